@@ -1,0 +1,1 @@
+"""Generated and verified kernels that move tensor data."""

@@ -1,0 +1,1 @@
+"""Compilers and the machines that run their output."""

@@ -1,0 +1,1 @@
+"""From specs to source files."""

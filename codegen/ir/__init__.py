@@ -1,0 +1,1 @@
+"""Immutable descriptions of data, kernels and calls. No I/O."""

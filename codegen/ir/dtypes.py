@@ -1,0 +1,113 @@
+"""The element types, and the spellings that name them."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import ml_dtypes
+import numpy as np
+
+from codegen.ir.names import unknown_choice
+
+Kind = Literal["bool", "int", "uint", "float", "complex", "float8"]
+
+
+@dataclass(frozen=True, repr=False)
+class DType:
+    name: str  # as NumPy spells it
+    itemsize: int
+    kind: Kind
+    ctype: str  # as templates/include spells it
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @property
+    def numpy(self) -> np.dtype[Any]:
+        return np.dtype(getattr(ml_dtypes, self.name, self.name))
+
+    @property
+    def is_integer(self) -> bool:
+        return self.kind in ("int", "uint")
+
+
+BOOL = DType("bool", 1, "bool", "boolean")
+INT8 = DType("int8", 1, "int", "i8")
+INT16 = DType("int16", 2, "int", "i16")
+INT32 = DType("int32", 4, "int", "i32")
+INT64 = DType("int64", 8, "int", "i64")
+UINT8 = DType("uint8", 1, "uint", "u8")
+UINT16 = DType("uint16", 2, "uint", "u16")
+UINT32 = DType("uint32", 4, "uint", "u32")
+UINT64 = DType("uint64", 8, "uint", "u64")
+FLOAT16 = DType("float16", 2, "float", "f16")
+BFLOAT16 = DType("bfloat16", 2, "float", "bf16")
+FLOAT32 = DType("float32", 4, "float", "f32")
+FLOAT64 = DType("float64", 8, "float", "f64")
+COMPLEX64 = DType("complex64", 8, "complex", "c64")
+COMPLEX128 = DType("complex128", 16, "complex", "c128")
+
+INTEGERS = (INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64)
+FLOATS = (FLOAT16, BFLOAT16, FLOAT32, FLOAT64)
+NUMERIC = (BOOL, *INTEGERS, *FLOATS, COMPLEX64, COMPLEX128)
+FLOAT8S = tuple(
+    DType(f"float8_{variant}", 1, "float8", "u8")
+    for variant in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu")
+)
+ALL = (*NUMERIC, *FLOAT8S)
+
+# One stand-in for every dtype of a size, for kernels that only move bits.
+OF_SIZE = {1: UINT8, 2: UINT16, 4: UINT32, 8: UINT64, 16: COMPLEX128}
+
+_BY_NAME = {dtype.name: dtype for dtype in ALL}
+# Left out, as libraries disagree on them: "float", "int", "i8" and "u8".
+_BY_NAME |= {dtype.ctype: dtype for dtype in FLOATS}
+_BY_NAME |= {
+    "half": FLOAT16,
+    "fp16": FLOAT16,
+    "single": FLOAT32,
+    "fp32": FLOAT32,
+    "double": FLOAT64,
+    "fp64": FLOAT64,
+    "short": INT16,
+    "long": INT64,
+    "cfloat": COMPLEX64,
+    "cdouble": COMPLEX128,
+}
+
+
+def as_dtype(value: object, what: str = "dtype") -> DType:
+    """The DType for a name in any usual spelling, or a NumPy or PyTorch dtype."""
+    if isinstance(value, DType):
+        return value
+    if isinstance(value, str) or type(value).__module__ == "torch":
+        name = str(value).strip().lower().rpartition(".")[2]
+    else:
+        try:
+            native = np.dtype(value)  # type: ignore[call-overload]
+        except TypeError:
+            raise TypeError(f"{what} is {value!r}, which names no dtype") from None
+        if not native.isnative:
+            raise TypeError(
+                f"{what} is byte-swapped ({native.str}); convert the array with"
+                " a.astype(a.dtype.newbyteorder('='))"
+            )
+        name = native.name
+    if name not in _BY_NAME:
+        raise TypeError(unknown_choice(what, name, (dtype.name for dtype in ALL)))
+    return _BY_NAME[name]
+
+
+def check_cast(source: DType, target: DType) -> None:
+    """Refuse the casts that have no agreed meaning."""
+    if source == target:
+        return
+    if "float8" in (source.kind, target.kind):
+        raise TypeError(
+            f"cannot cast {source} to {target}: float8 types are moved, not cast;"
+            " convert the array in its own library first"
+        )
+    if source.kind == "complex" and target.kind != "complex":
+        raise TypeError(
+            f"cannot cast {source} to {target}: that would drop the imaginary part;"
+            " pass the array's .real"
+        )

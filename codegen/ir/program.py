@@ -1,0 +1,90 @@
+"""What planning a call produces: launches over numbered buffers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from codegen.ir.dtypes import DType
+from codegen.ir.spec import STANDARD_RANK, Spec
+from codegen.ir.view import Pointer, View
+
+# The record in which kernels report a bad index. It is always a call's last buffer.
+FAULT_RECORD = Pointer(slot=-1)
+MAX_BLOCKS = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a plan may depend on besides the call."""
+
+    name: str = "cuda"
+    multiprocessors: int = 132
+    platform: Any = None  # an AscendPlatform, when `name` is "ascend"
+    # Verification sets these two, to reach a kernel with small arrays.
+    min_offset_bits: int = 32
+    min_rank: int = STANDARD_RANK
+
+
+@dataclass(frozen=True)
+class Launch:
+    spec: Spec
+    blocks: int
+    pointers: tuple[Pointer, ...]  # one for each of spec.buffers
+    fields: Mapping[str, Any]  # the values of spec.params
+
+
+@dataclass(frozen=True)
+class AwaitBounds:
+    """Wait for the launches so far, and raise if one reported a bad index."""
+
+    indices: View
+    extents: tuple[int, ...]  # of the indexed axes
+    first_axis: int
+
+
+@dataclass(frozen=True)
+class SortKeys:
+    """Write the stable sorting order of `keys` to `order`; both are dense and 1-D."""
+
+    keys: View
+    order: View
+
+
+Step = Launch | AwaitBounds | SortKeys
+
+
+@dataclass
+class Program:
+    """Collects the steps of one call. Slot 0 is the result; the inputs follow."""
+
+    target: Target
+    operands: int  # how many slots the caller's arrays take
+    out_is_new: bool = True  # False when a failed call must leave the result unchanged
+    steps: list[Step] = field(default_factory=list)
+    scratch_bytes: list[int] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # reasons, for `explain`
+
+    @property
+    def launches(self) -> list[Launch]:
+        return [step for step in self.steps if isinstance(step, Launch)]
+
+    def scratch(self, shape: Sequence[int], dtype: DType) -> View:
+        """A dense, uninitialised array that lives for the call."""
+        slot = self.operands + len(self.scratch_bytes)
+        view = replace(View.dense(shape, dtype), slot=slot)
+        self.scratch_bytes.append(view.nbytes)
+        return view
+
+    def launch(
+        self, spec: Spec, blocks: int, *pointers: Pointer, **fields: Any
+    ) -> None:
+        """Add a launch on a one-dimensional grid. No blocks means no launch."""
+        if len(pointers) != len(spec.buffers):
+            raise TypeError(f"{spec.name} takes a pointer for each of {spec.buffers}")
+        if blocks > MAX_BLOCKS:
+            raise ValueError(
+                f"the call needs {blocks} blocks and a grid holds {MAX_BLOCKS};"
+                " split it along its first axis"
+            )
+        if blocks:
+            self.steps.append(Launch(spec, blocks, pointers, fields))

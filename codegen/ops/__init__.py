@@ -1,0 +1,1 @@
+"""The built-in ops: validation, kernel selection, references and cases."""

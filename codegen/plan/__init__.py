@@ -1,0 +1,1 @@
+"""Pure functions from layouts to launch parameters."""

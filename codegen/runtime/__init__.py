@@ -1,0 +1,1 @@
+"""From arrays to launches: the public functions."""
