@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from numpy.typing import NDArray
 
 from codegen.ir.matrix import Matrix
+from codegen.ir.program import Target
 from codegen.ir.spec import Spec
 from codegen.ir.view import View
 
@@ -46,9 +47,10 @@ class Case:
     """One call for the verifier, which lays each view over guarded random memory."""
 
     label: str
-    op: Op
+    op: str  # its name
     inputs: tuple[View, ...]
     options: Mapping[str, Any] = field(default_factory=dict)
     out: View | None = None  # None for a new result; inputs[0] itself for in place
     values: Mapping[int, NDArray[Any]] = field(default_factory=dict)  # by input number
     bad_index: bool = False  # whether the kernel must report one
+    target: Target | None = None  # None for the spec's `case_target`

@@ -20,7 +20,8 @@ class Target:
     name: str = "cuda"
     multiprocessors: int = 132
     platform: Any = None  # an AscendPlatform, when `name` is "ascend"
-    # Verification sets these two, to reach a kernel with small arrays.
+    # Verification sets these three, to reach a kernel with small arrays.
+    tuned_from_bytes: int = 32 << 10  # less is all launch time: not worth a compile
     min_offset_bits: int = 32
     min_rank: int = STANDARD_RANK
 

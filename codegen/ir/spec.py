@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -13,6 +13,7 @@ from codegen.ir.struct import Struct
 
 if TYPE_CHECKING:
     from codegen.ir.op import Case
+    from codegen.ir.program import Target
 
 WORD_SIZES = (1, 2, 4, 8, 16)
 STANDARD_RANK = 9
@@ -62,6 +63,15 @@ class Spec(ABC):
     @abstractmethod
     def cases(self) -> "Iterable[Case]":
         """Calls that reach this kernel, and between them all of its paths."""
+
+    def case_target(self, target: "Target") -> "Target":
+        """A backend's target, adjusted so that small cases reach this kernel."""
+        return replace(
+            target,
+            tuned_from_bytes=0,
+            min_offset_bits=self.offset_bits,
+            min_rank=self.rank,
+        )
 
     @property
     def group(self) -> str:
