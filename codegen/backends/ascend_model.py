@@ -35,7 +35,7 @@ _loaded: dict[Spec, Kernel] = {}
 
 @dataclass(frozen=True)
 class AscendModel(HostBackend):
-    """A value for `backend=`: runs Ascend kernels on the CPU, and traps broken rules."""
+    """A value for `backend=`: runs Ascend kernels on the CPU, trapping mistakes."""
 
     platform: AscendPlatform = DEFAULT_PLATFORM
 

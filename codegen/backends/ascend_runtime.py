@@ -44,7 +44,7 @@ class AscendTrap(KernelTrap):
         return f"[{self.kind.name}] {self.args[1]}"
 
 
-# A trap is an exception that unwinds through the kernel and runs none of its destructors.
+# A trap is an exception that unwinds the kernel without running its destructors.
 _KERNEL_FLAGS = (
     "-O1",
     "-g0",
@@ -133,7 +133,7 @@ class Kernel:
         if status == _WRONG_ARGUMENT_COUNT:
             raise TypeError(
                 f"{self.name} takes {detail} arguments but got {len(arguments)}; pass"
-                " one array for each, or `tiling` if the last two are workspace and tiling"
+                " an array for each, or `tiling` if they end in workspace and tiling"
             )
         if status == _OUT_OF_MEMORY:
             raise MemoryError(f"no memory left to track what {self.name} touches")

@@ -97,6 +97,7 @@ struct ThreadVariables {
 class Machine {
  public:
   virtual void start_block(int entry_arguments, const ThreadVariables&) = 0;
+  virtual void bad_static_initializer(const Call&) = 0;
 
   // One of these precedes every API call. They name it for a trap's message, and check
   // that it is made outside, or inside, a SIMT function.

@@ -85,9 +85,7 @@ class TBuf {
 
 class TPipe {
  public:
-  // One at namespace scope is built outside any launch. It stays closed, so that its
-  // first use traps.
-  ASCEND_MODEL_FN TPipe(ASCEND_MODEL_CALL("TPipe")) : open_(ascend_model::machine) {
+  ASCEND_MODEL_FN TPipe(ASCEND_MODEL_CALL("TPipe")) : open_(!is_before_launch(call)) {
     if (open_) on_core(call).open_pipe(this);
   }
 

@@ -82,6 +82,7 @@ ASCEND_MODEL_FN void run_block(void (*entry)(Arguments...), Machine* core,
   machine = core;
   core->start_block(sizeof...(Arguments),
                     {&machine, &threadIdx, &blockDim, &blockIdx, &gridDim});
+  if (call_before_launch.name) core->bad_static_initializer(call_before_launch);
   call_entry(entry, arguments);
 }
 
@@ -97,11 +98,11 @@ ASCEND_MODEL_FN void run_block(void (*entry)(Arguments...), Machine* core,
 namespace AscendC {
 
 ASCEND_MODEL_FN int64_t GetBlockIdx(ASCEND_MODEL_CALL("GetBlockIdx")) {
-  return on_core(call).block_index();
+  return is_before_launch(call) ? 0 : on_core(call).block_index();
 }
 
 ASCEND_MODEL_FN int64_t GetBlockNum(ASCEND_MODEL_CALL("GetBlockNum")) {
-  return on_core(call).block_count();
+  return is_before_launch(call) ? 1 : on_core(call).block_count();
 }
 
 }  // namespace AscendC

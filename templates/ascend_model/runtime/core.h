@@ -53,6 +53,11 @@ class Core final : public Machine {
     key_tested_ = key_matched_ = false;
   }
 
+  void bad_static_initializer(const Call& call) override {
+    origin_.call = call;
+    trap(Rule::kUnsupported, "this call initializes a global; make it inside the kernel");
+  }
+
   void begin_core_call(const Call& call) override {
     origin_.call = call;
     if (origin_.in_simt())
