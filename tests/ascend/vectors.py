@@ -26,3 +26,20 @@ def plan_of(vector):
         platform=AscendPlatform(**vector["platform"]),
         non_const=vector.get("non_const", ()),
     )
+
+
+def numpy_index(vector):
+    """The vector's slice as a NumPy index."""
+
+    def entry(i):
+        masked = {name for name, bits in vector["masks"].items() if bits >> i & 1}
+        if "ellipsis" in masked:
+            return ...
+        if "new_axis" in masked:
+            return None
+        if "shrink_axis" in masked:
+            return vector["begin"][i]
+        start, stop = (None if n in masked else vector[n][i] for n in ("begin", "end"))
+        return slice(start, stop, vector["strides"][i])
+
+    return tuple(map(entry, range(len(vector["begin"]))))

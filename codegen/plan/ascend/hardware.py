@@ -7,7 +7,10 @@ from codegen.plan.slicing import as_integer
 UB_BLOCK = 32  # every UB operand starts on a multiple of this
 UB_RESERVE = 8192  # kept out of the data buffers, for gather tables
 MAX_BLOCKS = 65535
-MAX_BURSTS = 4095  # rows in one DataCopyPad
+MIN_BURST_BYTES = 64  # a shorter row is not worth a DMA
+MIN_TILE_BYTES = 4 << 10
+MAX_TILE_BYTES = 64 << 10  # keeps every length and UB step of a tile within its field
+MAX_NDDMA_ITEMS = 1 << 20  # bounds an NDDMA's lengths and its steps in UB
 GM_REACH = 1 << 40  # bounds a DMA's steps, and the addresses that one NDDMA spans
 SIMT_NARROW_LIMIT = 1 << 31  # 32-bit fast division is exact only below this
 
@@ -50,3 +53,10 @@ def ceil_div(value: int, divisor: int) -> int:
 def whole_blocks(nbytes: int) -> int:
     """`nbytes` rounded up to whole UB blocks."""
     return nbytes + -nbytes % UB_BLOCK
+
+
+def tile_budget(total_bytes: int, platform: AscendPlatform) -> int:
+    """The bytes in one tile: a core's share of the work, if two such fit in UB."""
+    share = whole_blocks(ceil_div(total_bytes, platform.cores))
+    half = platform.ub_bytes // 2 // UB_BLOCK * UB_BLOCK
+    return min(max(share, MIN_TILE_BYTES), half, MAX_TILE_BYTES)

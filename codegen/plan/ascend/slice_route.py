@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from codegen.plan.ascend.hardware import ceil_div
+from codegen.plan.ascend.hardware import MIN_BURST_BYTES, ceil_div
 from codegen.plan.ascend.slice_axes import Geometry
 from codegen.plan.ascend.slice_keys import MAX_AXES, NDDMA_AXES
 
-MIN_BURST_BYTES = 64
 MAX_GATHER_STRIDE = 16
 SMALL_BYTES = 1024  # also the least work that is worth a core
 SMALL_ITEMS = 1024

@@ -14,7 +14,7 @@ from codegen.plan.ascend.slice_keys import NDDMA_AXES
 from codegen.plan.ascend.slice_route import SMALL_BYTES, Engine, Route
 
 GATHER_REACH = 1 << 16  # bytes that a gather offset covers for any item size
-GATHER_TABLE_BYTES = 2048  # a gather kernel has two; see templates/ascend/include
+GATHER_TABLE_BYTES = 2048  # a gather kernel has two; see ascend/slice_gather.j2
 
 
 @dataclass(frozen=True)
