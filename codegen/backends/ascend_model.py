@@ -52,6 +52,7 @@ class AscendModel(HostBackend):
     def load(self, specs: Sequence[Spec]) -> None:
         if all(spec in _loaded for spec in specs):
             return
+        specs = list(dict.fromkeys(specs))
         file = Path(f"{specs[0].name if len(specs) == 1 else specs[0].group}.cpp")
         kernels = compile_kernels(for_host(render(specs), file, [include_dir()], {}))
         for spec in specs:

@@ -44,10 +44,10 @@ class AscendTrap(KernelTrap):
         return f"[{self.kind.name}] {self.args[1]}"
 
 
-# A trap is an exception that unwinds the kernel without running its destructors.
 _KERNEL_FLAGS = (
-    "-O1",
+    "-O0",  # an optimizer would drop or move the very accesses that should trap
     "-g0",
+    # A trap is an exception that unwinds the kernel without running its destructors.
     "-fno-exceptions",
     "-fasynchronous-unwind-tables",
     "-fno-rtti",
@@ -58,19 +58,23 @@ _KERNEL_FLAGS = (
     "-Werror=vla",
 )
 # These plant the calls that api/hooks.h answers, and link no sanitizer's runtime.
-_CHECKS = "thread,integer-divide-by-zero,signed-integer-overflow,shift-exponent"
+_CHECKS = "integer-divide-by-zero,signed-integer-overflow,shift-exponent"
 _GCC_HOOK_FLAGS = (
-    f"-fsanitize={_CHECKS},bounds-strict",
+    f"-fsanitize=thread,{_CHECKS},bounds-strict",
     "--param=tsan-instrument-func-entry-exit=0",
     "-nodefaultlibs",
 )
 _CLANG_HOOK_FLAGS = (
-    *("-Xclang", f"-fsanitize={_CHECKS},array-bounds"),
+    "-fno-sanitize=undefined",  # zig turns all of it on at -O0
+    "-nostdlib++",
+    *("-Xclang", f"-fsanitize=thread,{_CHECKS},array-bounds"),
+    *("-Xclang", f"-fsanitize-recover={_CHECKS},array-bounds"),
     *("-mllvm", "-tsan-instrument-func-entry-exit=0"),
 )
-_RUNTIME_FLAGS = ("-O2", "-g0", "-fvisibility=hidden")
-# A preloaded ASan intercepts `throw`, and aborts if the process began without C++.
-_PRIVATE_THROW_FLAGS = ("-static-libstdc++", "-Wl,--exclude-libs,ALL")
+_FAST_FLAGS = ("-O2", "-g0")
+# A preloaded ASan intercepts `throw`, and aborts if the process began without C++;
+# a private copy of the C++ library is not intercepted.
+_SANITIZED_FLAGS = ("-Og", "-g1", "-static-libstdc++", "-Wl,-Bsymbolic")
 
 _WRONG_ARGUMENT_COUNT, _OUT_OF_MEMORY = -1, -2
 _MESSAGE_BYTES = 2048
@@ -169,10 +173,9 @@ def _model_dir() -> Path:
 def _launcher() -> Any:
     # ASan cannot share a unit with the hooks, so only the runtime is built with it.
     sanitize = os.environ.get("CODEGEN_SANITIZE") == "1"
-    flags = [*_RUNTIME_FLAGS, *(_PRIVATE_THROW_FLAGS if sanitize else ())]
+    flags = ["-fvisibility=hidden", *(_SANITIZED_FLAGS if sanitize else _FAST_FLAGS)]
     source = '#include "runtime/launch.cpp"\n'
-    launcher = build_library(
-        source, [_model_dir()], flags, sanitize
-    ).ascend_model_launch
+    library = build_library(source, [_model_dir()], flags, sanitize=sanitize)
+    launcher = library.ascend_model_launch
     launcher.argtypes = (ctypes.POINTER(_Launch), ctypes.c_char_p, ctypes.c_size_t)
     return launcher

@@ -26,6 +26,7 @@ using InQueue = TQue<TPosition::VECIN, 1>;
 using OutQueue = TQue<TPosition::VECOUT, 1>;
 using BoundQueue = TQueBind<TPosition::VECIN, TPosition::VECOUT, 1>;
 using Scratch = TBuf<TPosition::VECCALC>;
+using Rows = DataCopyExtParams;
 using E = HardEvent;
 constexpr auto kIn = DataCopyMVType::OUT_TO_UB, kOut = DataCopyMVType::UB_TO_OUT;
 
@@ -42,12 +43,12 @@ template <typename T = u32> __aicore__ inline LocalTensor<T> local(u32 bytes = 1
 }
 
 template <typename T> __aicore__ inline void load(
-    LocalTensor<T> dst, GlobalTensor<T> src, DataCopyExtParams rows = {1, 32, 0, 0, 0}) {
+    LocalTensor<T> dst, GlobalTensor<T> src, Rows rows = {1, 32, 0, 0, 0}) {
   DataCopyPad(dst, src, rows, {false, 0, 0, 0});
 }
 
 template <typename T> __aicore__ inline void store(
-    GlobalTensor<T> dst, LocalTensor<T> src, DataCopyExtParams rows = {1, 32, 0, 0, 0}) {
+    GlobalTensor<T> dst, LocalTensor<T> src, Rows rows = {1, 32, 0, 0, 0}) {
   DataCopyPad(dst, src, rows);
 }
 
@@ -73,7 +74,7 @@ _CHOICE = re.compile(r"`([^`|]*)\|([^`]*)`")
 
 
 def unit(bodies, functions=""):
-    """An entry for each body. It sees `pipe`, and `x` and `y` over `x_gm` and `y_gm`."""
+    """An entry for each body, with `pipe`, and `x` and `y` over `x_gm` and `y_gm`."""
     entries = (
         f'extern "C" __global__ __aicore__ void {name}(GM_ADDR x_gm, GM_ADDR y_gm) {{\n'
         f"  TPipe pipe;\n  Global x = global(x_gm), y = global(y_gm);\n{body}\n}}\n"

@@ -145,7 +145,8 @@ MISTAKES = Mistakes(
     ),
     too_many_per_position=Mistake(
         TrapKind.CAPACITY,
-        """OutQueue p, q; local(); pipe.InitBuffer(p, 4, 32); pipe.InitBuffer(q, `5|4`, 32);""",
+        """OutQueue p, q; local();
+        pipe.InitBuffer(p, 4, 32); pipe.InitBuffer(q, `5|4`, 32);""",
         "VECOUT would have 9 queue buffers",
     ),
     empty_buffer=Mistake(
@@ -166,7 +167,8 @@ MISTAKES = Mistakes(
     store_from_scratch=Mistake(
         TrapKind.UNSUPPORTED,
         """Scratch s; pipe.InitBuffer(s, 32);
-        auto a = `s.Get<u32>()|local()`; Duplicate(a, 1u, 8); sync_all(); store(y, a);""",
+        auto a = `s.Get<u32>()|local()`; Duplicate(a, 1u, 8);
+        sync_all(); store(y, a);""",
         "a copy to GM reads VECIN or VECOUT",
     ),
     nddma_to_scratch=Mistake(

@@ -135,7 +135,8 @@ MISTAKES = Mistakes(
     ),
     nddma_stride_past_20_bits=Mistake(
         TrapKind.RANGE,
-        """NdDmaDci(); DataCopy<u32, 1>(local(), x, {{{1}, {(1 << 20) - `0|1`}, {1}}, 0});""",
+        """NdDmaDci();
+        DataCopy<u32, 1>(local(), x, {{{1}, {(1 << 20) - `0|1`}, {1}}, 0});""",
         r"loopDstStride\[0\] is 1048576",
     ),
     nddma_wide_type_halves_limit=Mistake(
@@ -152,7 +153,8 @@ MISTAKES = Mistakes(
     ),
     nddma_padding=Mistake(
         TrapKind.RANGE,
-        """NdDmaDci(); DataCopy<u32, 1>(local(), x, {{{1}, {1}, {8}, {0}, {`1|0`}}, 0});""",
+        """NdDmaDci();
+        DataCopy<u32, 1>(local(), x, {{{1}, {1}, {8}, {0}, {`1|0`}}, 0});""",
         r"loopRpSize\[0\] is 1",
     ),
     gather_partial_element=Mistake(

@@ -43,7 +43,8 @@ MISTAKES = Mistakes(
     free_before_dequeue=Mistake(
         TrapKind.QUEUE,
         """InQueue q; pipe.InitBuffer(q, 1, 32);
-        auto a = q.AllocTensor<u32>(); q.EnQue(a); `|q.DeQue<u32>();` q.FreeTensor(a);""",
+        auto a = q.AllocTensor<u32>(); q.EnQue(a);
+        `|q.DeQue<u32>();` q.FreeTensor(a);""",
         r"FreeTensor.* is due for DeQue",
     ),
     foreign_tensor=Mistake(
@@ -213,7 +214,8 @@ MISTAKES = Mistakes(
     ),
     block_reads_what_another_wrote=Mistake(
         TrapKind.GM_RACE,
-        """auto a = local(); load(a, `y|x`); sync_all(); store(y[8 * GetBlockIdx()], a);""",
+        """auto a = local(); load(a, `y|x`); sync_all();
+        store(y[8 * GetBlockIdx()], a);""",
         r"reads byte 0 .* wrote; blocks may share",
         blocks=2,
     ),

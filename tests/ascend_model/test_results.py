@@ -184,7 +184,8 @@ def test_kernel_result(name):
 
 COUNT = 1 << 16
 ARITHMETIC = f"{INCLUDES} constexpr uint32_t kCount = {COUNT};" + """
-template <typename T> __simt_vf__ inline void add_each(__gm__ T* sums, __gm__ T* terms) {
+template <typename T>
+__simt_vf__ inline void add_each(__gm__ T* sums, __gm__ T* terms) {
   for (uint32_t i = threadIdx.x; i < kCount; i += blockDim.x)
     asc_atomic_add(sums + i, terms[i]);
 }
@@ -213,14 +214,17 @@ template <typename T> __aicore__ inline void dma_add(GM_ADDR sums, GM_ADDR terms
   DisableDmaAtomic();
 }
 
-template <typename T> __simt_vf__ inline void divide_one(__gm__ T* n, T magic, T shift) {
+template <typename T>
+__simt_vf__ inline void divide_one(__gm__ T* n, T magic, T shift) {
   *n = Simt::UintDiv(*n, magic, shift);
 }
 
-template <typename T> __aicore__ inline void divide(GM_ADDR dividends, GM_ADDR divisors) {
+template <typename T>
+__aicore__ inline void divide(GM_ADDR dividends, GM_ADDR divisors) {
   T magic, shift;
   GetUintDivMagicAndShift(magic, shift, ((__gm__ T*)divisors)[GetBlockIdx()]);
-  asc_vf_call<divide_one<T>>(dim3(1), (__gm__ T*)dividends + GetBlockIdx(), magic, shift);
+  __gm__ T* n = (__gm__ T*)dividends + GetBlockIdx();
+  asc_vf_call<divide_one<T>>(dim3(1), n, magic, shift);
 }
 """
 FLOATS = {"half": np.float16, "bfloat16_t": ml_dtypes.bfloat16, "float": np.float32}

@@ -18,6 +18,12 @@ __simt_vf__ inline void increment(GM_ADDR sums, GM_ADDR terms) {
   ((__gm__ u32*)sums)[threadIdx.x] += ((__gm__ u32*)terms)[threadIdx.x];
 }
 
+// An optimizer would move the load into the branch, and so hide the overrun.
+__simt_vf__ inline void load_then_test(GM_ADDR dst, const __gm__ u32* src, u32 count) {
+  const u32 value = src[threadIdx.x];
+  if (threadIdx.x < count) ((__gm__ u32*)dst)[threadIdx.x] = value;
+}
+
 struct Record { u32 words[10]; };
 
 __simt_vf__ inline void copy_record(GM_ADDR dst, GM_ADDR src) {
@@ -131,6 +137,12 @@ MISTAKES = Mistakes(
     read_past_tensor=Mistake(
         TrapKind.BOUNDS,
         "asc_vf_call<increment>(dim3(`4|3`), y_gm, x_gm + 4084);",
+        "reads bytes 4096..4099 of argument 1",
+    ),
+    unused_read_past_tensor=Mistake(
+        TrapKind.BOUNDS,
+        """auto last = (__gm__ u32*)x_gm + 1023;
+        asc_vf_call<load_then_test>(dim3(`2|1`), y_gm, last, x.GetValue(1));""",
         "reads bytes 4096..4099 of argument 1",
     ),
     struct_past_tensor=Mistake(
