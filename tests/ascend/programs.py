@@ -58,3 +58,31 @@ def slice_arguments(index):
         "begin_mask": sum((part.start is None) << i for i, part in enumerate(index)),
         "end_mask": sum((part.stop is None) << i for i, part in enumerate(index)),
     }
+
+
+def random_view(draw, shape, dtype, seed=0):
+    """An array, and a permuted, padded, stepped or flipped view with that shape."""
+    order = list(range(len(shape)))
+    if draw.random() < 0.3:
+        draw.shuffle(order)
+    steps = [draw.choice([1, 1, 1, 1, 1, -1, 2]) for _ in order]
+    pads = [draw.choice([0, 0, 0, 1]) for _ in order]
+    axes = list(zip(order, steps, pads, strict=True))
+    base = random_array(
+        [shape[a] * abs(step) + pad for a, step, pad in axes], dtype, seed
+    )
+    view = base[(*(slice(pad, None) for pad in pads), ...)]
+    view = view[(*(slice(None, None, step) for step in steps), ...)]
+    return base, view.transpose(np.argsort(order))
+
+
+def random_model(draw):
+    cores, ub_bytes = draw.choice([1, 3, 64]), draw.choice([8200, 24576, 253952])
+    return AscendModel(AscendPlatform(cores, ub_bytes))
+
+
+def assert_same_bits(actual, expected):
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    np.testing.assert_array_equal(
+        *(np.frombuffer(array.tobytes(), np.uint8) for array in (actual, expected))
+    )

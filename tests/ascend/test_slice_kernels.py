@@ -24,6 +24,12 @@ from tests.ascend.programs import (
 from tests.ascend.vectors import PLANNED, numpy_index, plan_of, vector_id
 
 SMALL_VECTORS = [v for v in PLANNED if math.prod(v["shape"]) <= 200_000]
+SPARSE_VECTORS = [
+    v
+    for v in PLANNED
+    if 200_000 < math.prod(v["shape"]) <= 2**36
+    and math.prod(v["expect"]["out_shape"]) <= 10_000
+]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -45,6 +51,17 @@ def check_slice(x, index, platform=DEFAULT):
 @pytest.mark.parametrize("vector", SMALL_VECTORS, ids=vector_id)
 def test_vector_equals_numpy(vector):
     x = random_array(vector["shape"], f"u{as_dtype(vector['dtype']).itemsize}")
+    check_vector(vector, x)
+
+
+@pytest.mark.parametrize("vector", SPARSE_VECTORS, ids=vector_id)
+def test_small_slice_of_a_large_vector_equals_numpy(vector):
+    x = sparse_array(vector["shape"], f"u{as_dtype(vector['dtype']).itemsize}")
+    x[numpy_index(vector)] = random_array(vector["expect"]["out_shape"], x.dtype)
+    check_vector(vector, x)
+
+
+def check_vector(vector, x):
     platform = AscendPlatform(**vector["platform"])
     y = run_slice_plan(plan_of(vector), platform, x, vector["begin"])
     np.testing.assert_array_equal(y, np.asarray(x[numpy_index(vector)]), strict=True)

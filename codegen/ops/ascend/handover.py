@@ -1,12 +1,13 @@
 """A planned call for people: as facts, or as a source file that stands alone."""
 
+import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
 from codegen.emit.source import structs_of, with_headers_inlined
-from codegen.emit.templates import template
+from codegen.emit.templates import include_dir, template
 from codegen.ir.program import FAULT_RECORD, AwaitBounds, Program
 from codegen.ir.view import Pointer
 from codegen.ops.ascend.launch import AscendLaunch, launches_of
@@ -14,10 +15,11 @@ from codegen.ops.ascend.launch import AscendLaunch, launches_of
 
 def explain(program: Program) -> dict[str, Any]:
     """Each launch's key and why, its split over cores, its tiles and its buffers."""
+    launches = launches_of(program)
     return {
         "target": "ascend",
         "platform": asdict(program.target.platform),
-        "launches": [_launch_facts(launch) for launch in launches_of(program)],
+        "launches": [_launch_facts(launch) for launch in launches],
         "scratch_bytes": list(program.scratch_bytes),
         "notes": list(program.notes),
     }
@@ -59,7 +61,7 @@ def export(program: Program) -> str:
         platform=program.target.platform,
         needs=_needs(program, launches),
         calls=calls,
-        headers=sorted({header for spec in specs for header in spec.headers}),
+        headers=dict.fromkeys(h for spec in specs for h in _in_order(spec.headers)),
         structs=structs_of(specs),
         kernels=kernels,
     )
@@ -127,6 +129,14 @@ def _needs(program: Program, launches: list[AscendLaunch]) -> list[str]:
     if any(FAULT_RECORD in launch.pointers for launch in launches):
         needs.append("fault is a stridegen::Fault, all zeros at first.")
     return needs
+
+
+def _in_order(headers: Iterable[str]) -> Iterator[str]:
+    """Each header after those it includes, so that its comment stays by its code."""
+    for header in headers:
+        text = (include_dir() / "stridegen" / header).read_text(encoding="utf-8")
+        yield from _in_order(re.findall(r'#include "stridegen/(.+)"', text))
+        yield header
 
 
 def _tidy(source: str) -> str:

@@ -1,6 +1,6 @@
 // Casts between all real dtypes, in integer arithmetic: SIMT threads have no float64, and
-// the bits do not depend on a rounding mode. Floats round to nearest even, a float out of
-// an integer's range saturates, and a NaN becomes 0 or the NaN with all but its sign set.
+// the bits do not depend on a rounding mode. Floats round once, to nearest even; a float
+// out of an integer's range saturates; a NaN becomes 0, or the NaN with all but its sign set.
 #pragma once
 
 #include "stridegen/ascend/simt.h"
@@ -34,9 +34,6 @@ using Float16 = Floating<uint16_t, 10>;
 using Bfloat16 = Floating<uint16_t, 7>;
 using Float32 = Floating<uint32_t, 23>;
 using Float64 = Floating<uint64_t, 52>;
-
-template <typename A, typename B> constexpr bool kSameFormat = false;
-template <typename A> constexpr bool kSameFormat<A, A> = true;
 
 // Any value but NaN, exactly: magnitude * 2^exponent.
 struct Exact {
@@ -119,8 +116,6 @@ __simt_callee__ inline typename To::Bits Convert(typename From::Bits bits) {
   using Bits = typename To::Bits;
   if constexpr (To::kKind == Kind::kInteger && From::kKind == Kind::kInteger) {
     return static_cast<Bits>(bits);
-  } else if constexpr (kSameFormat<To, Bfloat16> && !kSameFormat<From, Float32>) {
-    return Convert<To, Float32>(Convert<Float32, From>(bits));  // rounds twice, as NumPy does
   } else {
     if (!IsNan<From>(bits)) return static_cast<Bits>(Encode<To>(Decode<From>(bits)));
     if constexpr (To::kKind == Kind::kFloat) return static_cast<Bits>(To::kSign - 1);

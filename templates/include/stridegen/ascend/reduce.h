@@ -21,12 +21,12 @@ template <typename To, typename From> __simt_callee__ inline To SameBits(From va
 }
 
 template <typename Format> __simt_callee__ inline float ToFloat(typename Format::Bits bits) {
-  if constexpr (kSameFormat<Format, Float32>) return SameBits<float>(bits);
+  if constexpr (sizeof(typename Format::Bits) == 4) return SameBits<float>(bits);
   else return SameBits<float>(Convert<Float32, Format>(bits));
 }
 
 template <typename Format> __simt_callee__ inline typename Format::Bits FromFloat(float value) {
-  if constexpr (kSameFormat<Format, Float32>) return SameBits<uint32_t>(value);
+  if constexpr (sizeof(typename Format::Bits) == 4) return SameBits<uint32_t>(value);
   else return Convert<Format, Float32>(SameBits<uint32_t>(value));
 }
 
