@@ -1,1 +1,59 @@
 """Generated and verified kernels that move tensor data."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from codegen._version import __version__
+from codegen.runtime.api import (
+    check_bounds,
+    contiguous,
+    copy,
+    gather_nd,
+    scatter_nd,
+    scatter_nd_add,
+    strided_slice,
+    tile,
+)
+
+if TYPE_CHECKING:
+    from codegen.backends.ascend_model import AscendModel
+    from codegen.backends.base import CompileError, KernelTrap, MissingToolError
+    from codegen.plan.ascend import AscendPlatform, plan_ascend_slice
+
+# Imported on first use, which keeps `import codegen` quick.
+_LAZY = {
+    "AscendModel": "codegen.backends.ascend_model",
+    "AscendPlatform": "codegen.plan.ascend",
+    "CompileError": "codegen.backends.base",
+    "KernelTrap": "codegen.backends.base",
+    "MissingToolError": "codegen.backends.base",
+    "plan_ascend_slice": "codegen.plan.ascend",
+}
+
+__all__ = [
+    "AscendModel",
+    "AscendPlatform",
+    "CompileError",
+    "KernelTrap",
+    "MissingToolError",
+    "__version__",
+    "check_bounds",
+    "contiguous",
+    "copy",
+    "gather_nd",
+    "plan_ascend_slice",
+    "scatter_nd",
+    "scatter_nd_add",
+    "strided_slice",
+    "tile",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'codegen' has no attribute {name!r}")
+    return getattr(importlib.import_module(_LAZY[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import ml_dtypes
 import numpy as np
 
 from codegen.ir.names import unknown_choice
@@ -23,7 +22,11 @@ class DType:
 
     @property
     def numpy(self) -> np.dtype[Any]:
-        return np.dtype(getattr(ml_dtypes, self.name, self.name))
+        if self.kind == "float8" or self.name == "bfloat16":
+            import ml_dtypes  # slow to import
+
+            return np.dtype(getattr(ml_dtypes, self.name))
+        return np.dtype(self.name)
 
     @property
     def is_integer(self) -> bool:

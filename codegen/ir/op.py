@@ -29,6 +29,7 @@ class Op(ABC):
 
     name: ClassVar[str]
     inputs: ClassVar[tuple[str, ...]] = ("x",)  # their names, for error messages
+    destination: ClassVar[str] = "out"
     # Whether `plan` copes when `out` is its first input. Any other overlap is copied
     # away first, as are items that are not aligned to their size.
     in_place: ClassVar[bool] = False

@@ -10,6 +10,7 @@ from codegen.ir.view import Pointer, View
 
 # The record in which kernels report a bad index. It is always a call's last buffer.
 FAULT_RECORD = Pointer(slot=-1)
+FAULT_RECORD_BYTES = 56
 MAX_BLOCKS = 2**31 - 1
 
 

@@ -3,13 +3,12 @@
 import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from codegen.ir.view import View
 
 
-@dataclass(frozen=True)
-class Masks:
+class Masks(NamedTuple):
     """Bit i of each mask belongs to entry i of begin, end and strides."""
 
     begin: int = 0

@@ -1,7 +1,6 @@
 """strided_slice: CANN's plan where it applies, and a strided copy elsewhere."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
 
 from codegen.ir.program import Program
 from codegen.ir.view import Pointer, View
@@ -32,7 +31,7 @@ def plan_slice(
             raise ValueError("it needs x and the result dense and in C order")
         platform = program.target.platform
         plan = plan_ascend_slice(
-            x.shape, x.dtype, begin, end, strides, *astuple(masks), platform=platform
+            x.shape, x.dtype, begin, end, strides, *masks, platform=platform
         )
         _check_dma_ranges(plan)
     except ValueError as refusal:

@@ -1,0 +1,99 @@
+"""Runs the CUDA text on the host, through the shim in templates/include."""
+
+import ctypes
+import functools
+import os
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from codegen.backends.base import HostBackend, KernelTrap, Region
+from codegen.backends.cxx import build_library
+from codegen.emit.source import render
+from codegen.emit.templates import include_dir, template
+from codegen.ir.program import Launch, Target
+from codegen.ir.spec import Spec
+
+THREAD_ORDERS = ("forward", "reversed", "shuffled")  # as Order in shim_runtime.h
+
+_RUNTIME = """
+#include "stridegen/shim_runtime.h"
+using namespace stridegen::shim;
+extern "C" const char* run_grid(const Grid* grid) try {
+  return Simulator::instance().run(*grid);
+} catch (const std::bad_alloc&) {
+  return "no memory for the threads' stacks";
+}
+"""
+
+_one_grid_at_a_time = threading.Lock()
+_entries: dict[Spec, int] = {}
+
+
+class _Grid(ctypes.Structure):
+    _fields_ = (
+        ("entry", ctypes.c_void_p),
+        ("pointers", ctypes.POINTER(ctypes.c_uint64)),
+        ("params", ctypes.c_char_p),
+        ("regions", ctypes.POINTER(ctypes.c_uint64)),
+        ("region_count", ctypes.c_uint32),
+        ("blocks", ctypes.c_uint32),
+        ("threads", ctypes.c_uint32),
+        ("order", ctypes.c_int32),
+    )
+
+
+@dataclass(frozen=True)
+class CpuBackend(HostBackend):
+    thread_order: str = "forward"
+
+    ran_on = "cpu"
+
+    @property
+    def target(self) -> Target:
+        return Target()
+
+    def load(self, specs: Sequence[Spec]) -> None:
+        if all(spec in _entries for spec in specs):
+            return
+        source = render(specs) + template("cuda/shim_entries.j2").render(specs=specs)
+        flags = ["-Og", "-fno-exceptions", "-fvisibility-inlines-hidden"]
+        library = build_library(source, [include_dir()], flags, _sanitizes())
+        for spec in specs:
+            _entries[spec] = (
+                ctypes.cast(library[f"run_{spec.name}"], ctypes.c_void_p).value or 0
+            )
+
+    def launch(
+        self, launch: Launch, addresses: Sequence[int], memory: Sequence[Region]
+    ) -> None:
+        spec = launch.spec
+        self.load([spec])
+        regions = [value for region in memory for value in region]
+        grid = _Grid(
+            _entries[spec],
+            (ctypes.c_uint64 * len(addresses))(*addresses),
+            spec.params.pack(launch.fields),
+            (ctypes.c_uint64 * len(regions))(*regions),
+            len(memory),
+            launch.blocks,
+            spec.threads,
+            THREAD_ORDERS.index(self.thread_order),
+        )
+        with _one_grid_at_a_time:
+            fault = _run_grid()(ctypes.byref(grid))
+        if fault:
+            raise KernelTrap(f"{spec.name}: {fault.decode()}")
+
+
+def _sanitizes() -> bool:
+    """Set in a process that was started with the sanitizer's runtime preloaded."""
+    return os.environ.get("CODEGEN_SANITIZE") == "1"
+
+
+@functools.cache
+def _run_grid() -> Any:
+    run_grid = build_library(_RUNTIME, [include_dir()], ["-O2"], _sanitizes()).run_grid
+    run_grid.restype = ctypes.c_char_p
+    return run_grid

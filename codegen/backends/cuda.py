@@ -1,0 +1,141 @@
+"""One GPU: its properties, its loaded kernels, and copies to and from it."""
+
+import contextlib
+import ctypes
+import functools
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from codegen.backends import nvrtc
+from codegen.backends.base import Backend, MissingToolError
+from codegen.emit.source import render
+from codegen.ir.program import FAULT_RECORD_BYTES, Target
+from codegen.ir.spec import Spec
+
+_RELAXED_CAPTURE = 2  # CU_STREAM_CAPTURE_MODE_RELAXED
+
+_creating = threading.Lock()
+_backends: dict[tuple[int, int | None], "CudaBackend"] = {}
+
+
+def device_count() -> int:
+    """Raises MissingToolError unless there is at least one GPU to use."""
+    runtime = nvrtc.cupy_module().cuda.runtime
+    try:
+        count: int = runtime.getDeviceCount()
+    except runtime.CUDARuntimeError as error:
+        raise MissingToolError(
+            f"no usable GPU ({error}); backend='cpu' runs the same kernels without one"
+        ) from None
+    return count
+
+
+def backend_for(
+    device: int | None = None, ptx_arch: int | None = None
+) -> "CudaBackend":
+    """The backend of a device, by default the current one.
+
+    With `ptx_arch` it runs the code paths of that older architecture.
+    """
+    if device is None:
+        device_count()
+        device = nvrtc.cupy_module().cuda.runtime.getDevice()
+    with _creating:
+        if (device, ptx_arch) not in _backends:
+            _backends[device, ptx_arch] = CudaBackend(device, ptx_arch)
+        return _backends[device, ptx_arch]
+
+
+def backends_in_use() -> list["CudaBackend"]:
+    return list(_backends.values())
+
+
+class CudaBackend(Backend):
+    ran_on = "gpu"
+    compiled_with = "nvrtc"
+
+    def __init__(self, device: int, ptx_arch: int | None) -> None:
+        self.cuda: Any = nvrtc.cupy_module().cuda
+        self.device = device
+        self._functions: dict[Spec, int] = {}
+        with self.current(), _outside_capture():
+            properties = self.cuda.runtime.getDeviceProperties(device)
+            self.name: str = properties["name"].decode()
+            self.arch: int = 10 * properties["major"] + properties["minor"]
+            self._target = Target(multiprocessors=properties["multiProcessorCount"])
+            if self.arch < nvrtc.OLDEST_ARCH:
+                raise MissingToolError(
+                    f"{self.name} is sm_{self.arch}; use a GPU of sm_{nvrtc.OLDEST_ARCH} or later"
+                )
+            # It lives as long as the process, since captured graphs hold its address.
+            self.deferred_record: int = self.cuda.runtime.malloc(FAULT_RECORD_BYTES)
+            aside = self.cuda.Stream(non_blocking=True)
+            self.clear(self.deferred_record, FAULT_RECORD_BYTES, aside.ptr)
+            aside.synchronize()
+            del aside
+        # For a GPU newer than NVRTC, the driver finishes the newest PTX.
+        known = max(arch for arch in nvrtc.supported_archs() if arch <= self.arch)
+        self.code_arch = ptx_arch or known
+
+    @property
+    def target(self) -> Target:
+        return self._target
+
+    @contextlib.contextmanager
+    def current(self) -> Iterator[None]:
+        """Make this device the calling thread's, for a while."""
+        previous = self.cuda.runtime.getDevice()
+        self.cuda.runtime.setDevice(self.device)
+        try:
+            yield
+        finally:
+            if previous != self.device:
+                self.cuda.runtime.setDevice(previous)
+
+    def load(self, specs: Sequence[Spec]) -> None:
+        if all(spec in self._functions for spec in specs):
+            return
+        image = nvrtc.compile_unit(
+            render(specs), self.code_arch, self.code_arch != self.arch
+        )
+        with self.current(), _outside_capture():
+            module = self.cuda.driver.moduleLoadData(image)
+            for spec in specs:
+                function = self.cuda.driver.moduleGetFunction(module, spec.name)
+                self._functions.setdefault(spec, function)
+
+    def function(self, spec: Spec) -> int:
+        self.load([spec])
+        return self._functions[spec]
+
+    def clear(self, address: int, size: int, stream: int) -> None:
+        self.cuda.runtime.memsetAsync(address, 0, size, stream)
+
+    def transfer(self, to: int, source: int, size: int, stream: int) -> None:
+        """Copy between host and device, either way, and wait for it."""
+        runtime = self.cuda.runtime
+        if size:
+            runtime.memcpyAsync(to, source, size, runtime.memcpyDefault, stream)
+        runtime.streamSynchronize(stream)
+
+    def read(self, address: int, size: int, stream: int) -> bytes:
+        buffer = ctypes.create_string_buffer(size)
+        self.transfer(ctypes.addressof(buffer), address, size, stream)
+        return buffer.raw
+
+
+@contextlib.contextmanager
+def _outside_capture() -> Iterator[None]:
+    """Allow one-time set-up while a CUDA graph is being captured; none of it is recorded."""
+    mode = ctypes.c_int(_RELAXED_CAPTURE)
+    _driver().cuThreadExchangeStreamCaptureMode(ctypes.byref(mode))
+    try:
+        yield
+    finally:
+        _driver().cuThreadExchangeStreamCaptureMode(ctypes.byref(mode))
+
+
+@functools.cache
+def _driver() -> ctypes.CDLL:
+    return ctypes.CDLL("libcuda.so.1")

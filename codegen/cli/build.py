@@ -1,0 +1,186 @@
+"""`build`: emit, compile, run and compare."""
+
+import dataclasses
+import json
+import os
+import subprocess
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+from rich import box
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+from rich.table import Table
+
+from codegen.backends import cxx, nvrtc
+from codegen.cli.filters import with_filters
+from codegen.emit import output
+from codegen.ops.registry import Kernel
+from codegen.verify.matrix import Result, Tools, find_tools, verify
+
+_FAILURES_SHOWN = 20
+
+
+@click.command()
+@with_filters
+@click.option(
+    "--arch", multiple=True, metavar="LIST", help="Compile for these, such as sm_80."
+)
+@click.option(
+    "--out",
+    default="generated",
+    show_default=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Where to emit.",
+)
+@click.option("--emit-only", is_flag=True, help="Do not compile or run.")
+@click.option(
+    "--check", is_flag=True, help="Write nothing; fail if the folder is stale."
+)
+@click.option(
+    "--report",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the results here as JSON.",
+)
+@click.option("--cpu", is_flag=True, help="Run on the CPU even if there is a GPU.")
+@click.option("--sanitize", is_flag=True, help="Run on the CPU under ASan and UBSan.")
+@click.option(
+    "--exact-buffers",
+    is_flag=True,
+    help="Leave out guard bytes, for compute-sanitizer.",
+)
+def build(
+    kernels: list[Kernel],
+    arch: Sequence[str],
+    out: Path,
+    emit_only: bool,
+    check: bool,
+    report: Path | None,
+    cpu: bool,
+    sanitize: bool,
+    exact_buffers: bool,
+) -> None:
+    """Emit every kernel, compile it, run it and compare it with NumPy.
+
+    A LIST is separated by commas, or given by repeating its option.
+    """
+    archs = [nvrtc.parse_arch(part) for text in arch for part in text.split(",")]
+    if check:
+        return _check(out, output.files_of(kernels))
+    if sanitize and not emit_only and os.environ.get("CODEGEN_SANITIZE") != "1":
+        sys.exit(_rerun_sanitized())
+    changed = output.write(out, files := output.files_of(kernels))
+    click.echo(
+        f"Emitted {len(kernels)} kernels in {len(files)} files to {out} ({changed} changed)."
+    )
+    if emit_only:
+        return _write_report(
+            report, [Result(k.spec.name, k.spec.target) for k in kernels]
+        )
+
+    tools, missing = find_tools(archs, use_gpu=not cpu, use_nvrtc=not sanitize)
+    if exact_buffers or sanitize:
+        tools = dataclasses.replace(tools, guard_bytes=0)
+    for message in missing:
+        click.echo(f"Note: {message}", err=True)
+    results = _verify_with_progress(kernels, tools)
+    _write_report(report, results)
+    _print_outcome(results, tools, sanitize)
+    if not all(result.ok for result in results):
+        sys.exit(1)
+
+
+def _check(out: Path, files: dict[str, str]) -> None:
+    if stale := output.stale_files(out, files):
+        click.echo("\n".join(stale))
+        raise click.ClickException(
+            f"{out} is stale; run `build --emit-only` with the same options"
+        )
+    click.echo(f"{out} is up to date.")
+
+
+def _rerun_sanitized() -> int:
+    """ASan must be loaded before anything else, which takes a new process."""
+    environment = os.environ | {
+        "CODEGEN_SANITIZE": "1",
+        "LD_PRELOAD": cxx.sanitizer_runtime(),
+        # Python frees little at exit, and fibers cannot use ASan's second stack.
+        "ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0",
+    }
+    command = [
+        sys.executable,
+        "-m",
+        "codegen",
+        *click.get_current_context().meta["arguments"],
+    ]
+    return int(subprocess.run(command, env=environment).returncode != 0)
+
+
+def _verify_with_progress(kernels: Sequence[Kernel], tools: Tools) -> list[Result]:
+    console, results = Console(stderr=True), []
+    columns = *Progress.get_default_columns()[:2], MofNCompleteColumn()
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as progress:
+        task = progress.add_task("Verifying", total=len(kernels))
+        for result in verify([kernel.spec for kernel in kernels], tools):
+            results.append(result)
+            progress.advance(task)
+            if not console.is_terminal and len(results) % 100 == 0:
+                click.echo(
+                    f"Checked {len(results)} of {len(kernels)} kernels.", err=True
+                )
+    return results
+
+
+def _write_report(path: Path | None, results: Sequence[Result]) -> None:
+    if path:
+        report = {"format": 1, "kernels": [dataclasses.asdict(r) for r in results]}
+        output.write_file(path, json.dumps(report, indent=1) + "\n")
+
+
+def _print_outcome(results: Sequence[Result], tools: Tools, sanitized: bool) -> None:
+    names_by_error = defaultdict(list)  # a file's kernels share its compile error
+    for result in results:
+        if result.errors:
+            names_by_error[result.errors[0]].append(result.name)
+    for error, names in list(names_by_error.items())[:_FAILURES_SHOWN]:
+        others = f" and {len(names) - 1} more" if len(names) > 1 else ""
+        click.echo(f"FAILED {names[0]}{others}: {error}")
+
+    groups = defaultdict(list)
+    for result in results:
+        groups[result.target, " and ".join(result.compiled_with), result.ran_on].append(
+            result
+        )
+    table = Table(
+        "Target",
+        "Compiled with",
+        "Ran on",
+        "Kernels",
+        "Cases",
+        "Verified",
+        "Failed",
+        box=box.SIMPLE_HEAD,
+        pad_edge=False,
+    )
+    for (target, compilers, ran_on), group in groups.items():
+        counts = (
+            len(group),
+            sum(result.cases for result in group),
+            sum(result.ok for result in group),
+            sum(bool(result.errors) for result in group),
+        )
+        table.add_row(
+            target, compilers or "nothing", ran_on or "not run", *map(str, counts)
+        )
+    Console().print(table)
+    if tools.gpu:
+        click.echo(f"GPU: {tools.gpu.name}, running code for sm_{tools.gpu.code_arch}.")
+    verified = sum(result.ok for result in results)
+    click.echo(
+        f"{verified} of {len(results)} kernels verified{' under ASan and UBSan' * sanitized}."
+    )

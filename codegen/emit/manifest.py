@@ -1,0 +1,71 @@
+"""manifest.json: which kernels and files a build emitted."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from codegen.emit.source import file_of
+from codegen.ops.registry import Kernel
+
+NAME = "manifest.json"
+FORMAT = 1
+_GENERATOR = "stridegen"
+
+
+def entry_of(kernel: Kernel) -> dict[str, Any]:
+    spec = kernel.spec
+    return {
+        "name": spec.name,
+        "op": spec.op if spec.op in kernel.ops else kernel.ops[0],
+        "ops": kernel.ops,
+        "target": spec.target,
+        "file": file_of(spec),
+        "rank": spec.rank,
+        "vec_size": max(kernel.points.values()),
+        "word_bytes": spec.word_bytes,
+        "dtypes": [dtype.name for dtype in kernel.points],
+        "index_type": spec.index_type and spec.index_type.name,
+        "offset_bits": spec.offset_bits,
+        "tiling_key": spec.tiling_key,
+        "strategy": spec.strategy,
+    }
+
+
+def text_of(entries: Sequence[dict[str, Any]], files: Iterable[str]) -> str:
+    """One line for each file and kernel, so that a diff shows what changed."""
+
+    def lines(values: Iterable[Any]) -> str:
+        return ",".join(f"\n  {json.dumps(value)}" for value in values)
+
+    return (
+        f'{{"format": {FORMAT}, "generator": "{_GENERATOR}",\n'
+        f' "files": [{lines(sorted(files))}\n ],\n'
+        f' "kernels": [{lines(entries)}\n ]}}\n'
+    )
+
+
+def read(folder: Path) -> tuple[list[dict[str, Any]], set[str]]:
+    """The kernels and the files that the folder's manifest lists; none if it has none."""
+    path = folder / NAME
+    if not path.exists():
+        return [], set()
+    try:
+        manifest = json.loads(path.read_text(encoding="utf-8"))
+        if (manifest["generator"], manifest["format"]) != (_GENERATOR, FORMAT):
+            raise ValueError
+        files = {*manifest["files"], *(entry["file"] for entry in manifest["kernels"])}
+        outside = [
+            f
+            for f in files
+            if PurePosixPath(f).is_absolute() or ".." in PurePosixPath(f).parts
+        ]
+    except (ValueError, KeyError, TypeError):
+        raise ValueError(
+            f"{path} is not a stridegen manifest of format {FORMAT}; move it away, or choose another --out"
+        ) from None
+    if outside:
+        raise ValueError(
+            f"{path} lists {outside[0]}, which is outside its folder; remove that entry"
+        )
+    return manifest["kernels"], files

@@ -1,0 +1,121 @@
+"""The output folder: what belongs in it, writing it safely, and checking it."""
+
+import contextlib
+import itertools
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from codegen.emit import manifest
+from codegen.emit.source import file_of, render
+from codegen.emit.templates import include_dir
+from codegen.ops.registry import Kernel
+
+_INCLUDE = re.compile(r'^\s*#\s*include "(stridegen/[\w/]+\.h)"', re.MULTILINE)
+
+
+def files_of(kernels: Sequence[Kernel]) -> dict[str, str]:
+    """The text of every file, by its path in the folder."""
+    specs = sorted((kernel.spec for kernel in kernels), key=file_of)
+    files = {
+        file: render(list(unit)) for file, unit in itertools.groupby(specs, file_of)
+    }
+    files |= _headers_of(files.values())
+    files[manifest.NAME] = manifest.text_of(
+        [manifest.entry_of(k) for k in kernels], files
+    )
+    return files
+
+
+def _headers_of(sources: Iterable[str]) -> dict[str, str]:
+    headers: dict[str, str] = {}
+    unread = list(sources)
+    while unread:
+        for name in _INCLUDE.findall(unread.pop()):
+            if f"include/{name}" not in headers and (include_dir() / name).exists():
+                unread.append((include_dir() / name).read_text(encoding="utf-8"))
+                headers[f"include/{name}"] = unread[-1]
+    return headers
+
+
+def stale_files(folder: Path, files: Mapping[str, str]) -> list[str]:
+    """A line for each file that is missing, changed or left over."""
+    problems = [
+        f"{'changed' if (folder / name).exists() else 'missing'}: {name}"
+        for name, text in files.items()
+        if not _holds(folder / name, text)
+    ]
+    # Elsewhere in the folder, users may keep files of their own.
+    ours = {folder / name for name in manifest.read(folder)[1]}
+    for parent in {(folder / name).parent for name in files} - {folder}:
+        ours.update(parent.glob("*"))
+    ours.update(
+        path for suffix in ("cu", "cpp", "h") for path in folder.glob(f"*.{suffix}")
+    )
+    present = {path.relative_to(folder).as_posix() for path in ours if path.is_file()}
+    return sorted(problems + [f"extra: {name}" for name in present - files.keys()])
+
+
+def write(folder: Path, files: Mapping[str, str]) -> int:
+    """Bring the folder up to date and count the changes. Others' files are never touched."""
+    old_kernels, ours = manifest.read(folder)
+    changed = [name for name, text in files.items() if not _holds(folder / name, text)]
+    obsolete = [name for name in ours - files.keys() if (folder / name).is_file()]
+    for name in changed + obsolete:
+        path = folder / name
+        if not path.resolve().is_relative_to(folder.resolve()) or path.is_symlink():
+            raise ValueError(
+                f"{path} is behind a symbolic link; remove the link, or choose another --out"
+            )
+        if path.exists() and name not in ours and name != manifest.NAME:
+            raise ValueError(
+                f"{path} exists and was not written by stridegen; move it away, or choose another --out"
+            )
+    if not changed and not obsolete:
+        return 0
+
+    # New files are claimed before they exist, so a build that is killed can be run again.
+    claimed = (ours | files.keys()) - {manifest.NAME}
+    write_file(folder / manifest.NAME, manifest.text_of(old_kernels, claimed))
+    for name in changed:
+        if name != manifest.NAME:
+            write_file(folder / name, files[name])
+    for name in obsolete:
+        (folder / name).unlink()
+        with contextlib.suppress(OSError):
+            (folder / name).parent.rmdir()
+    write_file(folder / manifest.NAME, files[manifest.NAME])
+    return len(changed) + len(obsolete)
+
+
+def write_file(path: Path, text: str) -> None:
+    """Replace the file in one step: it is never seen half written."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    data = text.encode()
+    with tempfile.TemporaryFile(dir=path.parent) as unnamed:
+        unnamed.write(data)
+        unnamed.flush()
+        whole = path.with_name(f".{path.name}.stridegen-new")
+        whole.unlink(missing_ok=True)
+        try:
+            if not _give_name(unnamed.fileno(), whole):
+                whole.write_bytes(data)
+            whole.chmod(0o644)
+            whole.replace(path)
+        finally:
+            whole.unlink(missing_ok=True)
+
+
+def _give_name(descriptor: int, path: Path) -> bool:
+    """On Linux a finished file can get its first name, so a kill leaves no part behind."""
+    try:
+        os.link(f"/proc/self/fd/{descriptor}", path, src_dir_fd=descriptor)
+    except OSError:
+        return False
+    return True
+
+
+def _holds(path: Path, text: str) -> bool:
+    return path.is_file() and path.read_bytes() == text.encode()

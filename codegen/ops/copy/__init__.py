@@ -1,0 +1,6 @@
+"""The copy family. Slices, permutations, tiles and broadcasts are views that feed it."""
+
+from codegen.ops.copy.fill import plan_fill
+from codegen.ops.copy.select import plan_copy, specs
+
+__all__ = ["plan_copy", "plan_fill", "specs"]

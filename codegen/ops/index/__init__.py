@@ -1,0 +1,1 @@
+"""The gather and scatter families, which follow index tuples."""

@@ -1,0 +1,26 @@
+"""The cast policy in NumPy, for references and for scalars."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from codegen.ir.dtypes import DType, as_dtype
+
+
+def cast(values: NDArray[Any], dtype: DType | None) -> NDArray[Any]:
+    """`astype`, except that a float out of an integer's range saturates and NaN gives 0."""
+    source = as_dtype(values.dtype)
+    if dtype is None or dtype == source:
+        return values
+    with np.errstate(all="ignore"):
+        if source.itemsize == 2 and source.kind == "float":
+            values = values.astype(np.float32)  # exact, and every cast starts from it
+        if not (source.kind == "float" and dtype.is_integer):
+            return values.astype(dtype.numpy)
+        limits = np.iinfo(dtype.numpy)
+        wide = values.astype(np.float64)
+        low, high = wide <= float(limits.min), wide >= float(limits.max)
+        result = np.where(low | high | np.isnan(wide), 0, wide).astype(dtype.numpy)
+    result[low], result[high] = limits.min, limits.max
+    return result

@@ -1,0 +1,100 @@
+"""Calls that cross a boundary: between host and device, or between libraries' streams."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from codegen.backends import cuda
+from codegen.ir.view import ALIGNMENT, View
+from codegen.runtime.device_program import Allocate
+from codegen.runtime.host_program import aligned_bytes, array_at
+from codegen.runtime.libraries import cupy_library
+
+DeviceRun = Callable[[list[int], int, Allocate], None]
+
+
+def run_from_host(
+    run: DeviceRun,
+    backend: cuda.CudaBackend,
+    views: Sequence[View],
+    addresses: list[int],
+) -> None:
+    """Run on the GPU for host arrays, which keep their strides and alignment there."""
+    library = cupy_library()
+    allocate = functools.partial(library.scratch, backend.device)
+    with backend.current():
+        stream = library.stream_getter(backend.device)()
+        twins = [_twin(view, allocate) for view in views]
+        for view, address, (_, twin) in zip(views, addresses, twins, strict=True):
+            _transfer(backend, view, twin, address, stream)
+        run([twin for _, twin in twins], stream, allocate)
+        result = views[0]
+        _owner, returned = _twin(result, _on_host)
+        _transfer(backend, result, returned, twins[0][1], stream)
+    if result.size:
+        # Item by item, since another thread may own the bytes between them.
+        items = f"V{result.dtype.itemsize}"
+        array_at(addresses[0], result, items)[...] = array_at(returned, result, items)
+
+
+def run_from_device(
+    run: Callable[[list[int]], None],
+    device: int,
+    views: Sequence[View],
+    addresses: list[int],
+) -> None:
+    """Run on a host backend for device arrays."""
+    backend = cuda.backend_for(device)
+    twins = [_twin(view, _on_host) for view in views]
+    with backend.current():
+        backend.cuda.runtime.deviceSynchronize()
+        for view, address, (_, twin) in zip(views, addresses, twins, strict=True):
+            _transfer(backend, view, twin, address, 0)
+        run([twin for _, twin in twins])
+        _transfer(backend, views[0], addresses[0], twins[0][1], 0)
+
+
+def run_among_streams(
+    run: DeviceRun,
+    backend: cuda.CudaBackend,
+    own_stream: Callable[[], int],
+    other_streams: Sequence[Callable[[], int]],
+    allocate: Allocate,
+    addresses: list[int],
+) -> None:
+    """Run after the work that other libraries have queued, and before what they queue next."""
+    stream = own_stream()
+    others = {current() for current in other_streams} - {stream}
+    with backend.current():
+        for other in others:
+            order_streams(backend, other, stream)
+        run(addresses, stream, allocate)
+        for other in others:
+            order_streams(backend, stream, other)
+
+
+def order_streams(backend: cuda.CudaBackend, first: int, then: int) -> None:
+    """Make `then` wait for what is queued on `first` so far."""
+    event = backend.cuda.Event(disable_timing=True)
+    backend.cuda.runtime.eventRecord(event.ptr, first)
+    backend.cuda.runtime.streamWaitEvent(then, event.ptr)
+
+
+def _on_host(size: int) -> tuple[Any, int]:
+    memory = aligned_bytes(size)
+    return memory, memory.ctypes.data
+
+
+def _twin(view: View, allocate: Allocate) -> tuple[Any, int]:
+    """Memory for the view with the same alignment: its owner, and the first item's address."""
+    begin, end = view.span
+    base = begin - begin % ALIGNMENT
+    owner, address = allocate(max(end - base, 1))
+    return owner, address + view.offset - base
+
+
+def _transfer(
+    backend: cuda.CudaBackend, view: View, to: int, source: int, stream: int
+) -> None:
+    begin, end = (edge - view.offset for edge in view.span)
+    backend.transfer(to + begin, source + begin, end - begin, stream)

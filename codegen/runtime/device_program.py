@@ -1,0 +1,181 @@
+"""A program made ready for a GPU, so that running it costs little more than its launches."""
+
+import ctypes
+import struct
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from codegen.backends import nvrtc
+from codegen.backends.cuda import CudaBackend
+from codegen.ir.program import (
+    FAULT_RECORD_BYTES,
+    AwaitBounds,
+    Launch,
+    Program,
+    SortKeys,
+)
+from codegen.ir.view import View
+from codegen.runtime import faults
+
+# From a size to memory that is safe on the call's stream: its owner and its address.
+Allocate = Callable[[int], tuple[Any, int]]
+Step = Callable[[list[int], int], None]
+
+_MAX_ARGUMENT_BYTES = 32764
+_threads = threading.local()
+
+
+class _ThreadState:
+    """The driver reads arguments with the GIL released, so each thread has its own."""
+
+    def __init__(self) -> None:
+        self.arguments = ctypes.create_string_buffer(8 + _MAX_ARGUMENT_BYTES)
+        size = ctypes.addressof(self.arguments)
+        # CU_LAUNCH_PARAM_BUFFER_POINTER, CU_LAUNCH_PARAM_BUFFER_SIZE, CU_LAUNCH_PARAM_END
+        self._extra = (ctypes.c_void_p * 5)(1, size + 8, 2, size, 0)
+        self.extra = ctypes.addressof(self._extra)
+        self.clean_records: dict[int, Any] = {}  # by device, for bounds="raise"
+
+
+class DeviceProgram:
+    def __init__(
+        self, backend: CudaBackend, program: Program, views: Sequence[View]
+    ) -> None:
+        self._backend = backend
+        self._device = backend.device
+        self._current_device = backend.cuda.runtime.getDevice
+        self._scratch_bytes = tuple(program.scratch_bytes)
+        # Addresses are those of first items, and pointers count from aligned bases.
+        self._first_items = [view.offset for view in views]
+        self._first_items += [0] * (len(program.scratch_bytes) + 1)
+        self._awaits = any(isinstance(step, AwaitBounds) for step in program.steps)
+        self._sorts = any(isinstance(step, SortKeys) for step in program.steps)
+        self._is_plain = not (self._awaits or self._sorts or self._scratch_bytes)
+        self._steps = [self._prepare(step) for step in program.steps]
+
+    def run(
+        self, addresses: list[int], stream: int, allocate: Allocate, record: int = 0
+    ) -> None:
+        """`addresses` gives the result, then each input; this appends to it."""
+        if self._current_device() != self._device or not hasattr(_threads, "state"):
+            # A new thread has no context until it selects a device.
+            with self._backend.current():
+                vars(_threads).setdefault("state", _ThreadState())
+                return self.run(addresses, stream, allocate, record)
+        record = record or self._backend.deferred_record
+        if self._is_plain:
+            addresses.append(record)
+            for step in self._steps:
+                step(addresses, stream)
+        else:
+            self._run_with_memory(addresses, stream, allocate, record)
+
+    def _run_with_memory(
+        self, addresses: list[int], stream: int, allocate: Allocate, record: int
+    ) -> None:
+        backend = self._backend
+        if (
+            (self._awaits or self._sorts)
+            and stream
+            and backend.cuda.runtime.streamIsCapturing(stream)
+        ):
+            mode, remedy = (
+                ("bounds='raise'", "pass bounds='defer'")
+                if self._awaits
+                else ("deterministic=True", "call it outside the graph")
+            )
+            raise RuntimeError(
+                f"{mode} waits for the GPU, so a CUDA graph cannot capture it; {remedy}"
+            )
+        # All memory comes first, so that running out of it changes nothing.
+        scratch = [allocate(size) for size in self._scratch_bytes]
+        addresses += (address for _, address in scratch)
+        if self._awaits:
+            own = _threads.state.clean_records.pop(self._device, None)
+            if own is None:
+                own = backend.cuda.Memory(FAULT_RECORD_BYTES)
+                backend.clear(own.ptr, FAULT_RECORD_BYTES, stream)
+            record = own.ptr
+        addresses.append(record)
+        for step in self._steps:
+            step(addresses, stream)
+        if self._awaits:
+            _threads.state.clean_records[self._device] = own
+
+    def _prepare(self, step: Launch | AwaitBounds | SortKeys) -> Step:
+        if isinstance(step, Launch):
+            return self._launcher(step)
+        if isinstance(step, AwaitBounds):
+            return _awaiter(self._backend, step, self._first_items[step.indices.slot])
+        return _sorter(self._backend, step)
+
+    def _launcher(self, launch: Launch) -> Step:
+        spec, blocks, threads = launch.spec, launch.blocks, launch.spec.threads
+        function, params = self._backend.function(spec), spec.params.pack(launch.fields)
+        pointers = [
+            (p.slot, p.offset - self._first_items[p.slot]) for p in launch.pointers
+        ]
+        layout = struct.Struct(f"<Q{len(pointers)}Q{len(params)}s")
+        pack, size = layout.pack_into, layout.size - 8
+        launch_kernel = self._backend.cuda.driver.launchKernel
+
+        def run(addresses: list[int], stream: int) -> None:
+            state = _threads.state
+            pack(
+                state.arguments,
+                0,
+                size,
+                *[addresses[slot] + by for slot, by in pointers],
+                params,
+            )
+            launch_kernel(
+                function, blocks, 1, 1, threads, 1, 1, 0, stream, 0, state.extra
+            )
+
+        return run
+
+
+def _awaiter(backend: CudaBackend, step: AwaitBounds, first_item: int) -> Step:
+    def run(addresses: list[int], stream: int) -> None:
+        if fault := faults.parse(
+            backend.read(addresses[-1], FAULT_RECORD_BYTES, stream)
+        ):
+            base = addresses[step.indices.slot] - first_item
+            raise faults.raised_error(
+                fault, step, lambda at, size: backend.read(base + at, size, stream)
+            )
+
+    return run
+
+
+def _sorter(backend: CudaBackend, step: SortKeys) -> Step:
+    cupy, cuda = nvrtc.cupy_module(), backend.cuda
+
+    def run(addresses: list[int], stream: int) -> None:
+        memory = cuda.UnownedMemory(
+            addresses[step.keys.slot], step.keys.nbytes, None, backend.device
+        )
+        keys = cupy.ndarray(
+            step.keys.shape, step.keys.dtype.numpy, cuda.MemoryPointer(memory, 0)
+        )
+        with as_cupy_stream(stream):
+            order = keys.argsort()  # stable, as CuPy's only sort is
+            to, kind = addresses[step.order.slot], cuda.runtime.memcpyDeviceToDevice
+            cuda.runtime.memcpyAsync(to, order.data.ptr, order.nbytes, kind, stream)
+
+    return run
+
+
+class _StreamHandle(int):
+    def __cuda_stream__(self) -> tuple[int, int]:
+        return 0, int(self)
+
+
+def as_cupy_stream(stream: int) -> Any:
+    cuda = nvrtc.cupy_module().cuda
+    if stream == cuda.get_current_stream().ptr:
+        return cuda.get_current_stream()
+    return (
+        cuda.Stream.from_external(_StreamHandle(stream)) if stream else cuda.Stream.null
+    )

@@ -1,0 +1,67 @@
+"""Runs a program on a backend that works in host memory."""
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from codegen.backends.base import HostBackend, Region
+from codegen.ir.program import FAULT_RECORD_BYTES, AwaitBounds, Launch, Program
+from codegen.ir.view import ALIGNMENT, View
+from codegen.runtime import faults
+
+DEFERRED_RECORD = np.zeros(FAULT_RECORD_BYTES // 8, np.uint64)
+
+
+def aligned_bytes(size: int) -> NDArray[np.uint8]:
+    memory = np.empty(size, np.uint8)
+    if memory.ctypes.data % ALIGNMENT:
+        memory = np.empty(size + ALIGNMENT, np.uint8)
+        memory = memory[-memory.ctypes.data % ALIGNMENT :][:size]
+    return memory
+
+
+def array_at(address: int, view: View, dtype: Any = None) -> NDArray[Any]:
+    """The view whose first item is at `address`. The caller keeps the memory alive."""
+    begin, end = view.span
+    memory = (ctypes.c_char * (end - begin)).from_address(address - view.offset + begin)
+    dtype = dtype or view.dtype.numpy
+    return np.ndarray(view.shape, dtype, memory, view.offset - begin, view.strides)
+
+
+def run_on_host(
+    backend: HostBackend,
+    program: Program,
+    views: Sequence[View],
+    addresses: Sequence[int],
+    record: NDArray[np.uint64] = DEFERRED_RECORD,
+) -> None:
+    """`views` and `addresses` give the result, then each input."""
+    bases = [at - view.offset for view, at in zip(views, addresses, strict=True)]
+    memory = [
+        Region(base + view.span[0], base + view.span[1], writable=slot == 0)
+        for slot, (view, base) in enumerate(zip(views, bases, strict=True))
+    ]
+    if any(isinstance(step, AwaitBounds) for step in program.steps):
+        record = np.zeros_like(record)
+    owned = [*map(aligned_bytes, program.scratch_bytes), record]
+    for array in owned:
+        bases.append(array.ctypes.data)
+        memory.append(Region(bases[-1], bases[-1] + array.nbytes, writable=True))
+
+    for step in program.steps:
+        if isinstance(step, Launch):
+            backend.launch(
+                step, [bases[p.slot] + p.offset for p in step.pointers], memory
+            )
+        elif isinstance(step, AwaitBounds):
+            if fault := faults.parse(record.tobytes()):
+                indices = bases[step.indices.slot]
+                raise faults.raised_error(fault, step, lambda at, size, base=indices: ctypes.string_at(base + at, size))  # type: ignore[misc]
+        else:
+            keys, order = (
+                array_at(bases[v.slot] + v.offset, v) for v in (step.keys, step.order)
+            )
+            order[...] = np.argsort(keys, kind="stable")

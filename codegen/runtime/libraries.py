@@ -1,0 +1,252 @@
+"""The array libraries whose arrays are read directly: NumPy, CuPy and PyTorch."""
+
+import functools
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from codegen.ir.dtypes import as_dtype
+from codegen.ir.view import ALIGNMENT, View
+
+# Everything about an array that a plan depends on, in its library's own terms, so that
+# building and hashing it is quick. The library comes first.
+Layout = tuple[Any, ...]
+# An array's address and layout, or None if it has to be converted first.
+Reader = Callable[[Any], tuple[int, Layout] | None]
+
+
+class Operand(NamedTuple):
+    library: "Library"
+    view: View
+    device: int | None  # None for the host
+    writable: bool
+
+
+class Library(ABC):
+    @abstractmethod
+    def read(self, array: Any) -> tuple[int, Layout] | None: ...
+
+    @abstractmethod
+    def describe(self, layout: Layout, name: str) -> Operand: ...
+
+    @abstractmethod
+    def allocator(
+        self, result: View, like: Operand
+    ) -> Callable[[Any], tuple[Any, int]]:
+        """From the array that `like` describes, to a new result and its address."""
+
+    def stream_getter(self, device: int) -> Callable[[], int]:
+        raise TypeError(f"{type(self).__name__} has no streams")
+
+    def scratch(self, device: int, size: int) -> tuple[Any, int]:
+        """Device memory for the current stream, and its address."""
+        raise TypeError(f"{type(self).__name__} has no device memory")
+
+    def upload(self, device: int, array: np.ndarray[Any, Any]) -> Any:
+        raise TypeError(f"{type(self).__name__} has no device memory")
+
+    def note_write(self, array: Any) -> None:  # noqa: B027
+        """Called after a write in place."""
+
+
+def _order(result: View) -> Any:
+    return (
+        "C" if result.strides == View.dense(result.shape, result.dtype).strides else "F"
+    )
+
+
+class NumPy(Library):
+    def read(self, array: Any) -> tuple[int, Layout]:
+        address = array.ctypes.data
+        writable = array.flags.writeable
+        return address, (
+            self,
+            array.shape,
+            array.strides,
+            array.dtype,
+            address % ALIGNMENT,
+            writable,
+        )
+
+    def describe(self, layout: Layout, name: str) -> Operand:
+        _, shape, strides, dtype, offset, writable = layout
+        view = View(shape, strides, as_dtype(dtype, f"dtype of {name}"), offset)
+        return Operand(self, view, None, writable)
+
+    def allocator(
+        self, result: View, like: Operand
+    ) -> Callable[[Any], tuple[Any, int]]:
+        from codegen.runtime.host_program import aligned_bytes
+
+        def allocate(_: Any) -> tuple[Any, int]:
+            array = np.empty(result.shape, result.dtype.numpy, _order(result))
+            if array.ctypes.data % ALIGNMENT:
+                memory = aligned_bytes(result.nbytes)
+                array = np.ndarray(
+                    result.shape, array.dtype, memory, order=_order(result)
+                )
+            return array, array.ctypes.data
+
+        return allocate
+
+
+class CuPy(Library):
+    def __init__(self, cupy: Any) -> None:
+        self.cupy = cupy
+
+    def read(self, array: Any) -> tuple[int, Layout]:
+        data = array.data
+        address = data.ptr
+        return address, (
+            self,
+            array.shape,
+            array.strides,
+            array.dtype,
+            address % ALIGNMENT,
+            data.device_id,
+        )
+
+    def describe(self, layout: Layout, name: str) -> Operand:
+        _, shape, strides, dtype, offset, device = layout
+        view = View(shape, strides, as_dtype(dtype, f"dtype of {name}"), offset)
+        return Operand(self, view, device, True)
+
+    def allocator(
+        self, result: View, like: Operand
+    ) -> Callable[[Any], tuple[Any, int]]:
+        cupy, device = self.cupy, like.device
+        shape, dtype, order = result.shape, result.dtype.numpy, _order(result)
+        current_device = cupy.cuda.runtime.getDevice
+
+        def allocate(x: Any) -> tuple[Any, int]:
+            if current_device() != device:
+                with cupy.cuda.Device(device):
+                    return allocate(x)
+            array = cupy.ndarray(shape, dtype, None, None, order)
+            return array, array.data.ptr
+
+        return allocate
+
+    def stream_getter(self, device: int) -> Callable[[], int]:
+        current_stream = self.cupy.cuda.get_current_stream
+        return lambda: current_stream(device).ptr
+
+    def scratch(self, device: int, size: int) -> tuple[Any, int]:
+        memory = self.cupy.cuda.alloc(size)
+        return memory, memory.ptr
+
+    def upload(self, device: int, array: np.ndarray[Any, Any]) -> Any:
+        with self.cupy.cuda.Device(device):
+            return self.cupy.asarray(array, blocking=True)
+
+
+class PyTorch(Library):
+    def __init__(self, torch: Any) -> None:
+        self.torch = torch
+        self._records_gradients = torch.is_grad_enabled
+        self._increment_version = torch.autograd.graph.increment_version
+
+    def read(self, array: Any) -> tuple[int, Layout] | None:
+        if (
+            (array.requires_grad and self._records_gradients())
+            or array.is_conj()
+            or array.is_neg()
+        ):
+            return None
+        try:
+            address = array.data_ptr()
+            return address, (
+                self,
+                array.shape,
+                array.stride(),
+                array.dtype,
+                address % ALIGNMENT,
+                array.device,
+            )
+        except (
+            RuntimeError
+        ):  # no plain memory behind it: sparse, nested or being traced
+            return None
+
+    def describe(self, layout: Layout, name: str) -> Operand:
+        _, shape, steps, torch_dtype, offset, device = layout
+        if device.type not in ("cpu", "cuda"):
+            raise ValueError(
+                f"{name} is on device {device}; move it to 'cuda' or 'cpu'"
+            )
+        dtype = as_dtype(torch_dtype, f"dtype of {name}")
+        view = View(
+            tuple(shape), tuple(s * dtype.itemsize for s in steps), dtype, offset
+        )
+        return Operand(
+            self, view, device.index if device.type == "cuda" else None, True
+        )
+
+    def allocator(
+        self, result: View, like: Operand
+    ) -> Callable[[Any], tuple[Any, int]]:
+        shape, dtype = result.shape, getattr(self.torch, result.dtype.name)
+        steps = tuple(stride // result.dtype.itemsize for stride in result.strides)
+
+        def allocate_alike(x: Any) -> tuple[Any, int]:
+            tensor = x.new_empty_strided(shape, steps)
+            return tensor, tensor.data_ptr()
+
+        def allocate_cast(x: Any) -> tuple[Any, int]:
+            tensor = x.new_empty_strided(shape, steps, dtype=dtype)
+            return tensor, tensor.data_ptr()
+
+        return allocate_alike if result.dtype == like.view.dtype else allocate_cast
+
+    def stream_getter(self, device: int) -> Callable[[], int]:
+        # The public way builds a Stream object, which takes longer than a launch.
+        raw = getattr(self.torch._C, "_cuda_getCurrentRawStream", None)
+        if raw is None:
+            return lambda: self.torch.cuda.current_stream(device).cuda_stream
+        return functools.partial(raw, device)
+
+    def scratch(self, device: int, size: int) -> tuple[Any, int]:
+        memory = self.torch.empty(size, dtype=self.torch.uint8, device=f"cuda:{device}")
+        return memory, memory.data_ptr()
+
+    def upload(self, device: int, array: np.ndarray[Any, Any]) -> Any:
+        dtype = getattr(self.torch, as_dtype(array.dtype).name)
+        if not array.size:
+            return self.torch.empty(array.shape, dtype=dtype, device=f"cuda:{device}")
+        data = self.torch.frombuffer(bytearray(array.tobytes()), dtype=dtype)
+        return data.reshape(array.shape).to(f"cuda:{device}")
+
+    def note_write(self, array: Any) -> None:
+        self._increment_version(array)
+
+
+NUMPY = NumPy()
+# By an array's exact type. It grows as types are met, so no library is imported here.
+READERS: dict[type, Reader] = {np.ndarray: NUMPY.read}
+
+
+@functools.cache
+def cupy_library() -> CuPy:
+    from codegen.backends.nvrtc import cupy_module
+
+    return CuPy(cupy_module())
+
+
+@functools.cache
+def torch_library() -> PyTorch:
+    return PyTorch(sys.modules["torch"])
+
+
+def reader_of(array: Any) -> Reader | None:
+    """None for an array of any other library."""
+    kind = type(array)
+    if kind not in READERS:
+        torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+        if torch and kind in (torch.Tensor, torch.nn.Parameter):
+            READERS[kind] = torch_library().read
+        elif cupy and isinstance(array, cupy.ndarray):
+            READERS[kind] = cupy_library().read
+    return READERS.get(kind)

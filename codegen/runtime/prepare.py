@@ -1,0 +1,164 @@
+"""Everything about a call that depends only on layouts and options, done once."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from codegen.backends import cuda
+from codegen.backends.base import Backend, HostBackend
+from codegen.backends.cpu import CpuBackend
+from codegen.ir.names import unknown_choice
+from codegen.ir.op import Op
+from codegen.ir.program import Program
+from codegen.ir.view import View
+from codegen.ops.call import Sharing, plan_call
+from codegen.ops.registry import find_op
+from codegen.plan.overlap import views_overlap
+from codegen.runtime import crossing
+from codegen.runtime.device_program import DeviceProgram
+from codegen.runtime.host_program import run_on_host
+from codegen.runtime.libraries import Layout, Operand
+
+BACKENDS = ("cuda", "cpu", "ascend-model")
+_MAX_PLACEMENTS = 32
+
+# Runs a program, given the addresses of the result and of each input.
+Runner = Callable[[list[int]], None]
+
+
+class PreparedCall:
+    def __init__(
+        self,
+        op: str,
+        layouts: Sequence[Layout | None],
+        backend: Any,
+        options: Mapping[str, Any],
+    ) -> None:
+        """`layouts` gives the destination, or None for a new result, then each input."""
+        self._op = find_op(op)
+        self._out, self._inputs = describe(self._op, layouts)
+        self._operands = [self._out, *self._inputs] if self._out else self._inputs
+        self._backend = choose_backend(backend, self._operands[0].device)
+        self._options = options
+        # By where each input lies from the destination, if their spans meet.
+        self._runners: dict[tuple[int | None, ...], Runner] = {}
+        if self._out is None:
+            result, program = self.plan()
+            self._allocate = self._inputs[0].library.allocator(result, self._inputs[0])
+            self._fill_new = self._runner(result, program)
+        else:
+            self._note_write = self._out.library.note_write
+            self._meeting = [
+                _distances_that_meet(x.view, self._out.view) for x in self._inputs
+            ]
+
+    def run(self, arrays: Sequence[Any], out: Any, addresses: list[int]) -> Any:
+        if out is None:
+            out, addresses[0] = self._allocate(arrays[0])
+            self._fill_new(addresses)
+            return out
+        start = addresses[0]
+        placement = tuple(
+            [
+                at - start if at - start in meeting else None
+                for at, meeting in zip(addresses[1:], self._meeting)
+            ]  # noqa: B905
+        )
+        (self._runners.get(placement) or self._add_runner(placement))(addresses)
+        self._note_write(out)
+        return out
+
+    def plan(self, sharing: Sequence[Sharing] = ()) -> tuple[View, Program]:
+        out, options = self._out and self._out.view, self._options
+        if out and self._op.destination == "dst":
+            options = {"shape": out.shape, "dtype": out.dtype, **options}
+        views = [operand.view for operand in self._inputs]
+        return plan_call(self._op, views, options, self._backend.target, out, sharing)
+
+    def _add_runner(self, placement: tuple[int | None, ...]) -> Runner:
+        out = self._operands[0].view
+        sharing = [
+            _sharing(x.view, out, at)
+            for x, at in zip(self._inputs, placement, strict=True)
+        ]
+        runner = self._runner(*self.plan(sharing))
+        if len(self._runners) >= _MAX_PLACEMENTS:
+            self._runners.clear()
+        self._runners[placement] = runner
+        return runner
+
+    def _runner(self, result: View, program: Program) -> Runner:
+        backend, views = self._backend, [result, *(x.view for x in self._inputs)]
+        library, _, device, _ = self._operands[0]
+        if isinstance(backend, HostBackend):
+            on_host = functools.partial(run_on_host, backend, program, views)
+            if device is None:
+                return on_host
+            return functools.partial(crossing.run_from_device, on_host, device, views)
+        assert isinstance(backend, cuda.CudaBackend)
+        run = DeviceProgram(backend, program, views).run
+        if device is None:
+            return functools.partial(crossing.run_from_host, run, backend, views)
+        stream, scratch = library.stream_getter(device), functools.partial(
+            library.scratch, device
+        )
+        others = {x.library for x in self._operands} - {library}
+        if others:
+            streams = [other.stream_getter(device) for other in others]
+            return functools.partial(
+                crossing.run_among_streams, run, backend, stream, streams, scratch
+            )
+        return lambda addresses: run(addresses, stream(), scratch)
+
+
+def describe(
+    op: Op, layouts: Sequence[Layout | None]
+) -> tuple[Operand | None, list[Operand]]:
+    """The destination, if there is one, and the inputs. They must share a device."""
+    named = {
+        name: layout[0].describe(layout, name)
+        for name, layout in zip((op.destination, *op.inputs), layouts, strict=True)
+        if layout
+    }
+    if len({operand.device for operand in named.values()}) > 1:
+        places = ", ".join(
+            f"{name} is on {'the host' if x.device is None else f'cuda:{x.device}'}"
+            for name, x in named.items()
+        )
+        raise ValueError(f"{places}; move the arrays to one device")
+    out = named.pop(op.destination, None)
+    if out and not out.writable:
+        raise ValueError(f"{op.destination} is read-only; pass a writable array")
+    return out, list(named.values())
+
+
+def choose_backend(backend: Any, device: int | None) -> Backend:
+    if isinstance(backend, Backend):
+        return backend
+    if backend == "cuda" or (backend is None and device is not None):
+        return cuda.backend_for(device)
+    if backend in ("cpu", None):
+        return CpuBackend()
+    if backend == "ascend-model":
+        from codegen.backends.ascend_model import AscendModel
+
+        return AscendModel()
+    raise ValueError(unknown_choice("backend", backend, BACKENDS))
+
+
+def _distances_that_meet(view: View, out: View) -> range:
+    """How far the view's first item can lie from the destination's, for their spans to meet."""
+    if not view.size or not out.size:
+        return range(0)
+    (low, high), (out_low, out_high) = (replace(v, offset=0).span for v in (view, out))
+    return range(out_low - high + 1, out_high - low)
+
+
+def _sharing(view: View, out: View, distance: int | None) -> Sharing:
+    if distance is None:
+        return Sharing.NONE
+    view = replace(view, offset=out.offset + distance)
+    if view == out:
+        return Sharing.SAME_VIEW
+    return Sharing.SOME if views_overlap(view, out) else Sharing.NONE

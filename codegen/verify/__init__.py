@@ -1,0 +1,1 @@
+"""Compiles kernels, runs their cases and compares the results with NumPy."""

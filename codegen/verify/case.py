@@ -1,0 +1,197 @@
+"""Runs one case in guarded, poisoned memory and compares every byte."""
+
+import functools
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from codegen.backends.base import Backend, HostBackend, KernelTrap
+from codegen.backends.cuda import CudaBackend
+from codegen.ir.op import Case
+from codegen.ir.program import Program, Target
+from codegen.ir.view import ALIGNMENT, View
+from codegen.ops.call import Sharing, plan_call
+from codegen.ops.registry import find_op
+from codegen.runtime.device_program import DeviceProgram
+from codegen.runtime.host_program import DEFERRED_RECORD, aligned_bytes, run_on_host
+from codegen.verify.values import draw
+
+GUARD_BYTES = 256
+
+
+class Buffer:
+    """A view laid over random bytes, with guards of them on both sides."""
+
+    def __init__(self, view: View, guard: int, random: np.random.Generator) -> None:
+        begin, end = view.span
+        self.view = replace(
+            view, offset=view.offset - begin + begin % ALIGNMENT + guard
+        )
+        self.bytes = aligned_bytes(max(self.view.span[1] + guard, 1))
+        self.bytes[:] = np.frombuffer(random.bytes(self.bytes.size), np.uint8)
+
+    def items(self, memory: NDArray[np.uint8], raw: bool = False) -> NDArray[Any]:
+        view = self.view
+        dtype = np.dtype(f"V{view.dtype.itemsize}") if raw else view.dtype.numpy
+        return np.ndarray(view.shape, dtype, memory, view.offset, view.strides)
+
+
+def plan_case(case: Case, target: Target) -> tuple[View, Program]:
+    sharing = [
+        Sharing.SAME_VIEW if view is case.out else Sharing.NONE for view in case.inputs
+    ]
+    return plan_call(
+        find_op(case.op), case.inputs, case.options, target, case.out, sharing
+    )
+
+
+def run_case(
+    case: Case,
+    result: View,
+    program: Program,
+    backends: Sequence[Backend],
+    guard: int = GUARD_BYTES,
+) -> str | None:
+    """What went wrong on the first backend that fails, or None."""
+    random = np.random.default_rng(zlib.crc32(case.label.encode()))
+    inputs = [Buffer(view, guard, random) for view in case.inputs]
+    with np.errstate(all="ignore"):
+        for number, buffer in enumerate(inputs):
+            if (values := draw(case, number, random)) is not None:
+                buffer.items(buffer.bytes)[...] = values.astype(buffer.view.dtype.numpy)
+        arrays = [buffer.items(buffer.bytes) for buffer in inputs]
+        expected = find_op(case.op).reference(*arrays, **case.options)
+    if expected.shape != result.shape or expected.dtype != result.dtype.numpy:
+        return f"the reference gives {expected.dtype} {expected.shape}, not {result.dtype} {result.shape}"
+    in_place = [
+        b for b, view in zip(inputs, case.inputs, strict=True) if view is case.out
+    ]
+    out = in_place[0] if in_place else Buffer(result, guard, random)
+    buffers = [out, *inputs]
+    before = {buffer: buffer.bytes.copy() for buffer in buffers}
+    wanted = out.bytes.copy()
+    if case.bad_index and case.options.get("bounds") == "raise":
+        may_differ = case.out is None  # a new result is never returned
+    else:
+        may_differ = False
+        out.items(wanted)[...] = expected
+
+    for backend in backends:
+        for buffer, content in before.items():
+            buffer.bytes[:] = content
+        problems = []
+        try:
+            reported = _execute(backend, program, [result, *case.inputs], buffers)
+            if reported != case.bad_index:
+                problems.append(
+                    "a valid index was reported"
+                    if reported
+                    else "a bad index went unreported"
+                )
+        except KernelTrap as trap:
+            problems.append(f"trap in {trap}")
+        if not may_differ and (difference := _compare(case, out, wanted)):
+            problems.append(difference)
+        if any(b is not out and not np.array_equal(b.bytes, before[b]) for b in inputs):
+            problems.append("stray write into an input")
+        if problems:
+            order = getattr(backend, "thread_order", "forward")
+            return "; ".join(problems) + (
+                "" if order == "forward" else f" (threads {order})"
+            )
+    return None
+
+
+def _execute(
+    backend: Backend, program: Program, views: list[View], buffers: list[Buffer]
+) -> bool:
+    """Run on the buffers, and say whether a bad index was reported."""
+    record = np.zeros_like(DEFERRED_RECORD)
+    try:
+        if isinstance(backend, HostBackend):
+            addresses = [b.bytes.ctypes.data + b.view.offset for b in buffers]
+            run_on_host(backend, program, views, addresses, record)
+        else:
+            assert isinstance(backend, CudaBackend)
+            _execute_on_gpu(backend, program, views, buffers, record)
+    except IndexError:
+        return True
+    return bool(record.any())
+
+
+def _execute_on_gpu(
+    backend: CudaBackend,
+    program: Program,
+    views: list[View],
+    buffers: list[Buffer],
+    record: NDArray[Any],
+) -> None:
+    # Not from a pool, whose rounded sizes would hide an overrun from compute-sanitizer.
+    def allocate(size: int) -> tuple[Any, int]:
+        memory = backend.cuda.Memory(size)
+        return memory, memory.ptr
+
+    on_host = {buffer: buffer.bytes for buffer in buffers} | {None: record}
+    on_device = {key: allocate(array.nbytes)[0] for key, array in on_host.items()}
+    transfer = functools.partial(backend.transfer, stream=0)
+    for key, array in on_host.items():
+        transfer(on_device[key].ptr, array.ctypes.data, array.nbytes)
+    addresses = [on_device[b].ptr + b.view.offset for b in buffers]
+    try:
+        try:
+            DeviceProgram(backend, program, views).run(
+                addresses, 0, allocate, on_device[None].ptr
+            )
+        finally:
+            for key, array in on_host.items():
+                transfer(array.ctypes.data, on_device[key].ptr, array.nbytes)
+    except (
+        backend.cuda.runtime.CUDARuntimeError,
+        backend.cuda.driver.CUDADriverError,
+    ) as error:
+        raise KernelTrap(f"the GPU: {error}") from None
+
+
+def _compare(case: Case, out: Buffer, wanted: NDArray[np.uint8]) -> str | None:
+    if np.array_equal(out.bytes, wanted):
+        return None
+    got, right = out.items(out.bytes), out.items(wanted)
+    wrong = np.asarray(out.items(out.bytes, raw=True) != out.items(wanted, raw=True))
+    if out.view.dtype.kind in ("float", "complex") and _computes(case):
+        wrong = wrong & ~_alike(
+            got, right, ignore_zero_sign=case.options.get("reduce") == "mul"
+        )
+    if wrong.any():
+        at = tuple(int(n) for n in np.argwhere(wrong)[0])
+        return f"first wrong element {list(at)}: got {got[at]}, expected {right[at]} ({wrong.sum()} of {wrong.size} wrong)"
+    patched = wanted.copy()
+    out.items(patched, raw=True)[...] = out.items(out.bytes, raw=True)
+    stray = np.flatnonzero(patched != out.bytes)
+    if stray.size:
+        return f"stray write outside the destination, at byte {stray[0] - out.view.offset} from its first element"
+    return None
+
+
+def _computes(case: Case) -> bool:
+    """Whether values are computed, so that a NaN's payload may change; moves keep it."""
+    dtypes = {view.dtype for view in case.inputs[::2]} | {case.options.get("dtype")}
+    return case.options.get("reduce", "set") != "set" or len(dtypes - {None}) > 1
+
+
+def _alike(
+    got: NDArray[Any], right: NDArray[Any], ignore_zero_sign: bool
+) -> NDArray[np.bool_]:
+    if np.iscomplexobj(got):
+        # In a complex product the sign of a zero part depends on the order.
+        alike = [
+            _alike(a, b, False) | (ignore_zero_sign & (a == b))
+            for a, b in ((got.real, right.real), (got.imag, right.imag))
+        ]
+        return np.asarray(alike[0] & alike[1])
+    with np.errstate(invalid="ignore"):
+        same = (got == right) & (np.signbit(got) == np.signbit(right))
+        return np.asarray(same | (np.isnan(got) & np.isnan(right)))

@@ -1,0 +1,148 @@
+"""Verifies kernels a file at a time, with whatever this machine has."""
+
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from codegen.backends import cuda, cxx, nvrtc
+from codegen.backends.ascend_model import AscendModel
+from codegen.backends.base import Backend, CompileError, MissingToolError
+from codegen.backends.cpu import THREAD_ORDERS, CpuBackend
+from codegen.emit.source import file_of, render
+from codegen.ir.spec import Spec
+from codegen.verify.case import GUARD_BYTES, plan_case, run_case
+
+
+@dataclass
+class Result:
+    """One entry of a report."""
+
+    name: str
+    target: str
+    compiled_with: list[str] = field(default_factory=list)
+    ran_on: str | None = None
+    cases: int = 0
+    ok: bool = False  # only if it ran, and every case was right
+    errors: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Tools:
+    """What to compile with and run on."""
+
+    gpu: cuda.CudaBackend | None = None
+    has_cxx: bool = True
+    archs: tuple[int, ...] = ()  # for NVRTC, besides what the GPU runs
+    guard_bytes: int = GUARD_BYTES
+
+    def backends(self, target: str) -> list[Backend]:
+        """Where each case of a target runs. They share their compiled code."""
+        if target == "cuda" and self.gpu:
+            return [self.gpu]
+        if not self.has_cxx:
+            return []
+        return (
+            [*map(CpuBackend, THREAD_ORDERS)] if target == "cuda" else [AscendModel()]
+        )
+
+
+def find_tools(
+    archs: Sequence[int] = (), use_gpu: bool = True, use_nvrtc: bool = True
+) -> tuple[Tools, list[str]]:
+    """The tools at hand, and a message for each that is missing."""
+    missing, gpu, has_cxx = [], None, True
+    try:
+        cxx.find_compiler()
+    except MissingToolError as error:
+        missing.append(str(error))
+        has_cxx = False
+    if not use_nvrtc:
+        return Tools(has_cxx=has_cxx), missing
+    try:
+        nvrtc.version()
+    except MissingToolError as error:
+        if archs:
+            raise
+        return Tools(has_cxx=has_cxx), [*missing, str(error)]
+    if use_gpu:
+        try:
+            gpu = cuda.backend_for()
+        except MissingToolError:
+            gpu = None
+    if gpu is None:
+        return (
+            Tools(
+                None, has_cxx, tuple(archs) or (nvrtc.parse_arch(nvrtc.DEFAULT_ARCH),)
+            ),
+            missing,
+        )
+    older = [arch for arch in archs if arch <= gpu.arch]
+    if older and max(older) != gpu.arch:
+        gpu = cuda.backend_for(gpu.device, max(older))
+    return Tools(gpu, has_cxx, tuple(archs)), missing
+
+
+def by_file(specs: Sequence[Spec]) -> dict[str, list[Spec]]:
+    ordered = sorted(specs, key=file_of)
+    return {file: list(group) for file, group in itertools.groupby(ordered, file_of)}
+
+
+def verify(specs: Sequence[Spec], tools: Tools) -> Iterator[Result]:
+    """A result for each kernel. Later files compile while earlier ones run."""
+    units = list(by_file(specs).values())
+    cores = (
+        len(os.sched_getaffinity(0))
+        if hasattr(os, "sched_getaffinity")
+        else os.cpu_count()
+    )
+    pool = ThreadPoolExecutor(min(cores or 1, 16))
+    try:
+        compiled = [pool.submit(_compile, unit, tools) for unit in units]
+        for unit, future in zip(units, compiled, strict=True):
+            compilers, errors = future.result()
+            for spec in unit:
+                result = Result(spec.name, spec.target, [*compilers], errors=[*errors])
+                if not errors:
+                    _run(spec, tools, result)
+                yield result
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _compile(unit: Sequence[Spec], tools: Tools) -> tuple[list[str], list[str]]:
+    """The compilers that took the unit, and the error of any that did not."""
+    compilers: dict[str, None] = {}
+    try:
+        for arch in tools.archs if unit[0].target == "cuda" else ():
+            nvrtc.compile_unit(render(unit), arch)
+            compilers["nvrtc"] = None
+        for backend in tools.backends(unit[0].target)[:1]:
+            backend.load(unit)
+            compilers[backend.compiled_with] = None
+    except CompileError as error:
+        return list(compilers), [str(error)]
+    return list(compilers), []
+
+
+def _run(spec: Spec, tools: Tools, result: Result) -> None:
+    backends = tools.backends(spec.target)
+    if not backends:
+        return
+    for case in spec.cases():
+        target = case.target or spec.case_target(backends[0].target)
+        view, program = plan_case(case, target)
+        # A case may need more axes than a kernel of reduced rank holds.
+        if all(launch.spec != spec for launch in program.launches):
+            continue
+        result.cases += 1
+        result.ran_on = backends[0].ran_on
+        runners = (
+            [AscendModel(target.platform)] if spec.target == "ascend" else backends
+        )
+        if problem := run_case(case, view, program, runners, tools.guard_bytes):
+            result.errors.append(f"case {case.label!r}: {problem}")
+    if not result.cases:
+        result.errors.append("none of its cases reaches it")
+    result.ok = not result.errors

@@ -1,0 +1,213 @@
+// Runs a grid on the CPU, a block at a time. A thread runs until it has to wait, so a
+// missing barrier shows as a wrong result in at least one thread order.
+#pragma once
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "stridegen/shim.h"
+#include "stridegen/shim_fiber.h"
+
+namespace stridegen::shim {
+
+enum class Order : int32_t { kForward, kReversed, kShuffled };
+
+// Addresses that a kernel may touch.
+struct Region {
+  uint64_t begin, end, writable;
+};
+
+// Calls one kernel for the current thread, after setting `machine`.
+using Entry = void (*)(Machine* running, char* const* pointers, const void* params);
+
+struct Grid {
+  Entry entry;
+  char* const* pointers;
+  const void* params;
+  const Region* regions;
+  uint32_t region_count, blocks, threads;
+  Order order;
+};
+
+// There is one, and its callers take turns.
+class Simulator final : public Machine {
+ public:
+  static Simulator& instance() {
+    static Simulator simulator;
+    return simulator;
+  }
+
+  // Returns null, or the rule that the kernel broke.
+  const char* run(const Grid& grid) {
+    grid_ = grid;
+    fault_[0] = '\0';
+    if (grid.threads == 0 || grid.threads > kMaxThreads) return "a block holds 1 to 1024 threads";
+    block_dim = {grid.threads, 1, 1};
+    grid_dim = {grid.blocks, 1, 1};
+    random_state_ = 1;
+    for (uint32_t i = 0; i < grid.blocks && !fault_[0]; ++i) {
+      block = {grid.order == Order::kForward ? i : grid.blocks - 1 - i, 0, 0};
+      run_block();
+    }
+    if (!fault_[0]) return nullptr;
+    for (Fiber& fiber : fibers_) fiber.forget_frames();
+    return fault_;
+  }
+
+  void check_global(const void* address, int bytes, bool is_write) override {
+    const uint64_t at = reinterpret_cast<uint64_t>(address);
+    const char* access = is_write ? "write" : "read";
+    if (at & (bytes - 1)) trap("misaligned %d-byte %s, %d bytes past a boundary", bytes, access, int(at % bytes));
+    for (uint32_t i = 0; i < grid_.region_count; ++i) {
+      const Region& region = grid_.regions[i];
+      if (region.begin <= at && at < region.end && bytes <= int64_t(region.end - at) && (region.writable || !is_write)) return;
+    }
+    const Region& nearest = nearest_region(at);
+    trap("stray %d-byte %s at byte %lld of a%s array that spans %llu bytes", bytes, access,
+         (long long)(at - nearest.begin), nearest.writable ? "n" : " read-only",
+         (unsigned long long)(nearest.end - nearest.begin));
+  }
+
+  void check_shared(const void* array, int size, int offset, int bytes) override {
+    if (offset < 0 || offset > size - bytes) {
+      trap("stray %d-byte access at byte %d of a shared array of %d bytes", bytes, offset, size);
+    }
+    if ((reinterpret_cast<uint64_t>(array) + offset) & (bytes - 1)) {
+      trap("misaligned %d-byte access at byte %d of a shared array", bytes, offset);
+    }
+  }
+
+  bool is_global(const void* address) override {
+    const uint64_t at = reinterpret_cast<uint64_t>(address);
+    const Region& nearest = nearest_region(at);
+    return nearest.begin <= at && at < nearest.end;
+  }
+
+  void sync_block() override { pause(State::kAtBarrier); }
+  void let_other_lanes_run() override { pause(State::kReady); }
+
+  const uint64_t* exchange(unsigned mask, uint64_t offer) override {
+    if (mask != ~0u) trap("warp mask %#x: only whole warps are simulated", mask);
+    offers_[thread.x % 32] = offer;
+    pause(State::kAtExchange);
+    return exchanged_;
+  }
+
+  float widen_f16(uint16_t bits) override {
+    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+    const float size = exponent == 31  ? (fraction ? NAN : INFINITY)
+                       : exponent == 0 ? ldexpf(fraction, -24)
+                                       : ldexpf(fraction + 1024, exponent - 25);
+    return bits >> 15 ? -size : size;
+  }
+
+  uint16_t round_to_f16(double value) override {
+    if (value != value) return 0x7fff;
+    const int sign = signbit(value) ? 0x8000 : 0;
+    const double size = fabs(value);
+    if (size >= 65520) return sign | 0x7c00;
+    const int exponent = size < 0x1p-14 ? -14 : ilogb(size);
+    // A fraction that rounds up to 2048 carries into the exponent, as it should.
+    return sign | (((exponent + 14) << 10) + int(nearbyint(ldexp(size, 10 - exponent))));
+  }
+
+ private:
+  static constexpr uint32_t kMaxThreads = 1024;
+  enum class State { kReady, kAtExchange, kAtBarrier, kDone };
+
+  static void thread_body() {
+    Simulator& self = instance();
+    self.grid_.entry(&self, self.grid_.pointers, self.grid_.params);
+    self.pause(State::kDone);
+  }
+
+  void pause(State state) {
+    states_[thread.x] = state;
+    fibers_[thread.x].switch_to(scheduler_);
+  }
+
+  __attribute__((format(printf, 2, 3))) void trap(const char* format, ...) {
+    const int used = snprintf(fault_, sizeof(fault_), "block %u, thread %u: ", block.x, thread.x);
+    va_list values;
+    va_start(values, format);
+    vsnprintf(fault_ + used, sizeof(fault_) - used, format, values);
+    va_end(values);
+    pause(State::kDone);
+  }
+
+  const Region& nearest_region(uint64_t at) const {
+    static constexpr Region kNone{};
+    const auto distance = [at](const Region& r) { return at < r.begin ? r.begin - at : at < r.end ? 0 : at - r.end + 1; };
+    const Region* nearest = &kNone;
+    for (uint32_t i = 0; i < grid_.region_count; ++i) {
+      if (distance(grid_.regions[i]) < distance(*nearest)) nearest = &grid_.regions[i];
+    }
+    return *nearest;
+  }
+
+  // Fills `turns` with 0 to count - 1, in the grid's order.
+  void deal(uint32_t* turns, uint32_t count) {
+    for (uint32_t i = 0; i < count; ++i) {
+      turns[i] = grid_.order == Order::kForward ? i : count - 1 - i;
+      if (grid_.order != Order::kShuffled) continue;
+      random_state_ = random_state_ * 6364136223846793005u + 1442695040888963407u;
+      turns[i] = replace(&turns[(random_state_ >> 33) % (i + 1)], turns[i]);
+    }
+  }
+
+  // Moves the threads of [first, first + count) that are in `state` on, and counts them.
+  uint32_t release(uint32_t first, uint32_t count, State state) {
+    uint32_t released = 0;
+    for (uint32_t t = first; t < first + count; ++t) {
+      if (states_[t] == state) states_[t] = State::kReady, ++released;
+    }
+    return released;
+  }
+
+  void run_block() {
+    for (uint32_t t = 0; t < grid_.threads; ++t) {
+      fibers_[t].start(thread_body, t);
+      states_[t] = State::kReady;
+    }
+    const uint32_t warps = (grid_.threads + 31) / 32;
+    do {
+      uint32_t turns[kMaxThreads / 32];
+      deal(turns, warps);
+      for (uint32_t i = 0; i < warps && !fault_[0]; ++i) run_warp(32 * turns[i]);
+    } while (!fault_[0] && release(0, grid_.threads, State::kAtBarrier));
+  }
+
+  // Until each of its threads is done or at the block's barrier.
+  void run_warp(uint32_t first) {
+    const uint32_t lanes = grid_.threads - first < 32 ? grid_.threads - first : 32;
+    for (;;) {
+      uint32_t turns[32], in_state[4] = {};
+      deal(turns, lanes);
+      for (uint32_t i = 0; i < lanes; ++i) {
+        thread = {first + turns[i], 0, 0};
+        if (states_[thread.x] == State::kReady) scheduler_.switch_to(fibers_[thread.x]);
+        if (fault_[0]) return;
+        ++in_state[int(states_[thread.x])];
+      }
+      if (in_state[int(State::kReady)]) continue;
+      if (!in_state[int(State::kAtExchange)]) return;
+      if (release(first, lanes, State::kAtExchange) != lanes) {
+        snprintf(fault_, sizeof(fault_), "block %u, warp %u: only some lanes reached a warp-wide call", block.x, first / 32);
+        return;
+      }
+      memcpy(exchanged_, offers_, sizeof(offers_));
+      memset(offers_, 0, sizeof(offers_));
+    }
+  }
+
+  Grid grid_{};
+  Context scheduler_;
+  Fiber fibers_[kMaxThreads];
+  State states_[kMaxThreads];
+  uint64_t offers_[32] = {}, exchanged_[32] = {};
+  uint64_t random_state_ = 1;
+  char fault_[256] = {};
+};
+
+}  // namespace stridegen::shim
