@@ -12,6 +12,7 @@ from codegen.ir.op import Op
 from codegen.ir.program import Program
 from codegen.ir.spec import Spec
 from codegen.ir.view import View
+from codegen.ops import ascend
 from codegen.ops.index import gather
 
 BOUNDS = ("raise", "defer", "drop", "clip")
@@ -69,6 +70,7 @@ class GatherNd(Op):
 
     def specs(self, matrix: Matrix) -> Iterator[Spec]:
         yield from gather.specs(matrix)
+        yield from ascend.specs(self.name, matrix)
 
     def result(self, x: View, indices: View, batch_dims: int, bounds: str) -> View:
         return View.dense(slices_shape(x, indices, batch_dims, bounds), x.dtype)
@@ -82,7 +84,8 @@ class GatherNd(Op):
         batch_dims: int,
         bounds: str,
     ) -> None:
-        gather.plan_gather(program, out, x, indices, batch_dims, bounds)
+        planner = ascend if program.target.name == "ascend" else gather
+        planner.plan_gather(program, out, x, indices, batch_dims, bounds)
 
     def reference(
         self, x: NDArray[Any], indices: NDArray[Any], batch_dims: int, bounds: str

@@ -13,7 +13,7 @@ from codegen.ir.op import Op
 from codegen.ir.program import Program
 from codegen.ir.spec import Spec
 from codegen.ir.view import View
-from codegen.ops import copy
+from codegen.ops import ascend, copy
 from codegen.ops.reference import cast
 from codegen.plan.slicing import Masks, resolve_slice
 
@@ -23,12 +23,14 @@ Order = Literal["C", "F"]
 
 def plan_copy(program: Program, dst: View, src: View) -> None:
     """A copy between views of one shape, on the program's target."""
-    copy.plan_copy(program, dst, src)
+    planner = ascend if program.target.name == "ascend" else copy
+    planner.plan_copy(program, dst, src)
 
 
 class LayoutOp(Op):
     def specs(self, matrix: Matrix) -> Iterator[Spec]:
         yield from (spec for spec in copy.specs(matrix) if "src" in spec.buffers)
+        yield from ascend.specs(self.name, matrix)
 
 
 class Contiguous(LayoutOp):
@@ -56,6 +58,7 @@ class Copy(LayoutOp):
 
     def specs(self, matrix: Matrix) -> Iterator[Spec]:
         yield from copy.specs(matrix)
+        yield from ascend.specs(self.name, matrix)
 
     def result(self, src: View, shape: Shape, dtype: DType) -> View:
         check_cast(src.dtype, dtype)
@@ -80,12 +83,14 @@ class Fill(Op):
 
     def specs(self, matrix: Matrix) -> Iterator[Spec]:
         yield from (spec for spec in copy.specs(matrix) if "src" not in spec.buffers)
+        yield from ascend.specs(self.name, matrix)
 
     def result(self, shape: Shape, dtype: DType, value: bytes) -> View:
         return View.dense(shape, dtype)
 
     def plan(self, program: Program, out: View, value: bytes, **_: Any) -> None:
-        copy.plan_fill(program, out, value)
+        planner = ascend if program.target.name == "ascend" else copy
+        planner.plan_fill(program, out, value)
 
     def reference(self, shape: Shape, dtype: DType, value: bytes) -> NDArray[Any]:
         return np.broadcast_to(np.frombuffer(value, dtype.numpy).reshape(()), shape)
@@ -111,9 +116,11 @@ class StridedSlice(LayoutOp):
         strides: Shape,
         masks: Masks,
     ) -> None:
-        copy.plan_copy(
-            program, out, resolve_slice(x.shape, begin, end, strides, masks).apply(x)
-        )
+        if program.target.name == "ascend":
+            ascend.plan_slice(program, out, x, begin, end, strides, masks)
+        else:
+            slicing = resolve_slice(x.shape, begin, end, strides, masks)
+            copy.plan_copy(program, out, slicing.apply(x))
 
     def reference(
         self, x: NDArray[Any], begin: Shape, end: Shape, strides: Shape, masks: Masks
@@ -161,7 +168,7 @@ class Tile(LayoutOp):
             shape += (count, x.shape[axis])
             src_strides += (0, x.strides[axis])
             dst_strides += (out.strides[axis] * x.shape[axis], out.strides[axis])
-        copy.plan_copy(
+        plan_copy(
             program,
             replace(out, shape=shape, strides=dst_strides),
             replace(x, shape=shape, strides=src_strides),

@@ -13,6 +13,7 @@ from codegen.ir.op import Op
 from codegen.ir.program import Program
 from codegen.ir.spec import Spec
 from codegen.ir.view import View
+from codegen.ops import ascend
 from codegen.ops.gather import resolve_tuples, slices_shape
 from codegen.ops.index import scatter
 from codegen.ops.index.reduction import REDUCTIONS
@@ -30,6 +31,7 @@ class ScatterNd(Op):
 
     def specs(self, matrix: Matrix) -> Iterator[Spec]:
         yield from scatter.specs(matrix)
+        yield from ascend.specs(self.name, matrix)
 
     def result(
         self,
@@ -64,7 +66,8 @@ class ScatterNd(Op):
         deterministic: bool,
     ) -> None:
         updates = updates.broadcast_to(slices_shape(x, indices, 0, bounds))
-        scatter.plan_scatter(
+        planner = ascend if program.target.name == "ascend" else scatter
+        planner.plan_scatter(
             program, out, x, indices, updates, reduce, bounds, deterministic
         )
 
@@ -106,6 +109,7 @@ class ScatterNdAdd(ScatterNd):
 
     def specs(self, matrix: Matrix) -> Iterator[Spec]:
         yield from (spec for spec in scatter.specs(matrix) if spec.op == self.name)
+        yield from ascend.specs(self.name, matrix)
 
 
 def _check_reduction(reduce: str, dtype: DType) -> None:

@@ -1,6 +1,6 @@
 """The ops on the Ascend target: which kernels a call launches, and with what tiling."""
 
-from codegen.ops.ascend.copy import plan_copy, plan_fill, plan_tile
+from codegen.ops.ascend.copy import plan_copy, plan_fill
 from codegen.ops.ascend.gather import plan_gather
 from codegen.ops.ascend.handover import explain, export
 from codegen.ops.ascend.matrix import specs
@@ -15,6 +15,5 @@ __all__ = [
     "plan_gather",
     "plan_scatter",
     "plan_slice",
-    "plan_tile",
     "specs",
 ]

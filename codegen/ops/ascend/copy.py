@@ -54,22 +54,6 @@ def plan_copy(program: Program, dst: View, src: View) -> None:
         _cast(program, dst, src)
 
 
-def plan_tile(program: Program, out: View, x: View, reps: Sequence[int]) -> None:
-    """Each axis of `out` is split in two, and `x` is broadcast along the outer one."""
-    shape, src_strides, dst_strides = [], [], []
-    for count, extent, src, dst in zip(
-        reps, x.shape, x.strides, out.strides, strict=True
-    ):
-        shape += [count, extent]
-        src_strides += [0, src]
-        dst_strides += [extent * dst, dst]
-    plan_copy(
-        program,
-        replace(out, shape=tuple(shape), strides=tuple(dst_strides)),
-        replace(x, shape=tuple(shape), strides=tuple(src_strides)),
-    )
-
-
 def plan_fill(program: Program, dst: View, value: bytes) -> None:
     """`value` holds the bytes of one item."""
     if dst.size == 0:

@@ -94,19 +94,13 @@ def _scatter(
 ) -> Case:
     indices, tuples = _indices(spec.index_type, (rows,), x.shape[:depth], bad=True)
     updates = View.dense((rows, *x.shape[depth:]), x.dtype)
-    values = {1: tuples}
-    if x.dtype.kind in ("float", "complex"):
-        # Small whole numbers, whose sum is exact in any order.
-        random = np.random.default_rng(rows)
-        for number, view in ((0, x), (2, updates)):
-            values[number] = random.integers(-3, 4, view.shape).astype(x.dtype.numpy)
     return Case(
         label,
         "scatter_nd",
         (x, indices, updates),
         {"reduce": reduce, "bounds": bounds, "deterministic": ordered},
         out=x,
-        values=values,
+        values={1: tuples},
         target=spec.on(SMALL_PLATFORM),
     )
 

@@ -55,22 +55,22 @@ def plan_scatter(
         if x.dtype.kind == "complex" and reduce != "mul":
             out, updates = parts_of(out), parts_of(updates)
         ordered = deterministic and out.dtype.kind == "float"
-        if ordered and reduce == "add" and out.dtype.itemsize == 2:
-            _add_in_float32(program, out, tuples, updates, bounds)
+        if ordered and reduce in ("add", "mul") and out.dtype.itemsize == 2:
+            _reduce_in_float32(program, out, tuples, updates, reduce, bounds)
         else:
             _scatter(program, out, tuples, updates, reduce, bounds, ordered)
 
 
-def _add_in_float32(
-    program: Program, y: View, indices: View, updates: View, bounds: str
+def _reduce_in_float32(
+    program: Program, y: View, indices: View, updates: View, reduce: str, bounds: str
 ) -> None:
     """Only updated slices are rounded back, so the others keep their bits."""
-    program.notes.append(f"a deterministic sum of {y.dtype} is taken in float32")
+    program.notes.append(f"a deterministic {reduce} of {y.dtype} is done in float32")
     bounds = "clip" if bounds == "clip" else "drop"  # the check is already planned
-    sums = as_dense(program, y, dtypes.FLOAT32)
+    wide = as_dense(program, y, dtypes.FLOAT32)
     terms = as_dense(program, updates, dtypes.FLOAT32)
-    _scatter(program, sums, indices, terms, "add", bounds, ordered=True)
-    plan_gather(program, terms, sums, indices, 0, bounds)
+    _scatter(program, wide, indices, terms, reduce, bounds, ordered=True)
+    plan_gather(program, terms, wide, indices, 0, bounds)
     rounded = as_dense(program, terms, y.dtype)
     _scatter(program, y, indices, rounded, "set", bounds, ordered=True)
 

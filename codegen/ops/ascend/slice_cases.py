@@ -74,6 +74,7 @@ def _calls(key: int, size: int) -> list[Call]:
             return [
                 ("stepped row", (3 * long,), s_[4::3,], small),
                 ("reversed row", (long,), s_[-2::-1,], small),
+                ("tables rebuilt", (7, long // 2), s_[:, ::-3], small),
                 ("chunks backward", (3, 3701), s_[::-1, ::-3], replace(full, cores=1)),
                 ("chunks forward", (3, 2501), s_[1:, 3::2], replace(full, cores=1)),
                 ("four axes", (11, 3, 3, 3 * row), s_[::-1, 1:, ::-2, ::-2], small),
