@@ -1,0 +1,30 @@
+import contextlib
+import os
+
+import pytest
+
+import codegen
+from tests.machine import CUDA_BACKENDS, skip_without_gpu, skip_without_nvrtc
+
+# JAX would otherwise take most of the GPU's memory in each test process.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "gpu: needs a GPU, and skips without one")
+    config.addinivalue_line("markers", "nvrtc: needs NVRTC, and skips without it")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        skip_without_gpu()
+    if item.get_closest_marker("nvrtc"):
+        skip_without_nvrtc()
+
+
+@pytest.fixture(params=CUDA_BACKENDS)
+def backend(request):
+    """Each backend that runs the CUDA text, with no deferred error left over."""
+    with contextlib.suppress(IndexError):
+        codegen.check_bounds()
+    return request.param

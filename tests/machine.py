@@ -1,0 +1,31 @@
+"""What this machine has, as marks that skip with a reason."""
+
+import functools
+
+import pytest
+
+from codegen.backends import cuda, nvrtc
+from codegen.backends.base import MissingToolError
+
+
+@functools.cache
+def _why_not(probe):
+    try:
+        probe()
+    except MissingToolError as error:
+        return str(error)
+    return None
+
+
+def skip_without_gpu():
+    if _why_not(cuda.device_count):
+        pytest.skip("needs a GPU")
+
+
+def skip_without_nvrtc():
+    if reason := _why_not(nvrtc.version):
+        pytest.skip(reason)
+
+
+# For parametrizing over the backends that run the CUDA text.
+CUDA_BACKENDS = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]

@@ -1,0 +1,90 @@
+"""The compile-and-run matrix, a test for each generated file."""
+
+import pytest
+
+from codegen.backends import nvrtc
+from codegen.emit.source import render
+from codegen.ir import dtypes
+from codegen.ir.matrix import Matrix
+from codegen.ir.program import Target
+from codegen.ops.registry import kernels_of
+from codegen.verify.case import plan_case
+from codegen.verify.matrix import Tools, by_file, find_tools, verify
+
+
+def units_of(**filters):
+    return by_file([kernel.spec for kernel in kernels_of(Matrix(**filters))])
+
+
+CUDA_UNITS = units_of(targets=("cuda",))
+ASCEND_UNITS = units_of(targets=("ascend",))
+
+
+def assert_verified(specs, tools, ran_on):
+    results = list(verify(specs, tools))
+    assert {result.name: result.errors for result in results if not result.ok} == {}
+    assert len(results) == len(specs)
+    assert all(result.cases and result.ran_on == ran_on for result in results)
+
+
+def assert_verified_on(backend, specs):
+    if backend == "cuda":
+        assert_verified(specs, find_tools()[0], "gpu")
+    else:
+        assert_verified(specs, Tools(), "cpu")
+
+
+@pytest.mark.parametrize("file", CUDA_UNITS)
+def test_cuda_kernels(file, backend):
+    assert_verified_on(backend, CUDA_UNITS[file])
+
+
+@pytest.mark.parametrize("file", ASCEND_UNITS)
+def test_ascend_kernels(file):
+    assert_verified(ASCEND_UNITS[file], Tools(), "ascend-model")
+
+
+@pytest.mark.parametrize("file", CUDA_UNITS)
+def test_every_case_reaches_its_kernel(file):
+    missed = [
+        (spec.name, case.label)
+        for spec in CUDA_UNITS[file]
+        for case in spec.cases()
+        if spec
+        not in [
+            launch.spec
+            for launch in plan_case(case, spec.case_target(Target()))[1].launches
+        ]
+    ]
+    assert missed == []
+
+
+@pytest.mark.nvrtc
+@pytest.mark.parametrize("file", CUDA_UNITS)
+def test_compiles_for_the_oldest_and_newest_gpu(file):
+    sample = CUDA_UNITS[file][::9]
+    for arch in (nvrtc.OLDEST_ARCH, max(nvrtc.supported_archs())):
+        cubin = nvrtc.compile_unit(render(sample), arch)
+        assert cubin.startswith(b"\x7fELF")
+        assert all(spec.name.encode() in cubin for spec in sample)
+
+
+WIDENED = {
+    "rank 1": {"ranks": (1,), "dtypes": (dtypes.FLOAT32,), "index_types": (dtypes.INT32,)},
+    "rank 18": {"ranks": (18,), "ops": ("tile",), "tiling_keys": ("rows", "pack")},
+    "uint8 indices": {"index_types": (dtypes.UINT8,), "ops": ("gather_nd",)},
+}
+
+
+@pytest.mark.parametrize("name", WIDENED)
+def test_widened_matrix(name, backend):
+    kernels = kernels_of(Matrix(targets=("cuda",), **WIDENED[name]))
+    assert_verified_on(backend, [k.spec for k in kernels if k.spec.offset_bits == 32])
+
+
+@pytest.mark.parametrize("cast", ["uint8:float16", "float32:bfloat16", "float64:int8"])
+def test_kernels_that_cast(cast, backend):
+    pair = tuple(map(dtypes.as_dtype, cast.split(":")))
+    kernels = kernels_of(Matrix(ops=("copy",), targets=("cuda",), ranks=(3,), casts=(pair,)))
+    specs = [k.spec for k in kernels if k.spec.casts and k.spec.offset_bits == 32]
+    assert_verified_on(backend, specs)
