@@ -41,8 +41,9 @@ def test_every_key_has_a_kernel_for_every_item_size():
             "ops": ("gather_nd",),
         },
         {"casts": ((dtypes.COMPLEX128, dtypes.COMPLEX64),), "tiling_keys": ("cast",)},
+        {"tiling_keys": ("ordered",), "index_types": (dtypes.INT64,)},
     ],
-    ids=["rank", "index type", "cast"],
+    ids=["rank", "index type", "cast", "reductions"],
 )
 def test_widened_matrix_verifies(wider):
     specs = [kernel.spec for kernel in kernels_of(replace(STANDARD, **wider))]

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from numpy import s_
 
+import codegen
 from codegen.backends.ascend_model import AscendModel
 from codegen.ir.dtypes import as_dtype
 from codegen.ir.matrix import Matrix
@@ -21,7 +22,7 @@ from tests.ascend.programs import (
     slice_arguments,
     sparse_array,
 )
-from tests.ascend.vectors import PLANNED, numpy_index, plan_of, vector_id
+from tests.ascend.vectors import PLANNED, masks_of, numpy_index, plan_of, vector_id
 
 SMALL_VECTORS = [v for v in PLANNED if math.prod(v["shape"]) <= 200_000]
 SPARSE_VECTORS = [
@@ -52,6 +53,10 @@ def check_slice(x, index, platform=DEFAULT):
 def test_vector_equals_numpy(vector):
     x = random_array(vector["shape"], f"u{as_dtype(vector['dtype']).itemsize}")
     check_vector(vector, x)
+    call = (vector[name] for name in ("begin", "end", "strides"))
+    model = AscendModel(AscendPlatform(**vector["platform"]))
+    y = codegen.strided_slice(x, *call, **masks_of(vector), backend=model)
+    np.testing.assert_array_equal(y, np.asarray(x[numpy_index(vector)]), strict=True)
 
 
 @pytest.mark.parametrize("vector", SPARSE_VECTORS, ids=vector_id)

@@ -1,11 +1,27 @@
 """The ops on the Ascend target: which kernels a call launches, and with what tiling."""
 
-from codegen.ops.ascend.copy import plan_copy, plan_fill
-from codegen.ops.ascend.gather import plan_gather
-from codegen.ops.ascend.handover import explain, export
-from codegen.ops.ascend.matrix import specs
-from codegen.ops.ascend.scatter import plan_scatter
-from codegen.ops.ascend.slice import plan_slice
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from codegen.ops.ascend.copy import plan_copy, plan_fill
+    from codegen.ops.ascend.gather import plan_gather
+    from codegen.ops.ascend.handover import explain, export
+    from codegen.ops.ascend.matrix import specs
+    from codegen.ops.ascend.scatter import plan_scatter
+    from codegen.ops.ascend.slice import plan_slice
+
+# Imported on first use, so that a CUDA call never waits for them.
+_MODULES = {
+    "explain": "handover",
+    "export": "handover",
+    "plan_copy": "copy",
+    "plan_fill": "copy",
+    "plan_gather": "gather",
+    "plan_scatter": "scatter",
+    "plan_slice": "slice",
+    "specs": "matrix",
+}
 
 __all__ = [
     "explain",
@@ -17,3 +33,9 @@ __all__ = [
     "plan_slice",
     "specs",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -53,10 +53,11 @@ def simt_add_cases(spec: AscendSpec) -> Iterator[Case]:
 
 
 def ordered_cases(spec: AscendSpec, reduce: str) -> Iterator[Case]:
+    ordered = reduce == "add"  # a float32 sum gets here only when it must not vary
     deep = View.dense(_DEEP, spec.dtype)[::-1]
-    yield _scatter(spec, "many owners", deep, 201, 9, reduce, "drop", ordered=True)
+    yield _scatter(spec, "many owners", deep, 201, 9, reduce, "drop", ordered=ordered)
     wide = View.dense((3, 1802), spec.dtype)[:, ::-2]
-    yield _scatter(spec, "wide slices", wide, 5, 1, reduce, "clip", ordered=True)
+    yield _scatter(spec, "wide slices", wide, 5, 1, reduce, "clip", ordered=ordered)
 
 
 def _gather(

@@ -77,6 +77,19 @@ def _scatter(matrix: Matrix, rank: int) -> Iterator[Spec]:
         yield lookup_specs.OrderedScatter(
             rank=rank, dtype=word, index_type=index, reduce="set"
         )
+    ordered = lookup_specs.OrderedScatter
+    if {ordered.strategy, ordered.tiling_key} & set(matrix.tiling_keys):
+        for (dtype, reduce), index in product(_reductions(), matrix.each_index_type):
+            yield ordered(rank=rank, dtype=dtype, index_type=index, reduce=reduce)
+
+
+def _reductions() -> Iterator[tuple[DType, str]]:
+    """What the ordered kernel computes. There are many, so only its key lists them."""
+    yield from product((dtypes.BOOL, *dtypes.INTEGERS, *dtypes.FLOATS), ("min", "max"))
+    narrow = (dtypes.FLOAT16, dtypes.BFLOAT16, dtypes.FLOAT32, dtypes.COMPLEX64)
+    yield from product((dtypes.BOOL, *dtypes.INTEGERS, *narrow), ("mul",))
+    short = (dtype for dtype in dtypes.INTEGERS if dtype.itemsize < 4)
+    yield from product((dtypes.BOOL, *short, dtypes.FLOAT32), ("add",))
 
 
 def _count_widths(matrix: Matrix, index: DType) -> tuple[int, ...]:
