@@ -18,6 +18,7 @@ from codegen.runtime.api import (
 if TYPE_CHECKING:
     from codegen.backends.ascend_model import AscendModel
     from codegen.backends.base import CompileError, KernelTrap, MissingToolError
+    from codegen.handover.explanation import explain
     from codegen.plan.ascend import AscendPlatform, plan_ascend_slice
 
 # Imported on first use, which keeps `import codegen` quick.
@@ -27,6 +28,7 @@ _LAZY = {
     "CompileError": "codegen.backends.base",
     "KernelTrap": "codegen.backends.base",
     "MissingToolError": "codegen.backends.base",
+    "explain": "codegen.handover.explanation",
     "plan_ascend_slice": "codegen.plan.ascend",
 }
 
@@ -40,6 +42,7 @@ __all__ = [
     "check_bounds",
     "contiguous",
     "copy",
+    "explain",
     "gather_nd",
     "plan_ascend_slice",
     "scatter_nd",

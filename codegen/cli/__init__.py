@@ -7,18 +7,25 @@ import click
 from codegen._version import __version__
 from codegen.backends.base import CompileError, MissingToolError
 from codegen.cli.build import build
+from codegen.cli.handover import explain, export
 from codegen.cli.kernels import list_kernels, show
 from codegen.cli.machine import clear_cache, info
+from codegen.cli.plugins import plugin_option
 from codegen.ir.names import unknown_choice
+
+
+class Refusal(click.ClickException):
+    """Bad input, as against a check that failed."""
+
+    exit_code = 2
 
 
 class Commands(click.Group):
     """Turns refusals into one-line messages, with no traceback."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        ctx.meta["arguments"] = list(
-            args
-        )  # for `build --sanitize`, which runs itself again
+        # For `build --sanitize`, which runs itself again.
+        ctx.meta["arguments"] = list(args)
         return super().parse_args(ctx, args)
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
@@ -32,18 +39,17 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise
         except (ValueError, TypeError, IndexError, NotImplementedError) as error:
-            refusal = click.ClickException(str(error))
-            refusal.exit_code = 2
-            raise refusal from None
+            raise Refusal(str(error)) from None
         except (MissingToolError, CompileError, OSError) as error:
             raise click.ClickException(str(error)) from None
 
 
 @click.group(
     cls=Commands,
-    commands=[build, list_kernels, show, info, clear_cache],
+    commands=[build, list_kernels, show, explain, export, info, clear_cache],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+@plugin_option
 @click.version_option(__version__, prog_name="stridegen")
 def main() -> None:
     """Generate and verify CUDA and Ascend C kernels that move tensor data."""

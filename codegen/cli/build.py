@@ -19,7 +19,7 @@ from codegen.backends import cxx, nvrtc
 from codegen.cli.filters import with_filters
 from codegen.emit import output
 from codegen.ops.registry import Kernel
-from codegen.verify.matrix import Result, Tools, find_tools, verify
+from codegen.verify.matrix import Result, Tools, check_verifiable, find_tools, verify
 
 _FAILURES_SHOWN = 20
 
@@ -70,18 +70,17 @@ def build(
     archs = [nvrtc.parse_arch(part) for text in arch for part in text.split(",")]
     if check:
         return _check(out, output.files_of(kernels))
-    if sanitize and not emit_only and os.environ.get("CODEGEN_SANITIZE") != "1":
-        sys.exit(_rerun_sanitized())
-    changed = output.write(out, files := output.files_of(kernels))
-    click.echo(
-        f"Emitted {len(kernels)} kernels in {len(files)} files to {out} ({changed} changed)."
-    )
     if emit_only:
+        _emit(out, kernels)
         return _write_report(
             report, [Result(k.spec.name, k.spec.target) for k in kernels]
         )
+    check_verifiable([kernel.spec for kernel in kernels])
+    if sanitize and os.environ.get("CODEGEN_SANITIZE") != "1":
+        sys.exit(_rerun_sanitized())
 
     tools, missing = find_tools(archs, use_gpu=not cpu, use_nvrtc=not sanitize)
+    _emit(out, kernels)
     if exact_buffers or sanitize:
         tools = dataclasses.replace(tools, guard_bytes=0)
     for message in missing:
@@ -91,6 +90,15 @@ def build(
     _print_outcome(results, tools, sanitize)
     if not all(result.ok for result in results):
         sys.exit(1)
+
+
+def _emit(out: Path, kernels: Sequence[Kernel]) -> None:
+    files = output.files_of(kernels)
+    changed = output.write(out, files)
+    click.echo(
+        f"Emitted {len(kernels)} kernels in {len(files)} files to {out}"
+        f" ({changed} changed)."
+    )
 
 
 def _check(out: Path, files: dict[str, str]) -> None:
@@ -139,7 +147,7 @@ def _verify_with_progress(kernels: Sequence[Kernel], tools: Tools) -> list[Resul
 def _write_report(path: Path | None, results: Sequence[Result]) -> None:
     if path:
         report = {"format": 1, "kernels": [dataclasses.asdict(r) for r in results]}
-        output.write_file(path, json.dumps(report, indent=1) + "\n")
+        output.write_named_file(path, json.dumps(report, indent=1) + "\n")
 
 
 def _print_outcome(results: Sequence[Result], tools: Tools, sanitized: bool) -> None:
@@ -181,6 +189,5 @@ def _print_outcome(results: Sequence[Result], tools: Tools, sanitized: bool) -> 
     if tools.gpu:
         click.echo(f"GPU: {tools.gpu.name}, running code for sm_{tools.gpu.code_arch}.")
     verified = sum(result.ok for result in results)
-    click.echo(
-        f"{verified} of {len(results)} kernels verified{' under ASan and UBSan' * sanitized}."
-    )
+    how = " under ASan and UBSan" if sanitized else ""
+    click.echo(f"{verified} of {len(results)} kernels verified{how}.")

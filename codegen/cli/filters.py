@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from codegen.cli.plugins import plugin_option
 from codegen.ir.dtypes import DType, as_dtype, check_cast
 from codegen.ir.matrix import Matrix
 from codegen.ir.names import unknown_choice
@@ -37,9 +38,11 @@ def with_filters(command: Callable[..., None]) -> Callable[..., None]:
         }
         command(kernels=select(given), **arguments)
 
+    decorated: Callable[..., None] = plugin_option(wrapper)
     for name, text in reversed(_FILTERS.items()):
-        wrapper = click.option(f"--{name}", multiple=True, metavar="LIST", help=text)(wrapper)  # type: ignore[assignment]
-    return wrapper
+        option = click.option(f"--{name}", multiple=True, metavar="LIST", help=text)
+        decorated = option(decorated)
+    return decorated
 
 
 def select(given: dict[str, list[str]]) -> list[Kernel]:
@@ -53,7 +56,7 @@ def select(given: dict[str, list[str]]) -> list[Kernel]:
         ),
         dtypes=tuple(map(as_dtype, given["dtype"])),
         index_types=tuple(dict.fromkeys(map(_index_type, given["index-type"]))),
-        tiling_keys=tuple(map(_tiling_key, given["tiling-key"])),
+        tiling_keys=_tiling_keys(given["tiling-key"]),
         casts=tuple(dict.fromkeys(map(_cast, given["cast"]))),
     )
     kernels = kernels_of(matrix)
@@ -82,11 +85,12 @@ def _choice(what: str, value: str, choices: Iterable[str]) -> str:
 
 
 def _ranks(text: str) -> range:
-    match = re.fullmatch(r"(\d+)(?:(?:-|\.\.)(\d+))?", text)
+    match = re.fullmatch(r"(\d{1,9})(?:(?:-|\.\.)(\d{1,9}))?", text)
     first, last = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
     if not 1 <= first <= last <= MAX_KERNEL_RANK:
         raise ValueError(
-            f"rank is {text!r}; use 1 to the limit of {MAX_KERNEL_RANK}, or a range such as 1-4"
+            f"rank is {text!r}; use 1 to the limit of {MAX_KERNEL_RANK},"
+            " or a range such as 1-4"
         )
     return range(first, last + 1)
 
@@ -98,16 +102,12 @@ def _index_type(text: str) -> DType:
     return dtype
 
 
-def _tiling_key(text: str) -> int | str:
-    keys = _known_keys()
-    _choice("tiling key", text, keys)
-    return int(text) if text.isdecimal() else text
-
-
-def _known_keys() -> list[str]:
-    specs = [kernel.spec for kernel in kernels_of(Matrix())]
+def _tiling_keys(texts: list[str]) -> tuple[int | str, ...]:
+    specs = [kernel.spec for kernel in kernels_of(Matrix())] if texts else []
     numbers = sorted({spec.tiling_key for spec in specs})
-    return [*map(str, numbers), *sorted({spec.strategy for spec in specs})]
+    known = [*map(str, numbers), *sorted({spec.strategy for spec in specs})]
+    keys = [_choice("tiling key", text, known) for text in texts]
+    return tuple(int(key) if key.isdecimal() else key for key in keys)
 
 
 def _cast(text: str) -> tuple[DType, DType]:

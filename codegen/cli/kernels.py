@@ -9,6 +9,7 @@ from codegen.backends import nvrtc
 from codegen.cli.filters import with_filters
 from codegen.emit.manifest import entry_of
 from codegen.emit.source import render
+from codegen.handover.named_kernels import recall
 from codegen.ops.registry import Kernel
 
 
@@ -48,23 +49,24 @@ def list_kernels(kernels: list[Kernel], as_json: bool) -> None:
 )
 @with_filters
 def show(kernels: list[Kernel], name: str, ptx: bool, arch: str) -> None:
-    """Print one kernel's source. Filters reach kernels outside the standard matrix."""
+    """Print the source of a kernel that `list` or `explain` named."""
     specs = {kernel.spec.name: kernel.spec for kernel in kernels}
-    if name not in specs:
+    found = (
+        (specs[name].target, render([specs[name]])) if name in specs else recall(name)
+    )
+    if not found:
         nearest = difflib.get_close_matches(name, specs, n=1)
         guess = f" did you mean {nearest[0]}?" if nearest else ""
         raise ValueError(
-            f"unknown kernel {name!r};{guess} `stridegen list` shows them all"
+            f"unknown kernel {name!r};{guess} `stridegen list` shows the matrix, and"
+            " `stridegen explain` makes the kernels of any other call known"
         )
-    text = render([specs[name]])
+    target, text = found
     if ptx:
-        if specs[name].target != "cuda":
+        if target != "cuda":
             raise ValueError(
                 f"{name} is not a CUDA kernel, so it has no PTX; leave out --ptx"
             )
-        text = (
-            nvrtc.compile_unit(text, nvrtc.parse_arch(arch), ptx=True)
-            .rstrip(b"\0")
-            .decode()
-        )
+        image = nvrtc.compile_unit(text, nvrtc.parse_arch(arch), ptx=True)
+        text = image.rstrip(b"\0").decode()
     click.echo(text, nl=False)

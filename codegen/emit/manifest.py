@@ -46,7 +46,7 @@ def text_of(entries: Sequence[dict[str, Any]], files: Iterable[str]) -> str:
 
 
 def read(folder: Path) -> tuple[list[dict[str, Any]], set[str]]:
-    """The kernels and the files that the folder's manifest lists; none if it has none."""
+    """The kernels and files that the folder's manifest lists, if it has one."""
     path = folder / NAME
     if not path.exists():
         return [], set()
@@ -62,7 +62,8 @@ def read(folder: Path) -> tuple[list[dict[str, Any]], set[str]]:
         ]
     except (ValueError, KeyError, TypeError):
         raise ValueError(
-            f"{path} is not a stridegen manifest of format {FORMAT}; move it away, or choose another --out"
+            f"{path} is not a stridegen manifest of format {FORMAT};"
+            " move it away, or choose another --out"
         ) from None
     if outside:
         raise ValueError(

@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import os
 import re
-import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -59,7 +58,7 @@ def stale_files(folder: Path, files: Mapping[str, str]) -> list[str]:
 
 
 def write(folder: Path, files: Mapping[str, str]) -> int:
-    """Bring the folder up to date and count the changes. Others' files are never touched."""
+    """Bring our own files up to date, and count the changes."""
     old_kernels, ours = manifest.read(folder)
     changed = [name for name, text in files.items() if not _holds(folder / name, text)]
     obsolete = [name for name in ours - files.keys() if (folder / name).is_file()]
@@ -67,16 +66,20 @@ def write(folder: Path, files: Mapping[str, str]) -> int:
         path = folder / name
         if not path.resolve().is_relative_to(folder.resolve()) or path.is_symlink():
             raise ValueError(
-                f"{path} is behind a symbolic link; remove the link, or choose another --out"
+                f"{path} is behind a symbolic link;"
+                " remove the link, or choose another --out"
             )
-        if path.exists() and name not in ours and name != manifest.NAME:
+        is_ours = path.is_file() and name in {*ours, manifest.NAME}
+        blocked = any(p.exists() and not p.is_dir() for p in path.parents)
+        if blocked or (path.exists() and not is_ours):
             raise ValueError(
-                f"{path} exists and was not written by stridegen; move it away, or choose another --out"
+                f"something that stridegen did not write is in the way of {path};"
+                " move it away, or choose another --out"
             )
     if not changed and not obsolete:
         return 0
 
-    # New files are claimed before they exist, so a build that is killed can be run again.
+    # New files are claimed before they exist, so a killed build can be run again.
     claimed = (ours | files.keys()) - {manifest.NAME}
     write_file(folder / manifest.NAME, manifest.text_of(old_kernels, claimed))
     for name in changed:
@@ -93,28 +96,33 @@ def write(folder: Path, files: Mapping[str, str]) -> int:
 def write_file(path: Path, text: str) -> None:
     """Replace the file in one step: it is never seen half written."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    data = text.encode()
-    with tempfile.TemporaryFile(dir=path.parent) as unnamed:
-        unnamed.write(data)
-        unnamed.flush()
-        whole = path.with_name(f".{path.name}.stridegen-new")
-        whole.unlink(missing_ok=True)
-        try:
-            if not _give_name(unnamed.fileno(), whole):
-                whole.write_bytes(data)
-            whole.chmod(0o644)
-            whole.replace(path)
-        finally:
-            whole.unlink(missing_ok=True)
-
-
-def _give_name(descriptor: int, path: Path) -> bool:
-    """On Linux a finished file can get its first name, so a kill leaves no part behind."""
+    whole = path.with_name(f".{path.name}.stridegen-new")
+    whole.unlink(missing_ok=True)
     try:
-        os.link(f"/proc/self/fd/{descriptor}", path, src_dir_fd=descriptor)
-    except OSError:
-        return False
-    return True
+        try:
+            _write_then_name(whole, text.encode())
+        except (AttributeError, OSError):  # not Linux, or a file system without it
+            whole.write_bytes(text.encode())
+        whole.replace(path)
+    finally:
+        whole.unlink(missing_ok=True)
+
+
+def write_named_file(path: Path, text: str) -> None:
+    """Write where the user said, which may be a link, a pipe or a terminal."""
+    if path.exists() and not path.is_file():
+        path.write_text(text, encoding="utf-8")
+    else:
+        write_file(path.resolve(), text)
+
+
+def _write_then_name(path: Path, data: bytes) -> None:
+    """The file has no name until it is finished, so a kill leaves no part behind."""
+    with open(os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb") as file:
+        file.write(data)
+        file.flush()
+        # A descriptor as an argument makes Python follow the link in /proc.
+        os.link(f"/proc/self/fd/{file.fileno()}", path, src_dir_fd=file.fileno())
 
 
 def _holds(path: Path, text: str) -> bool:

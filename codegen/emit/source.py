@@ -1,6 +1,7 @@
 """From specs to the text of one source file."""
 
 import re
+import traceback
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from codegen.ir.struct import Struct
 
 _SUFFIXES = {"cuda": ".cu", "ascend": ".cpp"}
 _OWN_INCLUDE = re.compile(r'^#include "(stridegen/[\w/]+\.h)"\n', re.MULTILINE)
+_OPENING = re.compile(r'\A((?://.*\n)+)\n((?:#include ".*\n)+)')
 
 
 def file_of(spec: Spec) -> str:
@@ -21,23 +23,41 @@ def render(specs: Sequence[Spec]) -> str:
     """One translation unit with these kernels, which share a target.
 
     A kernel's template sees `spec`, `params` and `first`. The last is true for the
-    template's first kernel in the file, which carries the comment that explains them all.
+    template's first kernel in the file, whose comment explains them all.
     """
     names: dict[str | Path, str] = {}
     kernels = []
     for spec in specs:
         first = spec.template not in names
         names[spec.template] = _public_name(spec.template)
-        text = template(spec.template).render(
-            spec=spec, params=spec.params, first=first
-        )
-        kernels.append(text.strip("\n"))
+        kernels.append(_render_kernel(spec, first))
     return template(f"{specs[0].target}/file.j2").render(
         templates=list(names.values()),
         headers=sorted({header for spec in specs for header in spec.headers}),
         structs=structs_of(specs),
         kernels=kernels,
     )
+
+
+def _render_kernel(spec: Spec, first: bool) -> str:
+    import jinja2
+
+    try:
+        text = template(spec.template).render(
+            spec=spec, params=spec.params, first=first
+        )
+    except jinja2.TemplateNotFound as error:
+        raise ValueError(
+            f"{spec.name} needs the template {error.name!r}, which is not built in;"
+            " give a template of your own as a Path"
+        ) from None
+    except jinja2.TemplateError as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        places = [f for f in frames if not f.filename.endswith(".py")] or frames
+        raise ValueError(
+            f"{places[-1].filename}:{places[-1].lineno}: {error.message}"
+        ) from None
+    return text.strip("\n")
 
 
 def structs_of(specs: Iterable[Spec]) -> list[Struct]:
@@ -62,7 +82,9 @@ def with_headers_inlined(source: str, keep: Iterable[str] = ()) -> str:
             return ""
         seen.add(header)
         text = (include_dir() / header).read_text(encoding="utf-8")
-        return _OWN_INCLUDE.sub(paste, text.replace("#pragma once\n", "")) + "\n"
+        # Its includes go before its opening comment, which so stays by its code.
+        text = _OPENING.sub(r"\2\1", text.replace("#pragma once\n", ""))
+        return _OWN_INCLUDE.sub(paste, text) + "\n"
 
     return _OWN_INCLUDE.sub(paste, source)
 

@@ -36,7 +36,12 @@ def digest_of_folder(folder: Path) -> str:
 def template(name: str | Path) -> "jinja2.Template":
     """A template by its name under templates/, or a user's by its full path."""
     if isinstance(name, Path):
-        return _environment().from_string(name.read_text(encoding="utf-8"))
+        environment = _environment()
+        # With its file name, so that an error can point at the line.
+        code = environment.compile(name.read_text(encoding="utf-8"), filename=str(name))
+        return environment.template_class.from_code(
+            environment, code, environment.make_globals(None)
+        )
     return _environment().get_template(name)
 
 

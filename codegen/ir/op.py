@@ -1,7 +1,7 @@
 """The protocol that every op follows, built in or not."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -41,6 +41,13 @@ class Op(ABC):
     @abstractmethod
     def specs(self, matrix: Matrix) -> Iterable[Spec]:
         """The kernels to build ahead of time. `plan` may use others on demand."""
+
+    def check_input_count(self, arrays: Sequence[Any]) -> None:
+        if len(arrays) != len(self.inputs):
+            raise TypeError(
+                f"{self.name} got {len(arrays)} positional arguments; pass"
+                f" {', '.join(self.inputs) or 'none'} by position and options by name"
+            )
 
 
 @dataclass(frozen=True)

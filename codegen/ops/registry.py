@@ -37,10 +37,23 @@ class Kernel:
 
 def register(op: Op) -> None:
     """Add an op, or replace one that was added under its name."""
+    if not isinstance(op, Op):
+        raise TypeError(f"op is {op!r}; pass an instance of a subclass of Op")
+    for member in ("name", "result", "plan", "reference"):
+        if not hasattr(op, member):
+            raise TypeError(f"{type(op).__name__} has no `{member}`; define it")
     check_identifier("op name", op.name)
+    for name in (op.destination, *op.inputs):
+        check_identifier("array name", name)
+    if op.name != op.name.lower():
+        raise ValueError(f"op name {op.name!r} has capitals; use lower case")
     if _OPS.get(op.name) in _BUILT_IN:
         raise ValueError(f"op name {op.name!r} is built in; choose another")
     _OPS[op.name] = op
+
+
+def is_built_in(op: Op) -> bool:
+    return op in _BUILT_IN
 
 
 def op_names() -> list[str]:
@@ -63,12 +76,14 @@ def kernels_of(matrix: Matrix) -> list[Kernel]:
             kernel = by_name.setdefault(spec.name, Kernel(spec, points, []))
             if kernel.spec != spec:
                 raise ValueError(f"two different kernels are named {spec.name}")
+            for name in spec.buffers:
+                check_identifier("buffer name", name)
             if op.name not in kernel.ops:
                 kernel.ops.append(op.name)
             if len(by_name) > MAX_KERNELS:
                 raise ValueError(
-                    f"the filters select more than {MAX_KERNELS} kernels, the limit of one"
-                    " build; narrow them, or build in parts"
+                    f"the filters select more than {MAX_KERNELS} kernels, the limit"
+                    " of one build; narrow them, or build in parts"
                 )
     return sorted(
         by_name.values(), key=lambda k: (k.spec.target, k.spec.group, k.spec.name)

@@ -2,17 +2,24 @@
 
 import itertools
 import os
+import sysconfig
+import traceback
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from codegen.backends import cuda, cxx, nvrtc
 from codegen.backends.ascend_model import AscendModel
 from codegen.backends.base import Backend, CompileError, MissingToolError
 from codegen.backends.cpu import THREAD_ORDERS, CpuBackend
 from codegen.emit.source import file_of, render
+from codegen.ir.names import unknown_choice
 from codegen.ir.spec import Spec
 from codegen.verify.case import GUARD_BYTES, plan_case, run_case
+
+# Axes of one item merge away, so a case that reaches rank r holds over 2^r items.
+MAX_VERIFIED_RANK = 20
 
 
 @dataclass
@@ -66,6 +73,11 @@ def find_tools(
         if archs:
             raise
         return Tools(has_cxx=has_cxx), [*missing, str(error)]
+    known = nvrtc.supported_archs()
+    for arch in archs:
+        if arch not in known:
+            choices = (f"sm_{number}" for number in known)
+            raise ValueError(unknown_choice("arch", f"sm_{arch}", choices))
     if use_gpu:
         try:
             gpu = cuda.backend_for()
@@ -82,6 +94,15 @@ def find_tools(
     if older and max(older) != gpu.arch:
         gpu = cuda.backend_for(gpu.device, max(older))
     return Tools(gpu, has_cxx, tuple(archs)), missing
+
+
+def check_verifiable(specs: Sequence[Spec]) -> None:
+    rank = max(spec.rank for spec in specs)
+    if rank > MAX_VERIFIED_RANK:
+        raise ValueError(
+            f"rank is {rank}, whose cases would hold over 2^{rank} items; the limit for"
+            f" verifying is rank {MAX_VERIFIED_RANK}, and --emit-only goes higher"
+        )
 
 
 def by_file(specs: Sequence[Spec]) -> dict[str, list[Spec]]:
@@ -104,11 +125,26 @@ def verify(specs: Sequence[Spec], tools: Tools) -> Iterator[Result]:
             compilers, errors = future.result()
             for spec in unit:
                 result = Result(spec.name, spec.target, [*compilers], errors=[*errors])
-                if not errors:
-                    _run(spec, tools, result)
+                try:
+                    if not errors:
+                        _run(spec, tools, result)
+                except Exception as error:  # in an op's own cases, plan or reference
+                    result.errors.append(describe_error(error))
                 yield result
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def describe_error(error: Exception) -> str:
+    """One line that says what was raised, and where outside any library."""
+    frames = traceback.extract_tb(error.__traceback__)
+    libraries = (
+        *map(sysconfig.get_path, ("stdlib", "purelib")),
+        str(Path(__file__).parents[1]),
+        "<",
+    )
+    own = [f for f in frames if not f.filename.startswith(libraries)] or frames
+    return f"{type(error).__name__} at {own[-1].filename}:{own[-1].lineno}: {error}"
 
 
 def _compile(unit: Sequence[Spec], tools: Tools) -> tuple[list[str], list[str]]:

@@ -1,0 +1,1 @@
+"""One planned call, handed to a person: explained, or exported as source."""

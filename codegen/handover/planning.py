@@ -1,0 +1,161 @@
+"""From a function's arguments to its plan. Nothing is compiled, allocated or run."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from codegen.ir.dtypes import as_dtype
+from codegen.ir.op import Op
+from codegen.ir.program import Program, Target
+from codegen.ir.view import View
+from codegen.ops.call import Sharing, plan_call
+from codegen.ops.registry import find_op, is_built_in
+from codegen.plan.overlap import views_overlap
+from codegen.plan.slicing import Masks, as_integer, as_integers
+from codegen.runtime import api, scalars
+from codegen.runtime.libraries import Layout, reader_of
+from codegen.runtime.prepare import choose_backend, describe
+
+_NUMBERS = (bool, int, float, complex, np.generic)
+_PYTHON_VALUES = (*_NUMBERS, list, tuple, range)
+
+
+@dataclass(frozen=True)
+class Planned:
+    op: Op
+    inputs: tuple[View, ...]
+    options: Mapping[str, Any]
+    result: View
+    program: Program
+
+    @property
+    def arrays(self) -> dict[str, View]:
+        """By name, in the order of their slots."""
+        names = self.op.destination, *self.op.inputs
+        return dict(zip(names, (self.result, *self.inputs), strict=True))
+
+
+class _Array(NamedTuple):
+    address: int
+    layout: Layout
+    view: View
+
+
+def plan_views(
+    op: Op,
+    inputs: Sequence[View],
+    options: Mapping[str, Any],
+    target: Target,
+    out: View | None = None,
+    sharing: Sequence[Sharing] = (),
+) -> Planned:
+    if out and op.destination == "dst":
+        options = {"shape": out.shape, "dtype": out.dtype, **options}
+    result, program = plan_call(op, inputs, options, target, out, sharing)
+    if any(launch.spec.target != target.name for launch in program.launches):
+        raise NotImplementedError(f"{op.name} has no kernel for {target.name}")
+    return Planned(op, tuple(inputs), options, result, program)
+
+
+def plan_arrays(
+    function: Callable[..., Any] | str, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> Planned:
+    """The plan of `function(*args, **kwargs)`."""
+    op = find_op(getattr(function, "__name__", str(function)))
+    arguments = _by_name(op, args, kwargs)
+    backend, out = arguments.pop("backend", None), arguments.pop(op.destination, None)
+    arrays = {name: arguments.pop(name) for name in op.inputs}
+    options = _options_of(op, arguments)
+    dst = None if out is None else _read(op.destination, out, {})
+    if dst and op.name == "copy" and isinstance(arrays["src"], _NUMBERS):
+        value = scalars.as_item("src", arrays.pop("src"), dst.view.dtype)
+        op, options = find_op("fill"), {"value": value}
+
+    inputs = [_read(name, array, arrays) for name, array in arrays.items()]
+    # Lists and numbers go where the arrays are, so they have no say in the device.
+    placed = [
+        None if isinstance(array, _PYTHON_VALUES) else found.layout
+        for found, array in zip(inputs, arrays.values(), strict=True)
+    ]
+    destination, operands = describe(op, [dst.layout if dst else None, *placed])
+    device = next((x.device for x in (destination, *operands) if x), None)
+    target = choose_backend(backend, device).target
+    views = [found.view for found in inputs]
+    if not dst:
+        return plan_views(op, views, options, target)
+    sharing = [_sharing(found, dst) for found in inputs]
+    return plan_views(op, views, options, target, dst.view, sharing)
+
+
+def _by_name(op: Op, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    """A built-in op takes what its function takes; any other, inputs and options."""
+    if is_built_in(op) and (function := getattr(api, op.name, None)):
+        try:
+            bound = inspect.signature(function).bind(*args, **kwargs)
+        except TypeError as error:
+            raise TypeError(f"{op.name}: {error}") from None
+        bound.apply_defaults()
+        return dict(bound.arguments)
+    op.check_input_count(args)
+    return dict(zip(op.inputs, args, strict=True)) | dict(kwargs)
+
+
+def _options_of(op: Op, given: dict[str, Any]) -> dict[str, Any]:
+    """The options that the op's function would pass on."""
+    if op.name == "strided_slice":
+        begin, end = (as_integers(name, given[name]) for name in ("begin", "end"))
+        steps = (1,) * len(begin) if given["strides"] is None else given["strides"]
+        masks = (as_integer(f"{n}_mask", given[f"{n}_mask"]) for n in Masks._fields)
+        return {
+            "begin": begin,
+            "end": end,
+            "strides": as_integers("strides", steps),
+            "masks": Masks._make(masks),
+        }
+    if op.name in ("contiguous", "tile"):
+        if given["order"] not in ("C", "F"):
+            raise ValueError(f"order is {given['order']!r}; use 'C' or 'F'")
+        if given["dtype"] is not None:
+            given["dtype"] = as_dtype(given["dtype"])
+    if op.name == "tile":
+        reps = given["reps"]
+        given["reps"] = as_integers("reps", reps if np.ndim(reps) else (reps,))
+    if op.name == "scatter_nd_add":
+        given["reduce"] = "add"
+    return given
+
+
+def _read(name: str, value: Any, others: Mapping[str, Any]) -> _Array:
+    if isinstance(value, _PYTHON_VALUES):
+        if name == "indices":
+            value = scalars.as_indices(value)
+        elif name == "updates" and "x" in others:
+            value = scalars.as_updates(value, _read("x", others["x"], {}).view.dtype)
+        else:
+            value = scalars.from_python(name, value)
+        value = np.array(value)
+    elif hasattr(value, "resolve_conj"):  # a tensor, whose gradient is not at stake
+        value = value.detach().resolve_conj().resolve_neg()
+    elif isinstance(value, np.ndarray):
+        value = np.asarray(value)
+    reader = reader_of(value)
+    if found := reader and reader(value):
+        address, layout = found
+        return _Array(address, layout, layout[0].describe(layout, name).view)
+    raise TypeError(
+        f"{name} is a {type(value).__name__}; explain reads NumPy, CuPy and PyTorch"
+        " arrays, so wrap it with one of their from_dlpack functions"
+    )
+
+
+def _sharing(array: _Array, dst: _Array) -> Sharing:
+    out = dst.view
+    view = replace(array.view, offset=out.offset + array.address - dst.address)
+    if not view.size or not out.size:
+        return Sharing.NONE
+    if view == out:
+        return Sharing.SAME_VIEW
+    return Sharing.SOME if views_overlap(view, out) else Sharing.NONE
