@@ -1,12 +1,10 @@
 """The public functions. docs/ops.md holds the policies that they share."""
 
 from collections.abc import Sequence
-from operator import index
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from codegen.ir.dtypes import DType, as_dtype
-from codegen.plan.slicing import Masks, as_integer, as_integers
-from codegen.runtime.call import call
+from codegen.plan.slicing import Masks, as_integer
+from codegen.runtime.call import dispatch
 
 if TYPE_CHECKING:
     from codegen.backends.ascend_model import AscendModel
@@ -15,6 +13,9 @@ Array: TypeAlias = Any
 BackendChoice: TypeAlias = "Literal['cuda', 'cpu', 'ascend-model'] | AscendModel | None"
 Bounds: TypeAlias = Literal["raise", "defer", "drop", "clip"]
 Order: TypeAlias = Literal["C", "F"]
+
+_MASK_NAMES = tuple(f"{name}_mask" for name in Masks._fields)
+_SEQUENCES = (tuple, list)
 
 
 def contiguous(
@@ -26,16 +27,15 @@ def contiguous(
     backend: BackendChoice = None,
 ) -> Array:
     """A dense copy of `x` in C or Fortran order, cast to `dtype` if one is given."""
-    return call(
-        "contiguous", (x,), out, backend, dtype=_cast(dtype), order=_order(order)
-    )
+    options = ("dtype", dtype), ("order", order)
+    return dispatch("contiguous", (x,), out, backend, options)
 
 
 def copy(dst: Array, src: Any, *, backend: BackendChoice = None) -> Array:
-    """Write `src`, a scalar or an array that broadcasts, into `dst` with a cast. Returns `dst`."""
+    """Cast `src`, a scalar or an array that broadcasts, into `dst`. Returns `dst`."""
     if dst is None:
         raise TypeError("dst is None; pass the array to write into")
-    return call("copy", (src,), dst, backend)
+    return dispatch("copy", (src,), dst, backend, ())
 
 
 def strided_slice(
@@ -57,25 +57,16 @@ def strided_slice(
     Bit i of a mask changes entry i: it ignores its begin or its end, or makes it an
     ellipsis, a new axis, or the single index `begin[i]`.
     """
-    begin, end = as_integers("begin", begin), as_integers("end", end)
-    strides = (1,) * len(begin) if strides is None else as_integers("strides", strides)
-    given = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
-    try:
-        masks = Masks._make(map(index, given))
-    except TypeError:
-        masks = Masks._make(
-            map(as_integer, (f"{n}_mask" for n in Masks._fields), given)
-        )
-    return call(
-        "strided_slice",
-        (x,),
-        out,
-        backend,
-        begin=begin,
-        end=end,
-        strides=strides,
-        masks=masks,
-    )
+    begin, end = _integers("begin", begin), _integers("end", end)
+    strides = (1,) * len(begin) if strides is None else _integers("strides", strides)
+    masks: tuple[int, ...]
+    masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
+    for mask in masks:
+        if type(mask) is not int:
+            masks = tuple(map(as_integer, _MASK_NAMES, masks))
+            break
+    options = ("begin", begin), ("end", end), ("strides", strides), ("masks", masks)
+    return dispatch("strided_slice", (x,), out, backend, options)
 
 
 def gather_nd(
@@ -91,10 +82,10 @@ def gather_nd(
 
     The first `batch_dims` axes of both are walked together.
     """
-    batch_dims = as_integer("batch_dims", batch_dims)
-    return call(
-        "gather_nd", (x, indices), out, backend, batch_dims=batch_dims, bounds=bounds
-    )
+    if type(batch_dims) is not int:
+        batch_dims = as_integer("batch_dims", batch_dims)
+    options = ("batch_dims", batch_dims), ("bounds", bounds)
+    return dispatch("gather_nd", (x, indices), out, backend, options)
 
 
 def scatter_nd(
@@ -112,16 +103,8 @@ def scatter_nd(
 
     `out=x` scatters in place.
     """
-    arrays = x, indices, updates
-    return call(
-        "scatter_nd",
-        arrays,
-        out,
-        backend,
-        reduce=reduce,
-        bounds=bounds,
-        deterministic=deterministic,
-    )
+    options = ("reduce", reduce), ("bounds", bounds), ("deterministic", deterministic)
+    return dispatch("scatter_nd", (x, indices, updates), out, backend, options)
 
 
 def scatter_nd_add(
@@ -135,16 +118,8 @@ def scatter_nd_add(
     backend: BackendChoice = None,
 ) -> Array:
     """`scatter_nd` with `reduce="add"`."""
-    arrays = x, indices, updates
-    return call(
-        "scatter_nd",
-        arrays,
-        out,
-        backend,
-        reduce="add",
-        bounds=bounds,
-        deterministic=deterministic,
-    )
+    options = ("reduce", "add"), ("bounds", bounds), ("deterministic", deterministic)
+    return dispatch("scatter_nd", (x, indices, updates), out, backend, options)
 
 
 def tile(
@@ -156,16 +131,18 @@ def tile(
     out: Array = None,
     backend: BackendChoice = None,
 ) -> Array:
-    """`x` repeated along each axis as `numpy.tile` does, cast to `dtype` if one is given."""
-    is_one_count = not hasattr(reps, "__iter__") or getattr(reps, "ndim", 1) == 0
-    counts = as_integers("reps", (reps,) if is_one_count else reps)  # type: ignore[arg-type]
-    return call(
-        "tile", (x,), out, backend, reps=counts, dtype=_cast(dtype), order=_order(order)
-    )
+    """`x` repeated along each axis as `numpy.tile` does, cast to `dtype` if given."""
+    counts: Any = reps
+    if not isinstance(reps, _SEQUENCES) and (
+        not hasattr(reps, "__iter__") or getattr(reps, "ndim", 1) == 0
+    ):
+        counts = (reps,)
+    options = ("reps", _integers("reps", counts)), ("dtype", dtype), ("order", order)
+    return dispatch("tile", (x,), out, backend, options)
 
 
 def check_bounds() -> None:
-    """Wait for all calls so far, and raise the first IndexError that one of them deferred.
+    """Wait for all calls so far, and raise the first IndexError that one deferred.
 
     The error is then cleared.
     """
@@ -175,11 +152,22 @@ def check_bounds() -> None:
         raise error
 
 
-def _cast(dtype: Any) -> DType | None:
-    return None if dtype is None else as_dtype(dtype)
+def _integers(name: str, values: Any) -> tuple[int, ...]:
+    """Sizes that PyTorch is tracing stay symbolic, which `operator.index` would end."""
+    try:
+        given = tuple(values)
+    except TypeError:
+        raise TypeError(f"{name} is {values!r}; pass a sequence of integers") from None
+    for value in given:
+        if type(value) is not int:
+            break
+    else:
+        return given
+    return _converted(name, given)
 
 
-def _order(order: str) -> str:
-    if order not in ("C", "F"):
-        raise ValueError(f"order is {order!r}; use 'C' or 'F'")
-    return order
+def _converted(name: str, values: tuple[Any, ...]) -> tuple[int, ...]:
+    return tuple(
+        n if type(n).__name__ == "SymInt" else as_integer(f"{name}[{entry}]", n)
+        for entry, n in enumerate(values)
+    )

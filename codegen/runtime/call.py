@@ -1,27 +1,54 @@
-"""The path of every call. A repeated one reads its arrays, looks up its plan and launches."""
+"""The path of every call. A repeated one reads its arrays, finds its plan and runs."""
 
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from codegen.runtime.libraries import READERS, Layout
+from codegen.runtime.libraries import READERS, Layout, Reader
+from codegen.runtime.options import Options, check_hashable, checked
 
 MAX_PLANS = 2048
 
-_plans: dict[tuple[Any, ...], Callable[[Any, Any, list[int]], Any]] = {}
+Plan = Callable[[Any, Any, list[int]], Any]
+
+_plans: dict[tuple[Any, ...], Plan] = {}
 _changing_plans = threading.Lock()
 
 
 def call(op: str, arrays: Sequence[Any], out: Any, backend: Any, **options: Any) -> Any:
     """Run an op on arrays of any kind. `options` must be hashable."""
-    addresses: list[int] = []
-    layouts: list[Layout | None] = []
+    return dispatch(op, arrays, out, backend, tuple(options.items()))
+
+
+def dispatch(
+    op: str,
+    arrays: Sequence[Any],
+    out: Any,
+    backend: Any,
+    options: Options,
+    reader_for: Callable[[type], Reader | None] = READERS.get,
+) -> Any:
+    """`call`, with the options as pairs. Every line here is paid for on each launch."""
+    if (
+        "torch._dynamo" in sys.modules
+        and sys.modules["torch"].compiler.is_dynamo_compiling()
+    ):
+        from codegen.runtime.pytorch.compiling import call_compiled
+
+        return call_compiled(op, arrays, out, backend, options)
+
+    addresses: list[int]
+    layouts: list[Layout | None]
     if out is None:
-        addresses.append(0)
-        layouts.append(None)
-    for array in arrays if out is None else (out, *arrays):
-        reader = READERS.get(type(array))
-        found = reader and reader(array)
+        addresses, layouts, operands = [0], [None], arrays
+    else:
+        addresses, layouts, operands = [], [], (out, *arrays)
+    previous = found = None
+    for array in operands:
+        if array is not previous:  # in place, x follows itself as out
+            reader = reader_for(type(array))
+            found, previous = reader and reader(array), array
         if not found:
             from codegen.runtime.convert import call_converted
 
@@ -29,22 +56,12 @@ def call(op: str, arrays: Sequence[Any], out: Any, backend: Any, **options: Any)
         addresses.append(found[0])
         layouts.append(found[1])
 
-    key = (op, backend, *layouts, *options.items())
     try:
-        run = _plans[key]
-    except KeyError:
-        run = None
+        run = _plans.get((op, backend, options, tuple(layouts)))
     except TypeError:
-        raise TypeError(_unhashable({"backend": backend, **options})) from None
-    if run is None:
-        from codegen.runtime.prepare import PreparedCall
-
-        run = PreparedCall(op, layouts, backend, options).run
-        with _changing_plans:
-            if len(_plans) >= MAX_PLANS:
-                del _plans[next(iter(_plans))]
-            _plans[key] = run
-    return run(arrays, out, addresses)
+        check_hashable((("backend", backend), *options))
+        raise
+    return (run or _add_plan(op, backend, options, layouts))(arrays, out, addresses)
 
 
 def forget_plans() -> None:
@@ -53,10 +70,14 @@ def forget_plans() -> None:
         _plans.clear()
 
 
-def _unhashable(options: dict[str, Any]) -> str:
-    for name, value in options.items():
-        try:
-            hash(value)
-        except TypeError:
-            return f"{name} is {value!r}; pass a string, a number or a tuple"
-    return "an option cannot be hashed"
+def _add_plan(
+    op: str, backend: Any, options: Options, layouts: list[Layout | None]
+) -> Plan:
+    from codegen.runtime.prepare import PreparedCall
+
+    run = PreparedCall(op, layouts, backend, checked(op, options)).run
+    with _changing_plans:
+        if len(_plans) >= MAX_PLANS:
+            del _plans[next(iter(_plans))]
+        _plans[op, backend, options, tuple(layouts)] = run
+    return run

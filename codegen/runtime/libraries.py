@@ -60,15 +60,14 @@ def _order(result: View) -> Any:
 
 class NumPy(Library):
     def read(self, array: Any) -> tuple[int, Layout]:
-        address = array.ctypes.data
-        writable = array.flags.writeable
+        address, read_only = array.__array_interface__["data"]
         return address, (
             self,
             array.shape,
             array.strides,
             array.dtype,
             address % ALIGNMENT,
-            writable,
+            not read_only,
         )
 
     def describe(self, layout: Layout, name: str) -> Operand:
@@ -117,6 +116,10 @@ class CuPy(Library):
     def allocator(
         self, result: View, like: Operand
     ) -> Callable[[Any], tuple[Any, int]]:
+        if result.dtype.kind == "float8":
+            raise TypeError(
+                f"the result has dtype {result.dtype}, which CuPy cannot hold; pass out"
+            )
         cupy, device = self.cupy, like.device
         shape, dtype, order = result.shape, result.dtype.numpy, _order(result)
         current_device = cupy.cuda.runtime.getDevice
@@ -144,35 +147,59 @@ class CuPy(Library):
 
 
 class PyTorch(Library):
+    """Private functions stand in for some public ones that take as long as a launch."""
+
     def __init__(self, torch: Any) -> None:
         self.torch = torch
         self._records_gradients = torch.is_grad_enabled
-        self._increment_version = torch.autograd.graph.increment_version
+        self._forward_ad = torch.autograd.forward_ad
+        self._dispatch_modes = torch._C._len_torch_dispatch_stack
+        self._increment_versions = torch._C._increment_version
 
     def read(self, array: Any) -> tuple[int, Layout] | None:
+        """None unless the tensor is only its memory, and nothing records its use."""
+        dtype = array.dtype
         if (
             (array.requires_grad and self._records_gradients())
-            or array.is_conj()
+            or self._forward_ad._current_level >= 0
+            or self._dispatch_modes()
             or array.is_neg()
+            or (dtype.is_complex and array.is_conj())
         ):
             return None
         try:
-            address = array.data_ptr()
-            return address, (
-                self,
-                array.shape,
-                array.stride(),
-                array.dtype,
-                address % ALIGNMENT,
-                array.device,
-            )
-        except (
-            RuntimeError
-        ):  # no plain memory behind it: sparse, nested or being traced
+            address, steps = array.data_ptr(), array.stride()
+        except RuntimeError:  # sparse, nested, or wrapped by torch.func
             return None
+        if not address:
+            return None
+        return address, (
+            self,
+            array.shape,
+            steps,
+            dtype,
+            address % ALIGNMENT,
+            array.device,
+        )
+
+    def read_memory(self, array: Any) -> tuple[int, Layout]:
+        """For a tensor whose gradient and lazy flags have been dealt with."""
+        address = array.data_ptr()
+        return address, (
+            self,
+            array.shape,
+            array.stride(),
+            array.dtype,
+            address % ALIGNMENT,
+            array.device,
+        )
 
     def describe(self, layout: Layout, name: str) -> Operand:
         _, shape, steps, torch_dtype, offset, device = layout
+        if self.torch.jit.is_tracing():  # its shapes are tensors, which match no plan
+            raise RuntimeError(
+                "torch.jit.trace cannot record this call; use torch.export"
+            )
         if device.type not in ("cpu", "cuda"):
             raise ValueError(
                 f"{name} is on device {device}; move it to 'cuda' or 'cpu'"
@@ -188,18 +215,31 @@ class PyTorch(Library):
     def allocator(
         self, result: View, like: Operand
     ) -> Callable[[Any], tuple[Any, int]]:
-        shape, dtype = result.shape, getattr(self.torch, result.dtype.name)
-        steps = tuple(stride // result.dtype.itemsize for stride in result.strides)
+        torch, device = self.torch, like.device
+        shape, dtype = tuple(map(int, result.shape)), getattr(torch, result.dtype.name)
+        steps = tuple(int(step) // result.dtype.itemsize for step in result.strides)
+        empty = self._empty_on("cpu" if device is None else "cuda")
 
-        def allocate_alike(x: Any) -> tuple[Any, int]:
-            tensor = x.new_empty_strided(shape, steps)
+        def allocate_on_host(_: Any) -> tuple[Any, int]:
+            tensor = empty(shape, steps, dtype)
             return tensor, tensor.data_ptr()
 
-        def allocate_cast(x: Any) -> tuple[Any, int]:
-            tensor = x.new_empty_strided(shape, steps, dtype=dtype)
+        if device is None:
+            return allocate_on_host
+        current_device = torch._C._cuda_getDevice
+
+        def allocate(x: Any) -> tuple[Any, int]:
+            if current_device() != device:
+                with torch.cuda.device(device):
+                    return allocate(x)
+            tensor = empty(shape, steps, dtype)
             return tensor, tensor.data_ptr()
 
-        return allocate_alike if result.dtype == like.view.dtype else allocate_cast
+        return allocate
+
+    def _empty_on(self, kind: str) -> Any:
+        """The allocator of compiled graphs. It uses the current device."""
+        return getattr(self.torch._C._dynamo.guards, f"_empty_strided_{kind}")
 
     def stream_getter(self, device: int) -> Callable[[], int]:
         # The public way builds a Stream object, which takes longer than a launch.
@@ -209,18 +249,22 @@ class PyTorch(Library):
         return functools.partial(raw, device)
 
     def scratch(self, device: int, size: int) -> tuple[Any, int]:
-        memory = self.torch.empty(size, dtype=self.torch.uint8, device=f"cuda:{device}")
+        if self.torch._C._cuda_getDevice() != device:
+            with self.torch.cuda.device(device):
+                return self.scratch(device, size)
+        memory = self._empty_on("cuda")((size,), (1,), self.torch.uint8)
         return memory, memory.data_ptr()
 
-    def upload(self, device: int, array: np.ndarray[Any, Any]) -> Any:
+    def upload(self, device: int | None, array: np.ndarray[Any, Any]) -> Any:
         dtype = getattr(self.torch, as_dtype(array.dtype).name)
+        place = "cpu" if device is None else f"cuda:{device}"
         if not array.size:
-            return self.torch.empty(array.shape, dtype=dtype, device=f"cuda:{device}")
+            return self.torch.empty(array.shape, dtype=dtype, device=place)
         data = self.torch.frombuffer(bytearray(array.tobytes()), dtype=dtype)
-        return data.reshape(array.shape).to(f"cuda:{device}")
+        return data.reshape(array.shape).to(place)
 
     def note_write(self, array: Any) -> None:
-        self._increment_version(array)
+        self._increment_versions((array,))
 
 
 NUMPY = NumPy()
@@ -240,13 +284,23 @@ def torch_library() -> PyTorch:
     return PyTorch(sys.modules["torch"])
 
 
+def is_tensor(array: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(array, torch.Tensor)
+
+
 def reader_of(array: Any) -> Reader | None:
-    """None for an array of any other library."""
-    kind = type(array)
-    if kind not in READERS:
-        torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
-        if torch and kind in (torch.Tensor, torch.nn.Parameter):
+    """Reads only the memory, whatever else a tensor carries. None if foreign."""
+    return memory_reader(type(array))
+
+
+def memory_reader(kind: type) -> Reader | None:
+    """`reader_of`, by type. It also opens the short path to arrays of that type."""
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    if torch and issubclass(kind, torch.Tensor):
+        if kind in (torch.Tensor, torch.nn.Parameter):
             READERS[kind] = torch_library().read
-        elif cupy and isinstance(array, cupy.ndarray):
-            READERS[kind] = cupy_library().read
+        return torch_library().read_memory
+    if cupy and issubclass(kind, cupy.ndarray):
+        READERS[kind] = cupy_library().read
     return READERS.get(kind)

@@ -9,12 +9,24 @@ from codegen.ir import dtypes
 from codegen.ir.dtypes import DType, as_dtype, check_cast
 from codegen.ops.reference import cast
 
+NUMBERS = (bool, int, float, complex, np.generic)
+PYTHON_VALUES = (*NUMBERS, list, tuple, range)
+
+
+def as_operand(name: str, value: Any, updated: DType | None) -> NDArray[Any]:
+    """`updated` is the dtype of x if the value is a scatter's updates."""
+    if updated:
+        return as_updates(value, updated)
+    return as_indices(value) if name == "indices" else from_python(name, value)
+
 
 def from_python(name: str, value: Any) -> NDArray[Any]:
     try:
         array = np.asarray(value)
     except ValueError as error:
-        raise ValueError(f"{name} is not rectangular: {error}") from None
+        raise ValueError(
+            f"{name} is {value!r:.80}, which is ragged; give its rows one length"
+        ) from error
     if array.dtype.kind in "OSUMm":
         raise TypeError(
             f"{name} is {value!r:.80}; pass an array, or numbers that fit in 64 bits"
@@ -58,7 +70,8 @@ def as_updates(value: Any, dtype: DType) -> NDArray[Any]:
         for extreme in (int(array.min()), int(array.max())):
             if not limits.min <= extreme <= limits.max:
                 raise ValueError(
-                    f"updates holds {extreme}, which {dtype} cannot; use {limits.min} to {limits.max}"
+                    f"updates holds {extreme}, which {dtype} cannot;"
+                    f" use {limits.min} to {limits.max}"
                 )
         return array.astype(dtype.numpy)
     if array.dtype.kind in "biuf" and dtype in dtypes.FLOATS:
