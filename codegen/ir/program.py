@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from codegen.ir.dtypes import DType
-from codegen.ir.spec import STANDARD_RANK, Spec
+from codegen.ir.spec import Spec
 from codegen.ir.view import Pointer, View
 
 # The record in which kernels report a bad index. It is always a call's last buffer.
@@ -21,10 +21,11 @@ class Target:
     name: str = "cuda"
     multiprocessors: int = 132
     platform: Any = None  # an AscendPlatform, when `name` is "ascend"
-    # Verification sets these three, to reach a kernel with small arrays.
+    # Verification lowers these, to reach a kernel with small arrays.
+    cached_bytes: int = 8 << 20  # what surely stays in L2 while other data streams by
     tuned_from_bytes: int = 32 << 10  # less is all launch time: not worth a compile
     min_offset_bits: int = 32
-    min_rank: int = STANDARD_RANK
+    min_rank: int = 0  # of kernels that count their axes; 0 leaves it to the planner
 
 
 @dataclass(frozen=True)

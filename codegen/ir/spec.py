@@ -31,6 +31,7 @@ class Spec(ABC):
     buffers: ClassVar[tuple[str, ...]]
     headers: ClassVar[tuple[str, ...]] = ()  # from templates/include
     threads: ClassVar[int] = 256
+    min_blocks: ClassVar[int] = 0  # that must fit a multiprocessor; it caps registers
 
     op: str
     tiling_key: int
@@ -68,6 +69,7 @@ class Spec(ABC):
         """A backend's target, adjusted so that small cases reach this kernel."""
         return replace(
             target,
+            cached_bytes=0,
             tuned_from_bytes=0,
             min_offset_bits=self.offset_bits,
             min_rank=self.rank,

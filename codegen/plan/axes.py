@@ -89,6 +89,15 @@ class Pairing:
         )
 
     @property
+    def views(self) -> tuple[View, View]:
+        """`dst` and `src` with the merged axes, innermost first."""
+        shape, src, dst = zip(*self.axes, strict=True)
+        return (
+            replace(self.dst, shape=shape, strides=dst, offset=self.dst_start),
+            replace(self.src, shape=shape, strides=src, offset=self.src_start),
+        )
+
+    @property
     def src_span(self) -> dict[str, int]:
         """The bytes that may be read, counted from the first item."""
         begin, end = self.src.span

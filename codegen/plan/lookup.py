@@ -76,6 +76,17 @@ class Lookup:
         pairing = Pairing.of(self.one_slice, self.table_slice)
         return pairing, *pairing.vec_size(in_slices, in_table)
 
+    def dense_row_bytes(self, pairing: Pairing) -> int:
+        """A slice's bytes if it is contiguous and `slices` lists them densely; else 0."""
+        if len(pairing.axes) > 1 or not pairing.has_contiguous_rows:
+            return 0
+        step = pairing.dst.nbytes
+        for extent, _, stride, _ in self.row_axes:
+            if extent > 1 and stride != step:
+                return 0
+            step *= extent
+        return pairing.dst.nbytes
+
     def without_data(self) -> Self:
         """Only what checking the indices needs: the other arrays have zero strides."""
         return replace(

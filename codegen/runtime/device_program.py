@@ -71,6 +71,31 @@ class DeviceProgram:
         else:
             self._run_with_memory(addresses, stream, allocate, record)
 
+    def on_current_stream(
+        self, current_stream: Callable[[], int], allocate: Allocate
+    ) -> Callable[[list[int]], None]:
+        """`run` for a library's stream, cut to the bone where there is one launch."""
+
+        def run(addresses: list[int]) -> None:
+            self.run(addresses, current_stream(), allocate)
+
+        if not (self._is_plain and len(self._steps) == 1):
+            return run
+        launch, device, current_device = (
+            self._steps[0],
+            self._device,
+            self._current_device,
+        )
+        record, state_of_threads = self._backend.deferred_record, _threads
+
+        def run_one(addresses: list[int]) -> None:
+            if current_device() != device or not hasattr(state_of_threads, "state"):
+                return run(addresses)
+            addresses.append(record)
+            launch(addresses, current_stream())
+
+        return run_one
+
     def _run_with_memory(
         self, addresses: list[int], stream: int, allocate: Allocate, record: int
     ) -> None:
@@ -122,13 +147,10 @@ class DeviceProgram:
 
         def run(addresses: list[int], stream: int) -> None:
             state = _threads.state
-            pack(
-                state.arguments,
-                0,
-                size,
-                *[addresses[slot] + by for slot, by in pointers],
-                params,
-            )
+            values = [size]
+            for slot, by in pointers:
+                values.append(addresses[slot] + by)
+            pack(state.arguments, 0, *values, params)
             launch_kernel(
                 function, blocks, 1, 1, threads, 1, 1, 0, stream, 0, state.extra
             )

@@ -97,7 +97,8 @@ class PreparedCall:
                 return on_host
             return functools.partial(crossing.run_from_device, on_host, device, views)
         assert isinstance(backend, cuda.CudaBackend)
-        run = DeviceProgram(backend, program, views).run
+        on_device = DeviceProgram(backend, program, views)
+        run = on_device.run
         if device is None:
             return functools.partial(crossing.run_from_host, run, backend, views)
         stream, scratch = library.stream_getter(device), functools.partial(
@@ -109,7 +110,7 @@ class PreparedCall:
             return functools.partial(
                 crossing.run_among_streams, run, backend, stream, streams, scratch
             )
-        return lambda addresses: run(addresses, stream(), scratch)
+        return on_device.on_current_stream(stream, scratch)
 
 
 def describe(

@@ -8,15 +8,12 @@ from codegen.ir import dtypes
 from codegen.ir.dtypes import DType
 from codegen.ir.op import Case
 from codegen.ir.program import Program
-from codegen.ir.spec import Spec, points_of_size
+from codegen.ir.spec import STANDARD_RANK, Spec, points_of_size
 from codegen.ir.struct import Field, Struct
 from codegen.ir.view import View
 from codegen.ops import structs
 from codegen.plan.arithmetic import divisor, offset_bits
 from codegen.plan.axes import Axis, Pairing, count, merge_axes, slots_in_run
-
-# A broadcast source larger than this may leave L2 before it is read again.
-CACHED_BYTES = 8 << 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +82,7 @@ def choose_bits(program: Program, pairing: Pairing) -> int:
 
 def choose_rank(program: Program, *lists: Sequence[Any]) -> int:
     """The rank of a kernel that counts its axes at run time, to hold all these lists."""
-    return max(program.target.min_rank, *map(len, lists))
+    return max(program.target.min_rank or STANDARD_RANK, *map(len, lists))
 
 
 def runs_field(rank: int, bits: int) -> Field:
@@ -115,49 +112,16 @@ def runs_values(
     }
 
 
-def split_run(pairing: Pairing) -> tuple[Axis, tuple[Axis, ...]]:
+def split_run(program: Program, pairing: Pairing) -> tuple[Axis, tuple[Axis, ...]]:
     """The second axis if it continues the first in the destination, and the others."""
     inner, *outer = pairing.axes
     rows = Axis(1, 0, inner.extent * inner.dst)
     if outer and outer[0].dst == rows.dst:
         rows = outer.pop(0)
     begin, end = pairing.src.span
-    if end - begin > CACHED_BYTES and rows.extent * rows.dst >= 1024:
+    if end - begin > program.target.cached_bytes and rows.extent * rows.dst >= 1024:
         outer.sort(key=lambda axis: axis.src != 0)  # repeat a run while it is cached
     return rows, merge_axes(outer)
-
-
-def copies_fields(bits: int) -> tuple[Field, Field]:
-    return (
-        Field(
-            "copies",
-            structs.count_type(bits),
-            comment="how often each loaded word is stored",
-        ),
-        Field("copy_stride", structs.offset_type(bits)),
-    )
-
-
-def split_copies(
-    program: Program, axes: Sequence[Axis], blocks: int
-) -> tuple[dict[str, int], tuple[Axis, ...]]:
-    """Take part of the outermost broadcast axis out of the grid, for threads to loop over.
-
-    Returns the values of `copies_fields` and the axes that remain. `blocks` is the size
-    of the grid with no loop.
-    """
-    # A warp's stores stay whole only if the copies lie well apart.
-    broadcast = [n for n, axis in enumerate(axes) if axis.src == 0 and axis.dst >= 512]
-    if not broadcast:
-        return {"copies": 1, "copy_stride": 0}, tuple(axes)
-    number = broadcast[-1]
-    extent, _, stride = axes[number]
-    # Long loops leave too few blocks to keep every multiprocessor busy to the end.
-    most = max(2, blocks // (32 * program.target.multiprocessors))
-    copies = max(n for n in range(1, min(most, 32) + 1) if extent % n == 0)
-    rest = Axis(extent // copies, 0, stride * copies)
-    remaining = merge_axes([*axes[:number], rest, *axes[number + 1 :]])
-    return {"copies": copies, "copy_stride": stride}, remaining
 
 
 def copy_case(label: str, dst: View, src: View) -> Case:

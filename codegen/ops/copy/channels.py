@@ -13,7 +13,7 @@ from codegen.ir.struct import Field, Struct
 from codegen.ir.view import View
 from codegen.ops import structs
 from codegen.ops.copy import base
-from codegen.ops.layouts import dense, flipped, padded
+from codegen.ops.layouts import flipped, padded
 from codegen.plan.arithmetic import ceil_div, divisor
 from codegen.plan.axes import UNIT_AXIS, Axis, Pairing, count, merge_axes
 
@@ -195,7 +195,7 @@ def find_lines(pairing: Pairing) -> Lines | None:
             **base.item_types(pairing),
         )
         lanes = ceil_div(pixels.extent, spec.vec_size) * spec.vec_size
-        if _fits(spec) and 3 * pixels.extent >= 2 * lanes:
+        if _fits(spec) and spec.vec_size <= pixels.extent >= 2 * lanes / 3:
             plane_stride = {"pick": 0, "split": channels.dst, "merge": channels.src}[
                 form
             ]

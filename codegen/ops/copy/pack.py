@@ -42,7 +42,7 @@ class PackSpec(base.CopySpec):
         dst, src, case = self.dtype, self.source, base.copy_case
         yield case("wide step", dense([4500], dst, 1), stepped([4500], src, -11))
         yield case(
-            "short row repeated", dense((41, 13, 3), dst), stepped((41, 1, 3), src, 9)
+            "short row repeated", dense((19, 13, 3), dst), stepped((19, 1, 3), src, 9)
         )
         yield case("window", padded((3, 5, 37), dst, 2, 3), stepped((3, 5, 37), src, 9))
         planes = flipped(dense((23, 9, 11), src), 1).transpose(0, 2, 1)
@@ -69,9 +69,10 @@ def specs(matrix: Matrix) -> Iterator[PackSpec]:
                     )
 
 
-def suits(pairing: Pairing, itemsize: int) -> bool:
+def suits(program: Program, pairing: Pairing) -> bool:
     """Whether words beat single items: the runs must be aligned, or a few words long."""
-    rows, outer = base.split_run(pairing)
+    rows, outer = base.split_run(program, pairing)
+    itemsize = pairing.dst.dtype.itemsize
     run_bytes, word = rows.extent * rows.dst, min(8 * itemsize, 16)
     aligned = alignment(run_bytes, pairing.dst_start, *(axis.dst for axis in outer))
     return itemsize < 8 and (aligned >= word or run_bytes >= 4 * word)
@@ -79,7 +80,7 @@ def suits(pairing: Pairing, itemsize: int) -> bool:
 
 def plan(program: Program, pairing: Pairing) -> None:
     inner = pairing.axes[0]
-    rows, outer = base.split_run(pairing)
+    rows, outer = base.split_run(program, pairing)
     bits = base.choose_bits(program, pairing)
     spec = PackSpec(
         rank=base.choose_rank(program, outer),

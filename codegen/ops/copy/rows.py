@@ -85,7 +85,7 @@ def specs(matrix: Matrix) -> Iterator[RowsSpec]:
 
 def plan(program: Program, pairing: Pairing) -> None:
     row_bytes = pairing.axes[0].extent * pairing.axes[0].dst
-    rows, outer = base.split_run(pairing)
+    rows, outer = base.split_run(program, pairing)
     bits = base.choose_bits(program, pairing)
     spec = RowsSpec(rank=base.choose_rank(program, outer), offset_bits=bits)
     runs = base.runs_values(pairing, rows.extent * row_bytes, outer, 16, bits)

@@ -8,16 +8,27 @@ from codegen.ir.matrix import Matrix
 from codegen.ir.program import Program
 from codegen.ir.spec import Spec
 from codegen.ir.view import View
-from codegen.ops.copy import channels, fill, pack, rows, staged, strided, transpose
+from codegen.ops.copy import (
+    channels,
+    fill,
+    pack,
+    repeat,
+    rows,
+    staged,
+    strided,
+    transpose,
+)
 from codegen.plan.axes import Pairing, count
 from codegen.plan.planes import Planes, find_planes
 
 # A plane this small stays in L1 while it is read out of order.
-SMALL_PLANE_BYTES = 2048
+SMALL_PLANE_BYTES = 4096
+# From this many repeats, copying the first costs less than rearranging each.
+MIN_REPEATS = 12
 
 
 def specs(matrix: Matrix) -> Iterator[Spec]:
-    for strategy in (strided, rows, fill, pack, channels, transpose, staged):
+    for strategy in (strided, rows, fill, pack, channels, transpose, staged, repeat):
         yield from strategy.specs(matrix)
 
 
@@ -39,13 +50,11 @@ def plan_copy(program: Program, dst: View, src: View) -> None:
     row_bytes = inner.extent * size
     if inner.dst != size:
         return strided.plan(program, pairing)
-    if (
-        inner.src == 0
-        and row_bytes >= fill.LONG_ROW_BYTES
-        and size < 16
-        and not items.casts
-    ):
+    is_splat = inner.src == 0 and size < 16 and not items.casts
+    if is_splat and row_bytes >= fill.LONG_ROW_BYTES:
         return fill.plan_splat(program, items)
+    if word < 8 and (repeats := repeat.find_repeats(items)):
+        return repeat.plan(program, items, repeats)
 
     planes = find_planes(items)
     planes = planes if planes and _needs_tiles(planes) else None
@@ -54,16 +63,42 @@ def plan_copy(program: Program, dst: View, src: View) -> None:
             return strided.plan(program, pairing)
         if row_bytes >= rows.MIN_ROW_BYTES and not items.casts:
             return rows.plan(program, items)
+    if _plan_from_first_repeat(program, pairing):
+        return None
     lines = channels.find_lines(items)
     # One channel of several is better left to tiles, which read each sector once.
     if lines and not (planes and lines.spec.channels == 1):
         return channels.plan(program, items, lines)
+    if planes and (tile := transpose.find_tile(planes)):
+        return transpose.plan(program, planes, tile)
     if planes:
-        strategy = transpose if transpose.suits(planes) else staged
-        return strategy.plan(program, planes)
-    if pack.suits(items, size):
+        return staged.plan(program, planes)
+    if pack.suits(program, items):
         return pack.plan(program, items)
     return strided.plan(program, pairing)
+
+
+def _plan_from_first_repeat(program: Program, pairing: Pairing) -> bool:
+    """Where a costly layout is broadcast, rearrange it once and copy the result."""
+    inner, *outer = pairing.axes
+    repeats = [n for n, axis in enumerate(outer, start=1) if axis.src == 0]
+    times = count(pairing.axes[n] for n in repeats)
+    if (
+        times < MIN_REPEATS
+        or pairing.dst.nbytes < 256 * program.target.tuned_from_bytes  # more launches
+        or inner.extent * inner.dst < 64
+        or (pairing.has_contiguous_rows and not pairing.casts)
+    ):
+        return False
+    dst, src = pairing.views
+    done = [slice(0, 1) if n in repeats else slice(None) for n in range(dst.rank)]
+    plan_copy(program, dst[tuple(done)], src[tuple(done)])
+    first = dst[tuple(done)]
+    for number in repeats:
+        rest = dst[(*done[:number], slice(1, None), *done[number + 1 :])]
+        plan_copy(program, rest, first.broadcast_to(rest.shape))
+        done[number] = slice(None)
+    return True
 
 
 def _with_rows_as_items(pairing: Pairing, vec_size: int) -> Pairing:
@@ -72,17 +107,8 @@ def _with_rows_as_items(pairing: Pairing, vec_size: int) -> Pairing:
     if pairing.casts or inner.extent != vec_size or vec_size == 1 or not outer:
         return pairing
     item = dtypes.OF_SIZE[vec_size * inner.dst]
-
-    def as_items(view: View, start: int, strides: list[int]) -> View:
-        shape = tuple(axis.extent for axis in outer)
-        return replace(
-            view, shape=shape, strides=tuple(strides), dtype=item, offset=start
-        )
-
-    return Pairing.of(
-        as_items(pairing.dst, pairing.dst_start, [axis.dst for axis in outer]),
-        as_items(pairing.src, pairing.src_start, [axis.src for axis in outer]),
-    )
+    rows = (view.select(range(1, view.rank)) for view in pairing.views)
+    return Pairing.of(*(replace(view, dtype=item) for view in rows))
 
 
 def _needs_tiles(planes: Planes) -> bool:

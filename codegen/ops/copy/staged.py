@@ -30,6 +30,15 @@ class StagedSpec(base.CopySpec):
     shared_bytes = 20 * TILE_WORDS  # room to pad even one-word rows by 4 bytes
 
     tiling_key: int = 8
+    period: int = 0  # the items in a pixel, where that is baked in
+
+    @property
+    def items(self) -> str:
+        return super().items + (f"_p{self.period}" if self.period else "")
+
+    @property
+    def group(self) -> str:
+        return "copy_staged" + (f"_{super().items}" if self.casts else "")
 
     @property
     def headers(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -72,31 +81,42 @@ class StagedSpec(base.CopySpec):
     def cases(self) -> Iterator[Case]:
         dst, src, case = self.dtype, self.source, base.copy_case
         side = int(150 / math.sqrt(min(dst.itemsize, src.itemsize))) | 1
-        source = stepped((2, side + 2, side), src, 2).transpose(0, 2, 1)
-        yield case("stepped", padded(source.shape, dst, 2, 1), flipped(source, 0, 1))
-        source = dense((side - 6, side // 2, 3), src, 1).transpose(1, 0, 2)
-        yield case("pixels of three", dense(source.shape, dst), source)
-        source = stepped((13, 17 * side), src, 2).transpose()
-        yield case("short rows", dense(source.shape, dst, 1), flipped(source, 1))
-        source = stepped((5, 16, 7, 9), src, 2)
-        source = replace(
-            source,
-            strides=(*source.strides[:2], 9 * source.strides[3], source.strides[3]),
-        )
-        yield case("two axes a side", dense((9, 7, 16, 5), dst), source.transpose())
+        if self.period == 1 or self.vec_size == 1:
+            source = stepped((2, side + 2, side), src, 2).transpose(0, 2, 1)
+            yield case(
+                "stepped", padded(source.shape, dst, 2, 1), flipped(source, 0, 1)
+            )
+            source = stepped((5, 16, 7, 9), src, 2)
+            step = source.strides[3]
+            source = replace(source, strides=(*source.strides[:2], 9 * step, step))
+            yield case("two axes a side", dense((9, 7, 16, 5), dst), source.transpose())
+        if self.period == 0:
+            source = stepped((13, 17 * side), src, 2).transpose()
+            yield case("short rows", dense(source.shape, dst, 1), flipped(source, 1))
+        if self.period != 1 and src.itemsize <= 4:  # larger pixels need larger arrays
+            items = self.period or 5
+            source = dense((side - 6, side // 2, items), src, 1).transpose(1, 0, 2)
+            yield case(f"pixels of {items}", dense(source.shape, dst), source)
+
+
+def _period(pixel_items: int, vec_size: int) -> int:
+    return pixel_items if pixel_items < vec_size and pixel_items in (1, 3) else 0
 
 
 def specs(matrix: Matrix) -> Iterator[StagedSpec]:
+    """With 32-bit offsets; the others are emitted on demand."""
     moves = [(None, dtypes.OF_SIZE[size]) for size in WORD_SIZES]
     for rank in matrix.top_ranks:
-        for bits in (32, 64):
-            for src, dst in [*moves, *matrix.casts]:
+        for src, dst in [*moves, *matrix.casts]:
+            vec_size = 16 // dst.itemsize
+            pixels = (0, 1, 3) if (src or dst).itemsize <= 4 else (0, 1)
+            for period in sorted({_period(items, vec_size) for items in pixels}):
                 yield StagedSpec(
                     rank=rank,
-                    offset_bits=bits,
                     dtype=dst,
                     cast_from=src,
-                    vec_size=16 // dst.itemsize,
+                    vec_size=vec_size,
+                    period=period,
                 )
 
 
@@ -127,6 +147,7 @@ def plan(program: Program, planes: Planes) -> None:
         rank=base.choose_rank(program, planes.a, planes.b, planes.batch),
         offset_bits=bits,
         vec_size=16 // unit,
+        period=0 if one_run else _period(pixel // unit, 16 // unit),
         **base.item_types(pairing, unit),
     )
 
@@ -182,5 +203,5 @@ def plan(program: Program, planes: Planes) -> None:
         inner_stride=inner[1],
         outer_stride=inner[2],
         span=pairing.src_span,
-        plane=tiles.plane_values(planes, planes.batch, a_step, b_step, bits),
+        plane=tiles.plane_values(planes, a_step, b_step, bits),
     )

@@ -15,7 +15,7 @@ from codegen.ops import structs
 from codegen.ops.copy import base
 from codegen.ops.layouts import flipped, padded, small_extents, stepped
 from codegen.plan.arithmetic import ceil_div
-from codegen.plan.axes import Pairing, count
+from codegen.plan.axes import UNIT_AXIS, Axis, Pairing, count, merge_axes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +49,8 @@ class StridedSpec(base.CopySpec):
         bits = self.offset_bits
         return self.struct(
             Field("words", structs.count_type(bits)),
-            *base.copies_fields(bits),
+            Field("copies", structs.count_type(bits), comment="stores of each word"),
+            Field("copy_stride", structs.offset_type(bits)),
             Field("axes", structs.axis_struct(bits), self.rank, "innermost first"),
         )
 
@@ -108,9 +109,7 @@ def specs(matrix: Matrix) -> Iterator[StridedSpec]:
 
 def plan(program: Program, pairing: Pairing) -> None:
     vec_size, _ = pairing.vec_size()
-    axes = pairing.axes_in_words(vec_size)
-    per_block = StridedSpec.threads * StridedSpec.per_thread
-    copies, axes = base.split_copies(program, axes, count(axes) // per_block)
+    copies, axes = _split_copies(program, pairing.axes_in_words(vec_size))
     spec = StridedSpec(
         rank=max(len(axes), 1),
         offset_bits=base.choose_bits(program, pairing),
@@ -119,9 +118,25 @@ def plan(program: Program, pairing: Pairing) -> None:
     )
     program.launch(
         spec,
-        ceil_div(count(axes), per_block),
+        ceil_div(count(axes), spec.threads * spec.per_thread),
         *pairing.pointers,
         words=count(axes),
         axes=structs.axis_values(axes, spec.offset_bits),
-        **copies,
+        copies=copies.extent,
+        copy_stride=copies.dst,
     )
+
+
+def _split_copies(
+    program: Program, axes: tuple[Axis, ...]
+) -> tuple[Axis, tuple[Axis, ...]]:
+    """A broadcast axis for threads to loop over, if any, and the axes left to the grid.
+
+    The loop pays only where the source would leave the cache between its repeats.
+    """
+    read_bytes = abs(axes[0].src)
+    for number, axis in enumerate(axes):
+        if axis.src == 0 and read_bytes > program.target.cached_bytes:
+            return axis, merge_axes(axes[:number] + axes[number + 1 :])
+        read_bytes *= axis.extent if axis.src else 1
+    return UNIT_AXIS, axes

@@ -1,12 +1,11 @@
 """The grid of tiles that both transposing kernels use."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from codegen.ir.struct import Field, Struct
 from codegen.ops import structs
 from codegen.plan.arithmetic import ceil_div, divisor
-from codegen.plan.axes import Axis, count
+from codegen.plan.axes import count
 from codegen.plan.planes import Planes
 
 
@@ -37,9 +36,7 @@ def tiles_in_plane(planes: Planes, a_step: int, b_step: int) -> tuple[int, int]:
     return ceil_div(count(planes.a), a_step), ceil_div(count(planes.b), b_step)
 
 
-def plane_values(
-    planes: Planes, batch: Sequence[Axis], a_step: int, b_step: int, bits: int
-) -> dict[str, Any]:
+def plane_values(planes: Planes, a_step: int, b_step: int, bits: int) -> dict[str, Any]:
     a_tiles, b_tiles = tiles_in_plane(planes, a_step, b_step)
     # Walking the shorter side first keeps the blocks in flight close on both sides.
     a_is_fast = 4 * a_tiles < b_tiles
@@ -53,5 +50,5 @@ def plane_values(
         "b_extent": count(planes.b),
         **structs.axes_values("a_", [axis._replace(src=0) for axis in planes.a], bits),
         **structs.axes_values("b_", [axis._replace(dst=0) for axis in planes.b], bits),
-        **structs.axes_values("batch_", batch, bits),
+        **structs.axes_values("batch_", planes.batch, bits),
     }

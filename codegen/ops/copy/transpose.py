@@ -2,23 +2,26 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from codegen.ir import dtypes
 from codegen.ir.matrix import Matrix
 from codegen.ir.op import Case
 from codegen.ir.program import Program
-from codegen.ir.spec import WORD_SIZES
+from codegen.ir.spec import STANDARD_RANK, WORD_SIZES
 from codegen.ir.struct import Struct
 from codegen.ops import structs
 from codegen.ops.copy import base, tiles
 from codegen.ops.layouts import dense, flipped, padded
+from codegen.plan.arithmetic import ceil_div
 from codegen.plan.axes import alignment, count
 from codegen.plan.planes import Planes
 
 # Items along A and B, by item size.
-TILES = {1: (128, 256), 2: (128, 128), 4: (64, 64), 8: (32, 64), 16: (32, 32)}
+TILES = {1: (128, 128), 2: (64, 128), 4: (64, 64), 8: (32, 64), 16: (32, 32)}
+# Tiles that overlap along B are longer there, so that less is loaded twice.
+OVERLAPPING_TILES = {1: (64, 256), 2: (64, 128), 4: (32, 128), 8: (32, 64)}
 SECTOR_BYTES = 32
 # Which sides have rows that start at 16-byte boundaries.
 Aligned = Literal["both", "dst", "neither"]
@@ -69,7 +72,6 @@ class TransposeSpec(base.CopySpec):
     def params(self) -> Struct:
         bits = self.offset_bits
         return self.struct(
-            *base.copies_fields(bits),
             structs.span_field(bits, "src"),
             tiles.plane_field(self.rank, bits),
         )
@@ -78,8 +80,8 @@ class TransposeSpec(base.CopySpec):
         dtype, vec, case = self.dtype, self.vec_size, base.copy_case
         src_odd, dst_odd = self.aligned != "both", self.aligned == "neither"
         # A side is longer than its tile only where the tile has its usual size.
-        usual = (self.tile_a, self.tile_b) == TILES[dtype.itemsize]
-        a = self.tile_a + vec * (usual or self.tile_a > self.tile_b) - src_odd
+        usual = (self.tile_a, self.tile_b) == _usual_tile(dtype.itemsize, self.aligned)
+        a = self.tile_a * (1 + usual) - vec * usual - src_odd
         b = self.tile_b + vec * (usual or self.tile_b > self.tile_a) - (vec > 1)
         src = padded((b, a), dtype, 2 * src_odd).transpose()
         dst = padded((a, b), dtype, 2 if dst_odd else -b % vec, 3 * dst_odd)
@@ -92,23 +94,23 @@ class TransposeSpec(base.CopySpec):
         yield case("batch, flipped", dst, flipped(src, 0, 1, 2))
         yield case("broadcast", dst, dense((b, a), dtype, src_odd).transpose())
         b = self.tile_b // 4 + vec
-        src = dense((4, b, self.tile_a // 8 + 2, 8), dtype, src_odd).transpose()
+        src = dense((4, b, self.tile_a // 4 - 2, 8), dtype, src_odd).transpose()
         yield case("two axes a side", dense(src.shape, dtype, dst_odd), src)
         if dtype.itemsize >= 4 and self.offset_bits == 32:
             src = dense(
-                (10 * self.tile_b, self.tile_a + vec), dtype, src_odd
+                (10 * self.tile_b, 2 * self.tile_a - vec), dtype, src_odd
             ).transpose()
             yield case("side A first", dense(src.shape, dtype, dst_odd), src)
 
 
 def specs(matrix: Matrix) -> Iterator[TransposeSpec]:
-    """The usual tile of each size. Narrow tiles are emitted on demand."""
+    """The usual tile of each size. Rarer variants are emitted on demand."""
     variants: tuple[Aligned, ...] = ("both", "dst", "neither")
     for rank in matrix.top_ranks:
         for size in WORD_SIZES:
             for aligned in variants if size < 16 else variants[:1]:
-                for bits in (32, 64):
-                    yield _spec(size, TILES[size], aligned, rank, bits)
+                for bits in (32, 64) if aligned == "both" else (32,):
+                    yield _spec(size, _usual_tile(size, aligned), aligned, rank, bits)
 
 
 def _spec(
@@ -125,58 +127,59 @@ def _spec(
     )
 
 
-def _aligned_sides(planes: Planes) -> tuple[int, int]:
-    """The alignment of the source's rows, and of the destination's."""
-    pairing = planes.pairing
-    src_steps = (axis.src for axis in planes.b + planes.batch)
-    dst_steps = (axis.dst for axis in planes.a + planes.batch)
-    return alignment(pairing.src_start, *src_steps), alignment(
-        pairing.dst_start, *dst_steps
-    )
+def _aligned_sides(planes: Planes) -> Aligned | None:
+    """None if the pixels are not aligned words."""
+    pairing, size = planes.pairing, planes.dst_pixel
+    src = alignment(pairing.src_start, *(axis.src for axis in planes.b + planes.batch))
+    dst = alignment(pairing.dst_start, *(axis.dst for axis in planes.a + planes.batch))
+    if size not in WORD_SIZES or min(src, dst) < size:
+        return None
+    if dst < 16:
+        return "neither"
+    return "both" if alignment(src, count(planes.a) * size) == 16 else "dst"
 
 
-def suits(planes: Planes) -> bool:
-    """Pixels must be aligned words, and misaligned rows long enough to overlap tiles."""
-    size = planes.dst_pixel
-    src_alignment, dst_alignment = _aligned_sides(planes)
-    return (
-        not planes.pairing.casts
-        and size in WORD_SIZES
-        and planes.src_step == size
-        and min(src_alignment, dst_alignment) >= size
-        and count(planes.b) * size
-        >= (32 if dst_alignment == 16 else TILES[size][1] * size * 3 // 4)
-    )
+def find_tile(planes: Planes) -> TransposeSpec | None:
+    """The kernel for these planes, or None if the staged one suits them better."""
+    aligned, size = _aligned_sides(planes), planes.dst_pixel
+    a, b = count(planes.a), count(planes.b)
+    if not aligned or planes.pairing.casts or planes.src_step != size:
+        return None
+    if b * size < (256 if aligned == "neither" else 32):
+        return None
+    spec = _spec(size, _tile_for(size, aligned, a, b), aligned, STANDARD_RANK, 32)
+    # Shifting costs the same for the empty part of a tile.
+    a_covered = ceil_div(a, spec.tile_a) * spec.tile_a
+    return None if aligned != "both" and size >= 4 and 5 * a < 3 * a_covered else spec
 
 
-def _tile_for(size: int, a: int, b: int) -> tuple[int, int]:
+def _usual_tile(size: int, aligned: Aligned) -> tuple[int, int]:
+    return (OVERLAPPING_TILES if aligned == "neither" else TILES)[size]
+
+
+def _tile_for(size: int, aligned: Aligned, a: int, b: int) -> tuple[int, int]:
     """The usual tile, or one of the same area that is narrow where a side is short."""
-    tile_a, tile_b = TILES[size]
-    while a <= tile_a // 2 and tile_a * size > 16 and b > tile_b:
+    tile_a, tile_b = _usual_tile(size, aligned)
+    longest = 16 * TransposeSpec.threads // size  # a thread for each word of a row
+    while a <= tile_a // 2 and tile_a * size > 16 and tile_b < min(b, longest):
         tile_a, tile_b = tile_a // 2, tile_b * 2
-    while b <= tile_b // 2 and tile_b * size > 32 and a > tile_a:
+    while (
+        b <= tile_b // 2 and tile_b * size > 32 and a > tile_a and aligned != "neither"
+    ):
         tile_a, tile_b = tile_a * 2, tile_b // 2
     return tile_a, tile_b
 
 
-def plan(program: Program, planes: Planes) -> None:
-    pairing, size = planes.pairing, planes.dst_pixel
-    a, b = count(planes.a), count(planes.b)
-    src_alignment, dst_alignment = _aligned_sides(planes)
-    aligned: Aligned = "neither"
-    if dst_alignment == 16:
-        aligned = "both" if alignment(src_alignment, a * size) == 16 else "dst"
+def plan(program: Program, planes: Planes, tile: TransposeSpec) -> None:
+    pairing = planes.pairing
     bits = base.choose_bits(program, pairing)
     rank = base.choose_rank(program, planes.a, planes.b, planes.batch)
-    spec = _spec(size, _tile_for(size, a, b), aligned, rank, bits)
+    spec = replace(tile, rank=rank, offset_bits=bits)
     in_plane = math.prod(tiles.tiles_in_plane(planes, spec.tile_a, spec.b_step))
-    blocks = in_plane * count(planes.batch)
-    copies, batch = base.split_copies(program, planes.batch, blocks)
     program.launch(
         spec,
-        in_plane * count(batch),
+        in_plane * count(planes.batch),
         *pairing.pointers,
         span=pairing.src_span,
-        plane=tiles.plane_values(planes, batch, spec.tile_a, spec.b_step, bits),
-        **copies,
+        plane=tiles.plane_values(planes, spec.tile_a, spec.b_step, bits),
     )

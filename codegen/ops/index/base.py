@@ -1,12 +1,13 @@
 """What the kernels that follow indices share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from codegen.ir.dtypes import DType
+from codegen.ir.matrix import Matrix
 from codegen.ir.program import Program
-from codegen.ir.spec import Spec
+from codegen.ir.spec import STANDARD_RANK, Spec
 from codegen.ir.struct import Field, Struct
 from codegen.ops import structs
 from codegen.plan.arithmetic import divisor, offset_bits
@@ -19,7 +20,10 @@ BOUNDS_CODES = {"raise": 0, "defer": 0, "drop": 1, "clip": 2}
 
 @dataclass(frozen=True, kw_only=True)
 class IndexSpec(Spec):
-    """`rank` is the most merged row axes, indexed axes or merged slice axes it takes."""
+    """`rank` is the most merged row axes or slice axes that it takes.
+
+    Tuples may be as long as that, and at least as long as the standard rank.
+    """
 
     headers = ("lookup.h",)
 
@@ -53,7 +57,11 @@ def lookup_field(rank: int, bits: int) -> Field:
         Field("first_axis", structs.U32, comment="of x that is indexed, for reports"),
         Field("row_rank", structs.U32),
         Field("row_axes", Struct(f"RowAxis{bits}", row_axis), rank, "innermost first"),
-        Field("indexed", Struct(f"IndexedAxis{bits}", indexed_axis), rank),
+        Field(
+            "indexed",
+            Struct(f"IndexedAxis{bits}", indexed_axis),
+            max(rank, STANDARD_RANK),
+        ),
     )
     return Field("lookup", Struct(f"Lookup_r{rank}_o{bits}", fields))
 
@@ -94,18 +102,35 @@ def span_values(lookup: Lookup, start: int) -> dict[str, int]:
     return {"begin": begin - start, "end": end - start}
 
 
+def shapes_to_build(matrix: Matrix, has_flat: bool) -> Iterator[dict[str, Any]]:
+    """Each `rank`, `offset_bits` and `index_type` of a matrix."""
+    shapes = [(rank, bits) for rank in matrix.top_ranks for bits in (32, 64)]
+    shapes += [(1, 32)] if has_flat and not matrix.ranks else []
+    for rank, bits in shapes:
+        for index_type in matrix.each_index_type:
+            yield {"rank": rank, "offset_bits": bits, "index_type": index_type}
+
+
 def shape_of_kernel(
-    program: Program, lookup: Lookup, slice_axes: Sequence[Axis] = ()
+    program: Program,
+    lookup: Lookup,
+    slice_axes: Sequence[Axis] = (),
+    has_flat: bool = False,
 ) -> dict[str, Any]:
-    """The `rank`, `offset_bits` and `index_type` of a spec for this lookup."""
+    """The `rank`, `offset_bits` and `index_type` of a spec for this lookup.
+
+    The busiest kernels have a flat variant, of rank 1, which needs no loop over axes.
+    """
     # A thread may take 8 rows, and those past the end are counted too.
     counts = (lookup.rows + 8) * count(slice_axes), *lookup.indexed.shape
     views = lookup.table, lookup.indices, lookup.slices
     bits, reason = offset_bits(program.target, views, *counts)
     program.notes.append(reason)
-    lengths = len(lookup.row_axes), lookup.depth, len(slice_axes)
+    depth = lookup.depth if lookup.depth > STANDARD_RANK else 1
+    needed = max(len(lookup.row_axes), len(slice_axes), depth)
+    usual = 1 if has_flat and (needed, bits) == (1, 32) else STANDARD_RANK
     return {
-        "rank": max(program.target.min_rank, *lengths),
+        "rank": max(program.target.min_rank or usual, needed),
         "offset_bits": bits,
         "index_type": lookup.indices.dtype,
     }

@@ -67,10 +67,8 @@ class CheckSpec(base.IndexSpec):
 
 
 def specs(matrix: Matrix) -> Iterator[CheckSpec]:
-    for rank in matrix.top_ranks:
-        for index_type in matrix.each_index_type:
-            for bits in (32, 64):
-                yield CheckSpec(rank=rank, index_type=index_type, offset_bits=bits)
+    for shape in base.shapes_to_build(matrix, has_flat=False):
+        yield CheckSpec(**shape)
 
 
 def plan_check(program: Program, lookup: Lookup) -> None:

@@ -13,7 +13,7 @@ from codegen.ir.struct import Field, Struct
 from codegen.ir.view import MAX_BYTES, View
 from codegen.ops import structs
 from codegen.ops.copy import plan_copy, plan_fill
-from codegen.ops.index import base, check
+from codegen.ops.index import base, check, gather_sweep
 from codegen.ops.index.cases import draw_indices
 from codegen.ops.layouts import dense, flipped, padded, stepped
 from codegen.plan.arithmetic import ceil_div, divisor
@@ -90,6 +90,8 @@ class WordsSpec(GatherSpec):
         for bounds in ("defer", "drop", "clip"):
             x = flipped(padded((5, 7), self.dtype), 0)
             yield self.case(f"points, {bounds}", x, [40], depth=2, bounds=bounds)
+        if self.rank == 1:
+            return
         x = flipped(padded((3, 6, 4, 3 * word), u8, word), 0, 2)
         yield self.case("batched planes", x, [3, 5], batch_dims=1)
         x, out = stepped((9, 5), self.dtype, -2), stepped((4, 3, 5), self.dtype, 3)
@@ -133,22 +135,17 @@ class RowsSpec(GatherSpec):
         for bounds in ("defer", "clip"):
             x = flipped(padded((4, 5, 21), u8, 2), 1)
             yield self.case(f"two indices, {bounds}", x, [40], depth=2, bounds=bounds)
-        yield self.case("batched", dense((3, 5, 35), u8, 1), [3, 7], batch_dims=1)
+        if self.rank > 1:
+            yield self.case("batched", dense((3, 5, 35), u8, 1), [3, 7], batch_dims=1)
 
 
 def specs(matrix: Matrix) -> Iterator[Spec]:
     yield from check.specs(matrix)
-    for rank in matrix.top_ranks:
-        for index_type in matrix.each_index_type:
-            for bits in (32, 64):
-                yield RowsSpec(rank=rank, index_type=index_type, offset_bits=bits)
-                for word in WORD_SIZES:
-                    yield WordsSpec(
-                        rank=rank,
-                        index_type=index_type,
-                        offset_bits=bits,
-                        dtype=dtypes.OF_SIZE[word],
-                    )
+    yield from gather_sweep.specs(matrix)
+    for shape in base.shapes_to_build(matrix, has_flat=True):
+        yield RowsSpec(**shape)
+        for word in WORD_SIZES:
+            yield WordsSpec(dtype=dtypes.OF_SIZE[word], **shape)
 
 
 def plan_gather(
@@ -168,11 +165,11 @@ def plan_gather(
     pairing, vec_size, reason = lookup.pair_slices(into_table=False)
     program.notes.append(reason)
     word = vec_size * x.dtype.itemsize
-    if (
-        word < 8
-        and out.nbytes >= program.target.tuned_from_bytes
-        and _has_long_rows(lookup, pairing)
-    ):
+    row_bytes = lookup.dense_row_bytes(pairing)
+    is_large = out.nbytes >= program.target.tuned_from_bytes
+    if is_large and gather_sweep.suits(program, lookup, row_bytes):
+        gather_sweep.plan(program, lookup, pairing, word, bounds)
+    elif is_large and word < 8 and row_bytes >= 16:
         _plan_rows(program, lookup, pairing, bounds)
     else:
         _plan_words(program, lookup, pairing, vec_size, bounds)
@@ -180,24 +177,12 @@ def plan_gather(
         check.await_bounds(program, lookup)
 
 
-def _has_long_rows(lookup: Lookup, pairing: Pairing) -> bool:
-    """Whether each slice is one row of 16 bytes or more, and the result lists them densely."""
-    step = pairing.dst.nbytes
-    if len(pairing.axes) > 1 or not pairing.has_contiguous_rows or step < 16:
-        return False
-    for extent, _, stride, _ in lookup.row_axes:
-        if extent > 1 and stride != step:
-            return False
-        step *= extent
-    return True
-
-
 def _plan_words(
     program: Program, lookup: Lookup, pairing: Pairing, vec_size: int, bounds: str
 ) -> None:
     axes = pairing.axes_in_words(vec_size)
     word = dtypes.OF_SIZE[vec_size * lookup.table.dtype.itemsize]
-    spec = WordsSpec(dtype=word, **base.shape_of_kernel(program, lookup, axes))
+    spec = WordsSpec(dtype=word, **base.shape_of_kernel(program, lookup, axes, True))
     words = lookup.rows * count(axes)
     program.launch(
         spec,
@@ -212,7 +197,7 @@ def _plan_words(
 
 
 def _plan_rows(program: Program, lookup: Lookup, pairing: Pairing, bounds: str) -> None:
-    spec = RowsSpec(**base.shape_of_kernel(program, lookup))
+    spec = RowsSpec(**base.shape_of_kernel(program, lookup, has_flat=True))
     slots = slots_in_run(lookup.slices.nbytes, 16, pairing.dst_start, ())
     program.notes.append("16-byte words all the same, shifted into place")
     program.launch(

@@ -78,7 +78,8 @@ class ReducingSpec(Spec):
             return points_of_word(self.word_bytes)
         points = {}
         for dtype in dtypes.NUMERIC:
-            if shared_form(self.reduce, dtype, self.casts)[1] == self.dtype:
+            shared = shared_form(self.reduce, dtype, self.casts)
+            if shared == (self.reduce, self.dtype):
                 points[dtype] = max(1, self.word_bytes // dtype.itemsize)
         return points
 

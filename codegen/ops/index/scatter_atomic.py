@@ -111,14 +111,16 @@ class AtomicSpec(ReducingSpec, base.IndexSpec):
                 bounds == "defer",
             )
 
-        x = flipped(padded((12, 2, 3 * vec), dst, vec), 1)
-        tuples = distinct_indices(6, [12], index).reshape(2, 3, 1)
-        yield scatter_case(
-            "planes", reduce, x, tuples, padded((2, 3, 2, 3 * vec), src, 3 * vec)
-        )
+        if self.rank > 1:
+            x = flipped(padded((12, 2, 3 * vec), dst, vec), 1)
+            tuples = distinct_indices(6, [12], index).reshape(2, 3, 1)
+            yield scatter_case(
+                "planes", reduce, x, tuples, padded((2, 3, 2, 3 * vec), src, 3 * vec)
+            )
 
         for dtype in self.points:
-            if dtype != dst and dtype.kind != "float8" and not self.casts:
+            fits = dtype.itemsize <= self.word_bytes or dst.itemsize == 8
+            if dtype != dst and fits and dtype.kind != "float8" and not self.casts:
                 items = max(1, self.word_bytes // dtype.itemsize)
                 tuples = distinct_indices(5, [7], index)
                 yield scatter_case(
@@ -147,19 +149,17 @@ def specs(matrix: Matrix) -> Iterator[AtomicSpec]:
         kinds += [
             (reduce, d, vec) for d in forms(reduce) for vec in vec_sizes(reduce, d)
         ]
-    for rank in matrix.top_ranks:
-        for reduce, dtype, vec_size in kinds:
-            for index_type in matrix.each_index_type:
-                for bits in (32, 64):
-                    yield AtomicSpec(
-                        op=op_of(reduce),
-                        reduce=reduce,
-                        dtype=dtype,
-                        vec_size=vec_size,
-                        rank=rank,
-                        index_type=index_type,
-                        offset_bits=bits,
-                    )
+    for reduce, dtype, vec_size in kinds:
+        for shape in base.shapes_to_build(matrix, _has_flat(reduce, dtype, vec_size)):
+            yield AtomicSpec(
+                op=op_of(reduce), reduce=reduce, dtype=dtype, vec_size=vec_size, **shape
+            )
+
+
+def _has_flat(reduce: str, dtype: DType, vec_size: int) -> bool:
+    """The sums of floats that are most used: in the widest word, or an item at a time."""
+    is_float_sum = reduce == "add" and dtype.kind == "float"
+    return is_float_sum and vec_size in (1, 16 // dtype.itemsize)
 
 
 def plan(program: Program, lookup: Lookup, reduce: str, bounds: str) -> None:
@@ -178,7 +178,9 @@ def plan(program: Program, lookup: Lookup, reduce: str, bounds: str) -> None:
         dtype=dtype,
         cast_from=lookup.slices.dtype if pairing.casts else None,
         vec_size=vec_size,
-        **base.shape_of_kernel(program, lookup, axes),
+        **base.shape_of_kernel(
+            program, lookup, axes, _has_flat(reduce, dtype, vec_size)
+        ),
     )
     threads = ceil_div(lookup.rows, spec.per_thread) * count(axes)
     program.launch(

@@ -13,7 +13,7 @@ from codegen.ir.view import View
 from codegen.ops import structs
 from codegen.ops.index import base
 from codegen.ops.index.cases import draw_indices
-from codegen.ops.index.reduction import ReducingSpec, forms, op_of, scatter_case
+from codegen.ops.index.reduction import ReducingSpec, op_of, scatter_case
 from codegen.ops.layouts import dense, flipped, padded
 from codegen.plan.arithmetic import ceil_div
 from codegen.plan.axes import Axis, merge_axes
@@ -30,7 +30,8 @@ class PrivateSpec(ReducingSpec, base.IndexSpec):
     template = "cuda/scatter_private.j2"
     buffers = ("x", "updates", "indices", "fault")
     headers = ("atomics.h", "lookup.h")  # type: ignore[assignment]
-    per_thread = 8
+    per_thread = 4
+    min_blocks = BLOCKS_PER_MULTIPROCESSOR
     shared_bytes = SHARED_BYTES
 
     tiling_key: int = 21
@@ -69,7 +70,7 @@ class PrivateSpec(ReducingSpec, base.IndexSpec):
         yield scatter_case(
             "histogram", reduce, dense([41], dst, 1), tuples, dense([11000], src)
         )
-        x, updates = flipped(padded((2, 2, 3), dst), 0, 2), padded((1030, 3), src)
+        x, updates = flipped(dense((2, 2, 3), dst), 0, 1, 2), padded((1030, 3), src)
         for bounds in ("defer", "clip"):
             tuples = draw_indices([1030], [2, 2], index, bad=True)
             yield scatter_case(
@@ -91,9 +92,9 @@ def cell_type(dtype: DType) -> DType:
 
 
 def specs(matrix: Matrix) -> Iterator[PrivateSpec]:
-    """Sums with 32-bit offsets. The rest is emitted on demand."""
-    for rank in matrix.top_ranks:
-        for dtype in forms("add"):
+    """The common flat sums. The rest is emitted on demand."""
+    for rank in matrix.ranks or (1,):
+        for dtype in (dtypes.UINT32, dtypes.UINT64, *dtypes.FLOATS):
             for index_type in matrix.each_index_type:
                 yield PrivateSpec(
                     op=op_of("add"),
@@ -129,7 +130,7 @@ def plan(program: Program, lookup: Lookup, reduce: str, bounds: str) -> None:
     cell_axes = merge_axes(
         Axis(n, 0, s) for n, s in zip(x.shape[::-1], x.strides[::-1], strict=True)
     )
-    shape = base.shape_of_kernel(program, lookup, axes)
+    shape = base.shape_of_kernel(program, lookup, axes, len(cell_axes) <= 1)
     spec = PrivateSpec(
         op=op_of(reduce),
         reduce=reduce,

@@ -9,7 +9,7 @@ from codegen.ir.dtypes import DType
 from codegen.ir.matrix import Matrix
 from codegen.ir.op import Case
 from codegen.ir.program import FAULT_RECORD, Program, SortKeys
-from codegen.ir.spec import WORD_SIZES, Spec
+from codegen.ir.spec import STANDARD_RANK, WORD_SIZES, Spec
 from codegen.ir.struct import Field, Struct
 from codegen.ir.view import View
 from codegen.ops import structs
@@ -214,7 +214,12 @@ def plan(program: Program, lookup: Lookup, reduce: str, bounds: str) -> None:
     common: dict[str, Any] = {
         "op": op_of(reduce),
         "reduce": reduce,
-        "rank": max(program.target.min_rank, len(axes), len(key_axes), len(row_axes)),
+        "rank": max(
+            program.target.min_rank or STANDARD_RANK,
+            len(axes),
+            len(key_axes),
+            len(row_axes),
+        ),
         "offset_bits": bits,
     }
     fields = {

@@ -35,20 +35,21 @@ template <typename Count, typename Offset> struct Place {
 };
 
 // Walks places through `rank` axes, innermost first. They share each axis's constants.
-template <typename Place, int N, typename Axis>
-STRIDEGEN_INLINE void locate(Place (&places)[N], const Axis* axes, u32 rank) {
+template <typename Place, int N, typename Axis, int MaxRank>
+STRIDEGEN_INLINE void locate(Place (&places)[N], const Axis (&axes)[MaxRank], u32 rank) {
+  const u32 outermost = MaxRank > 1 ? rank - 1 : 0;
 #pragma unroll 1
-  for (u32 axis = 0; axis + 1 < rank; ++axis) {
+  for (u32 axis = 0; axis != outermost; ++axis) {
 #pragma unroll
     for (int i = 0; i < N; ++i) places[i].advance(axes[axis]);
   }
 #pragma unroll
-  for (int i = 0; i < N; ++i) places[i].finish(axes[rank - 1]);
+  for (int i = 0; i < N; ++i) places[i].finish(axes[outermost]);
 }
 
 // The offsets of one position.
-template <typename Count, typename Offset, typename Axis>
-STRIDEGEN_INLINE Place<Count, Offset> place_of(Count position, const Axis* axes, u32 rank) {
+template <typename Count, typename Offset, typename Axes>
+STRIDEGEN_INLINE Place<Count, Offset> place_of(Count position, const Axes& axes, u32 rank) {
   Place<Count, Offset> place[] = {{position}};
   locate(place, axes, rank);
   return place[0];

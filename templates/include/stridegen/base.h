@@ -13,6 +13,13 @@
 // For paths that few threads take: one copy keeps kernels short and quick to compile.
 #define STRIDEGEN_RARE inline __device__ __noinline__
 
+// Launch bounds with a least number of blocks, which sm_75 has too few threads for.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+#define STRIDEGEN_BOUNDS(threads, blocks) __launch_bounds__(threads)
+#else
+#define STRIDEGEN_BOUNDS(threads, blocks) __launch_bounds__(threads, blocks)
+#endif
+
 namespace stridegen {
 
 using i8 = signed char;

@@ -1,5 +1,5 @@
 // Casts between all dtypes, with the same bits on every GPU and on the CPU.
-// Floats round to nearest even, a float out of an integer's range saturates, and a NaN
+// Floats round once, to nearest even, a float out of an integer's range saturates, and a NaN
 // becomes 0 or the NaN with a clear sign and every other bit set.
 #pragma once
 
@@ -15,6 +15,7 @@ template <typename T> constexpr T kHighest = T(~0ull >> (64 - 8 * sizeof(T) + kI
 template <typename T> constexpr T kLowest = T(~kHighest<T>);
 
 #ifdef __CUDACC__
+// These give the canonical NaN by themselves.
 STRIDEGEN_INLINE f32 widen_f16(u16 bits) {
   f32 value;
   asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
@@ -25,16 +26,36 @@ STRIDEGEN_INLINE u16 round_to_f16(f32 value) {
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
   return bits;
 }
-STRIDEGEN_INLINE u16 round_to_f16(f64 value) {
-  u16 bits;
-  asm("cvt.rn.f16.f64 %0, %1;" : "=h"(bits) : "d"(value));
-  return bits;
-}
 #endif
 
 STRIDEGEN_INLINE u16 round_to_bf16(f32 value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  u16 bits;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+#else
   const u32 bits = bit_cast<u32>(value);
-  return u16((bits + 0x7fffu + (bits >> 16 & 1u)) >> 16);
+  return value != value ? u16(0x7fff) : u16((bits + 0x7fffu + (bits >> 16 & 1u)) >> 16);
+#endif
+}
+
+// A float32 that rounds to 16 bits as `value` itself would: where it is inexact, it is
+// the neighbour with an odd last bit, which no tie has.
+template <typename T> STRIDEGEN_INLINE f32 round_to_odd(T value) {
+  if constexpr (sizeof(T) < 4 || kSame<T, f32>) {
+    return f32(value);
+  } else if constexpr (kSame<T, f64>) {
+    const f32 nearest = f32(value);
+    if (!(nearest < value || value < nearest)) return nearest;
+    const bool rounded_outward = value < 0 ? nearest < value : value < nearest;
+    return bit_cast<f32>((bit_cast<u32>(nearest) - rounded_outward) | 1u);
+  } else if constexpr (sizeof(T) == 4) {
+    return round_to_odd(f64(value));
+  } else {
+    // Folding the low bits into one makes a large integer fit a float64.
+    const bool is_large = u64(value >> 52) + kIsSigned<T> > kIsSigned<T>;
+    return round_to_odd(f64(is_large && (value & 0xfff) ? (value & ~T(0xfff)) | 0x800 : value));
+  }
 }
 
 // The value as a type that C++ can compute with.
@@ -59,13 +80,12 @@ template <typename Dst, typename Src> STRIDEGEN_INLINE Dst convert(Src source) {
     else return {convert<Real>(source), Real(0)};
   } else if constexpr (kSame<Dst, boolean>) {
     return {u8(value != 0)};
+  } else if constexpr (kSame<Dst, f16>) {
+    return {round_to_f16(round_to_odd(value))};
+  } else if constexpr (kSame<Dst, bf16>) {
+    return {round_to_bf16(round_to_odd(value))};
   } else if constexpr (kIsFloat<Dst>) {
-    if (value != value) return not_a_number<Dst>();
-    // As in NumPy, float64 rounds once to float16, and through float32 to bfloat16.
-    if constexpr (kSame<Dst, f16> && kSame<Src, f64>) return {round_to_f16(value)};
-    else if constexpr (kSame<Dst, f16>) return {round_to_f16(f32(value))};
-    else if constexpr (kSame<Dst, bf16>) return {round_to_bf16(f32(value))};
-    else return Dst(value);
+    return value != value ? not_a_number<Dst>() : Dst(value);
   } else if constexpr (kIsFloat<Src>) {
     using Real = decltype(widen(source));
     if (value != value) return 0;

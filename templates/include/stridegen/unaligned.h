@@ -60,18 +60,16 @@ template <int Bytes> struct Window {
   // Only bytes [from, to) of the window matter. Nothing outside `span` is read.
   template <typename Offset, typename Span>
   STRIDEGEN_INLINE void fetch(const char* src, const Span& span, Offset at, int from, int to) {
-    shift = misalignment<16>(src + at);
-    at -= shift;
-    from += shift;
-    to += shift;
-    if (at >= span.begin && at + 16 * kWords <= span.end) {
+    const int skew = misalignment<16>(src + at);
+    if (at - skew >= span.begin && at - skew + 16 * kWords <= span.end) {
+      shift = skew;
 #pragma unroll
       for (int k = 0; k < kWords; ++k) {
-        if (16 * k < to && from < 16 * k + 16) words[k] = load<16>(src + at + 16 * k);
+        if (16 * k < to + skew && from + skew < 16 * k + 16) words[k] = load<16>(src + (at - skew) + 16 * k);
       }
     } else {
 #pragma unroll
-      for (int k = 0; k < kWords; ++k) words[k] = load_bytes(src + at + 16 * k, from - 16 * k, to - 16 * k);
+      for (int k = 0; k < kWords - 1; ++k) words[k] = load_bytes(src + at + 16 * k, from - 16 * k, to - 16 * k);
     }
   }
 
@@ -83,23 +81,35 @@ template <int Bytes> struct Window {
   }
 };
 
-template <int Size> STRIDEGEN_INLINE void store_front(char*& at, Word<16>& word, int& bytes) {
-  store(at, part<Size>(word, 0));
-  word = straddle(word, word, Size);
-  at += Size;
-  bytes -= Size;
+// Completes a word whose bytes from `split` to `bytes` come from the row at `next_row`.
+// Another lane has just loaded the start of that row, so there is little to wait for.
+template <typename Offset, typename Span>
+STRIDEGEN_INLINE Word<16> continue_word(Word<16> head, int split, int bytes, const char* src,
+                                        const Span& span, Offset next_row) {
+  Window<16> tail;
+  tail.fetch(src, span, next_row - split, split, bytes);
+  return splice(head, tail.bytes(), split);
 }
 
-// Fewer than 16 bytes that lie within one aligned word: sizes rise until the address is
-// aligned, then fall.
+// Fewer than 16 bytes, at any address: up to a 4-byte boundary, whole lanes, then the rest.
 STRIDEGEN_RARE void store_fragment(char* at, Word<16> word, int bytes) {
-  if (misalignment<2>(at) && bytes >= 1) store_front<1>(at, word, bytes);
-  if (misalignment<4>(at) && bytes >= 2) store_front<2>(at, word, bytes);
-  if (misalignment<8>(at) && bytes >= 4) store_front<4>(at, word, bytes);
-  if (bytes >= 8) store_front<8>(at, word, bytes);
-  if (bytes >= 4) store_front<4>(at, word, bytes);
-  if (bytes >= 2) store_front<2>(at, word, bytes);
-  if (bytes >= 1) store_front<1>(at, word, bytes);
+  int done = misalignment<2>(at);
+  if (done) store(at, part<1>(word, 0));
+  if (misalignment<4>(at + done) && bytes >= done + 2) {
+    store(at + done, Word<2>{{u16(word.lane[0] >> 8 * done)}});
+    done += 2;
+  }
+  at += done;
+  bytes -= done;
+  u32 last = __funnelshift_r(word.lane[0], word.lane[1], 8 * done);
+#pragma unroll
+  for (int i = 0; i < 3; ++i) {
+    if (bytes < 4 * i + 4) continue;
+    store(at + 4 * i, Word<4>{{last}});
+    last = __funnelshift_r(word.lane[i + 1], i < 2 ? word.lane[(i + 2) % 4] : 0, 8 * done);
+  }
+  if (bytes & 2) store(at + (bytes & 12), Word<2>{{u16(last)}});
+  if (bytes & 1) store(at + (bytes & 14), Word<1>{{u8(last >> 8 * (bytes & 2))}});
 }
 
 // Stores the first `bytes` of a word, if any. They lie within one aligned word.
