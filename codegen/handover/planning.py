@@ -64,11 +64,19 @@ def plan_arrays(
     function: Callable[..., Any] | str, args: Sequence[Any], kwargs: Mapping[str, Any]
 ) -> Planned:
     """The plan of `function(*args, **kwargs)`."""
-    op = find_op(getattr(function, "__name__", str(function)))
+    name = getattr(function, "__name__", function)
+    if not isinstance(name, str):
+        raise TypeError(
+            f"function is a {type(function).__name__}; pass an op such as codegen.tile,"
+            " and then its arguments"
+        )
+    op = find_op(name)
     arguments = _by_name(op, args, kwargs)
     backend, out = arguments.pop("backend", None), arguments.pop(op.destination, None)
     arrays = {name: arguments.pop(name) for name in op.inputs}
     options = _options_of(op, arguments)
+    if op.destination == "dst" and out is None:
+        raise TypeError("dst is None; pass the array to write into")
     dst = None if out is None else _read(op.destination, out, {})
     if dst and op.name == "copy" and isinstance(arrays["src"], _NUMBERS):
         value = scalars.as_item("src", arrays.pop("src"), dst.view.dtype)
