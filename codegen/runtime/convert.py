@@ -47,8 +47,9 @@ def call_converted(
     if out is not None:
         return out
     first = next(iter(inputs.values()))
-    is_borrowed = isinstance(first, foreign.Borrowed)
-    return foreign.hand_back(result, first) if is_borrowed else result
+    if isinstance(first, foreign.Borrowed):
+        return foreign.hand_back(result, first)
+    return result
 
 
 def as_array(name: str, value: Any) -> Any:

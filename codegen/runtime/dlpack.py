@@ -89,7 +89,9 @@ def contents(name: str, capsule: Any) -> Contents:
         )
     view = View.dense(tensor.shape[: tensor.rank], dtype)
     if tensor.strides:
-        strides = tuple(n * dtype.itemsize for n in tensor.strides[: tensor.rank])
+        # CuPy divides a negative stride as if it were unsigned; wrapping undoes that.
+        steps = tensor.strides[: tensor.rank]
+        strides = tuple(ctypes.c_int64(n * dtype.itemsize).value for n in steps)
         view = View(view.shape, strides, dtype)
     return Contents((tensor.data or 0) + tensor.byte_offset, view, writable)
 
@@ -103,13 +105,13 @@ class Relabelled:
     """Exports an array of `stand_in(dtype)` as one of `dtype`."""
 
     def __init__(self, array: Any, dtype: DType) -> None:
-        self._array, self.dtype = array, dtype
+        self.array, self.dtype = array, dtype
 
     def __dlpack_device__(self) -> Any:
-        return self._array.__dlpack_device__()
+        return self.array.__dlpack_device__()
 
     def __dlpack__(self, **how: Any) -> Any:
-        capsule = self._array.__dlpack__(**how)
+        capsule = self.array.__dlpack__(**how)
         _open(capsule)[0].code = _CODES[self.dtype]
         return capsule
 

@@ -119,7 +119,10 @@ def hand_back(result: Any, like: Borrowed) -> Any:
         raise TypeError(
             f"dtype is {dtype}, which JAX would narrow; turn on jax_enable_x64"
         )
-    return jax.numpy.from_dlpack(result, device=next(iter(like.producer.devices())))
+    (device,) = like.producer.devices()
+    if not result.array.size:  # it has no memory to share
+        return jax.device_put(np.empty(result.array.shape, dtype.numpy), device)
+    return jax.numpy.from_dlpack(result, device=device)
 
 
 def _is_jax(producer: Any) -> bool:

@@ -13,9 +13,12 @@ from torch.autograd import forward_ad
 
 from codegen.runtime.pytorch import pullbacks
 
+# Forward mode has one level, which a compiled graph enters without telling Python.
+_LEVEL = 0
+
 
 def is_differentiated(value: Any) -> bool:
-    return _needs_backward(value) or _tangent(value) is not None
+    return needs_backward(value) or _tangent(value) is not None
 
 
 def differentiate(operator: Any, *arguments: Any) -> Any:
@@ -27,7 +30,7 @@ def differentiate(operator: Any, *arguments: Any) -> Any:
     _check_has_rule(operator, named, moving[0])
     if "updates" in moving and named["reduce"] == "set" and not named["deterministic"]:
         named["updates"] = pullbacks.last_update_for_all(
-            *arguments[:3], named["bounds"], named["backend"]
+            *(named[name] for name in ("x", "indices", "updates", "bounds", "backend"))
         )
     if any(_tangent(value) is not None for value in named.values()):
         return _push_forward(operator, named)
@@ -36,7 +39,7 @@ def differentiate(operator: Any, *arguments: Any) -> Any:
         return _Recorded.apply(*named.values(), (operator, named.get("indices"), modes))
 
 
-def _needs_backward(value: Any) -> bool:
+def needs_backward(value: Any) -> bool:
     is_tensor = isinstance(value, torch.Tensor)
     return bool(is_tensor and value.requires_grad and torch.is_grad_enabled())
 
@@ -46,8 +49,12 @@ def _is_inexact(dtype: Any) -> bool:
 
 
 def _tangent(value: Any) -> Any:
-    if isinstance(value, torch.Tensor) and _is_inexact(value.dtype):
-        return forward_ad.unpack_dual(value).tangent
+    if (
+        isinstance(value, torch.Tensor)
+        and _is_inexact(value.dtype)
+        and not (value.is_inference() or torch.is_inference_mode_enabled())
+    ):
+        return forward_ad.unpack_dual(value, level=_LEVEL).tangent
     return None
 
 
@@ -83,9 +90,9 @@ def _push_forward(operator: Any, named: dict[str, Any]) -> Any:
             if (tangent := _tangent(value)) is None:
                 tangents[name] = value.new_zeros(()).expand(value.shape)
             else:
-                primals[name] = forward_ad.unpack_dual(value).primal
+                primals[name] = forward_ad.unpack_dual(value, level=_LEVEL).primal
                 tangents[name] = tangent
-    return forward_ad.make_dual(operator(**primals), operator(**tangents))
+    return forward_ad.make_dual(operator(**primals), operator(**tangents), level=_LEVEL)
 
 
 class _Recorded(torch.autograd.function._SingleLevelFunction):  # type: ignore[misc]

@@ -8,7 +8,7 @@ import torch
 from codegen.ir.dtypes import as_dtype
 from codegen.plan.slicing import Masks, resolve_slice
 from codegen.runtime import scalars
-from codegen.runtime.pytorch import shapes
+from codegen.runtime.pytorch import batching, shapes
 from codegen.runtime.pytorch.gradients import differentiate
 from codegen.runtime.pytorch.memory import run_on_memory, write_slice
 
@@ -78,6 +78,9 @@ def _define(name: str, arguments: str, kernel: Any = None) -> None:
     _library.impl(name, kernel, "CompositeExplicitAutograd")
     _library.impl(name, functools.partial(differentiate, operator), "Autograd")
     torch.library.register_fake(operator, getattr(shapes, name), lib=_library)
+    if returns == "Tensor":
+        rule = functools.partial(batching.apply, getattr(batching, name))
+        torch.library.register_vmap(operator, rule, lib=_library)
     # The kernels resolve lazy views: PyTorch's fallback needs every op to return one.
     for key in ("Conjugate", "Negative"):
         _library.impl(name, torch.library.fallthrough_kernel, key)

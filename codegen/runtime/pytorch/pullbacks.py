@@ -56,7 +56,7 @@ def gather_nd(
     shape = x.shape
 
     def pull(grad: Any, indices: Any, _: Sequence[bool]) -> tuple[Any, ...]:
-        tuples = _with_batch_coordinates(indices, batch_dims)
+        tuples = with_batch_coordinates(indices, batch_dims)
         exact = torch.are_deterministic_algorithms_enabled()
         zeros = grad.new_zeros(()).expand(shape)
         return (
@@ -123,7 +123,7 @@ def _last_duplicates(
     return own, OPS.gather_nd(owners, indices, 0, bounds, backend)
 
 
-def _with_batch_coordinates(indices: Any, batch_dims: int) -> Any:
+def with_batch_coordinates(indices: Any, batch_dims: int) -> Any:
     if not batch_dims:
         return indices
     wide = indices.to(torch.int64)

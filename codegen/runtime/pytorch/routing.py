@@ -52,11 +52,7 @@ def call_operator(
 
 def _argument(name: str, value: Any) -> Any:
     if name == "dtype" and value is not None and not isinstance(value, torch.dtype):
-        return getattr(torch, _dtype_name(value))
+        return getattr(torch, as_dtype(value).name)
     if name in ("begin", "end", "strides"):
         return [_FAR if n > _FAR else -_FAR if n < -_FAR else n for n in value]
     return bool(value) if name == "deterministic" else value
-
-
-def _dtype_name(value: Any) -> str:
-    return as_dtype(value).name

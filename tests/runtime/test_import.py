@@ -1,0 +1,39 @@
+"""What a fresh process loads, and when."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import codegen
+
+FRAMEWORKS = {"cupy", "dask", "jax", "torch"}
+
+
+def modules_after(code):
+    script = f"import sys, codegen\n{code}\nprint(*sys.modules)"
+    root = Path(codegen.__file__).parent.parent
+    output = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=root, text=True
+    )
+    return set(output.split())
+
+
+def test_import_loads_no_framework_and_no_generator():
+    slow = {"jinja2", "ml_dtypes", "click", "rich", "codegen.ops", "codegen.backends"}
+    assert not modules_after("pass") & (FRAMEWORKS | slow)
+
+
+def test_first_call_of_a_process_can_be_compiled_once_and_for_all():
+    pytest.importorskip("torch")
+    code = """import torch
+run = torch.compile(lambda x: codegen.tile(x, 2), fullgraph=True, backend="eager")
+assert run(torch.arange(2)).tolist() == [0, 1, 0, 1]
+torch.compiler.set_stance("fail_on_recompile")
+run(torch.arange(2))"""
+    assert "codegen.runtime.pytorch.operators" in modules_after(code)
+
+
+def test_call_on_the_host_loads_no_framework():
+    assert not modules_after("codegen.tile([1, 2], 2)") & FRAMEWORKS
