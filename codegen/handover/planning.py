@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from codegen.ir.dtypes import as_dtype
 from codegen.ir.op import Op
 from codegen.ir.program import Program, Target
 from codegen.ir.view import View
@@ -16,11 +15,10 @@ from codegen.ops.registry import find_op, is_built_in
 from codegen.plan.overlap import views_overlap
 from codegen.plan.slicing import Masks, as_integer, as_integers
 from codegen.runtime import api, scalars
+from codegen.runtime.convert import as_array
 from codegen.runtime.libraries import Layout, reader_of
+from codegen.runtime.options import checked
 from codegen.runtime.prepare import choose_backend, describe
-
-_NUMBERS = (bool, int, float, complex, np.generic)
-_PYTHON_VALUES = (*_NUMBERS, list, tuple, range)
 
 
 @dataclass(frozen=True)
@@ -39,6 +37,7 @@ class Planned:
 
 
 class _Array(NamedTuple):
+    owner: Any  # keeps a converted list alive, so that no other gets its address
     address: int
     layout: Layout
     view: View
@@ -78,14 +77,14 @@ def plan_arrays(
     if op.destination == "dst" and out is None:
         raise TypeError("dst is None; pass the array to write into")
     dst = None if out is None else _read(op.destination, out, {})
-    if dst and op.name == "copy" and isinstance(arrays["src"], _NUMBERS):
+    if dst and op.name == "copy" and isinstance(arrays["src"], scalars.NUMBERS):
         value = scalars.as_item("src", arrays.pop("src"), dst.view.dtype)
         op, options = find_op("fill"), {"value": value}
 
     inputs = [_read(name, array, arrays) for name, array in arrays.items()]
     # Lists and numbers go where the arrays are, so they have no say in the device.
     placed = [
-        None if isinstance(array, _PYTHON_VALUES) else found.layout
+        None if isinstance(array, scalars.PYTHON_VALUES) else found.layout
         for found, array in zip(inputs, arrays.values(), strict=True)
     ]
     destination, operands = describe(op, [dst.layout if dst else None, *placed])
@@ -116,47 +115,34 @@ def _options_of(op: Op, given: dict[str, Any]) -> dict[str, Any]:
     if op.name == "strided_slice":
         begin, end = (as_integers(name, given[name]) for name in ("begin", "end"))
         steps = (1,) * len(begin) if given["strides"] is None else given["strides"]
-        masks = (as_integer(f"{n}_mask", given[f"{n}_mask"]) for n in Masks._fields)
-        return {
-            "begin": begin,
-            "end": end,
-            "strides": as_integers("strides", steps),
-            "masks": Masks._make(masks),
-        }
-    if op.name in ("contiguous", "tile"):
-        if given["order"] not in ("C", "F"):
-            raise ValueError(f"order is {given['order']!r}; use 'C' or 'F'")
-        if given["dtype"] is not None:
-            given["dtype"] = as_dtype(given["dtype"])
-    if op.name == "tile":
+        masks = [as_integer(f"{n}_mask", given[f"{n}_mask"]) for n in Masks._fields]
+        strides = as_integers("strides", steps)
+        given = {"begin": begin, "end": end, "strides": strides, "masks": masks}
+    elif op.name == "tile":
         reps = given["reps"]
         given["reps"] = as_integers("reps", reps if np.ndim(reps) else (reps,))
-    if op.name == "scatter_nd_add":
+    elif op.name == "gather_nd":
+        given["batch_dims"] = as_integer("batch_dims", given["batch_dims"])
+    elif op.name == "scatter_nd_add":
         given["reduce"] = "add"
-    return given
+    return checked(op.name, tuple(given.items()))
 
 
 def _read(name: str, value: Any, others: Mapping[str, Any]) -> _Array:
-    if isinstance(value, _PYTHON_VALUES):
-        if name == "indices":
-            value = scalars.as_indices(value)
-        elif name == "updates" and "x" in others:
-            value = scalars.as_updates(value, _read("x", others["x"], {}).view.dtype)
-        else:
-            value = scalars.from_python(name, value)
-        value = np.array(value)
-    elif hasattr(value, "resolve_conj"):  # a tensor, whose gradient is not at stake
-        value = value.detach().resolve_conj().resolve_neg()
-    elif isinstance(value, np.ndarray):
-        value = np.asarray(value)
-    reader = reader_of(value)
-    if found := reader and reader(value):
-        address, layout = found
-        return _Array(address, layout, layout[0].describe(layout, name).view)
-    raise TypeError(
-        f"{name} is a {type(value).__name__}; explain reads NumPy, CuPy and PyTorch"
-        " arrays, so wrap it with one of their from_dlpack functions"
-    )
+    if isinstance(value, scalars.PYTHON_VALUES):
+        updates_x = name == "updates" and "x" in others
+        dtype = _read("x", others["x"], {}).view.dtype if updates_x else None
+        value = scalars.as_operand(name, value, dtype)
+    array = as_array(name, value)
+    reader = reader_of(array)
+    try:
+        found = reader and reader(array)
+    except RuntimeError:  # how PyTorch refuses a sparse or traced tensor
+        found = None
+    if not found:
+        raise TypeError(f"{name} has no strided memory; pass a dense array")
+    address, layout = found
+    return _Array(array, address, layout, layout[0].describe(layout, name).view)
 
 
 def _sharing(array: _Array, dst: _Array) -> Sharing:

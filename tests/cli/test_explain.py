@@ -142,6 +142,18 @@ def test_python_takes_a_tensor_that_needs_a_gradient():
     )
 
 
+def test_python_takes_a_jax_array():
+    jax = pytest.importorskip("jax")
+    x = jax.device_put(X, jax.devices("cpu")[0])
+    assert codegen.explain("tile", x, 2) == codegen.explain("tile", X, 2)
+
+
+def test_python_refuses_a_sparse_tensor():
+    torch = pytest.importorskip("torch")
+    with pytest.raises(TypeError, match="pass a dense array"):
+        codegen.explain("tile", torch.eye(3).to_sparse(), 2)
+
+
 @pytest.mark.gpu
 def test_python_plans_for_the_arrays_gpu():
     import cupy
