@@ -22,11 +22,13 @@ class DType:
 
     @property
     def numpy(self) -> np.dtype[Any]:
+        scalar_type: Any = self.name
         if self.kind == "float8" or self.name == "bfloat16":
             import ml_dtypes  # slow to import
 
-            return np.dtype(getattr(ml_dtypes, self.name))
-        return np.dtype(self.name)
+            scalar_type = getattr(ml_dtypes, self.name)
+        dtype: np.dtype[Any] = np.dtype(scalar_type)
+        return dtype
 
     @property
     def is_integer(self) -> bool:

@@ -108,6 +108,25 @@ class Pairing:
         """Whether the innermost axis is dense on both sides."""
         return self.axes[0][1:] == (self.src.dtype.itemsize, self.dst.dtype.itemsize)
 
+    @property
+    def dst_has_gaps(self) -> bool:
+        begin, end = self.dst.span
+        return end - begin > self.dst.nbytes
+
+    @property
+    def splits_sectors(self) -> bool:
+        """Whether the destination's rows start or end inside 32-byte sectors."""
+        (extent, _, step), *outer = self.axes
+        row_bytes = (
+            extent if step == self.dst.dtype.itemsize else 1
+        ) * self.dst.dtype.itemsize
+        if outer and outer[0].dst == row_bytes == extent * step:
+            return False  # the rows adjoin, so only the few ends of planes could
+        edges = math.gcd(
+            32, row_bytes, self.dst_start % ALIGNMENT, *(axis.dst for axis in outer)
+        )
+        return self.dst_has_gaps and edges < 32
+
     def flip(self, number: int) -> Self:
         """The same pairing, walking one axis from its other end."""
         extent, src, dst = self.axes[number]

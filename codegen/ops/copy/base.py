@@ -95,6 +95,9 @@ def runs_field(rank: int, bits: int) -> Field:
             comment="aligned words that a run may touch",
         ),
         Field("bytes", structs.offset_type(bits), comment="of one run"),
+        Field(
+            "have_gaps", structs.U32, comment="whether they leave sectors half written"
+        ),
         *structs.axes_fields("", rank, bits, "from run to run, innermost first"),
     )
     return Field("runs", Struct(f"Runs_r{rank}_o{bits}", fields))
@@ -108,6 +111,7 @@ def runs_values(
         "slots": each * count(outer),
         "slots_each": divisor(each, bits),
         "bytes": run_bytes,
+        "have_gaps": pairing.dst_has_gaps,
         **structs.axes_values("", outer, bits),
     }
 

@@ -27,7 +27,7 @@ class FillSpec(base.CopySpec):
     strategy = "fill"
     template = "cuda/copy_fill.j2"
     buffers = ("dst",)  # type: ignore[assignment]
-    per_thread = 4
+    per_thread = 2
 
     tiling_key: int = 3
 

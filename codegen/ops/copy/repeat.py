@@ -61,7 +61,7 @@ def specs(matrix: Matrix) -> Iterator[RepeatSpec]:
     moves = [(None, dtypes.OF_SIZE[size]) for size in (1, 2, 4)]
     for rank in matrix.top_ranks:
         for src, dst in [*moves, *matrix.casts]:
-            if dst.itemsize <= 4:
+            if max(dst.itemsize, (src or dst).itemsize) <= 4:
                 vec_size = 16 // dst.itemsize
                 yield RepeatSpec(rank=rank, dtype=dst, cast_from=src, vec_size=vec_size)
 

@@ -8,6 +8,7 @@ from codegen.ir.dtypes import DType
 from codegen.ir.matrix import Matrix
 from codegen.ir.op import Case
 from codegen.ir.program import Program
+from codegen.ir.spec import points_of_word
 from codegen.ir.struct import Field, Struct
 from codegen.ops import structs
 from codegen.ops.copy import base
@@ -22,7 +23,7 @@ MIN_ROW_BYTES = 16  # so that no word spans three rows
 class RowsSpec(base.CopySpec):
     strategy = "rows"
     template = "cuda/copy_rows.j2"
-    per_thread = 2
+    per_thread = 3
 
     tiling_key: int = 2
     dtype: DType = dtypes.UINT8
@@ -34,7 +35,7 @@ class RowsSpec(base.CopySpec):
 
     @property
     def points(self) -> Mapping[DType, int]:
-        return {d: 16 // d.itemsize for d in dtypes.ALL if d.itemsize <= 4}
+        return points_of_word(16)
 
     @property
     def params(self) -> Struct:

@@ -59,17 +59,19 @@ def plan_copy(program: Program, dst: View, src: View) -> None:
     planes = find_planes(items)
     planes = planes if planes and _needs_tiles(planes) else None
     if items.has_contiguous_rows and not planes:
-        if word >= 8:
+        if word >= 8 and not (row_bytes >= 64 and items.splits_sectors):
             return strided.plan(program, pairing)
         if row_bytes >= rows.MIN_ROW_BYTES and not items.casts:
             return rows.plan(program, items)
-    if _plan_from_first_repeat(program, pairing):
+    tile = transpose.find_tile(planes) if planes else None
+    is_cheap = tile is not None and tile.aligned == "both"
+    if not is_cheap and _plan_from_first_repeat(program, pairing):
         return None
     lines = channels.find_lines(items)
     # One channel of several is better left to tiles, which read each sector once.
     if lines and not (planes and lines.spec.channels == 1):
         return channels.plan(program, items, lines)
-    if planes and (tile := transpose.find_tile(planes)):
+    if planes and tile:
         return transpose.plan(program, planes, tile)
     if planes:
         return staged.plan(program, planes)

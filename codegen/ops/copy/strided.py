@@ -22,9 +22,13 @@ from codegen.plan.axes import UNIT_AXIS, Axis, Pairing, count, merge_axes
 class StridedSpec(base.CopySpec):
     strategy = "strided"
     template = "cuda/copy_strided.j2"
-    per_thread = 4
 
     tiling_key: int = 1
+
+    @property
+    def per_thread(self) -> int:
+        """Enough words to keep 16 or 32 bytes in flight; more only lengthens the tail."""
+        return 2 if self.source.itemsize * self.vec_size >= 8 else 4
 
     @property
     def headers(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -51,6 +55,9 @@ class StridedSpec(base.CopySpec):
             Field("words", structs.count_type(bits)),
             Field("copies", structs.count_type(bits), comment="stores of each word"),
             Field("copy_stride", structs.offset_type(bits)),
+            Field(
+                "splits_sectors", structs.U32, comment="whether most are half written"
+            ),
             Field("axes", structs.axis_struct(bits), self.rank, "innermost first"),
         )
 
@@ -124,7 +131,14 @@ def plan(program: Program, pairing: Pairing) -> None:
         axes=structs.axis_values(axes, spec.offset_bits),
         copies=copies.extent,
         copy_stride=copies.dst,
+        splits_sectors=pairing.splits_sectors and _is_short(pairing),
     )
+
+
+def _is_short(pairing: Pairing) -> bool:
+    """Whether the destination's contiguous pieces are under two sectors long."""
+    extent, _, step = pairing.axes[0]
+    return step != pairing.dst.dtype.itemsize or extent * step < 64
 
 
 def _split_copies(

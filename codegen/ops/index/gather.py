@@ -78,15 +78,20 @@ class WordsSpec(GatherSpec):
             Field(
                 "words", structs.count_type(self.offset_bits), comment="in all slices"
             ),
+            Field("band_words", structs.divisor_struct(self.offset_bits)),
+            Field("rows", structs.divisor_struct(self.offset_bits)),
             base.slice_field(self.rank, self.offset_bits),
         )
 
     def case_target(self, target: Target) -> Target:
-        return replace(super().case_target(target), tuned_from_bytes=MAX_BYTES)
+        return replace(
+            super().case_target(target), tuned_from_bytes=MAX_BYTES, cached_bytes=1024
+        )
 
     def cases(self) -> Iterator[Case]:
         u8, word = dtypes.UINT8, self.word_bytes
         yield self.case("rows, with a tail", dense((50, 3 * word), u8, word), [400])
+        yield self.case("wide rows, in bands", padded((9, 1536), u8, word), [7])
         for bounds in ("defer", "drop", "clip"):
             x = flipped(padded((5, 7), self.dtype), 0)
             yield self.case(f"points, {bounds}", x, [40], depth=2, bounds=bounds)
@@ -103,7 +108,7 @@ class RowsSpec(GatherSpec):
     strategy = "rows"
     template = "cuda/gather_rows.j2"
     headers = ("lookup.h", "unaligned.h")  # type: ignore[assignment]
-    per_thread = 2
+    per_thread = 1
 
     tiling_key: int = 12
     dtype: DType = dtypes.UINT8
@@ -177,6 +182,16 @@ def plan_gather(
         check.await_bounds(program, lookup)
 
 
+def _band_words(program: Program, lookup: Lookup, words: int, word_bytes: int) -> int:
+    """About 512 bytes of a wide slice, where L2 cannot hold x but can hold such a band."""
+    room = 4 * program.target.cached_bytes
+    sizes = range(256 // word_bytes, 1024 // word_bytes + 1)
+    bands = [n for n in sizes if words % n == 0]
+    if not bands or not lookup.rows * 512 <= room < lookup.table.nbytes:
+        return words
+    return min(bands, key=lambda n: abs(n * word_bytes - 512))
+
+
 def _plan_words(
     program: Program, lookup: Lookup, pairing: Pairing, vec_size: int, bounds: str
 ) -> None:
@@ -184,6 +199,7 @@ def _plan_words(
     word = dtypes.OF_SIZE[vec_size * lookup.table.dtype.itemsize]
     spec = WordsSpec(dtype=word, **base.shape_of_kernel(program, lookup, axes, True))
     words = lookup.rows * count(axes)
+    band_words = _band_words(program, lookup, count(axes), spec.word_bytes)
     program.launch(
         spec,
         ceil_div(words, spec.threads * spec.per_thread),
@@ -191,6 +207,8 @@ def _plan_words(
         lookup.indices.pointer,
         FAULT_RECORD,
         words=words,
+        band_words=divisor(band_words, spec.offset_bits),
+        rows=divisor(lookup.rows, spec.offset_bits),
         slice=base.slice_values(axes, spec.offset_bits),
         lookup=base.lookup_values(lookup, bounds, spec.offset_bits),
     )

@@ -58,9 +58,39 @@ template <int Bytes> struct alignas(Bytes < 16 ? Bytes : 16) Word { u32 lane[Byt
 template <> struct Word<1> { u8 lane[1]; };
 template <> struct Word<2> { u16 lane[1]; };
 
-template <int Bytes> STRIDEGEN_INLINE Word<Bytes> load(const char* at) {
+// Advice to the caches about a 16-byte load. It never changes what is read.
+enum class Hint {
+  kNone,
+  kNeighboursFollow,  // another block will soon want the rest of these 256 bytes
+  kReadOnce,          // evict it first, and keep what is still needed
+};
+
+#define STRIDEGEN_LOAD_X4(kind)                                                        \
+  asm volatile("ld.global" kind ".v4.u32 {%0,%1,%2,%3}, [%4];"                         \
+               : "=r"(word.lane[0]), "=r"(word.lane[1]), "=r"(word.lane[2]), "=r"(word.lane[3]) \
+               : "l"(at))
+
+template <int Bytes, Hint H = Hint::kNone> STRIDEGEN_INLINE Word<Bytes> load(const char* at) {
   STRIDEGEN_CHECK_GLOBAL(at, Bytes, false);
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  if constexpr (Bytes == 16 && H != Hint::kNone) {
+    Word<16> word;
+    if constexpr (H == Hint::kReadOnce) STRIDEGEN_LOAD_X4(".cs");
+    else STRIDEGEN_LOAD_X4(".nc.L2::256B");
+    return word;
+  } else
+#endif
   return *reinterpret_cast<const Word<Bytes>*>(at);
+}
+
+#undef STRIDEGEN_LOAD_X4
+
+// For a 32-byte sector that is about to be written only in part. DRAM takes whole sectors,
+// and fetching the rest now is much cheaper than when L2 evicts it.
+STRIDEGEN_INLINE void prepare_partial_write([[maybe_unused]] const char* at) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
+#endif
 }
 
 template <int Bytes> STRIDEGEN_INLINE void store(char* at, Word<Bytes> word) {

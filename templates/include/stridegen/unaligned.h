@@ -52,7 +52,7 @@ STRIDEGEN_RARE Word<16> load_bytes(const char* at, int from, int to) {
 
 // Bytes, a multiple of 16, from any address. Call `fetch` on several windows before
 // `bytes` on any, so that their loads are in flight together.
-template <int Bytes> struct Window {
+template <int Bytes, Hint H = Hint::kNone> struct Window {
   static constexpr int kWords = Bytes / 16 + 1;
   Word<16> words[kWords] = {};
   int shift = 0;
@@ -65,7 +65,7 @@ template <int Bytes> struct Window {
       shift = skew;
 #pragma unroll
       for (int k = 0; k < kWords; ++k) {
-        if (16 * k < to + skew && from + skew < 16 * k + 16) words[k] = load<16>(src + (at - skew) + 16 * k);
+        if (16 * k < to + skew && from + skew < 16 * k + 16) words[k] = load<16, H>(src + (at - skew) + 16 * k);
       }
     } else {
 #pragma unroll
@@ -140,6 +140,14 @@ STRIDEGEN_INLINE Piece<Offset> clip_to_run(Offset begin, Offset run_bytes) {
 template <int Bytes, typename Count, typename Offset>
 STRIDEGEN_INLINE Piece<Offset> piece_of_run(const char* run, Count slot, Offset run_bytes) {
   return clip_to_run<Bytes>(Offset(Offset(slot) * Bytes - misalignment<Bytes>(run)), run_bytes);
+}
+
+// Prepares the sector of a piece if its run starts or ends inside that sector.
+template <typename Offset>
+STRIDEGEN_INLINE void prepare_run_edge(const char* run, Piece<Offset> piece, Offset run_bytes) {
+  const bool opens = piece.first == 0 && misalignment<32>(run);
+  const bool closes = piece.first + piece.bytes == run_bytes && misalignment<32>(run + run_bytes);
+  if (piece.bytes > 0 && (opens || closes)) prepare_partial_write(run + piece.first);
 }
 
 }  // namespace stridegen
