@@ -1,5 +1,6 @@
 """The path of every call. A repeated one reads its arrays, finds its plan and runs."""
 
+import functools
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -50,6 +51,10 @@ def dispatch(
             reader = reader_for(type(array))
             found, previous = reader and reader(array), array
         if not found:
+            if op == "copy" and type(array) in (bool, int, float) and layouts:
+                zero = None if array else str(array)  # -0.0 equals 0.0 as a key
+                op, options = "fill", _fill_options(layouts[0], array, zero)
+                break
             from codegen.runtime.convert import call_converted
 
             return call_converted(op, arrays, out, backend, options)
@@ -68,6 +73,13 @@ def forget_plans() -> None:
     """For when an op is replaced."""
     with _changing_plans:
         _plans.clear()
+
+
+@functools.lru_cache(MAX_PLANS, typed=True)
+def _fill_options(dst: Layout, number: float, _zero: str | None) -> Options:
+    from codegen.runtime.scalars import as_item
+
+    return (("value", as_item("src", number, dst[0].describe(dst, "dst").view.dtype)),)
 
 
 def _add_plan(

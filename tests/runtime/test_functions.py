@@ -95,6 +95,15 @@ def test_copy_from_python_values(kind, src):
     assert kind.get(dst).tobytes() == np.full_like(X, src).tobytes()
 
 
+def test_equal_numbers_keep_their_own_bits(kind):
+    dst = kind.put(X)
+    for zero in (0.0, -0.0, 0, -0.0):
+        assert (
+            kind.get(codegen.copy(dst, zero)).tobytes()
+            == np.full_like(X, zero).tobytes()
+        )
+
+
 def test_large_integer_scalar_is_exact(kind):
     dst = codegen.copy(kind.put(np.zeros(3, np.int64)), 2**53 + 1)
     assert kind.get(dst).tolist() == [2**53 + 1] * 3
