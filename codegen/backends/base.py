@@ -21,7 +21,7 @@ class KernelTrap(RuntimeError):
 
 
 class Region(NamedTuple):
-    """Addresses that a kernel may touch: a view's first byte to the one past its last."""
+    """Addresses that a kernel may touch: from a view's first byte to its last."""
 
     begin: int
     end: int

@@ -66,7 +66,8 @@ class CudaBackend(Backend):
             self._target = Target(multiprocessors=properties["multiProcessorCount"])
             if self.arch < nvrtc.OLDEST_ARCH:
                 raise MissingToolError(
-                    f"{self.name} is sm_{self.arch}; use a GPU of sm_{nvrtc.OLDEST_ARCH} or later"
+                    f"{self.name} is sm_{self.arch};"
+                    f" use a GPU of sm_{nvrtc.OLDEST_ARCH} or later"
                 )
             # It lives as long as the process, since captured graphs hold its address.
             self.deferred_record: int = self.cuda.runtime.malloc(FAULT_RECORD_BYTES)
@@ -127,7 +128,7 @@ class CudaBackend(Backend):
 
 @contextlib.contextmanager
 def _outside_capture() -> Iterator[None]:
-    """Allow one-time set-up while a CUDA graph is being captured; none of it is recorded."""
+    """Allow one-time set-up during the capture of a CUDA graph, unrecorded."""
     mode = ctypes.c_int(_RELAXED_CAPTURE)
     _driver().cuThreadExchangeStreamCaptureMode(ctypes.byref(mode))
     try:

@@ -101,7 +101,7 @@ class View:
         if any(n not in (1, m) for n, m in zip(have, want, strict=True)):
             raise ValueError(
                 f"{what} has shape {self.shape}, which does not broadcast to"
-                f" {tuple(shape)}; each axis must match, counting from the last, or be 1"
+                f" {tuple(shape)}; each axis must match, from the last, or be 1"
             )
         steps = (0,) * (rank - self.rank) + self.strides
         strides = tuple(0 if n == 1 else s for n, s in zip(have, steps, strict=True))

@@ -35,8 +35,8 @@ def slices_shape(
     if not 0 <= batch_dims < indices.rank or batch_dims > x.rank:
         most = min(indices.rank - 1, x.rank)
         raise ValueError(
-            f"batch_dims is {batch_dims}; with x of shape {x.shape} and indices of shape"
-            f" {indices.shape}, use 0 to {most}"
+            f"batch_dims is {batch_dims}; with x of shape {x.shape} and indices of"
+            f" shape {indices.shape}, use 0 to {most}"
         )
     if x.shape[:batch_dims] != indices.shape[:batch_dims]:
         raise ValueError(
@@ -47,7 +47,8 @@ def slices_shape(
     if batch_dims + depth > x.rank:
         raise ValueError(
             f"indices has shape {indices.shape}, so tuples of length {depth}, but x has"
-            f" shape {x.shape}; the last axis of indices may be at most {x.rank - batch_dims}"
+            f" shape {x.shape}; the last axis of indices may be at most"
+            f" {x.rank - batch_dims}"
         )
     return indices.shape[:-1] + x.shape[batch_dims + depth :]
 

@@ -10,7 +10,7 @@ from codegen.ir.dtypes import DType, as_dtype
 
 
 def cast(values: NDArray[Any], dtype: DType | None) -> NDArray[Any]:
-    """`astype`, except that a float out of an integer's range saturates and NaN gives 0."""
+    """`astype`, but a float out of an integer's range saturates, and NaN gives 0."""
     source = as_dtype(values.dtype)
     if dtype is None or dtype == source:
         return values

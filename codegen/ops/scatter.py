@@ -49,8 +49,8 @@ class ScatterNd(Op):
             x.dtype.kind
         ):
             raise TypeError(
-                f"updates has dtype {updates.dtype}, which the same_kind rule does not cast"
-                f" to {x.dtype}, the dtype of x; cast it first"
+                f"updates has dtype {updates.dtype}, which the same_kind rule does not"
+                f" cast to {x.dtype}, the dtype of x; cast it first"
             )
         return View.dense(x.shape, x.dtype)
 
@@ -117,11 +117,13 @@ def _check_reduction(reduce: str, dtype: DType) -> None:
         raise ValueError(unknown_choice("reduce", reduce, REDUCTIONS))
     if dtype.kind == "float8" and reduce != "set":
         raise TypeError(
-            f"x has dtype {dtype}, which is only moved; convert it to use reduce={reduce!r}"
+            f"x has dtype {dtype}, which is only moved;"
+            f" convert it to use reduce={reduce!r}"
         )
     if dtype.kind == "complex" and reduce in ("min", "max"):
         raise TypeError(
-            f"x has dtype {dtype}, which has no order for reduce={reduce!r}; scatter its real and imaginary parts apart"
+            f"x has dtype {dtype}, which has no order for reduce={reduce!r};"
+            " scatter its real and imaginary parts apart"
         )
 
 

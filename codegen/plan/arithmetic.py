@@ -15,12 +15,12 @@ def ceil_div(count: int, size: int) -> int:
 
 
 def divisor(value: int, bits: int) -> dict[str, int]:
-    """Constants for `(multiply_high(n, magic) + n) >> shift`, which equals `n // value`.
+    """Constants for `(multiply_high(n, magic) + n) >> shift`, which is `n // value`.
 
     This is the round-up method of Granlund and Montgomery. With m = 2^bits + magic,
     m * value exceeds 2^(bits + shift) by at most value <= 2^shift, so the estimate is
-    less than 1 / value too high for any n < 2^bits, and its floor is exact. The sum fits
-    in `bits` while n < 2^(bits - 1), which `offset_bits` ensures.
+    less than 1 / value too high for any n < 2^bits, and its floor is exact. The sum
+    fits in `bits` while n < 2^(bits - 1), which `offset_bits` ensures.
     """
     if not 1 <= value <= 2 ** (bits - 1):
         raise ValueError(f"cannot divide by {value} in {bits} bits")

@@ -44,7 +44,7 @@ class Lookup:
 
     @property
     def row_axes(self) -> list[tuple[int, ...]]:
-        """Extents with strides in indices, slices and table; innermost first, never empty.
+        """Extents with their strides in indices, slices and table; innermost first.
 
         They keep C order, so that a row's number gives its position in `indices`.
         """
@@ -62,7 +62,7 @@ class Lookup:
         return merge(reversed(list(axes))) or [(1, 0, 0, 0)]
 
     def pair_slices(self, into_table: bool) -> tuple[Pairing, int, str]:
-        """The pairing of one row's slices, with the VecSize that all rows allow and why."""
+        """One row's pairing, with the VecSize that all rows allow and why."""
         in_slices = [axis[2] for axis in self.row_axes]
         in_table = [axis[3] for axis in self.row_axes]
         in_table += [
@@ -77,7 +77,7 @@ class Lookup:
         return pairing, *pairing.vec_size(in_slices, in_table)
 
     def dense_row_bytes(self, pairing: Pairing) -> int:
-        """A slice's bytes if it is contiguous and `slices` lists them densely; else 0."""
+        """A slice's bytes if it is contiguous and `slices` is dense; else 0."""
         if len(pairing.axes) > 1 or not pairing.has_contiguous_rows:
             return 0
         step = pairing.dst.nbytes

@@ -41,7 +41,7 @@ class Planes:
 
 
 def find_planes(pairing: Pairing) -> Planes | None:
-    """None unless another axis is denser in the source than the destination's innermost."""
+    """None unless the source is densest along another axis than the destination."""
     pixel_items, first = 1, 0
     if pairing.has_contiguous_rows:
         pixel_items, first = pairing.axes[0].extent, 1

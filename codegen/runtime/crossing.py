@@ -1,4 +1,4 @@
-"""Calls that cross a boundary: between host and device, or between libraries' streams."""
+"""Calls that cross between host and device, or between libraries' streams."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -62,7 +62,7 @@ def run_among_streams(
     allocate: Allocate,
     addresses: list[int],
 ) -> None:
-    """Run after the work that other libraries have queued, and before what they queue next."""
+    """Run after what other libraries have queued, and before what they queue next."""
     stream = own_stream()
     others = {current() for current in other_streams} - {stream}
     with backend.current():
@@ -86,7 +86,7 @@ def _on_host(size: int) -> tuple[Any, int]:
 
 
 def _twin(view: View, allocate: Allocate) -> tuple[Any, int]:
-    """Memory for the view with the same alignment: its owner, and the first item's address."""
+    """Memory for the view, aligned alike: its owner, and the first item's address."""
     begin, end = view.span
     base = begin - begin % ALIGNMENT
     owner, address = allocate(max(end - base, 1))

@@ -1,4 +1,4 @@
-"""A program made ready for a GPU, so that running it costs little more than its launches."""
+"""A program made ready for a GPU, so that a run costs little but its launches."""
 
 import ctypes
 import struct
@@ -32,7 +32,7 @@ class _ThreadState:
     def __init__(self) -> None:
         self.arguments = ctypes.create_string_buffer(8 + _MAX_ARGUMENT_BYTES)
         size = ctypes.addressof(self.arguments)
-        # CU_LAUNCH_PARAM_BUFFER_POINTER, CU_LAUNCH_PARAM_BUFFER_SIZE, CU_LAUNCH_PARAM_END
+        # 1, 2 and 0 are CU_LAUNCH_PARAM_BUFFER_POINTER, _BUFFER_SIZE and _END.
         self._extra = (ctypes.c_void_p * 5)(1, size + 8, 2, size, 0)
         self.extra = ctypes.addressof(self._extra)
         self.clean_records: dict[int, Any] = {}  # by device, for bounds="raise"
@@ -165,7 +165,7 @@ def _awaiter(backend: CudaBackend, step: AwaitBounds, first_item: int) -> Step:
         ):
             base = addresses[step.indices.slot] - first_item
             raise faults.raised_error(
-                fault, step, lambda at, size: backend.read(base + at, size, stream)
+                fault, step, base, lambda at, size: backend.read(at, size, stream)
             )
 
     return run

@@ -35,15 +35,15 @@ def deferred_error(fault: Fault) -> IndexError:
 
 
 def raised_error(
-    fault: Fault, step: AwaitBounds, read: Callable[[int, int], bytes]
+    fault: Fault, step: AwaitBounds, base: int, read: Callable[[int, int], bytes]
 ) -> IndexError:
-    """The error for the first bad index. `read` takes an offset in its buffer and a size."""
+    """The error for the first bad index. `read` takes an address and a size."""
     indices = step.indices
     at = [int(n) for n in np.unravel_index(2**64 - 1 - fault.earliest, indices.shape)]
     offset = indices.offset + sum(
         n * s for n, s in zip(at, indices.strides, strict=True)
     )
-    data = read(offset, indices.dtype.itemsize)
+    data = read(base + offset, indices.dtype.itemsize)
     index = int.from_bytes(data, "little", signed=indices.dtype.kind == "int")
     return _error(f"indices{at}", index, step.first_axis + at[-1], step.extents[at[-1]])
 

@@ -26,7 +26,9 @@ def aligned_bytes(size: int) -> NDArray[np.uint8]:
 def array_at(address: int, view: View, dtype: Any = None) -> NDArray[Any]:
     """The view whose first item is at `address`. The caller keeps the memory alive."""
     begin, end = view.span
-    memory = (ctypes.c_char * (end - begin)).from_address(address - view.offset + begin)
+    memory: Any = (ctypes.c_char * (end - begin)).from_address(
+        address - view.offset + begin
+    )
     dtype = dtype or view.dtype.numpy
     return np.ndarray(view.shape, dtype, memory, view.offset - begin, view.strides)
 
@@ -46,7 +48,7 @@ def run_on_host(
     ]
     if any(isinstance(step, AwaitBounds) for step in program.steps):
         record = np.zeros_like(record)
-    owned = [*map(aligned_bytes, program.scratch_bytes), record]
+    owned: list[NDArray[Any]] = [*map(aligned_bytes, program.scratch_bytes), record]
     for array in owned:
         bases.append(array.ctypes.data)
         memory.append(Region(bases[-1], bases[-1] + array.nbytes, writable=True))
@@ -59,7 +61,7 @@ def run_on_host(
         elif isinstance(step, AwaitBounds):
             if fault := faults.parse(record.tobytes()):
                 indices = bases[step.indices.slot]
-                raise faults.raised_error(fault, step, lambda at, size, base=indices: ctypes.string_at(base + at, size))  # type: ignore[misc]
+                raise faults.raised_error(fault, step, indices, ctypes.string_at)
         else:
             keys, order = (
                 array_at(bases[v.slot] + v.offset, v) for v in (step.keys, step.order)

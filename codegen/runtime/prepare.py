@@ -35,7 +35,7 @@ class PreparedCall:
         backend: Any,
         options: Mapping[str, Any],
     ) -> None:
-        """`layouts` gives the destination, or None for a new result, then each input."""
+        """`layouts` gives the destination, or None for a new one, then each input."""
         self._op = find_op(op)
         self._out, self._inputs = describe(self._op, layouts)
         self._operands = [self._out, *self._inputs] if self._out else self._inputs
@@ -50,7 +50,8 @@ class PreparedCall:
         else:
             self._note_write = self._out.library.note_write
             self._meeting = [
-                _distances_that_meet(x.view, self._out.view) for x in self._inputs
+                (slot, _distances_that_meet(x.view, self._out.view))
+                for slot, x in enumerate(self._inputs, start=1)
             ]
 
     def run(self, arrays: Sequence[Any], out: Any, addresses: list[int]) -> Any:
@@ -58,13 +59,10 @@ class PreparedCall:
             out, addresses[0] = self._allocate(arrays[0])
             self._fill_new(addresses)
             return out
-        start = addresses[0]
-        placement = tuple(
-            [
-                at - start if at - start in meeting else None
-                for at, meeting in zip(addresses[1:], self._meeting)
-            ]  # noqa: B905
-        )
+        placement: tuple[int | None, ...] = ()
+        for slot, meeting in self._meeting:
+            distance = addresses[slot] - addresses[0]
+            placement += (distance if distance in meeting else None,)
         (self._runners.get(placement) or self._add_runner(placement))(addresses)
         self._note_write(out)
         return out
@@ -149,7 +147,7 @@ def choose_backend(backend: Any, device: int | None) -> Backend:
 
 
 def _distances_that_meet(view: View, out: View) -> range:
-    """How far the view's first item can lie from the destination's, for their spans to meet."""
+    """The distances between their first items at which the two spans meet."""
     if not view.size or not out.size:
         return range(0)
     (low, high), (out_low, out_high) = (replace(v, offset=0).span for v in (view, out))

@@ -27,7 +27,7 @@ class Buffer:
     """A view laid over random bytes, with guards of them on both sides."""
 
     def __init__(self, view: View, guard: int, random: np.random.Generator) -> None:
-        begin, end = view.span
+        begin, _ = view.span
         self.view = replace(
             view, offset=view.offset - begin + begin % ALIGNMENT + guard
         )
@@ -66,7 +66,10 @@ def run_case(
         arrays = [buffer.items(buffer.bytes) for buffer in inputs]
         expected = find_op(case.op).reference(*arrays, **case.options)
     if expected.shape != result.shape or expected.dtype != result.dtype.numpy:
-        return f"the reference gives {expected.dtype} {expected.shape}, not {result.dtype} {result.shape}"
+        return (
+            f"the reference gives {expected.dtype} {expected.shape},"
+            f" not {result.dtype} {result.shape}"
+        )
     in_place = [
         b for b, view in zip(inputs, case.inputs, strict=True) if view is case.out
     ]
@@ -167,17 +170,21 @@ def _compare(case: Case, out: Buffer, wanted: NDArray[np.uint8]) -> str | None:
         )
     if wrong.any():
         at = tuple(int(n) for n in np.argwhere(wrong)[0])
-        return f"first wrong element {list(at)}: got {got[at]}, expected {right[at]} ({wrong.sum()} of {wrong.size} wrong)"
+        return (
+            f"first wrong element {list(at)}: got {got[at]}, expected {right[at]}"
+            f" ({wrong.sum()} of {wrong.size} wrong)"
+        )
     patched = wanted.copy()
     out.items(patched, raw=True)[...] = out.items(out.bytes, raw=True)
     stray = np.flatnonzero(patched != out.bytes)
     if stray.size:
-        return f"stray write outside the destination, at byte {stray[0] - out.view.offset} from its first element"
+        distance = stray[0] - out.view.offset
+        return f"stray write {distance} bytes from the destination's first element"
     return None
 
 
 def _computes(case: Case) -> bool:
-    """Whether values are computed, so that a NaN's payload may change; moves keep it."""
+    """Whether values are computed, which may change a NaN's payload."""
     dtypes = {view.dtype for view in case.inputs[::2]} | {case.options.get("dtype")}
     return case.options.get("reduce", "set") != "set" or len(dtypes - {None}) > 1
 

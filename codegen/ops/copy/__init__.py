@@ -1,4 +1,4 @@
-"""The copy family. Slices, permutations, tiles and broadcasts are views that feed it."""
+"""The copy family. Slices, permutations, tiles and broadcasts feed it as views."""
 
 from codegen.ops.copy.fill import plan_fill
 from codegen.ops.copy.select import plan_copy, specs

@@ -81,12 +81,12 @@ def choose_bits(program: Program, pairing: Pairing) -> int:
 
 
 def choose_rank(program: Program, *lists: Sequence[Any]) -> int:
-    """The rank of a kernel that counts its axes at run time, to hold all these lists."""
+    """The rank of a kernel that counts its axes at run time, to hold these lists."""
     return max(program.target.min_rank or STANDARD_RANK, *map(len, lists))
 
 
 def runs_field(rank: int, bits: int) -> Field:
-    """Contiguous runs of the destination, cut into slots: the aligned words they touch."""
+    """Contiguous runs of the destination. A slot is an aligned word of one."""
     fields = (
         Field("slots", structs.count_type(bits), comment="in all runs"),
         Field(

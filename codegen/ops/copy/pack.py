@@ -70,7 +70,7 @@ def specs(matrix: Matrix) -> Iterator[PackSpec]:
 
 
 def suits(program: Program, pairing: Pairing) -> bool:
-    """Whether words beat single items: the runs must be aligned, or a few words long."""
+    """Whether words beat single items: runs must be aligned, or a few words long."""
     rows, outer = base.split_run(program, pairing)
     itemsize = pairing.dst.dtype.itemsize
     run_bytes, word = rows.extent * rows.dst, min(8 * itemsize, 16)

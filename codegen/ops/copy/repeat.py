@@ -1,4 +1,4 @@
-"""Short rows that are each repeated many times in a row, as a tile of the last axis is."""
+"""Short rows that each repeat many times, as in a tile along the last axis."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -81,7 +81,7 @@ class Repeats:
 
     @property
     def pitch(self) -> int:
-        """Room for five lanes from any phase; an odd number of them spreads the banks."""
+        """Room for five lanes from any phase; an odd count spreads the banks."""
         return 4 * (ceil_div(self.row_bytes, 4) + 4 | 1)
 
 

@@ -33,7 +33,7 @@ def specs(matrix: Matrix) -> Iterator[Spec]:
 
 
 def plan_copy(program: Program, dst: View, src: View) -> None:
-    """Copy, and cast if the dtypes differ. The views have one shape and do not overlap."""
+    """Copy, casting if need be. The views have one shape and do not overlap."""
     if not dst.size:
         return
     pairing = Pairing.of(dst, src)
@@ -104,7 +104,7 @@ def _plan_from_first_repeat(program: Program, pairing: Pairing) -> bool:
 
 
 def _with_rows_as_items(pairing: Pairing, vec_size: int) -> Pairing:
-    """Where each contiguous row is one aligned word, such as RGBA, treat it as an item."""
+    """Treat a row that is one aligned word, such as an RGBA pixel, as an item."""
     inner, *outer = pairing.axes
     if pairing.casts or inner.extent != vec_size or vec_size == 1 or not outer:
         return pairing

@@ -27,7 +27,7 @@ class StridedSpec(base.CopySpec):
 
     @property
     def per_thread(self) -> int:
-        """Enough words to keep 16 or 32 bytes in flight; more only lengthens the tail."""
+        """Enough words to keep DRAM busy; more only lengthens the last wave."""
         return 2 if self.source.itemsize * self.vec_size >= 8 else 4
 
     @property

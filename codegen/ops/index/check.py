@@ -91,7 +91,7 @@ def await_bounds(program: Program, lookup: Lookup) -> None:
 
 
 def check_ahead(program: Program, lookup: Lookup, bounds: str) -> str:
-    """Check first where the main kernel cannot, and return the mode left to that kernel."""
+    """Check first where the main kernel cannot, and return the mode left to it."""
     if bounds not in ("raise", "defer") or not lookup.indices.size:
         return "drop" if bounds == "raise" else bounds
     protects_out = bounds == "raise" and not program.out_is_new

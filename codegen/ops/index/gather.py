@@ -183,7 +183,7 @@ def plan_gather(
 
 
 def _band_words(program: Program, lookup: Lookup, words: int, word_bytes: int) -> int:
-    """About 512 bytes of a wide slice, where L2 cannot hold x but can hold such a band."""
+    """About 512 bytes of a wide slice, where L2 can hold such a band but not x."""
     room = 4 * program.target.cached_bytes
     sizes = range(256 // word_bytes, 1024 // word_bytes + 1)
     bands = [n for n in sizes if words % n == 0]

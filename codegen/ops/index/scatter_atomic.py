@@ -30,7 +30,7 @@ from codegen.plan.lookup import Lookup
 
 
 @dataclass(frozen=True, kw_only=True)
-class AtomicSpec(ReducingSpec, base.IndexSpec):
+class AtomicSpec(base.IndexSpec, ReducingSpec):
     strategy = "atomic"
     template = "cuda/scatter_atomic.j2"
     buffers = ("x", "updates", "indices", "fault")
@@ -49,7 +49,7 @@ class AtomicSpec(ReducingSpec, base.IndexSpec):
 
     @property
     def per_thread(self) -> int:
-        """Rows. A loop of compare-and-swaps waits on each, so it gains little from more."""
+        """Rows. A compare-and-swap waits for each, so it gains little from more."""
         if self.reduce == "add" and self.dtype.itemsize >= 2:
             return 8 if self.word_bytes == 16 else 4
         return 4 if self.reduce == "set" else 2
@@ -157,7 +157,7 @@ def specs(matrix: Matrix) -> Iterator[AtomicSpec]:
 
 
 def _has_flat(reduce: str, dtype: DType, vec_size: int) -> bool:
-    """The sums of floats that are most used: in the widest word, or an item at a time."""
+    """The most used sums of floats: in the widest word, or an item at a time."""
     is_float_sum = reduce == "add" and dtype.kind == "float"
     return is_float_sum and vec_size in (1, 16 // dtype.itemsize)
 

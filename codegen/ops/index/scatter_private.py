@@ -25,7 +25,7 @@ MIN_UPDATES_PER_ITEM = 256
 
 
 @dataclass(frozen=True, kw_only=True)
-class PrivateSpec(ReducingSpec, base.IndexSpec):
+class PrivateSpec(base.IndexSpec, ReducingSpec):
     strategy = "private"
     template = "cuda/scatter_private.j2"
     buffers = ("x", "updates", "indices", "fault")
@@ -131,12 +131,13 @@ def plan(program: Program, lookup: Lookup, reduce: str, bounds: str) -> None:
         Axis(n, 0, s) for n, s in zip(x.shape[::-1], x.strides[::-1], strict=True)
     )
     shape = base.shape_of_kernel(program, lookup, axes, len(cell_axes) <= 1)
+    shape["rank"] = max(shape["rank"], len(cell_axes))
     spec = PrivateSpec(
         op=op_of(reduce),
         reduce=reduce,
         dtype=x.dtype,
         cast_from=None if updates.dtype == x.dtype else updates.dtype,
-        **shape | {"rank": max(shape["rank"], len(cell_axes))},
+        **shape,
     )
     room = SHARED_BYTES // (x.size * spec.cell.itemsize)
     multiprocessors = program.target.multiprocessors

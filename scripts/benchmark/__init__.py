@@ -1,0 +1,1 @@
+"""Times stridegen beside its peers and the memory floor. See docs/performance.md."""
