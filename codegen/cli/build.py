@@ -46,7 +46,11 @@ _FAILURES_SHOWN = 20
     help="Write the results here as JSON.",
 )
 @click.option("--cpu", is_flag=True, help="Run on the CPU even if there is a GPU.")
-@click.option("--sanitize", is_flag=True, help="Run on the CPU under ASan and UBSan.")
+@click.option(
+    "--sanitize",
+    is_flag=True,
+    help="Run CUDA kernels on the CPU, under ASan and UBSan.",
+)
 @click.option(
     "--exact-buffers",
     is_flag=True,
@@ -189,5 +193,5 @@ def _print_outcome(results: Sequence[Result], tools: Tools, sanitized: bool) -> 
     if tools.gpu:
         click.echo(f"GPU: {tools.gpu.name}, running code for sm_{tools.gpu.code_arch}.")
     verified = sum(result.ok for result in results)
-    how = " under ASan and UBSan" if sanitized else ""
+    how = ", the CUDA ones under ASan and UBSan" if sanitized else ""
     click.echo(f"{verified} of {len(results)} kernels verified{how}.")

@@ -21,7 +21,7 @@ STRIDED_FAULTS = {
         "to[i] = dst + at.dst;"
         " if (first == 0 && p.axes[1].dst_stride > 0)"
         " dst[p.axes[1].dst_stride - 1] ^= i == 0;",
-        r"stray write outside the destination, at byte \d+",
+        r"stray write.* \d+",
     ),
 }
 

@@ -80,7 +80,7 @@ def test_sanitizers(tmp_path):
     if not shutil.which("g++") or "CXX" in os.environ:
         pytest.skip("needs g++ as the compiler")
     printed = stridegen_process(f"build {ONE_KERNEL_FILE} --sanitize", tmp_path)
-    assert "2 of 2 kernels verified under ASan and UBSan" in printed
+    assert "2 of 2 kernels verified, the CUDA ones under ASan and UBSan" in printed
 
 
 @pytest.mark.parametrize(
