@@ -96,15 +96,16 @@ def test_inductor():
 
 
 def writes(x, out, indices):
-    codegen.scatter_nd_add(x, indices, 1, out=x)
+    codegen.scatter_nd_add(x, indices, out[0, 0], out=x)
     codegen.copy(x[:, ::2], x[0, 1])
     codegen.copy(x[1], -1.5)
-    return codegen.contiguous(x.T, out=out) + 1
+    return codegen.contiguous(x.T, out=out)
 
 
-def test_writes_in_place(device):
+@pytest.mark.parametrize("compiler", ["aot_eager", "inductor"])
+def test_writes_in_place(device, compiler):
     outcomes = []
-    for run in (writes, compiled(writes)):
+    for run in (writes, torch.compile(writes, fullgraph=True, backend=compiler)):
         x, out = sample(3, 4, device=device), sample(4, 3, device=device)
         outcomes.append((run(x, out, torch.tensor([[2], [0]], device=device)), x, out))
     torch.testing.assert_close(*outcomes)
@@ -121,6 +122,10 @@ def test_dtype_spellings(dtype):
     assert (
         compiled(lambda x: codegen.tile(x, 2, dtype))(sample(2)).dtype == torch.float32
     )
+
+
+def test_listed_tuple_of_length_0():
+    assert compiled(lambda x: codegen.gather_nd(x, [[]]))(sample(2)).shape == (1, 2)
 
 
 def test_bad_index_raises_from_a_graph():
@@ -143,6 +148,14 @@ def test_transforms_inside_a_graph():
 
     gradient, tangent = compiled(derivatives)(sample(2))
     assert gradient.tolist() == [3, 3] and tangent.item() == 9
+
+
+def test_write_of_a_tangent_is_refused_inside_a_graph():
+    def write(x):
+        return codegen.copy(torch.zeros_like(x), x)
+
+    with pytest.raises(RuntimeError, match="src requires a gradient"):
+        compiled(lambda x: torch.func.jvp(write, (x,), (x + 1,)))(sample(2))
 
 
 def test_numpy_arrays_run_outside_the_graph():

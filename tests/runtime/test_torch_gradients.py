@@ -170,6 +170,16 @@ def test_call_without_a_rule_raises_and_changes_nothing(name, mode):
     assert not plain.any() and torch.equal(x, sample())
 
 
+def test_bad_arguments_get_the_usual_errors():
+    x = sample()
+    with pytest.raises(ValueError, match=r"updates has shape \(3,\)"):
+        codegen.scatter_nd(x, [[0]], sample(3))
+    with pytest.raises(ValueError, match="reduce 'sum'; choose"):
+        codegen.scatter_nd(x, [[0]], 1, "sum")
+    with pytest.raises(IndexError, match=r"indices\[0, 0\] is 9"):
+        codegen.scatter_nd(x, [[9]], sample(4))
+
+
 def test_parameter_is_updated_under_no_grad():
     weights = torch.nn.Parameter(torch.zeros(3, 4))
     with torch.no_grad():

@@ -45,6 +45,8 @@ def _as_tensor(name: str, value: Any, like: Any) -> Any:
     if isinstance(value, np.ndarray):
         return torch.as_tensor(value)
     tensor = torch.tensor(value, device=like.device)
+    if name == "indices" and not tensor.numel():
+        return tensor.long()
     if tensor.is_complex():
         return torch.tensor(value, dtype=torch.complex128, device=like.device)
     if tensor.is_floating_point():

@@ -10,7 +10,7 @@ from codegen.ir.dtypes import as_dtype
 from codegen.runtime import scalars
 from codegen.runtime.libraries import torch_library
 from codegen.runtime.options import Options, checked
-from codegen.runtime.pytorch.gradients import is_differentiated, needs_backward
+from codegen.runtime.pytorch.gradients import is_differentiated
 
 
 def need_dispatcher(tensors: Mapping[str, Any]) -> bool:
@@ -18,10 +18,9 @@ def need_dispatcher(tensors: Mapping[str, Any]) -> bool:
         if tensor.layout != torch.strided or tensor.is_nested:
             kind = "nested" if tensor.is_nested else tensor.layout
             raise TypeError(f"{name} is a {kind} tensor; pass a dense one")
-    in_forward_mode = torch.autograd.forward_ad._current_level >= 0
-    has_gradient = is_differentiated if in_forward_mode else needs_backward
     return bool(torch._C._len_torch_dispatch_stack()) or any(
-        not _is_plain(tensor) or has_gradient(tensor) for tensor in tensors.values()
+        not _is_plain(tensor) or is_differentiated(tensor)
+        for tensor in tensors.values()
     )
 
 

@@ -18,28 +18,46 @@ _LEVEL = 0
 
 
 def is_differentiated(value: Any) -> bool:
-    return needs_backward(value) or _tangent(value) is not None
+    """For eager code, where Python knows whether forward mode is on."""
+    return _needs_backward(value) or (
+        forward_ad._current_level >= 0 and _tangent(value) is not None
+    )
 
 
-def differentiate(operator: Any, *arguments: Any) -> Any:
-    names = [argument.name for argument in operator._schema.arguments]
+def differentiate(operator: Any, names: Sequence[str], *arguments: Any) -> Any:
     named = dict(zip(names, arguments, strict=True))
-    moving = [name for name in names if is_differentiated(named[name])]
+    dual = [name for name in names if _tangent(named[name]) is not None]
+    moving = dual or [name for name in names if _needs_backward(named[name])]
     if not moving:
         return _below_autograd(operator, arguments)
-    _check_has_rule(operator, named, moving[0])
-    if "updates" in moving and named["reduce"] == "set" and not named["deterministic"]:
+    _check_has_rule(named, moving[0])
+    if (
+        named.get("reduce") == "set"
+        and not named["deterministic"]
+        and ("updates" in dual or _needs_backward(named["updates"]))
+    ):
         named["updates"] = pullbacks.last_update_for_all(
             *(named[name] for name in ("x", "indices", "updates", "bounds", "backend"))
         )
-    if any(_tangent(value) is not None for value in named.values()):
+    if dual:
         return _push_forward(operator, named)
     with enable_single_level_autograd_function():
         modes = torch.is_grad_enabled(), forward_ad._is_fwd_grad_enabled()
         return _Recorded.apply(*named.values(), (operator, named.get("indices"), modes))
 
 
-def needs_backward(value: Any) -> bool:
+def refuse_gradients(operator: Any, names: Sequence[str], *arguments: Any) -> Any:
+    """For writes. torch.compile gets here while Python still knows of forward mode."""
+    for name, value in zip(names, arguments, strict=True):
+        if is_differentiated(value):
+            raise NotImplementedError(
+                f"{name} requires a gradient, and a write to out or dst has none;"
+                " use a call that returns a new tensor, or detach it"
+            )
+    return _below_autograd(operator, arguments)
+
+
+def _needs_backward(value: Any) -> bool:
     is_tensor = isinstance(value, torch.Tensor)
     return bool(is_tensor and value.requires_grad and torch.is_grad_enabled())
 
@@ -63,13 +81,8 @@ def _below_autograd(operator: Any, arguments: Sequence[Any]) -> Any:
         return operator(*arguments)
 
 
-def _check_has_rule(operator: Any, named: dict[str, Any], moving: str) -> None:
-    remedy = "detach it"
-    if operator._schema.is_mutable:
-        what = "a write into an existing tensor"
-        remedy = "use a call that returns a new tensor, or detach it"
-        moving = "the destination" if moving == "dst" else "an input"
-    elif named.get("reduce", "add") not in ("add", "set"):
+def _check_has_rule(named: dict[str, Any], moving: str) -> None:
+    if named.get("reduce") in ("mul", "min", "max"):
         what = f"reduce={named['reduce']!r}"
     elif named.get("dtype") is not None and not _is_inexact(named["dtype"]):
         what = f"a cast to {named['dtype']}"
@@ -78,7 +91,7 @@ def _check_has_rule(operator: Any, named: dict[str, Any], moving: str) -> None:
     else:
         return
     raise NotImplementedError(
-        f"{moving} requires a gradient, and {what} has none; {remedy}"
+        f"{moving} requires a gradient, and {what} has none; detach it"
     )
 
 

@@ -9,7 +9,7 @@ from codegen.ir.dtypes import as_dtype
 from codegen.plan.slicing import Masks, resolve_slice
 from codegen.runtime import scalars
 from codegen.runtime.pytorch import batching, shapes
-from codegen.runtime.pytorch.gradients import differentiate
+from codegen.runtime.pytorch.gradients import differentiate, refuse_gradients
 from codegen.runtime.pytorch.memory import run_on_memory, write_slice
 
 OPS = torch.ops.stridegen
@@ -76,7 +76,9 @@ def _define(name: str, arguments: str, kernel: Any = None) -> None:
     operator = getattr(OPS, name).default
     kernel = kernel or functools.partial(_run, name)
     _library.impl(name, kernel, "CompositeExplicitAutograd")
-    _library.impl(name, functools.partial(differentiate, operator), "Autograd")
+    autograd = differentiate if returns == "Tensor" else refuse_gradients
+    names = _argument_names(name)
+    _library.impl(name, functools.partial(autograd, operator, names), "Autograd")
     torch.library.register_fake(operator, getattr(shapes, name), lib=_library)
     if returns == "Tensor":
         rule = functools.partial(batching.apply, getattr(batching, name))

@@ -10,6 +10,8 @@ from typing import Any
 
 import torch
 
+from codegen.runtime.pytorch.shapes import view_of
+
 OPS = torch.ops.stridegen
 
 Pullback = Callable[[Any, Any, Sequence[bool]], tuple[Any, ...]]
@@ -107,7 +109,11 @@ def last_update_for_all(
     own, last = _last_duplicates(x, indices, _quiet(bounds), backend)
     one_slice = x.shape[indices.shape[-1] :]
     shape = own.shape + one_slice
-    rows = updates.expand((1,) * (updates.ndim - len(shape)) + shape)
+    try:
+        rows = updates.expand((1,) * (updates.ndim - len(shape)) + shape)
+    except RuntimeError:
+        view_of(updates).broadcast_to(shape, "updates")  # the usual message
+        raise
     rows = rows.reshape(own.numel(), *one_slice)
     return OPS.gather_nd(rows, last.unsqueeze(-1), 0, "drop", backend)
 

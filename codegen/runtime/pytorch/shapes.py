@@ -54,14 +54,14 @@ def unslice(values: Any, shape: Sizes, *_: Any) -> Any:
 
 def gather_nd(x: Any, indices: Any, batch_dims: int, bounds: str, backend: Any) -> Any:
     _check_one_device(x=x, indices=indices)
-    return x.new_empty(slices_shape(_view(x), _view(indices), batch_dims, bounds))
+    return x.new_empty(slices_shape(view_of(x), view_of(indices), batch_dims, bounds))
 
 
 def scatter_nd(
     x: Any, indices: Any, updates: Any, reduce: str, bounds: str, *_: Any
 ) -> Any:
     _check_one_device(x=x, indices=indices, updates=updates)
-    slices_shape(_view(x), _view(indices), 0, bounds)
+    slices_shape(view_of(x), view_of(indices), 0, bounds)
     return x.new_empty(x.shape)
 
 
@@ -77,7 +77,7 @@ def fill_(dst: Any, src: Any, backend: Any) -> None:
     """Any number fits any shape."""
 
 
-def _view(tensor: Any) -> View:
+def view_of(tensor: Any) -> View:
     return View(tuple(tensor.shape), (0,) * tensor.ndim, as_dtype(tensor.dtype))
 
 
