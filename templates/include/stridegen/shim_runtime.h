@@ -49,6 +49,7 @@ class Simulator final : public Machine {
     for (uint32_t i = 0; i < grid.blocks && !fault_[0]; ++i) {
       block = {grid.order == Order::kForward ? i : grid.blocks - 1 - i, 0, 0};
       run_block();
+      poison_shared();
     }
     if (!fault_[0]) return nullptr;
     for (Fiber& fiber : fibers_) fiber.forget_frames();
@@ -76,6 +77,10 @@ class Simulator final : public Machine {
     if ((reinterpret_cast<uint64_t>(array) + offset) & (bytes - 1)) {
       trap("misaligned %d-byte access at byte %d of a shared array", bytes, offset);
     }
+    for (uint32_t i = 0; i < shared_count_; ++i) {
+      if (shared_[i].array == array) return;
+    }
+    if (shared_count_ < kMaxSharedArrays) shared_[shared_count_++] = {const_cast<void*>(array), size};
   }
 
   bool is_global(const void* address) override {
@@ -113,7 +118,7 @@ class Simulator final : public Machine {
   }
 
  private:
-  static constexpr uint32_t kMaxThreads = 1024;
+  static constexpr uint32_t kMaxThreads = 1024, kMaxSharedArrays = 16;
   enum class State { kReady, kAtExchange, kAtBarrier, kDone };
 
   static void thread_body() {
@@ -178,6 +183,11 @@ class Simulator final : public Machine {
     } while (!fault_[0] && release(0, grid_.threads, State::kAtBarrier));
   }
 
+  // Otherwise a read that comes too early could find the right value, left by an earlier run.
+  void poison_shared() {
+    for (; shared_count_; --shared_count_) memset(shared_[shared_count_ - 1].array, 0xCD, shared_[shared_count_ - 1].size);
+  }
+
   // Until each of its threads is done or at the block's barrier.
   void run_warp(uint32_t first) {
     const uint32_t lanes = grid_.threads - first < 32 ? grid_.threads - first : 32;
@@ -206,6 +216,8 @@ class Simulator final : public Machine {
   Fiber fibers_[kMaxThreads];
   State states_[kMaxThreads];
   uint64_t offers_[32] = {}, exchanged_[32] = {};
+  struct { void* array; int size; } shared_[kMaxSharedArrays];  // that this block has used
+  uint32_t shared_count_ = 0;
   uint64_t random_state_ = 1;
   char fault_[256] = {};
 };
