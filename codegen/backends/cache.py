@@ -1,4 +1,4 @@
-"""The disk cache of compiled code. It only ever saves time: any fault means a rebuild."""
+"""The disk cache of compiled code. It only saves time: any fault means a rebuild."""
 
 import contextlib
 import hashlib
@@ -152,8 +152,8 @@ def _warn_once(folder: Path, error: OSError) -> None:
             return
         _warned_about.add(folder)
     warnings.warn(
-        f"cannot use the compile cache {folder} ({error.strerror or error}), so kernels"
-        " are compiled anew in each process; set CODEGEN_CACHE_DIR to a writable folder",
+        f"cannot use the compile cache {folder} ({error.strerror or error}), so"
+        " each process compiles anew; set CODEGEN_CACHE_DIR to a writable folder",
         RuntimeWarning,
         stacklevel=2,
     )

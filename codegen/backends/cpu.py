@@ -12,6 +12,7 @@ from codegen.backends.base import HostBackend, KernelTrap, Region
 from codegen.backends.cxx import build_library
 from codegen.emit.source import render
 from codegen.emit.templates import include_dir, template
+from codegen.ir.names import unknown_choice
 from codegen.ir.program import Launch, Target
 from codegen.ir.spec import Spec
 
@@ -49,6 +50,12 @@ class CpuBackend(HostBackend):
     thread_order: str = "forward"
 
     ran_on = "cpu"
+
+    def __post_init__(self) -> None:
+        if self.thread_order not in THREAD_ORDERS:
+            raise ValueError(
+                unknown_choice("thread_order", self.thread_order, THREAD_ORDERS)
+            )
 
     @property
     def target(self) -> Target:

@@ -31,7 +31,7 @@ class Compiler:
 
 @functools.cache
 def find_compiler() -> Compiler:
-    """$CXX if it is set; else the system's compiler, or the one in the ziglang wheel."""
+    """$CXX if it is set; else the system's compiler, or the ziglang wheel's."""
     chosen = shlex.split(os.environ.get("CXX", ""))
     candidates = [chosen] if chosen else [["g++"], ["clang++"], ["c++"]]
     if not chosen and importlib.util.find_spec("ziglang"):
@@ -58,7 +58,7 @@ def sanitizer_runtime() -> str:
         if os.path.isabs(path) and os.path.exists(path):
             return path
     raise MissingToolError(
-        f"{compiler.version} has no AddressSanitizer; install one with `apt install g++`"
+        f"{compiler.version} has no AddressSanitizer; get one with `apt install g++`"
     )
 
 
@@ -71,7 +71,7 @@ def build_library(
     """Compile `source`, or find it in the cache, and load it."""
     compiler = find_compiler()
     options = [*_FLAGS, *flags, *(_SANITIZE_FLAGS if sanitize else ())]
-    key = [source, compiler.version, platform.machine(), *options]
+    key = [source, compiler.version, platform.machine(), *compiler.command, *options]
     key += map(digest_of_folder, include_dirs)
     includes = [f"-I{folder}" for folder in include_dirs]
     command = [*compiler.command, *options, *includes]

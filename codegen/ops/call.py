@@ -1,4 +1,4 @@
-"""Plans a whole call: validation, limits, and the copies that make awkward arrays safe."""
+"""Plans a whole call: validation, limits, and copies that make awkward arrays safe."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -29,7 +29,7 @@ def plan_call(
     out: View | None = None,
     sharing: Sequence[Sharing] = (),
 ) -> tuple[View, Program]:
-    """The result's view and the steps that fill it. `sharing` has an entry per input."""
+    """The result's view and the steps that fill it. `sharing` is for each input."""
     for name, view in zip(op.inputs, inputs, strict=True):
         _check_limits(name, view)
     result = op.result(*inputs, **options)
@@ -92,8 +92,8 @@ def _check_destination(name: str, out: View, result: View) -> None:
         )
     if overlaps_itself(out):
         raise ValueError(
-            f"{name} overlaps itself (shape {out.shape}, strides {out.strides} in bytes);"
-            " pass an array whose items are all distinct"
+            f"{name} overlaps itself (shape {out.shape}, strides {out.strides} in"
+            " bytes); pass an array whose items are all distinct"
         )
 
 
