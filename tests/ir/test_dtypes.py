@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+
+from codegen.ir import dtypes
+from codegen.ir.dtypes import as_dtype
+
+
+@pytest.mark.parametrize("dtype", dtypes.ALL, ids=str)
+def test_agrees_with_numpy(dtype):
+    assert (dtype.numpy.name, dtype.numpy.itemsize) == (dtype.name, dtype.itemsize)
+    assert as_dtype(dtype.numpy) is as_dtype(dtype.name) is as_dtype(dtype) is dtype
+
+
+@pytest.mark.parametrize("name", ["fp16", "HALF", " torch.float16", "f16", np.float16])
+def test_spellings(name):
+    assert as_dtype(name) is dtypes.FLOAT16
+
+
+@pytest.mark.parametrize(
+    "value, message",
+    [
+        ("flaot32", "did you mean 'float32'"),
+        ("i8", "unknown dtype"),  # 8 bits to some, 8 bytes to NumPy
+        ("float", "unknown dtype"),
+        (np.dtype(">f4"), "byte-swapped"),
+        (np.dtype("M8[s]"), "unknown dtype"),
+        (np.dtype([("a", "f4")]), "unknown dtype"),
+        (object, "unknown dtype"),
+        (3.5, "names no dtype"),
+    ],
+)
+def test_refusals(value, message):
+    with pytest.raises(TypeError, match=message):
+        as_dtype(value)
+
+
+@pytest.mark.parametrize("float8", dtypes.FLOAT8S, ids=str)
+def test_float8_is_not_cast(float8):
+    dtypes.check_cast(float8, float8)
+    for pair in ((float8, dtypes.FLOAT32), (dtypes.UINT8, float8)):
+        with pytest.raises(TypeError, match="moved, not cast"):
+            dtypes.check_cast(*pair)
