@@ -59,6 +59,7 @@ class CudaBackend(Backend):
         self.cuda: Any = nvrtc.cupy_module().cuda
         self.device = device
         self._functions: dict[Spec, int] = {}
+        self._modules: dict[str, int] = {}  # by source
         with self.current(), _outside_capture():
             properties = self.cuda.runtime.getDeviceProperties(device)
             self.name: str = properties["name"].decode()
@@ -97,14 +98,25 @@ class CudaBackend(Backend):
     def load(self, specs: Sequence[Spec]) -> None:
         if all(spec in self._functions for spec in specs):
             return
-        image = nvrtc.compile_unit(
-            render(specs), self.code_arch, self.code_arch != self.arch
-        )
+        source = render(specs)
+        if len(specs) > 1:
+            for spec in specs:
+                nvrtc.note_unit_of(render([spec]), source, self.code_arch)
+        else:
+            source = nvrtc.unit_of(source, self.code_arch)
+        module = self._module(source)
         with self.current(), _outside_capture():
-            module = self.cuda.driver.moduleLoadData(image)
             for spec in specs:
                 function = self.cuda.driver.moduleGetFunction(module, spec.name)
                 self._functions.setdefault(spec, function)
+
+    def _module(self, source: str) -> int:
+        if source not in self._modules:
+            as_ptx = self.code_arch != self.arch
+            image = nvrtc.compile_unit(source, self.code_arch, as_ptx)
+            with self.current(), _outside_capture():
+                self._modules[source] = self.cuda.driver.moduleLoadData(image)
+        return self._modules[source]
 
     def function(self, spec: Spec) -> int:
         self.load([spec])

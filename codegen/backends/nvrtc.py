@@ -3,6 +3,7 @@
 import functools
 import re
 import warnings
+import zlib
 from typing import Any
 
 from codegen.backends.base import CompileError, MissingToolError
@@ -66,6 +67,27 @@ def compile_unit(source: str, arch: int, ptx: bool = False) -> bytes:
         options.append("--minimal")  # skips textures and the device runtime: quicker
     key = [source, f"nvrtc {version()}", digest_of_folder(include_dir()), *options]
     return cached(key, lambda: _compile(source, options, arch, ptx))
+
+
+def note_unit_of(kernel: str, unit: str, arch: int) -> None:
+    """Record that a unit of many kernels, such as `build` compiles, includes one."""
+    cached(_unit_key(kernel, arch), lambda: zlib.compress(unit.encode()))
+
+
+def unit_of(kernel: str, arch: int) -> str:
+    """The noted unit that includes a lone kernel's source, or else that source."""
+
+    def none_noted() -> bytes:
+        raise LookupError
+
+    try:
+        return zlib.decompress(cached(_unit_key(kernel, arch), none_noted)).decode()
+    except LookupError:
+        return kernel
+
+
+def _unit_key(kernel: str, arch: int) -> list[str]:
+    return ["unit", kernel, f"{version()} {arch}", digest_of_folder(include_dir())]
 
 
 def _compile(source: str, options: list[str], arch: int, ptx: bool) -> bytes:

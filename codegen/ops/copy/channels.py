@@ -107,11 +107,11 @@ class ChannelsSpec(base.CopySpec):
         )
 
     def cases(self) -> Iterator[Case]:
-        group = self.vec_size
+        group, short = self.vec_size, 17 if self.channels == 1 else 3
         for label, lines, pixels, pad, skews in (
             ("aligned", (3,), 5 * group, 16, (0, 0)),
             ("one long line", (), 256 * self.per_thread * group + 37, 3, (1, 3)),
-            ("short odd lines", (19,), 3 * group - 1, 3, (3, 1)),
+            ("short odd lines", (19,), short * group - 1, 3, (3, 1)),
             ("whole groups, misaligned", (2, 3), 9 * group, 1, (5, 0)),
         ):
             dst, src = self._views(lines, pixels, pad, skews)
@@ -194,8 +194,7 @@ def find_lines(pairing: Pairing) -> Lines | None:
             channel_step=0 if form == "merge" else channels.src // size,
             **base.item_types(pairing),
         )
-        lanes = ceil_div(pixels.extent, spec.vec_size) * spec.vec_size
-        if _fits(spec) and spec.vec_size <= pixels.extent >= 2 * lanes / 3:
+        if _fits(spec) and _fills_groups(spec, pixels.extent):
             plane_stride = {"pick": 0, "split": channels.dst, "merge": channels.src}[
                 form
             ]
@@ -204,6 +203,14 @@ def find_lines(pairing: Pairing) -> Lines | None:
             )
             return Lines(spec, pixels.extent, plane_stride, merge_axes(outer))
     return None
+
+
+def _fills_groups(spec: ChannelsSpec, pixels: int) -> bool:
+    """Whether a line's last, partial group wastes little. One channel can be packed."""
+    groups, spare = ceil_div(pixels, spec.vec_size), -pixels % spec.vec_size
+    if spec.channels == 1:
+        return not spare or groups >= 16
+    return pixels >= spec.vec_size and 2 * spare <= pixels
 
 
 def _fits(spec: ChannelsSpec) -> bool:

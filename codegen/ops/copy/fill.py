@@ -78,7 +78,7 @@ class SplatSpec(base.CopySpec):
     def cases(self) -> Iterator[Case]:
         dtype = self.dtype
         yield base.copy_case(
-            "column", dense((350, 51), dtype, 1), flipped(padded((350, 1), dtype), 0)
+            "column", dense((350, 48), dtype, 1), flipped(padded((350, 1), dtype), 0)
         )
         yield base.copy_case("one item", dense([1000], dtype), dense([], dtype, 1))
         yield base.copy_case(

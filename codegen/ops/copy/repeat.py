@@ -23,7 +23,7 @@ class RepeatSpec(base.CopySpec):
     strategy = "repeat"
     template = "cuda/copy_repeat.j2"
     per_thread = 4
-    shared_bytes = 16 << 10
+    shared_bytes = 24 << 10
 
     tiling_key: int = 9
 
@@ -52,8 +52,7 @@ class RepeatSpec(base.CopySpec):
         source = flipped(stepped((2, 41, 1, 19), src, -2), 1)
         yield case("stepped rows of 19", dense((4, 41, 7, 19), dst)[::2], source)
         yield case("one line", dense((3500, 5), dst, 3), dense([5], src, 1))
-        if dst.itemsize == 1:  # lines of wider items are long enough to splat
-            yield case("a column", dense((lines, 43), dst), padded((lines, 1), src))
+        yield case("a column", dense((lines, 43), dst), padded((lines, 1), src))
 
 
 def specs(matrix: Matrix) -> Iterator[RepeatSpec]:
@@ -97,6 +96,7 @@ def find_repeats(pairing: Pairing) -> Repeats | None:
     lines_in_block = 16 * RepeatSpec.per_thread * RepeatSpec.threads // line_bytes + 2
     suits = (
         size <= 4
+        and line_bytes >= max(16, 8 * size)
         and found.row_bytes <= MAX_ROW_BYTES
         and lines.extent * line_bytes >= MIN_RUN_BYTES
         and lines_in_block * found.pitch <= RepeatSpec.shared_bytes

@@ -51,9 +51,13 @@ def plan_copy(program: Program, dst: View, src: View) -> None:
     if inner.dst != size:
         return strided.plan(program, pairing)
     is_splat = inner.src == 0 and size < 16 and not items.casts
-    if is_splat and row_bytes >= fill.LONG_ROW_BYTES:
+    repeats = repeat.find_repeats(items) if word < 8 else None
+    # Short rows that end inside words would make a splat store many fragments.
+    if is_splat and row_bytes >= (
+        1024 if repeats and row_bytes % 16 else fill.LONG_ROW_BYTES
+    ):
         return fill.plan_splat(program, items)
-    if word < 8 and (repeats := repeat.find_repeats(items)):
+    if repeats:
         return repeat.plan(program, items, repeats)
 
     planes = find_planes(items)

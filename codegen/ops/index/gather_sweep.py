@@ -18,10 +18,11 @@ from codegen.plan.arithmetic import LIMIT_32, ceil_div
 from codegen.plan.axes import Pairing
 from codegen.plan.lookup import Lookup
 
-MAX_ROWS = 7168  # 6 bytes of shared memory each
-BLOCKS_PER_MULTIPROCESSOR = 5  # as many as that allows on sm_90
+# Together they leave sm_90 about 90 KB of L1; with less, too few loads are in flight.
+BLOCKS_PER_MULTIPROCESSOR = 5
+ROWS_PER_THREAD = 26
 # Rows further apart than this, on average, share too little of what DRAM delivers.
-MAX_GAP_BYTES = 128
+MAX_GAP_BYTES = 112
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +33,7 @@ class SweepSpec(base.IndexSpec):
     template = "cuda/gather_sweep.j2"
     buffers = ("out", "x", "indices", "fault")
     min_blocks = BLOCKS_PER_MULTIPROCESSOR
-    max_rows = MAX_ROWS
+    per_thread = ROWS_PER_THREAD
 
     op: str = "gather_nd"
     tiling_key: int = 13
@@ -95,7 +96,7 @@ def specs(matrix: Matrix) -> Iterator[SweepSpec]:
 def _block_rows(program: Program, rows: int) -> tuple[int, int]:
     """The rows of a block, and of all blocks in flight. Each wave is equally full."""
     in_flight = BLOCKS_PER_MULTIPROCESSOR * program.target.multiprocessors
-    waves = ceil_div(rows, in_flight * MAX_ROWS)
+    waves = ceil_div(rows, in_flight * SweepSpec.threads * SweepSpec.per_thread)
     return ceil_div(rows, in_flight * waves), rows // waves
 
 
