@@ -8,15 +8,27 @@ namespace stridegen {
 
 template <int Bytes> using Bits = typename Choose<Bytes == 8, u64, u32>::Type;
 
+// Sleeps once a thread has lost more often than its own warp explains, and says whether
+// it did. Otherwise a whole grid retrying on one address would starve the winner too.
+STRIDEGEN_INLINE bool back_off(u32 losses) {
+  if (losses <= 32) return false;
+#ifdef __CUDA_ARCH__
+  __nanosleep(8 * lesser(losses, 360u) * lesser(losses, 360u));
+#endif
+  return true;
+}
+
 // Replaces *cell by change(*cell). It compares bits, so a NaN cannot make it spin, and
 // it writes nothing when nothing changes.
 template <typename Cell, typename Change> STRIDEGEN_INLINE void swap_until_done(Cell* cell, Change change) {
   Cell seen = *static_cast<volatile Cell*>(cell);
-  for (;;) {
+#pragma unroll 1
+  for (u32 losses = 0;; ++losses) {
     const Cell expected = seen, wanted = change(seen);
     if (wanted == expected) return;
     seen = atomicCAS(cell, expected, wanted);
     if (seen == expected) return;
+    if (back_off(losses)) seen = *static_cast<volatile Cell*>(cell);
   }
 }
 
@@ -47,8 +59,12 @@ STRIDEGEN_RARE void reduce_under_lock(char* at, Word<Bytes> update) {
   static u32 locks[kLocks];
   u32* lock = locks + reinterpret_cast<u64>(at) / Bytes % kLocks;
   auto* lanes = static_cast<volatile Word<Bytes>*>(reinterpret_cast<Word<Bytes>*>(at))->lane;
+  u32 losses = 0;
   for (bool done = false; !done;) {
-    if (atomicCAS(lock, 0u, 1u) != 0) continue;
+    if (atomicCAS(lock, 0u, 1u) != 0) {
+      back_off(++losses);
+      continue;
+    }
     __threadfence();
     Word<Bytes> word;
     for (int i = 0; i < kLanes; ++i) word.lane[i] = lanes[i];
