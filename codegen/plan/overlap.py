@@ -21,7 +21,7 @@ def views_overlap(first: View, second: View) -> bool:
     origin = min(first.span[0], second.span[0])
     try:
         arrays = _phantom(first, origin), _phantom(second, origin)
-        return bool(np.shares_memory(*arrays, max_work=_MAX_WORK))  # type: ignore[call-overload]
+        return bool(np.shares_memory(*arrays, max_work=_MAX_WORK))  # type: ignore[arg-type]
     except np.exceptions.TooHardError:
         return True
 
