@@ -26,10 +26,7 @@ def call_converted(
     op: str, arrays: Sequence[Any], out: Any, backend: Any, options: Options
 ) -> Any:
     definition = find_op(op)
-    if len(arrays) != len(definition.inputs):
-        raise TypeError(
-            f"{op} got {len(arrays)} arrays; pass {', '.join(definition.inputs)}"
-        )
+    definition.check_input_count(arrays)
     target = None if out is None else as_array(definition.destination, out)
     inputs = {
         name: (
