@@ -2,6 +2,8 @@ import pytest
 
 from tests.proof.devices import device_named
 
+pytest.register_assert_rewrite("tests.proof.check", "tests.proof.huge")
+
 
 @pytest.fixture
 def device(backend):

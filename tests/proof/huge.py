@@ -144,7 +144,7 @@ LAYOUTS = {
     ("rows", "crop"): lambda n, t: _into_dense(flipped(padded((n, 67), t, 2, 1), 0)),
     ("fill", "window"): lambda n, t: (padded((n, 1001), t, 1, 1), None),
     ("splat", "column"): lambda n, t: _into_dense(
-        dense((n, 1), t).broadcast_to((n, 101))
+        dense((n, 1), t).broadcast_to((n, 5001))
     ),
     ("pack", "small planes"): lambda n, t: _into_dense(
         dense((n, 9, 11), t).transpose(0, 2, 1)
@@ -153,7 +153,7 @@ LAYOUTS = {
         dense((n, 1, 7), t).broadcast_to((n, 19, 7))
     ),
     ("strided", "one transpose repeated"): lambda n, t: _into_dense(
-        _transposed(80, 144, t).broadcast_to((n, 80, 144))
+        _transposed(81, 144, t).broadcast_to((n, 81, 144))
     ),
     ("channels", "reversed"): lambda n, t: _into_dense(flipped(dense([n], t), 0)),
     ("channels", "split"): lambda n, t: _into_dense(_transposed(2, n, t)),
@@ -395,6 +395,7 @@ def run(name, device, size, **target):
 def assert_strategies(name, size, specs):
     """The scenario's strategies ran, with 64-bit offsets where 32 cannot do."""
     strategies = SCENARIOS[name].strategies
-    assert strategies <= {spec.strategy for spec in specs}
+    names = sorted({spec.name for spec in specs})
+    assert strategies <= {spec.strategy for spec in specs}, f"these ran: {names}"
     widest = max(spec.offset_bits for spec in specs if spec.strategy in strategies)
-    assert widest == 64 or size.bytes < 2**31
+    assert widest == 64 or size.bytes < 2**31, f"these ran: {names}"

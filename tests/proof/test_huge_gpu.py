@@ -19,7 +19,8 @@ NEEDED_BYTES = 32 << 30
 def gpu():
     device = device_named("cuda")
     pool = device.xp.get_default_memory_pool()
-    gc.collect(1)
+    if pool.used_bytes() > 1 << 28:  # the arrays of a test that failed
+        gc.collect()
     pool.free_all_blocks()
     if device.xp.cuda.runtime.memGetInfo()[1] < NEEDED_BYTES:
         pytest.skip(f"needs a GPU with {NEEDED_BYTES >> 30} GiB")
