@@ -26,16 +26,14 @@ _MAX_ARGUMENT_BYTES = 32764
 _threads = threading.local()
 
 
-class _ThreadState:
+def _start_thread() -> None:
     """The driver reads arguments with the GIL released, so each thread has its own."""
-
-    def __init__(self) -> None:
-        self.arguments = ctypes.create_string_buffer(8 + _MAX_ARGUMENT_BYTES)
-        size = ctypes.addressof(self.arguments)
-        # 1, 2 and 0 are CU_LAUNCH_PARAM_BUFFER_POINTER, _BUFFER_SIZE and _END.
-        self._extra = (ctypes.c_void_p * 5)(1, size + 8, 2, size, 0)
-        self.extra = ctypes.addressof(self._extra)
-        self.clean_records: dict[int, Any] = {}  # by device, for bounds="raise"
+    arguments = ctypes.create_string_buffer(8 + _MAX_ARGUMENT_BYTES)
+    size = ctypes.addressof(arguments)
+    # 1, 2 and 0 are CU_LAUNCH_PARAM_BUFFER_POINTER, _BUFFER_SIZE and _END.
+    _threads.extra = (ctypes.c_void_p * 5)(1, size + 8, 2, size, 0)
+    _threads.clean_records = {}  # by device, for bounds="raise"
+    _threads.buffers = memoryview(arguments).cast("B"), ctypes.addressof(_threads.extra)
 
 
 class DeviceProgram:
@@ -52,16 +50,18 @@ class DeviceProgram:
         self._awaits = any(isinstance(step, AwaitBounds) for step in program.steps)
         self._sorts = any(isinstance(step, SortKeys) for step in program.steps)
         self._is_plain = not (self._awaits or self._sorts or self._scratch_bytes)
+        self._launches = program.launches
         self._steps = [self._prepare(step) for step in program.steps]
 
     def run(
         self, addresses: list[int], stream: int, allocate: Allocate, record: int = 0
     ) -> None:
         """`addresses` gives the result, then each input; this appends to it."""
-        if self._current_device() != self._device or not hasattr(_threads, "state"):
+        if self._current_device() != self._device or not hasattr(_threads, "buffers"):
             # A new thread has no context until it selects a device.
             with self._backend.current():
-                vars(_threads).setdefault("state", _ThreadState())
+                if not hasattr(_threads, "buffers"):
+                    _start_thread()
                 return self.run(addresses, stream, allocate, record)
         record = record or self._backend.deferred_record
         if self._is_plain:
@@ -81,20 +81,33 @@ class DeviceProgram:
 
         if not (self._is_plain and len(self._steps) == 1):
             return run
-        launch, device, current_device = (
-            self._steps[0],
-            self._device,
-            self._current_device,
-        )
-        record, state_of_threads = self._backend.deferred_record, _threads
+        (launch,), record = self._launches, self._backend.deferred_record
+        function, pack, size, pointers, params = self._packing(launch)
+        blocks, threads = launch.blocks, launch.spec.threads
+        device, current_device = self._device, self._current_device
+        launch_kernel = self._backend.cuda.driver.launchKernel
+        # The usual pointers are two arrays, then perhaps indices and the record.
+        if len(pointers) != 2 and (len(pointers), pointers[-1]) != (4, (-1, 0)):
+            return run
+        (a, past_a), (b, past_b), (c, past_c) = *pointers[:2], pointers[-2]
+        has_indices = len(pointers) == 4
 
         def run_one(addresses: list[int]) -> None:
-            if current_device() != device or not hasattr(state_of_threads, "state"):
+            buffers = getattr(_threads, "buffers", None)
+            if buffers is None or current_device() != device:
                 return run(addresses)
-            addresses.append(record)
-            launch(addresses, current_stream())
+            arguments, extra = buffers
+            dst, src = addresses[a] + past_a, addresses[b] + past_b
+            if has_indices:
+                indices = addresses[c] + past_c
+                pack(arguments, 0, size, dst, src, indices, record, params)
+            else:
+                pack(arguments, 0, size, dst, src, params)
+            stream = current_stream()
+            launch_kernel(function, blocks, 1, 1, threads, 1, 1, 0, stream, 0, extra)
 
-        return run_one
+        # Checking indices alone has the record as its destination.
+        return run if min(a, b, c) < 0 else run_one
 
     def _run_with_memory(
         self, addresses: list[int], stream: int, allocate: Allocate, record: int
@@ -117,7 +130,7 @@ class DeviceProgram:
         scratch = [allocate(size) for size in self._scratch_bytes]
         addresses += (address for _, address in scratch)
         if self._awaits:
-            own = _threads.state.clean_records.pop(self._device, None)
+            own = _threads.clean_records.pop(self._device, None)
             if own is None:
                 own = backend.cuda.Memory(FAULT_RECORD_BYTES)
                 backend.clear(own.ptr, FAULT_RECORD_BYTES, stream)
@@ -126,7 +139,7 @@ class DeviceProgram:
         for step in self._steps:
             step(addresses, stream)
         if self._awaits:
-            _threads.state.clean_records[self._device] = own
+            _threads.clean_records[self._device] = own
 
     def _prepare(self, step: Launch | AwaitBounds | SortKeys) -> Step:
         if isinstance(step, Launch):
@@ -135,25 +148,28 @@ class DeviceProgram:
             return _awaiter(self._backend, step, self._first_items[step.indices.slot])
         return _sorter(self._backend, step)
 
-    def _launcher(self, launch: Launch) -> Step:
-        spec, blocks, threads = launch.spec, launch.blocks, launch.spec.threads
-        function, params = self._backend.function(spec), spec.params.pack(launch.fields)
+    def _packing(
+        self, launch: Launch
+    ) -> tuple[int, Callable[..., None], int, list[tuple[int, int]], bytes]:
+        """The function; what packs its arguments; their size, pointers and struct."""
+        params = launch.spec.params.pack(launch.fields)
         pointers = [
             (p.slot, p.offset - self._first_items[p.slot]) for p in launch.pointers
         ]
         layout = struct.Struct(f"<Q{len(pointers)}Q{len(params)}s")
-        pack, size = layout.pack_into, layout.size - 8
+        function = self._backend.function(launch.spec)
+        return function, layout.pack_into, layout.size - 8, pointers, params
+
+    def _launcher(self, launch: Launch) -> Step:
+        function, pack, size, pointers, params = self._packing(launch)
+        blocks, threads = launch.blocks, launch.spec.threads
         launch_kernel = self._backend.cuda.driver.launchKernel
 
         def run(addresses: list[int], stream: int) -> None:
-            state = _threads.state
-            values = [size]
-            for slot, by in pointers:
-                values.append(addresses[slot] + by)
-            pack(state.arguments, 0, *values, params)
-            launch_kernel(
-                function, blocks, 1, 1, threads, 1, 1, 0, stream, 0, state.extra
-            )
+            arguments, extra = _threads.buffers
+            values = [addresses[slot] + past for slot, past in pointers]
+            pack(arguments, 0, size, *values, params)
+            launch_kernel(function, blocks, 1, 1, threads, 1, 1, 0, stream, 0, extra)
 
         return run
 

@@ -25,6 +25,8 @@ _MAX_PLACEMENTS = 32
 
 # Runs a program, given the addresses of the result and of each input.
 Runner = Callable[[list[int]], None]
+# For each input whose span meets the destination's: its slot, then their distance.
+Placement = tuple[int, ...]
 
 
 class PreparedCall:
@@ -41,8 +43,7 @@ class PreparedCall:
         self._operands = [self._out, *self._inputs] if self._out else self._inputs
         self._backend = choose_backend(backend, self._operands[0].device)
         self._options = options
-        # By where each input lies from the destination, if their spans meet.
-        self._runners: dict[tuple[int | None, ...], Runner] = {}
+        self._runners: dict[Placement, Runner] = {}
         if self._out is None:
             result, program = self.plan()
             self._allocate = self._inputs[0].library.allocator(result, self._inputs[0])
@@ -50,7 +51,7 @@ class PreparedCall:
         else:
             self._note_write = self._out.library.note_write
             self._meeting = [
-                (slot, _distances_that_meet(x.view, self._out.view))
+                (slot, *_distances_that_meet(x.view, self._out.view))
                 for slot, x in enumerate(self._inputs, start=1)
             ]
 
@@ -59,10 +60,11 @@ class PreparedCall:
             out, addresses[0] = self._allocate(arrays[0])
             self._fill_new(addresses)
             return out
-        placement: tuple[int | None, ...] = ()
-        for slot, meeting in self._meeting:
-            distance = addresses[slot] - addresses[0]
-            placement += (distance if distance in meeting else None,)
+        start = addresses[0]
+        placement: Placement = ()
+        for slot, nearest, furthest in self._meeting:
+            if nearest <= addresses[slot] - start <= furthest:
+                placement += (slot, addresses[slot] - start)
         (self._runners.get(placement) or self._add_runner(placement))(addresses)
         self._note_write(out)
         return out
@@ -74,11 +76,12 @@ class PreparedCall:
         views = [operand.view for operand in self._inputs]
         return plan_call(self._op, views, options, self._backend.target, out, sharing)
 
-    def _add_runner(self, placement: tuple[int | None, ...]) -> Runner:
+    def _add_runner(self, placement: Placement) -> Runner:
         out = self._operands[0].view
+        distances = dict(zip(placement[::2], placement[1::2], strict=True))
         sharing = [
-            _sharing(x.view, out, at)
-            for x, at in zip(self._inputs, placement, strict=True)
+            _sharing(x.view, out, distances.get(slot))
+            for slot, x in enumerate(self._inputs, start=1)
         ]
         runner = self._runner(*self.plan(sharing))
         if len(self._runners) >= _MAX_PLACEMENTS:
@@ -146,12 +149,12 @@ def choose_backend(backend: Any, device: int | None) -> Backend:
     raise ValueError(unknown_choice("backend", backend, BACKENDS))
 
 
-def _distances_that_meet(view: View, out: View) -> range:
-    """The distances between their first items at which the two spans meet."""
+def _distances_that_meet(view: View, out: View) -> tuple[int, int]:
+    """The least and most distance between first items at which the spans meet."""
     if not view.size or not out.size:
-        return range(0)
+        return 1, 0
     (low, high), (out_low, out_high) = (replace(v, offset=0).span for v in (view, out))
-    return range(out_low - high + 1, out_high - low)
+    return out_low - high + 1, out_high - low - 1
 
 
 def _sharing(view: View, out: View, distance: int | None) -> Sharing:
