@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from codegen.emit import manifest
+from codegen.emit.host import host_files
 from codegen.emit.source import file_of, render
 from codegen.emit.templates import include_dir
 from codegen.ops.registry import Kernel
@@ -21,6 +22,7 @@ def files_of(kernels: Sequence[Kernel]) -> dict[str, str]:
     files = {
         file: render(list(unit)) for file, unit in itertools.groupby(specs, file_of)
     }
+    files |= host_files(kernels)
     files |= _headers_of(files.values())
     files[manifest.NAME] = manifest.text_of(
         [manifest.entry_of(k) for k in kernels], files
