@@ -21,8 +21,6 @@ LAYERS = (
     "__init__",
     "__main__",
 )
-# It renders an Ascend export, and is imported only when one is asked for.
-EXCEPTIONS = {("ops/ascend/handover.py", "emit")}
 PACKAGE = ROOT / "codegen"
 
 
@@ -54,7 +52,7 @@ def test_imports_point_down(layer):
         if name[0] in ("tests", "scripts")
         or (name[0] == "codegen" and not (name[1:] and name[1] in allowed))
     }
-    assert wrong <= EXCEPTIONS
+    assert wrong == set()
 
 
 def test_importing_the_package_loads_nothing_heavy(tmp_path):

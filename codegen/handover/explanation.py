@@ -4,10 +4,10 @@ import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from codegen.handover import ascend
 from codegen.handover.named_kernels import remember
 from codegen.handover.planning import Planned, plan_arrays
 from codegen.ir.program import AwaitBounds, Launch, Program, SortKeys
-from codegen.ops import ascend
 
 
 class Explanation(dict[str, Any]):

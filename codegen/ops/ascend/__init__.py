@@ -6,15 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from codegen.ops.ascend.copy import plan_copy, plan_fill
     from codegen.ops.ascend.gather import plan_gather
-    from codegen.ops.ascend.handover import explain, export
     from codegen.ops.ascend.matrix import specs
     from codegen.ops.ascend.scatter import plan_scatter
     from codegen.ops.ascend.slice import plan_slice
 
 # Imported on first use, so that a CUDA call never waits for them.
 _MODULES = {
-    "explain": "handover",
-    "export": "handover",
     "plan_copy": "copy",
     "plan_fill": "copy",
     "plan_gather": "gather",
@@ -24,8 +21,6 @@ _MODULES = {
 }
 
 __all__ = [
-    "explain",
-    "export",
     "plan_copy",
     "plan_fill",
     "plan_gather",

@@ -1,4 +1,4 @@
-"""A planned call for people: as facts, or as a source file that stands alone."""
+"""A planned Ascend call for people: as facts, or as a standalone source file."""
 
 import re
 from collections import Counter
