@@ -1,0 +1,65 @@
+"""Which header lines each kernel is compiled from, by the compiler's line table."""
+
+import json
+import re
+import subprocess
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from codegen.backends.cache import cached
+from codegen.backends.cxx import find_compiler
+from codegen.emit.source import render
+from codegen.emit.templates import digest_of_folder, include_dir
+from codegen.ir.spec import Spec
+
+# Nothing is inlined or folded, so each function lists all its instantiated lines.
+_FLAGS = ("-std=c++17", "-O0", "-g1", "-fno-exceptions", "-S", "-xc++", "-", "-o-")
+_FACT = re.compile(
+    r'^\t\.file\s(?P<number>\d+) .*?"(?P<path>[^"]+)"(?: md5.*)?$'
+    r"|^\t\.loc\s(?P<file>\d+) (?P<line>\d+)"
+    r"|^(?P<function>\w+):"
+    r"|^\t(?:callq?|bl)\t(?P<callee>\w+)"
+    r"|^\t\.set\s(?P<alias>\w+), ?(?P<original>\w+)",
+    re.MULTILINE,
+)
+
+
+def lines_of_kernels(unit: Sequence[Spec]) -> dict[Spec, frozenset[str]]:
+    """Lines are spelled as "axes.h:15"."""
+    source, compiler = render(unit), find_compiler()
+
+    def trace() -> bytes:
+        command = [*compiler.command, f"-I{include_dir()}", *_FLAGS]
+        assembly = subprocess.check_output(command, input=source, text=True)
+        return json.dumps(_follow_calls(assembly, [s.name for s in unit])).encode()
+
+    key = [source, compiler.version, digest_of_folder(include_dir()), *_FLAGS]
+    lines = json.loads(cached(key, trace))
+    return {spec: frozenset(lines[spec.name]) for spec in unit}
+
+
+def _follow_calls(assembly: str, kernels: Sequence[str]) -> dict[str, list[str]]:
+    files, function = {}, ""
+    lines, callees = defaultdict(set), defaultdict(set)
+    for fact in _FACT.finditer(assembly):
+        if fact["path"]:
+            files[fact["number"]] = Path(fact["path"]).name
+        elif fact["function"]:
+            function = fact["function"]
+        elif fact["callee"]:
+            callees[function].add(fact["callee"])
+        elif fact["alias"]:
+            callees[fact["alias"]].add(fact["original"])
+        elif files[fact["file"]].endswith(".h"):
+            lines[function].add(f"{files[fact['file']]}:{fact['line']}")
+
+    def reached_from(kernel: str) -> list[str]:
+        seen, waiting = {kernel}, [kernel]
+        while waiting:
+            new = callees[waiting.pop()] - seen
+            seen |= new
+            waiting += new
+        return sorted({line for function in seen for line in lines[function]})
+
+    return {kernel: reached_from(kernel) for kernel in kernels}

@@ -1,0 +1,44 @@
+"""The lines of the CUDA templates and device headers that a CPU build compiles."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+# Only signatures, banners and host code.
+_NOT_DEVICE_CODE = re.compile(r"shim.*|export\.j2|file\.j2|macros\.j2")
+# The checks are the shim's own hooks, and are empty on a GPU.
+_NOT_CODE = re.compile(
+    r'\{\{.*?\}\}(?!")|\{%.*?%\}|(//|static_assert|STRIDEGEN_CHECK).*'
+)
+_FOR_GPU = re.compile(r"#if.*__CUDA(_ARCH|CC)__")
+
+
+def device_files(templates: Path) -> list[str]:
+    paths = [*templates.glob("cuda/*.j2"), *templates.glob("include/stridegen/*.h")]
+    return sorted(
+        path.relative_to(templates).as_posix()
+        for path in paths
+        if not _NOT_DEVICE_CODE.fullmatch(path.name)
+    )
+
+
+def code_lines(text: str, is_template: bool) -> Iterator[tuple[int, str]]:
+    """Numbered lines, with Jinja and comments blanked so that columns stay put."""
+    for_gpu: list[bool] = []  # for each open #if
+    continues = False
+    for number, line in enumerate(text.split("\n"), start=1):
+        if line.startswith("#if"):
+            for_gpu.append(bool(_FOR_GPU.match(line)))
+        elif line.startswith("#else"):
+            for_gpu[-1] = False
+        elif line.startswith("#endif"):
+            for_gpu.pop()
+        elif not (line.startswith("#") or continues or any(for_gpu)):
+            yield number, _NOT_CODE.sub(lambda m: _blank(m[0], is_template), line)
+        continues = line.endswith("\\")
+
+
+def _blank(text: str, is_template: bool) -> str:
+    if not text.startswith("{{"):
+        return " " * len(text)
+    return "_" * len(text) if is_template else text

@@ -1,0 +1,90 @@
+"""Verifies kernels from a copy of the templates, in a process that may crash."""
+
+import multiprocessing
+import os
+import resource
+import shutil
+import signal
+import tempfile
+from collections.abc import Sequence
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import NamedTuple
+
+from codegen.backends import cpu
+from codegen.backends.base import CompileError
+from codegen.emit import templates
+from codegen.ir.spec import Spec
+from codegen.verify.matrix import Tools, verify
+from scripts.mutate.mutants import Mutant
+
+CAUGHT, SURVIVED, UNCOMPILED = "caught", "survived", "did not compile"
+# Processor time, so that a busy machine does not look like a hang.
+HANG_SECONDS = 3
+
+
+class Verdict(NamedTuple):
+    outcome: str
+    kernel: str = ""  # the last one tried
+    symptom: str = ""
+
+
+def use_templates(folder: Path) -> None:
+    """Make this process emit and compile from `folder`."""
+    templates.templates_dir = lambda: folder  # type: ignore[assignment]
+    templates.template.cache_clear()
+    templates._environment.cache_clear()
+    cpu._entries.clear()
+
+
+def run_trial(mutant: Mutant | None, batches: Sequence[Sequence[Spec]]) -> Verdict:
+    """Each batch is compiled as one unit. The first failure ends the trial."""
+    cpu._run_grid()  # the simulator is never mutated, so all trials share one
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+    with tempfile.TemporaryDirectory(prefix="stridegen-mutant-") as folder, receiver:
+        with sender:
+            arguments = mutant, batches, Path(folder), sender
+            child = context.Process(target=_verify, args=arguments)
+            child.start()
+        verdict = None
+        try:
+            while True:
+                verdict = receiver.recv()
+        except EOFError:
+            child.join()
+    status = child.exitcode or 0
+    if not isinstance(verdict, Verdict) or status > 0 or status == -signal.SIGKILL:
+        raise RuntimeError(f"the trial of {mutant} itself failed, with status {status}")
+    if status:
+        hung = status == -signal.SIGVTALRM
+        symptom = "hang" if hung else f"crash: {signal.Signals(-status).name}"
+        return Verdict(CAUGHT, verdict.kernel, symptom)
+    return verdict
+
+
+def _verify(
+    mutant: Mutant | None,
+    batches: Sequence[Sequence[Spec]],
+    folder: Path,
+    sender: Connection,
+) -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    os.environ["CODEGEN_CACHE_DIR"] = str(folder / "cache")
+    copy = Path(shutil.copytree(templates.templates_dir(), folder / "templates"))
+    if mutant:
+        path = copy / mutant.file
+        path.write_text(mutant.applied_to(path.read_text("utf-8")), "utf-8")
+    use_templates(copy)
+    for batch in batches:
+        try:
+            cpu.CpuBackend().load(batch)
+        except CompileError:
+            return sender.send(Verdict(UNCOMPILED))
+        for spec in batch:
+            sender.send(Verdict(SURVIVED, spec.name))
+            signal.setitimer(signal.ITIMER_VIRTUAL, HANG_SECONDS)
+            (result,) = verify([spec], Tools())
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+            if not result.ok:
+                return sender.send(Verdict(CAUGHT, spec.name, result.errors[0]))
