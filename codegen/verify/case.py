@@ -17,6 +17,7 @@ from codegen.ir.view import ALIGNMENT, View
 from codegen.ops.call import Sharing, plan_call
 from codegen.ops.registry import find_op
 from codegen.runtime.device_program import DeviceProgram
+from codegen.runtime.faults import Fault
 from codegen.runtime.host_program import DEFERRED_RECORD, aligned_bytes, run_on_host
 from codegen.verify.values import draw
 
@@ -70,6 +71,8 @@ def run_case(
             f"the reference gives {expected.dtype} {expected.shape},"
             f" not {result.dtype} {result.shape}"
         )
+    if case.op == "copy" and result.dtype.kind == "float" and _computes(case):
+        expected = _with_canonical_nans(expected)
     in_place = [
         b for b, view in zip(inputs, case.inputs, strict=True) if view is case.out
     ]
@@ -89,12 +92,14 @@ def run_case(
         problems = []
         try:
             reported = _execute(backend, program, [result, *case.inputs], buffers)
-            if reported != case.bad_index:
+            if bool(reported) != case.bad_index:
                 problems.append(
                     "a valid index was reported"
                     if reported
                     else "a bad index went unreported"
                 )
+            elif reported and not _names_a_bad_index(reported, case, arrays):
+                problems.append(f"the wrong index was reported: {reported}")
         except KernelTrap as trap:
             problems.append(f"trap in {trap}")
         if not may_differ and (difference := _compare(case, out, wanted)):
@@ -111,8 +116,8 @@ def run_case(
 
 def _execute(
     backend: Backend, program: Program, views: list[View], buffers: list[Buffer]
-) -> bool:
-    """Run on the buffers, and say whether a bad index was reported."""
+) -> IndexError | Fault | None:
+    """Run on the buffers, and return any report of a bad index."""
     record = np.zeros_like(DEFERRED_RECORD)
     try:
         if isinstance(backend, HostBackend):
@@ -121,9 +126,30 @@ def _execute(
         else:
             assert isinstance(backend, CudaBackend)
             _execute_on_gpu(backend, program, views, buffers, record)
-    except IndexError:
-        return True
-    return bool(record.any())
+    except IndexError as error:
+        return error
+    return Fault(*record.tolist()[: len(Fault._fields)]) if record.any() else None
+
+
+def _names_a_bad_index(
+    report: IndexError | Fault, case: Case, arrays: Sequence[NDArray[Any]]
+) -> bool:
+    """An error names the first. A record names any one, and where the first is."""
+    x, indices = arrays[:2]
+    depth, first_axis = indices.shape[-1], case.options.get("batch_dims", 0)
+    extents = np.array(x.shape[first_axis : first_axis + depth])
+    bad = np.flatnonzero((indices < -extents) | (indices >= extents)).tolist()
+    position = bad[0] if isinstance(report, IndexError) else report.position
+    if position not in bad:
+        return False
+    index, axis = int(indices.flat[position]), first_axis + position % depth
+    if isinstance(report, IndexError):
+        at = [int(n) for n in np.unravel_index(position, indices.shape)]
+        return str(report).startswith(f"indices{at} is {index},")
+    is_signed, earliest = indices.dtype.kind == "i", ~bad[0] % 2**64
+    return report == Fault(
+        1, position, index % 2**64, is_signed, axis, x.shape[axis], earliest
+    )
 
 
 def _execute_on_gpu(
@@ -164,7 +190,8 @@ def _compare(case: Case, out: Buffer, wanted: NDArray[np.uint8]) -> str | None:
         return None
     got, right = out.items(out.bytes), out.items(wanted)
     wrong = np.asarray(out.items(out.bytes, raw=True) != out.items(wanted, raw=True))
-    if out.view.dtype.kind in ("float", "complex") and _computes(case):
+    is_exact = case.op == "copy" and out.view.dtype.kind == "float"
+    if out.view.dtype.kind in ("float", "complex") and _computes(case) and not is_exact:
         wrong = wrong & ~_alike(
             got, right, ignore_zero_sign=case.options.get("reduce") == "mul"
         )
@@ -187,6 +214,14 @@ def _computes(case: Case) -> bool:
     """Whether values are computed, which may change a NaN's payload."""
     dtypes = {view.dtype for view in case.inputs[::2]} | {case.options.get("dtype")}
     return case.options.get("reduce", "set") != "set" or len(dtypes - {None}) > 1
+
+
+def _with_canonical_nans(values: NDArray[Any]) -> NDArray[Any]:
+    """A cast gives the NaN with a clear sign and every other bit set."""
+    bits = values.view(f"i{values.itemsize}")
+    with np.errstate(invalid="ignore"):
+        canonical = np.where(np.isnan(values), np.iinfo(bits.dtype).max, bits)
+    return np.asarray(canonical.view(values.dtype))
 
 
 def _alike(

@@ -90,6 +90,9 @@ class StagedSpec(base.CopySpec):
             step = source.strides[3]
             source = replace(source, strides=(*source.strides[:2], 9 * step, step))
             yield case("two axes a side", dense((9, 7, 16, 5), dst), source.transpose())
+        if self.vec_size == 1:  # so many rows that their padding fills shared memory
+            source = stepped((901, 2), src, 2).transpose()
+            yield case("short side A", dense(source.shape, dst), source)
         if self.period == 0:
             source = stepped((13, 17 * side), src, 2).transpose()
             yield case("short rows", dense(source.shape, dst, 1), flipped(source, 1))

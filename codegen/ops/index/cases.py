@@ -1,8 +1,9 @@
-"""Indices for verification cases."""
+"""Indices and values for verification cases."""
 
 from collections.abc import Sequence
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -44,3 +45,13 @@ def distinct_indices(rows: int, extents: Sequence[int], dtype: DType) -> NDArray
     random = np.random.default_rng([rows, *extents])
     flat = random.permutation(int(np.prod(extents)))[:rows]
     return np.stack(np.unravel_index(flat, extents), -1).astype(dtype.numpy)
+
+
+def edge_floats(dtype: DType, signed_zeros: bool) -> NDArray[np.float64]:
+    """Where hardware and loops tend to differ from IEEE: NaN, zeros and subnormals."""
+    limits = ml_dtypes.finfo(dtype.numpy)  # type: ignore[no-untyped-call]
+    least, normal = float(limits.smallest_subnormal), float(limits.smallest_normal)
+    # The last two still feel a subnormal that is added to them.
+    feel = normal / float(limits.eps)
+    sizes = np.array([1, np.inf, least, normal - least, normal, feel, 2 * feel])
+    return np.array([*sizes, *-sizes, np.nan, 0.0, -0.0 if signed_zeros else 3])

@@ -98,7 +98,7 @@ class WordsSpec(GatherSpec):
         if self.rank == 1:
             return
         x = flipped(padded((3, 6, 4, 3 * word), u8, word), 0, 2)
-        yield self.case("batched planes", x, [3, 5], batch_dims=1)
+        yield self.case("batched planes", x, [3, 5], batch_dims=1, bounds="defer")
         x, out = stepped((9, 5), self.dtype, -2), stepped((4, 3, 5), self.dtype, 3)
         yield self.case("stepped", x, [4, 3], bounds="drop", out=flipped(out, 1, 2))
 

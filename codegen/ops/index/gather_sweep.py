@@ -65,8 +65,9 @@ class SweepSpec(base.IndexSpec):
 
     def cases(self) -> Iterator[Case]:
         parts = self.row_bytes // self.word_bytes
+        # More rows than one block could hold, in blocks that end inside a batch.
         for rows, bounds, x in (
-            (6001, "raise", dense((61, 67, parts), self.dtype, 1)),
+            (7001, "raise", dense((61, 67, parts), self.dtype, 1)),
             (303, "defer", flipped(padded((9, 7, parts), self.dtype, parts), 0)),
         ):
             bad = bounds == "defer"

@@ -15,7 +15,7 @@ from codegen.ir.struct import Field, Struct
 from codegen.ir.view import MAX_BYTES
 from codegen.ops import structs
 from codegen.ops.index import base
-from codegen.ops.index.cases import distinct_indices, draw_indices
+from codegen.ops.index.cases import distinct_indices, draw_indices, edge_floats
 from codegen.ops.index.reduction import (
     REDUCTIONS,
     ReducingSpec,
@@ -117,6 +117,17 @@ class AtomicSpec(base.IndexSpec, ReducingSpec):
             yield scatter_case(
                 "planes", reduce, x, tuples, padded((2, 3, 2, 3 * vec), src, 3 * vec)
             )
+
+        if dst.kind == "float" and reduce != "set" and not self.casts:
+            # Each pair meets in an item of its own, so the order cannot matter.
+            # NumPy does not say which zero is the lesser.
+            edges = edge_floats(dst, signed_zeros=reduce in ("add", "mul"))
+            shape = (ceil_div(edges.size**2, 3 * vec), 3 * vec)
+            old, new = (np.resize(grid, shape) for grid in np.meshgrid(edges, edges))
+            tuples = np.arange(shape[0], dtype=index.numpy)[:, np.newaxis]
+            x, updates = dense(shape, dst), dense(shape, src, vec)
+            case = scatter_case("edge values", reduce, x, tuples, updates)
+            yield replace(case, values={0: old, 1: tuples, 2: new})
 
         for dtype in self.points:
             fits = dtype.itemsize <= self.word_bytes or dst.itemsize == 8
