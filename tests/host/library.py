@@ -1,0 +1,170 @@
+"""An emitted C++ library, compiled unchanged against a mock of the CUDA runtime."""
+
+import ctypes
+import enum
+import functools
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from codegen.backends.cpu import CpuBackend
+from codegen.backends.cxx import build_library
+from codegen.emit import output
+from codegen.emit.host import host_files
+from codegen.emit.host.dispatch import is_dispatched
+from codegen.emit.templates import include_dir
+from codegen.ir.matrix import Matrix
+from codegen.ir.program import Launch, Target
+from codegen.ir.spec import Spec
+from codegen.ir.struct import Struct
+from codegen.ops.index.base import BOUNDS_CODES
+from codegen.ops.index.reduction import REDUCTIONS
+from codegen.ops.registry import kernels_of
+from codegen.verify.matrix import by_file
+from scripts.benchmark import cxx_library
+
+MOCK = Path(__file__).with_name("mock")
+STREAM = 0x5EA
+Code = enum.IntEnum(
+    "Code",
+    "OK INVALID_ARGUMENT INVALID_DTYPE BAD_INDEX UNSUPPORTED NOT_BUILT CUDA_ERROR",
+    start=0,
+)
+
+_pointer, _unsigned = ctypes.c_void_p, ctypes.c_uint
+_Callback = ctypes.CFUNCTYPE(
+    ctypes.c_int, _pointer, _unsigned, _unsigned, ctypes.POINTER(_pointer), _pointer
+)
+
+
+class Enqueued(NamedTuple):
+    """What the library handed to cudaLaunchKernel."""
+
+    spec: Spec
+    blocks: int
+    threads: int
+    addresses: list[int]
+    params: bytes
+    stream: int | None
+
+    def as_launch(self, pointers=()):
+        fields = _unpack(self.spec.params, self.params)
+        return Launch(self.spec, self.blocks, pointers, fields)
+
+
+class Outcome(NamedTuple):
+    code: Code
+    message: str
+    launches: list[Enqueued]
+
+
+class Library:
+    def __init__(self, matrix):
+        kernels = kernels_of(matrix)
+        self.specs = {k.spec.name: k.spec for k in kernels if is_dispatched(k.spec)}
+        self.dll = _compile(host_files(kernels), self.specs.values())
+        self.on_launch = None  # it returns true to make the launch fail
+        self._launches = []
+        self._callback = _Callback(self._enqueue)
+        self._by_handle = {
+            ctypes.cast(self.dll[name], _pointer).value: spec
+            for name, spec in self.specs.items()
+        }
+        hook = _pointer.in_dll(self.dll, "mock_launch")
+        hook.value = ctypes.cast(self._callback, _pointer).value
+
+    def call(self, op, out, *inputs, fault=0, **options):
+        """Options as the Python op takes them. Launches are recorded, not run."""
+        self._launches = []
+        extra = _extra_arguments(op, _pointer(fault), **options)
+        status = cxx_library.call(self.dll, op, out, *inputs, *extra, _pointer(STREAM))
+        return Outcome(Code(status.code), status.text.decode(), self._launches)
+
+    def check_bounds(self, record):
+        status = cxx_library.call(self.dll, "check_bounds", record.ctypes)
+        return Outcome(Code(status.code), status.text.decode(), [])
+
+    def _enqueue(self, handle, blocks, threads, arguments, stream):
+        spec = self._by_handle[handle]
+        count = len(spec.buffers)
+        addresses = [_pointer.from_address(at).value or 0 for at in arguments[:count]]
+        params = ctypes.string_at(arguments[count], spec.params.itemsize)
+        launch = Enqueued(spec, blocks, threads, addresses, params, stream)
+        self._launches.append(launch)
+        return bool(self.on_launch and self.on_launch(launch))
+
+
+@functools.cache
+def library_of(matrix):
+    return Library(matrix)
+
+
+def load(spec):
+    """Compile a kernel with its file, as the matrix tests do, to share their cache."""
+    CpuBackend().load(_standard_files().get(spec, [spec]))
+
+
+def run(launch, memory):
+    load(launch.spec)
+    CpuBackend().launch(launch.as_launch(), launch.addresses, memory)
+
+
+@functools.cache
+def _standard_files():
+    units = by_file([kernel.spec for kernel in kernels_of(Matrix(targets=("cuda",)))])
+    return {spec: unit for unit in units.values() for spec in unit}
+
+
+def _extra_arguments(op, fault, **options):
+    if op == "fill":
+        return [options["value"]]
+    if op == "tile":
+        return [cxx_library.integers(options["reps"]), len(options["reps"])]
+    if op == "strided_slice":
+        return [cxx_library.slice_of(**options)]
+    bounds = BOUNDS_CODES[options.get("bounds", "defer")]
+    if op == "gather_nd":
+        return [bounds, fault, options.get("batch_dims", 0)]
+    if op == "scatter_nd":
+        reduction = REDUCTIONS.index(options.get("reduce", "set"))
+        return [reduction, bounds, fault, options.get("deterministic", False)]
+    return []
+
+
+def _compile(files, specs):
+    """As one unit. Each kernel's handle is an empty function, known by its address."""
+    lines = [f'#include "{name}"' for name in files if name.endswith(".cpp")]
+    lines += [cxx_library.WRAPPER.read_text(), '#include "index_wrapper.h"']
+    lines += ['namespace stridegen { extern "C" {']
+    for spec in specs:
+        buffers = "".join(
+            "char*, " if number == 0 or name == "fault" else "const char*, "
+            for number, name in enumerate(spec.buffers)
+        )
+        lines.append(f"void {spec.name}({buffers}{spec.params.name}) {{}}")
+    lines += [
+        '} } extern "C" { decltype(mock_launch) mock_launch;',
+        f"int mock_multiprocessors = {Target().multiprocessors};",
+        "int run_example() { return example_main(); } }",
+    ]
+    flags = ["-Wall", "-Wextra", "-Werror", "-fno-exceptions", "-Dmain=example_main"]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for file, text in files.items():
+            output.write_file(folder / file, text)
+        folders = [folder, folder / "include", include_dir(), MOCK]
+        return build_library("\n".join(lines), folders, flags)
+
+
+def _unpack(struct, data):
+    fields = {}
+    for field, start in zip(struct.fields, struct.offsets, strict=False):
+        kind, size = field.type, field.type.itemsize
+        parts = [data[start + n * size :][:size] for n in range(field.count or 1)]
+        if isinstance(kind, Struct):
+            items = [_unpack(kind, part) for part in parts]
+        else:
+            signed = kind.kind == "int"
+            items = [int.from_bytes(part, "little", signed=signed) for part in parts]
+        fields[field.name] = items if field.count else items[0]
+    return fields

@@ -1,0 +1,74 @@
+"""The emitted folder as a CMake project, built with nvcc."""
+
+import ctypes
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from scripts.benchmark import cxx_library
+from scripts.benchmark.cxx_build import build_wrapper
+from tests.commands import ROOT, stridegen
+from tests.host.library import Code
+from tests.pages import save_files
+
+pytestmark = pytest.mark.skipif(
+    not (shutil.which("cmake") and shutil.which("nvcc")), reason="needs cmake and nvcc"
+)
+
+NO_WARNINGS = (
+    "-Werror=dev",
+    "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Wpedantic -Werror",
+    "-DCMAKE_CUDA_FLAGS=-Werror=all-warnings -Xcompiler=-Wall,-Wextra,-Werror",
+)
+FOR_THE_EXAMPLE = (
+    "--op copy,gather_nd,scatter_nd_add --dtype float32 --index-type int32"
+)
+
+
+def run(*command):
+    environment = {k: v for k, v in os.environ.items() if k != "CUDAARCHS"}
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    output = done.stdout + done.stderr
+    assert done.returncode == 0, output[-6000:]
+    return output
+
+
+def build(source, *options):
+    folder = source / "build"
+    run("cmake", "-S", source, "-B", folder, *NO_WARNINGS, *options)
+    log = run("cmake", "--build", folder, "-j", str(len(os.sched_getaffinity(0))))
+    assert "warning" not in log.lower(), log
+    return folder
+
+
+def emit(folder, filters=""):
+    stridegen(f"build {filters} --emit-only --out {folder}")
+    return folder
+
+
+def test_the_documented_consumer_builds_the_standard_folder(tmp_path):
+    save_files(ROOT / "docs" / "vendoring.md", tmp_path)
+    emit(tmp_path / "third_party" / "stridegen")
+    folder = build(
+        tmp_path, "-DSTRIDEGEN_BUILD_EXAMPLE=ON", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"
+    )
+    assert (folder / "app").is_file()
+    assert (folder / "third_party" / "stridegen" / "stridegen_example").is_file()
+    assert "code=[compute_90,sm_90]" in (folder / "compile_commands.json").read_text()
+
+
+def test_a_subset_for_sm_75_links_into_a_shared_library(tmp_path):
+    emitted = emit(tmp_path / "subset", "--op gather_nd --dtype float16 --rank 2")
+    library = ctypes.CDLL(str(build_wrapper(emitted, tmp_path, "75-real")))
+    dst, src = (cxx_library.view_at(at, "float16", [4], [1]) for at in (64, 128))
+    status = cxx_library.call(library, "copy", dst, src, None)
+    assert status.code == Code.NOT_BUILT
+
+
+@pytest.mark.gpu
+def test_the_example_is_right_on_the_gpu(tmp_path):
+    emitted = emit(tmp_path, FOR_THE_EXAMPLE)
+    folder = build(emitted, "-DCMAKE_CUDA_ARCHITECTURES=native")
+    assert run(folder / "stridegen_example").count(" right\n") == 7
