@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from codegen.backends.cuda import backend_for
 from scripts.benchmark import cxx_library
 from scripts.benchmark.cxx_build import build_wrapper
 from tests.commands import ROOT, stridegen
@@ -70,5 +71,5 @@ def test_a_subset_for_sm_75_links_into_a_shared_library(tmp_path):
 @pytest.mark.gpu
 def test_the_example_is_right_on_the_gpu(tmp_path):
     emitted = emit(tmp_path, FOR_THE_EXAMPLE)
-    folder = build(emitted, "-DCMAKE_CUDA_ARCHITECTURES=native")
+    folder = build(emitted, f"-DCMAKE_CUDA_ARCHITECTURES={backend_for().arch}-real")
     assert run(folder / "stridegen_example").count(" right\n") == 7

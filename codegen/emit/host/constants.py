@@ -1,4 +1,4 @@
-"""The planners' numbers and tables, so that C++ reads them instead of repeating them."""
+"""The planners' numbers and tables, which C++ reads instead of repeating."""
 
 from typing import Any
 
