@@ -1,7 +1,7 @@
 """Short rows that each repeat many times, as in a tile along the last axis."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from codegen.ir import dtypes
 from codegen.ir.matrix import Matrix
@@ -52,6 +52,11 @@ class RepeatSpec(base.CopySpec):
         source = flipped(stepped((2, 41, 1, 19), src, -2), 1)
         yield case("stepped rows of 19", dense((4, 41, 7, 19), dst)[::2], source)
         yield case("one line", dense((3500, 5), dst, 3), dense([5], src, 1))
+        # The second block of one run is empty, and that of the other holds one item.
+        items = self.per_thread * self.threads * self.vec_size
+        runs = dense((2, items // 4, 4), dst)
+        runs = replace(runs, strides=((items + 1) * dst.itemsize, *runs.strides[1:]))
+        yield case("runs of one block", runs, dense((2, 1, 4), src))
         yield case("a column", dense((lines, 43), dst), padded((lines, 1), src))
 
 

@@ -70,6 +70,11 @@ class PrivateSpec(base.IndexSpec, ReducingSpec):
         yield scatter_case(
             "histogram", reduce, dense([41], dst, 1), tuples, dense([11000], src)
         )
+        if self.cell.itemsize == 8 and self.rank == 1:  # others need more updates
+            columns = SHARED_BYTES // (2 * 32 * 8)  # two rows, 32 copies
+            x, tuples = dense((2, columns), dst), draw_indices([512], [2], index)
+            updates = dense((512, columns), src)
+            yield scatter_case("shared memory full", reduce, x, tuples, updates)
         x, updates = flipped(dense((2, 2, 3), dst), 0, 1, 2), padded((1030, 3), src)
         for bounds in ("defer", "clip"):
             tuples = draw_indices([1030], [2, 2], index, bad=True)

@@ -120,6 +120,13 @@ class SortedSpec(ReducingSpec):
             "drop",
             deterministic=True,
         )
+        if self.word_bytes <= 4:
+            tuples = draw_indices([40], [70000], dtypes.INT32)
+            tuples[:20:2], tuples[1:20:2] = 5, 5 + 2**16
+            x, updates = dense([70000], dtype), dense([40], dtype)
+            yield scatter_case(
+                "4-byte keys", reduce, x, tuples, updates, deterministic=True
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
