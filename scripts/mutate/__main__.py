@@ -15,19 +15,32 @@ from codegen.ir.spec import Spec
 from scripts.mutate.kernels import kernels_for
 from scripts.mutate.mutants import Mutant, all_mutants, sample
 from scripts.mutate.report import read_equivalents, summary
-from scripts.mutate.trial import CAUGHT, SURVIVED, Verdict, run_trial, use_templates
+from scripts.mutate.trial import (
+    CAUGHT,
+    SURVIVED,
+    Verdict,
+    is_sanitized,
+    restart_sanitized,
+    run_trial,
+    use_templates,
+)
 
 
 @click.command(context_settings={"show_default": True})
 @click.option("--seed", default=0)
 @click.option("--count", default=250, type=click.IntRange(1), help="Mutants to draw.")
 @click.option(
-    "--kernels", default=16, type=click.IntRange(1), help="The most to try on each."
+    "--kernels", default=24, type=click.IntRange(1), help="The most to try on each."
 )
 @click.option("--only", default="", help="A regular expression for mutants' names.")
 @click.option("--log", type=click.File("w"), help="Write each verdict here as JSON.")
-def main(seed: int, count: int, kernels: int, only: str, log: TextIO | None) -> None:
+@click.option("--sanitize", is_flag=True, help="Verify as `build --sanitize` does.")
+def main(
+    seed: int, count: int, kernels: int, only: str, log: TextIO | None, sanitize: bool
+) -> None:
     """Break the CUDA templates and headers, and count what `build` would catch."""
+    if sanitize and not is_sanitized():
+        restart_sanitized()
     with tempfile.TemporaryDirectory(prefix="stridegen-mutate-") as folder:
         # A snapshot, so that the checkout may be edited meanwhile.
         snapshot = Path(shutil.copytree(templates_dir(), Path(folder, "templates")))

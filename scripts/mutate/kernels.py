@@ -47,7 +47,7 @@ def kernels_for(mutant: Mutant, limit: int) -> list[Spec]:
         # A branch that only kernels emitted on demand take counts as a survivor.
         found = found or [s for s in standard if s.template == mutant.file][:1]
         return _most_unlike(found, limit)
-    # A constant or an `if constexpr` has no code of its own, so the search widens.
+    # A constant has no code of its own, so the search widens.
     for plain, casts in zip(
         _compiled_from(mutant, standard), _compiled_from(mutant, casting), strict=True
     ):
@@ -99,7 +99,9 @@ def _compiled_from(mutant: Mutant, specs: Sequence[Spec]) -> Iterator[list[Spec]
     blank = [n for n, line in enumerate(["", *text.split("\n")]) if not line]
     after = bisect.bisect(blank, mutant.line)
     paragraph = range(blank[after - 1], blank[after])
-    for numbers in ([mutant.line], paragraph, range(blank[-1])):
+    # A changed `if constexpr` also affects the kernels that took another branch.
+    closest = paragraph if "if constexpr" in mutant.before else [mutant.line]
+    for numbers in (closest, paragraph, range(blank[-1])):
         wanted = {f"{header}:{number}" for number in numbers}
         yield [spec for spec in specs if wanted & lines[spec]]
 

@@ -5,13 +5,14 @@ import os
 import resource
 import shutil
 import signal
+import sys
 import tempfile
 from collections.abc import Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NamedTuple
 
-from codegen.backends import cpu
+from codegen.backends import cpu, cxx
 from codegen.backends.base import CompileError
 from codegen.emit import templates
 from codegen.ir.spec import Spec
@@ -35,6 +36,22 @@ def use_templates(folder: Path) -> None:
     templates.template.cache_clear()
     templates._environment.cache_clear()
     cpu._entries.clear()
+
+
+def is_sanitized() -> bool:
+    return os.environ.get("CODEGEN_SANITIZE") == "1"
+
+
+def restart_sanitized() -> None:
+    """As `build --sanitize` does, but a finding aborts, and so counts as a crash."""
+    environment = os.environ | {
+        "CODEGEN_SANITIZE": "1",
+        "LD_PRELOAD": cxx.sanitizer_runtime(),
+        "ASAN_OPTIONS": "abort_on_error=1:detect_leaks=0"
+        ":detect_stack_use_after_return=0",
+        "UBSAN_OPTIONS": "abort_on_error=1",
+    }
+    os.execve(sys.executable, sys.orig_argv, environment)
 
 
 def run_trial(mutant: Mutant | None, batches: Sequence[Sequence[Spec]]) -> Verdict:
@@ -76,6 +93,7 @@ def _verify(
         path = copy / mutant.file
         path.write_text(mutant.applied_to(path.read_text("utf-8")), "utf-8")
     use_templates(copy)
+    tools = Tools(guard_bytes=0) if is_sanitized() else Tools()
     for batch in batches:
         try:
             cpu.CpuBackend().load(batch)
@@ -84,7 +102,7 @@ def _verify(
         for spec in batch:
             sender.send(Verdict(SURVIVED, spec.name))
             signal.setitimer(signal.ITIMER_VIRTUAL, HANG_SECONDS)
-            (result,) = verify([spec], Tools())
+            (result,) = verify([spec], tools)
             signal.setitimer(signal.ITIMER_VIRTUAL, 0)
             if not result.ok:
                 return sender.send(Verdict(CAUGHT, spec.name, result.errors[0]))

@@ -93,6 +93,9 @@ class StagedSpec(base.CopySpec):
         if self.vec_size == 1:  # so many rows that their padding fills shared memory
             source = stepped((901, 2), src, 2).transpose()
             yield case("short side A", dense(source.shape, dst), source)
+        if self.period == 1:  # rows that start and end inside one word
+            source = stepped((2, 2100 // dst.itemsize), src, 2).transpose()
+            yield case("short side B", padded(source.shape, dst), source)
         if self.period == 0:
             source = stepped((13, 17 * side), src, 2).transpose()
             yield case("short rows", dense(source.shape, dst, 1), flipped(source, 1))

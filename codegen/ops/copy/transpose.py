@@ -88,7 +88,7 @@ class TransposeSpec(base.CopySpec):
         yield case("partial tiles", dst, src)
         if not usual:
             return
-        a, b = self.tile_a - src_odd, self.tile_b
+        a, b = self.tile_a - src_odd * (vec - 1), self.tile_b
         dst = padded((2, a, b), dtype, 1 if dst_odd else vec)
         src = padded((2, b, a), dtype, 0 if src_odd else vec).transpose(0, 2, 1)
         yield case("batch, flipped", dst, flipped(src, 0, 1, 2))

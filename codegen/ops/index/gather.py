@@ -130,7 +130,7 @@ class RowsSpec(GatherSpec):
 
     def cases(self) -> Iterator[Case]:
         u8, f16 = dtypes.UINT8, dtypes.FLOAT16
-        yield self.case("odd rows", dense((23, 67), f16), [70])
+        yield self.case("odd rows", dense((23, 67), f16), [72])
         yield self.case(
             "shortest rows",
             padded((19, 16), u8, 1, 3),
