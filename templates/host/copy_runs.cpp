@@ -46,8 +46,9 @@ bool plan_fill(Program& program, const Array& dst, const void* value) {
   for (Dim& dim : constant.dims) dim.stride = 0;
   const Pairing pairing(dst, constant);
   const Int size = dst.item_size();
-  Axes outer = pairing.axes;
-  const Int run_bytes = outer[0].dst == size ? size * outer.take(0).extent : size;
+  const bool has_rows = pairing.axes[0].dst == size;
+  const Int run_bytes = has_rows ? size * pairing.axes[0].extent : size;
+  const Axes outer = pairing.axes.from(has_rows ? 1 : 0);
   const Int aligned = alignment(run_bytes, pairing.dst, dst_alignment(outer));
   for (Int word = run_bytes < kLongRowBytes ? aligned : 16; word >= size; word = std::min(word / 2, aligned)) {
     const Kernel kernel = nearest<Fill>(kStandardRank, outer.size(), pairing.bits(), word);

@@ -10,9 +10,10 @@ namespace stridegen::host {
 
 template <typename T> class List {
  public:
-  List() {}
-  List(std::initializer_list<T> items) { append(items); }
-  List(const List& other) { append(other); }
+  // Clearing all items would cost more than planning; GCC warns unless the first is set.
+  List() { items_[0] = T{}; }
+  List(std::initializer_list<T> items) : List() { append(items); }
+  List(const List& other) : List() { append(other); }
   List& operator=(const List& other) {
     size_ = other.size_;
     for (Int i = 0; i < size_; ++i) items_[i] = other.items_[i];

@@ -19,6 +19,7 @@ pytestmark = pytest.mark.skipif(
 )
 
 NO_WARNINGS = (
+    "-DCMAKE_BUILD_TYPE=Release",  # some warnings come only from the optimiser
     "-Werror=dev",
     "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Wpedantic -Werror",
     "-DCMAKE_CUDA_FLAGS=-Werror=all-warnings -Xcompiler=-Wall,-Wextra,-Werror",
