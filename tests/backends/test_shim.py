@@ -74,7 +74,8 @@ RESULTS = {
         [1],
     ),
     "compare and swap": (
-        "swap_until_done((u64*)out, [&](u64 old) { return old + get(t); });",
+        "u64 seen = 0, old;"
+        "while ((old = atomicCAS((u64*)out, seen, seen + get(t))) != seen) seen = old;",
         [sum(EXACT) % 2**64],
     ),
     "float add flushes subnormals in global memory only": (
