@@ -20,7 +20,7 @@ check() {
 }
 
 build=("$python" -m codegen build --target cuda --out)
-pytest=("$python" -m pytest -q -m gpu --durations 5)
+pytest=("$python" -m pytest -q -m gpu --tb short --durations 8)
 huge=tests/proof/test_huge_gpu.py
 
 # First, so that the others find the kernels compiled.

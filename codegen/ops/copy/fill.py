@@ -92,7 +92,7 @@ def specs(matrix: Matrix) -> Iterator[base.CopySpec]:
             for size in WORD_SIZES:
                 dtype = dtypes.OF_SIZE[size]
                 yield FillSpec(rank=rank, offset_bits=bits, dtype=dtype)
-                if size < 16:
+                if size < 16 and bits == 32:  # else emitted on demand
                     yield SplatSpec(
                         rank=rank, offset_bits=bits, dtype=dtype, vec_size=16 // size
                     )

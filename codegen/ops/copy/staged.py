@@ -115,7 +115,7 @@ def specs(matrix: Matrix) -> Iterator[StagedSpec]:
     for rank in matrix.top_ranks:
         for src, dst in [*moves, *matrix.casts]:
             vec_size = 16 // dst.itemsize
-            pixels = (0, 1, 3) if (src or dst).itemsize <= 4 else (0, 1)
+            pixels = (0, 1, 3) if (src or dst).itemsize == 1 else (0, 1)
             for period in sorted({_period(items, vec_size) for items in pixels}):
                 yield StagedSpec(
                     rank=rank,

@@ -82,10 +82,10 @@ class SweepSpec(base.IndexSpec):
 
 
 def specs(matrix: Matrix) -> Iterator[SweepSpec]:
-    """Single 2- and 4-byte items, and RGB bytes. The rest is emitted on demand."""
+    """Single 4-byte items, and RGB bytes. The rest is emitted on demand."""
     for rank in matrix.ranks or (1,):
         for index_type in matrix.each_index_type:
-            for row_bytes, word in ((2, 2), (3, 1), (4, 4)):
+            for row_bytes, word in ((3, 1), (4, 4)):
                 yield SweepSpec(
                     rank=rank,
                     index_type=index_type,
