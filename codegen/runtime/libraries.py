@@ -116,10 +116,6 @@ class CuPy(Library):
     def allocator(
         self, result: View, like: Operand
     ) -> Callable[[Any], tuple[Any, int]]:
-        if result.dtype.kind == "float8":
-            raise TypeError(
-                f"the result has dtype {result.dtype}, which CuPy cannot hold; pass out"
-            )
         cupy, device = self.cupy, like.device
         shape, dtype, order = result.shape, result.dtype.numpy, _order(result)
         current_device = cupy.cuda.runtime.getDevice

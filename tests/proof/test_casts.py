@@ -9,6 +9,7 @@ import pytest
 
 import codegen
 from codegen.ir import dtypes
+from codegen.ops import reference
 from tests.conformance import assert_same_bits
 from tests.proof.devices import device_named
 
@@ -16,6 +17,8 @@ pytestmark = pytest.mark.parametrize("src", dtypes.NUMERIC, ids=str)
 
 # The width of each float's significand: where ties lie.
 PRECISIONS = (8, 11, 24, 53)
+# ml_dtypes before 0.7 goes to bfloat16 through float32.
+ASTYPE_ROUNDS_TWICE = np.array(1 + 2**-8 + 2**-40).astype(ml_dtypes.bfloat16) == 1
 
 
 def edge_integers():
@@ -77,6 +80,8 @@ def edge_values(src):
 @np.errstate(all="ignore")
 def by_policy(values, dst):
     """`astype`, or exact integers where a float may be out of range."""
+    if dst == dtypes.BFLOAT16 and ASTYPE_ROUNDS_TWICE:
+        return reference.cast(values, dst)
     if not (dtypes.as_dtype(values.dtype).kind == "float" and dst.is_integer):
         return values.astype(dst.numpy)
     limits = np.iinfo(dst.numpy)
@@ -118,6 +123,12 @@ def test_casts_follow_the_policy(src, device):
     for dst in set(dtypes.NUMERIC) - set(allowed_targets(src)):
         with pytest.raises(TypeError, match="imaginary"):
             codegen.contiguous(edge_values(src), dst.name, backend=device.backend)
+
+
+def test_the_reference_follows_the_policy(src):
+    for dst in allowed_targets(src):
+        values = edge_values(src)
+        assert_same_bits(reference.cast(values, dst), by_policy(values, dst))
 
 
 @pytest.mark.gpu
