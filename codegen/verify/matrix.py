@@ -166,7 +166,9 @@ def _run(spec: Spec, tools: Tools, result: Result) -> None:
     backends = tools.backends(spec.target)
     if not backends:
         return
-    for case in spec.cases():
+    # Threads that share memory try every order on each case. Others take turns.
+    every_order = len(backends) == 1 or "__shared__" in render([spec])
+    for number, case in enumerate(spec.cases()):
         target = case.target or spec.case_target(backends[0].target)
         view, program = plan_case(case, target)
         # A case may need more axes than a kernel of reduced rank holds.
@@ -174,9 +176,9 @@ def _run(spec: Spec, tools: Tools, result: Result) -> None:
             continue
         result.cases += 1
         result.ran_on = backends[0].ran_on
-        runners = (
-            [AscendModel(target.platform)] if spec.target == "ascend" else backends
-        )
+        runners = backends if every_order else [backends[number % len(backends)]]
+        if spec.target == "ascend":
+            runners = [AscendModel(target.platform)]
         if problem := run_case(case, view, program, runners, tools.guard_bytes):
             result.errors.append(f"case {case.label!r}: {problem}")
     if not result.cases:

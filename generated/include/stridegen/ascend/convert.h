@@ -1,0 +1,126 @@
+// Casts between all real dtypes, in integer arithmetic: SIMT threads have no float64, and
+// the bits do not depend on a rounding mode. Floats round once, to nearest even; a float
+// out of an integer's range saturates; a NaN becomes 0, or the NaN with all but its sign set.
+#pragma once
+
+#include "stridegen/ascend/simt.h"
+
+namespace stridegen::ascend {
+
+enum class Kind { kBool, kInteger, kFloat, kComplex };
+
+struct Boolean {
+  using Bits = uint8_t;
+  static constexpr Kind kKind = Kind::kBool;
+};
+
+template <typename T> struct Integer {
+  using Bits = T;
+  static constexpr Kind kKind = Kind::kInteger;
+  static constexpr bool kSigned = T(-1) < T(1);
+  static constexpr uint64_t kHighest = ~uint64_t{0} >> (64 - 8 * sizeof(T) + kSigned);
+};
+
+template <typename T, int32_t kFractionBits> struct Floating {
+  using Bits = T;
+  static constexpr Kind kKind = Kind::kFloat;
+  static constexpr int32_t kFraction = kFractionBits;
+  static constexpr uint64_t kSign = uint64_t{1} << (8 * sizeof(T) - 1);
+  static constexpr uint64_t kInfinity = (kSign - 1) >> kFraction << kFraction;
+  static constexpr int32_t kBias = static_cast<int32_t>(kInfinity >> kFraction) / 2;
+};
+
+using Float16 = Floating<uint16_t, 10>;
+using Bfloat16 = Floating<uint16_t, 7>;
+using Float32 = Floating<uint32_t, 23>;
+using Float64 = Floating<uint64_t, 52>;
+
+// Any value but NaN, exactly: magnitude * 2^exponent.
+struct Exact {
+  bool negative;
+  uint64_t magnitude;
+  int32_t exponent;
+};
+
+constexpr int32_t kInfiniteExponent = 1 << 16;  // overflows every format
+
+template <typename Format> __simt_callee__ inline bool IsNan(typename Format::Bits bits) {
+  if constexpr (Format::kKind == Kind::kFloat) return (bits & ~Format::kSign) > Format::kInfinity;
+  else return false;
+}
+
+__simt_callee__ inline int32_t HighestBit(uint64_t value) {
+  int32_t bit = 0;
+  for (int32_t width = 32; width > 0; width /= 2) {
+    if (value >> (bit + width) != 0) bit += width;
+  }
+  return bit;
+}
+
+// value / 2^shift, to nearest even.
+__simt_callee__ inline uint64_t RoundShift(uint64_t value, int32_t shift) {
+  if (shift <= 0) return value << -shift;
+  if (shift >= 64) return 0;  // only floats get here, and they have at most 53 bits
+  const uint64_t kept = value >> shift, lost = value - (kept << shift);
+  return kept + (lost + (kept & 1) > uint64_t{1} << (shift - 1));
+}
+
+template <typename Format> __simt_callee__ inline Exact Decode(typename Format::Bits bits) {
+  if constexpr (Format::kKind == Kind::kBool) {
+    return {false, bits != 0, 0};
+  } else if constexpr (Format::kKind == Kind::kInteger) {
+    const uint64_t wide = static_cast<uint64_t>(bits);
+    const bool negative = Format::kSigned && static_cast<int64_t>(wide) < 0;
+    return {negative, negative ? 0 - wide : wide, 0};
+  } else {
+    const bool negative = (bits & Format::kSign) != 0;
+    const uint64_t rest = bits & ~Format::kSign;
+    if (rest >= Format::kInfinity) return {negative, 1, kInfiniteExponent};
+    // Subnormals share the lowest exponent, and have no leading one.
+    const uint64_t field = rest >> Format::kFraction, above = field == 0 ? 0 : field - 1;
+    return {negative, rest - (above << Format::kFraction),
+            static_cast<int32_t>(above) + 1 - Format::kBias - Format::kFraction};
+  }
+}
+
+template <typename Format> __simt_callee__ inline uint64_t Encode(Exact value) {
+  if constexpr (Format::kKind == Kind::kBool) {
+    return value.magnitude != 0;
+  } else if constexpr (Format::kKind == Kind::kInteger) {
+    const int32_t top = HighestBit(value.magnitude) + value.exponent;
+    if (value.magnitude == 0 || top < 0) return 0;
+    uint64_t limit = Format::kHighest;
+    if (value.negative) limit = Format::kSigned ? limit + 1 : 0;
+    uint64_t whole = limit;
+    if (top < 64) {
+      whole = value.exponent < 0 ? value.magnitude >> -value.exponent
+                                 : value.magnitude << value.exponent;
+    }
+    if (whole > limit) whole = limit;
+    return value.negative ? 0 - whole : whole;
+  } else {
+    const uint64_t sign = value.negative ? Format::kSign : 0;
+    if (value.magnitude == 0) return sign;
+    constexpr int32_t kLowest = 1 - Format::kBias;
+    int32_t top = HighestBit(value.magnitude) + value.exponent;
+    if (top > Format::kBias) return sign | Format::kInfinity;
+    if (top < kLowest) top = kLowest;
+    // The leading one, and any carry from rounding, add to the exponent field.
+    const uint64_t field = static_cast<uint64_t>(top - kLowest) << Format::kFraction;
+    return sign | (field + RoundShift(value.magnitude, top - Format::kFraction - value.exponent));
+  }
+}
+
+template <typename To, typename From>
+__simt_callee__ inline typename To::Bits Convert(typename From::Bits bits) {
+  using Bits = typename To::Bits;
+  if constexpr (To::kKind == Kind::kInteger && From::kKind == Kind::kInteger) {
+    return static_cast<Bits>(bits);
+  } else {
+    if (!IsNan<From>(bits)) return static_cast<Bits>(Encode<To>(Decode<From>(bits)));
+    if constexpr (To::kKind == Kind::kFloat) return static_cast<Bits>(To::kSign - 1);
+    else return To::kKind == Kind::kBool;
+  }
+}
+
+}  // namespace stridegen::ascend

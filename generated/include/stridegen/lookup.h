@@ -1,0 +1,106 @@
+// From a row number to the slice of x that its index tuple selects.
+#pragma once
+
+#include "stridegen/axes.h"
+#include "stridegen/fault.h"
+
+namespace stridegen {
+
+// One index tuple. Offsets are in bytes.
+template <typename Count, typename Offset> struct Row {
+  Count number, rest;
+  Offset tuple = 0;  // in indices
+  Offset slice = 0;  // in the result of a gather, or the updates of a scatter
+  Offset table = 0;  // in x
+  bool found = true;
+
+  template <typename Axis> STRIDEGEN_INLINE void move(const Axis& axis, Count steps) {
+    tuple += Offset(steps) * axis.tuple_stride;
+    slice += Offset(steps) * axis.slice_stride;
+    table += Offset(steps) * axis.table_stride;
+  }
+  template <typename Axis> STRIDEGEN_INLINE void advance(const Axis& axis) {
+    move(axis, peel(rest, axis.extent));
+  }
+  template <typename Axis> STRIDEGEN_INLINE void finish(const Axis& axis) { move(axis, rest); }
+};
+
+// Sets every offset that needs no index, from each row's number.
+template <typename Row, int N, typename Lookup>
+STRIDEGEN_INLINE void locate_rows(Row (&rows)[N], const Lookup& lookup) {
+#pragma unroll
+  for (int i = 0; i < N; ++i) rows[i].rest = rows[i].number;
+  locate(rows, lookup.row_axes, lookup.row_rank);
+}
+
+// An index counted from the start of its axis: a negative one wraps once. The result is
+// wide enough that it is `extent` or more for every index that is out of range.
+template <typename Index, typename Count> STRIDEGEN_INLINE auto from_start(Index index, Count extent) {
+  using Wide = typename Choose<sizeof(Index) == 8, u64, Count>::Type;
+  return Wide(index) + (Index(-1) < Index(1) && i64(index) < 0 ? extent : 0);
+}
+
+// Records the first bad index of one tuple, if it has any.
+template <typename Index, typename Lookup>
+STRIDEGEN_INLINE void report(char* record, const char* tuple, u64 row, const Lookup& lookup) {
+  STRIDEGEN_CHECK_GLOBAL(record, 8, true);
+  Fault* fault = reinterpret_cast<Fault*>(record);
+#pragma unroll 1
+  for (u32 depth = 0; depth < lookup.depth; ++depth) {
+    const Index index = item<Index>(load<sizeof(Index)>(tuple + i64(depth) * lookup.tuple_step), 0);
+    const auto extent = lookup.indexed[depth].extent;
+    if (from_start(index, extent) < extent) continue;
+    const u64 position = row * lookup.depth + depth;
+    // The read spares millions of bad rows from queueing on one address.
+    if (~position <= *static_cast<volatile u64*>(&fault->earliest)) return;
+    atomicMax(&fault->earliest, ~position);
+    if (atomicCAS(&fault->seen, 0ull, 1ull) != 0) return;
+    fault->position = position;
+    fault->index = u64(index);
+    fault->is_signed = Index(-1) < Index(1);
+    fault->axis = lookup.first_axis + depth;
+    fault->extent = extent;
+    return;
+  }
+}
+
+// Reads each row's tuple and completes its `table` offset, or clears `found`.
+template <typename Index, typename Count, typename Offset, int N, typename Lookup>
+STRIDEGEN_INLINE void follow_indices(Row<Count, Offset> (&rows)[N], const char* indices,
+                                     const Lookup& lookup, char* fault) {
+  Count first_bad = ~Count(0);
+#pragma unroll 1
+  for (u32 depth = 0; depth < lookup.depth; ++depth) {
+    const Count extent = lookup.indexed[depth].extent;
+    const char* column = indices + Offset(depth) * lookup.tuple_step;
+    Index index[N];
+#pragma unroll
+    for (int i = 0; i < N; ++i) index[i] = item<Index>(load<sizeof(Index)>(column + rows[i].tuple), 0);
+    Count at[N];
+    bool any_bad = false;
+#pragma unroll
+    for (int i = 0; i < N; ++i) {
+      at[i] = Count(from_start(index[i], extent));
+      any_bad |= from_start(index[i], extent) >= extent;
+    }
+    if (any_bad) {
+      const bool clips = lookup.bounds == kClipBadIndex && extent > 0;
+#pragma unroll
+      for (int i = 0; i < N; ++i) {
+        if (from_start(index[i], extent) < extent) continue;
+        first_bad = lesser(first_bad, rows[i].number);
+        rows[i].found &= clips;
+        at[i] = clips && index[i] > 0 ? extent - 1 : 0;
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < N; ++i) rows[i].table += Offset(at[i]) * lookup.indexed[depth].stride;
+  }
+  if (first_bad != ~Count(0) && lookup.bounds == kReportBadIndex) {
+    Row<Count, Offset> bad[] = {{first_bad, 0}};
+    locate_rows(bad, lookup);
+    report<Index>(fault, indices + bad[0].tuple, first_bad, lookup);
+  }
+}
+
+}  // namespace stridegen
