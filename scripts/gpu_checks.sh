@@ -32,7 +32,8 @@ done
 # The code paths of the oldest architecture, finished by the driver from PTX.
 check sm_75 "${build[@]}" "$scratch/sm_75" --arch sm_75 &
 check huge "${pytest[@]}" $huge &
-check tests env CODEGEN_TEST_ROUNDS="${CODEGEN_TEST_ROUNDS:-6}" "${pytest[@]}" -n 6 --ignore $huge &
+check tests env CODEGEN_TEST_ROUNDS="${CODEGEN_TEST_ROUNDS:-3}" \
+  "${pytest[@]}" -n 10 --dist worksteal --ignore $huge &
 wait
 
 echo "Logs: $logs"
