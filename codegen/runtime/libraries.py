@@ -119,12 +119,15 @@ class CuPy(Library):
         cupy, device = self.cupy, like.device
         shape, dtype, order = result.shape, result.dtype.numpy, _order(result)
         current_device = cupy.cuda.runtime.getDevice
+        is_float8 = result.dtype.kind == "float8"
 
         def allocate(x: Any) -> tuple[Any, int]:
             if current_device() != device:
                 with cupy.cuda.Device(device):
                     return allocate(x)
-            array = cupy.ndarray(shape, dtype, None, None, order)
+            # CuPy wraps memory in a float8 dtype, but will not allocate one.
+            memory = cupy.cuda.alloc(result.nbytes) if is_float8 else None
+            array = cupy.ndarray(shape, dtype, memory, None, order)
             return array, array.data.ptr
 
         return allocate

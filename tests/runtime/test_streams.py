@@ -4,6 +4,8 @@ A kernel that spins holds back a write on one stream. A call that ran on any oth
 would read the value from before it.
 """
 
+import gc
+
 import numpy as np
 import pytest
 
@@ -22,6 +24,12 @@ extern "C" __global__ void late_fill(float* x, float value) {{
 """
 # The first round compiles and allocates, which waits; the later ones do not.
 ROUNDS = (1, 2, 3)
+
+
+@pytest.fixture(autouse=True)
+def no_dead_graphs():
+    """Destroying an earlier test's graph would invalidate a capture."""
+    gc.collect()
 
 
 @pytest.fixture
