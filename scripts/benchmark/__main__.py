@@ -16,6 +16,7 @@ from scripts.benchmark.floor import copy_bandwidth
 from scripts.benchmark.jobs import read_specs
 from scripts.benchmark.race import race
 from scripts.benchmark.runners import RUNNERS
+from scripts.benchmark.timing import free_memory
 
 HERE = Path(__file__).parent
 
@@ -48,7 +49,7 @@ def main(
             floor = f"floor {row['floor_us']:.1f}"
             click.echo(f"{row['id']:24}{floor}  {times}  {row['errors'] or ''}")
             failed |= summary.OURS in row["errors"]
-            torch.cuda.empty_cache()
+            free_memory()
             if json_path:
                 json_path.write_text(json.dumps(results))
         click.echo(f"\n{summary.means_table(rows)}")

@@ -24,7 +24,7 @@ from scripts.benchmark.jobs import (
     make_job,
     read_specs,
 )
-from scripts.benchmark.timing import Call, seconds_per_call
+from scripts.benchmark.timing import Call, free_memory, seconds_per_call
 
 LAYOUT_OPS = ("contiguous", "strided_slice", "copy", "tile")
 
@@ -121,7 +121,7 @@ def main() -> None:
         shares.append(floor / seconds)
         times = f"{floor * 1e6:9.1f}{seconds * 1e6:9.1f}"
         print(f"{spec['id']:28}{times}{shares[-1]:7.0%}", flush=True)
-        torch.cuda.empty_cache()
+        free_memory()
     if shares:
         mean = statistics.geometric_mean(shares)
         print(f"geometric mean {mean:.1%} of the floor, worst {min(shares):.0%}")

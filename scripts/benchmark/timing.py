@@ -29,3 +29,10 @@ def seconds_per_call(call: Call) -> float:
     timed(call, 2)
     repeats = max(1, min(2000, round(BATCH_SECONDS / timed(call, 2)[0])))
     return statistics.median(timed(call, repeats)[0] for _ in range(BATCHES))
+
+
+def free_memory() -> None:
+    """Free a workload's memory, and pause: freeing gigabytes slows what follows."""
+    held = torch.cuda.memory_reserved()
+    torch.cuda.empty_cache()
+    time.sleep(held / 2e10)
