@@ -146,6 +146,8 @@ def choose_backend(backend: Any, device: int | None) -> Backend:
         from codegen.backends.ascend_model import AscendModel
 
         return AscendModel()
+    if backend == "gpu":  # the nearest spelling would be the wrong advice
+        raise ValueError("backend is 'gpu'; use 'cuda'")
     raise ValueError(unknown_choice("backend", backend, BACKENDS))
 
 

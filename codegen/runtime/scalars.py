@@ -48,6 +48,9 @@ def as_indices(value: Any) -> NDArray[Any]:
 
 def as_item(name: str, value: Any, dtype: DType) -> bytes:
     """The bytes of a scalar cast to `dtype`."""
+    is_inexact = dtype.kind in ("float", "complex")
+    if is_inexact and isinstance(value, int) and 64 <= value.bit_length() < 1024:
+        value = float(value)  # NumPy may have no integer that wide
     array = from_python(name, value)
     source = as_dtype(array.dtype, f"dtype of {name}")
     if dtype.kind == "float8" and source.kind not in ("complex", "float8"):

@@ -160,3 +160,8 @@ def test_plans_are_reused_and_bounded(monkeypatch):
     for rows in range(1, 8):
         assert codegen.tile(X, (rows, 1)).shape == (3 * rows, 4)
     assert len(call._plans) == 3
+
+
+@pytest.mark.parametrize("value", [2**70, -(2**63) - 1, 2**63])
+def test_an_integer_past_64_bits_fills_a_float_array(value):
+    assert codegen.copy(np.zeros(2), value).tolist() == [float(value)] * 2
