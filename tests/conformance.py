@@ -51,7 +51,9 @@ def assert_same_bits(got, expected):
 
 def check_case(case, backend):
     arguments, bases = dict(case["args"]), {}
-    for name, spec in sorted(case["args"].items()):  # dst before the src that aliases it
+    for name, spec in sorted(
+        case["args"].items()
+    ):  # dst before the src that aliases it
         if isinstance(spec, dict):
             bases[name] = bases[spec["alias"]] if "alias" in spec else base_array(spec)
             arguments[name] = view_of(bases[name], spec)

@@ -70,7 +70,11 @@ def test_compiles_for_the_oldest_and_newest_gpu(file):
 
 
 WIDENED = {
-    "rank 1": {"ranks": (1,), "dtypes": (dtypes.FLOAT32,), "index_types": (dtypes.INT32,)},
+    "rank 1": {
+        "ranks": (1,),
+        "dtypes": (dtypes.FLOAT32,),
+        "index_types": (dtypes.INT32,),
+    },
     "rank 18": {"ranks": (18,), "ops": ("tile",), "tiling_keys": ("rows", "pack")},
     "uint8 indices": {"index_types": (dtypes.UINT8,), "ops": ("gather_nd",)},
 }
@@ -85,6 +89,8 @@ def test_widened_matrix(name, backend):
 @pytest.mark.parametrize("cast", ["uint8:float16", "float32:bfloat16", "float64:int8"])
 def test_kernels_that_cast(cast, backend):
     pair = tuple(map(dtypes.as_dtype, cast.split(":")))
-    kernels = kernels_of(Matrix(ops=("copy",), targets=("cuda",), ranks=(3,), casts=(pair,)))
+    kernels = kernels_of(
+        Matrix(ops=("copy",), targets=("cuda",), ranks=(3,), casts=(pair,))
+    )
     specs = [k.spec for k in kernels if k.spec.casts and k.spec.offset_bits == 32]
     assert_verified_on(backend, specs)
