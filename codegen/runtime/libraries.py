@@ -80,12 +80,13 @@ class NumPy(Library):
     ) -> Callable[[Any], tuple[Any, int]]:
         from codegen.runtime.host_program import aligned_bytes
 
+        shape, dtype, order = result.shape, result.dtype.numpy, _order(result)
+
         def allocate(_: Any) -> tuple[Any, int]:
-            array = np.empty(result.shape, result.dtype.numpy, _order(result))
+            array = np.empty(shape, dtype, order)
             if array.ctypes.data % ALIGNMENT:
-                memory = aligned_bytes(result.nbytes)
                 array = np.ndarray(
-                    result.shape, array.dtype, memory, order=_order(result)
+                    shape, dtype, aligned_bytes(result.nbytes), order=order
                 )
             return array, array.ctypes.data
 

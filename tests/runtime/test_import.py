@@ -35,5 +35,9 @@ run(torch.arange(2))"""
     assert "codegen.runtime.pytorch.operators" in modules_after(code)
 
 
+def test_call_on_a_numpy_dtype_does_not_wait_for_ml_dtypes():
+    assert "ml_dtypes" not in modules_after("codegen.tile([1, 2], 2)")
+
+
 def test_call_on_the_host_loads_no_framework():
     assert not modules_after("codegen.tile([1, 2], 2)") & FRAMEWORKS

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -49,6 +48,8 @@ def distinct_indices(rows: int, extents: Sequence[int], dtype: DType) -> NDArray
 
 def edge_floats(dtype: DType, signed_zeros: bool) -> NDArray[np.float64]:
     """Where hardware and loops tend to differ from IEEE: NaN, zeros and subnormals."""
+    import ml_dtypes  # slow to import, and every call imports this module
+
     limits = ml_dtypes.finfo(dtype.numpy)  # type: ignore[no-untyped-call]
     least, normal = float(limits.smallest_subnormal), float(limits.smallest_normal)
     # The last two still feel a subnormal that is added to them.
