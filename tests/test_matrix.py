@@ -3,13 +3,13 @@
 import pytest
 
 from codegen.backends import nvrtc
-from codegen.emit.source import render
+from codegen.emit.source import by_file, render
 from codegen.ir import dtypes
 from codegen.ir.matrix import Matrix
 from codegen.ir.program import Target
 from codegen.ops.registry import kernels_of
 from codegen.verify.case import plan_case
-from codegen.verify.matrix import Tools, by_file, find_tools, verify
+from codegen.verify.matrix import Tools, find_tools, verify
 
 
 def units_of(**filters):

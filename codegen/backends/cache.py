@@ -37,13 +37,8 @@ def limit_bytes() -> int:
 
 def cached(key_parts: Sequence[str], build: Callable[[], bytes]) -> bytes:
     """What `build` returns. The key must hold everything that it depends on."""
-    key = hashlib.sha256(repr(list(key_parts)).encode()).hexdigest()
-    folder = directory()
-    entry = folder / f"{key}.bin"
-    try:
-        _make_private(folder)
-    except OSError as error:
-        _warn_once(folder, error)
+    entry = _entry(key_parts)
+    if entry is None:
         return build()
     if (payload := _read(entry)) is not None:
         return payload
@@ -53,10 +48,16 @@ def cached(key_parts: Sequence[str], build: Callable[[], bytes]) -> bytes:
         payload = build()
         try:
             _write(entry, payload)
-            _trim_if_due(folder, len(payload))
+            _trim_if_due(entry.parent, len(payload))
         except OSError as error:
-            _warn_once(folder, error)
+            _warn_once(entry.parent, error)
     return payload
+
+
+def find(key_parts: Sequence[str]) -> bytes | None:
+    """What `cached` has stored under the key, if anything."""
+    entry = _entry(key_parts)
+    return None if entry is None else _read(entry)
 
 
 def usage() -> tuple[int, int]:
@@ -68,6 +69,18 @@ def usage() -> tuple[int, int]:
 def clear() -> None:
     for path, _ in _files(directory()):
         path.unlink(missing_ok=True)
+
+
+def _entry(key_parts: Sequence[str]) -> Path | None:
+    """The key's file, or None if the folder cannot be used."""
+    folder = directory()
+    try:
+        _make_private(folder)
+    except OSError as error:
+        _warn_once(folder, error)
+        return None
+    key = hashlib.sha256(repr(list(key_parts)).encode()).hexdigest()
+    return folder / f"{key}.bin"
 
 
 def _make_private(folder: Path) -> None:

@@ -7,7 +7,7 @@ import zlib
 from typing import Any
 
 from codegen.backends.base import CompileError, MissingToolError
-from codegen.backends.cache import cached
+from codegen.backends.cache import cached, find
 from codegen.emit.templates import digest_of_folder, include_dir
 
 OLDEST_ARCH = 75
@@ -76,14 +76,8 @@ def note_unit_of(kernel: str, unit: str, arch: int) -> None:
 
 def unit_of(kernel: str, arch: int) -> str:
     """The noted unit that includes a lone kernel's source, or else that source."""
-
-    def none_noted() -> bytes:
-        raise LookupError
-
-    try:
-        return zlib.decompress(cached(_unit_key(kernel, arch), none_noted)).decode()
-    except LookupError:
-        return kernel
+    unit = find(_unit_key(kernel, arch))
+    return kernel if unit is None else zlib.decompress(unit).decode()
 
 
 def _unit_key(kernel: str, arch: int) -> list[str]:

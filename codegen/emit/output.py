@@ -1,7 +1,6 @@
 """The output folder: what belongs in it, writing it safely, and checking it."""
 
 import contextlib
-import itertools
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from codegen.emit import manifest
 from codegen.emit.host import host_files
-from codegen.emit.source import file_of, render
+from codegen.emit.source import by_file, render
 from codegen.emit.templates import include_dir
 from codegen.ops.registry import Kernel
 
@@ -18,10 +17,8 @@ _INCLUDE = re.compile(r'^\s*#\s*include "(stridegen/[\w/]+\.h)"', re.MULTILINE)
 
 def files_of(kernels: Sequence[Kernel]) -> dict[str, str]:
     """The text of every file, by its path in the folder."""
-    specs = sorted((kernel.spec for kernel in kernels), key=file_of)
-    files = {
-        file: render(list(unit)) for file, unit in itertools.groupby(specs, file_of)
-    }
+    units = by_file([kernel.spec for kernel in kernels])
+    files = {file: render(unit) for file, unit in units.items()}
     files |= host_files(kernels)
     files |= _headers_of(files.values())
     files[manifest.NAME] = manifest.text_of(

@@ -1,5 +1,6 @@
 """From specs to the text of one source file."""
 
+import itertools
 import re
 import traceback
 from collections.abc import Iterable, Sequence
@@ -17,6 +18,11 @@ _OPENING = re.compile(r'\A((?://.*\n)+)\n((?:#include ".*\n)+)')
 def file_of(spec: Spec) -> str:
     """The file that holds the kernel, relative to the output folder."""
     return f"{spec.target}/{spec.group}{_SUFFIXES[spec.target]}"
+
+
+def by_file(specs: Sequence[Spec]) -> dict[str, list[Spec]]:
+    ordered = sorted(specs, key=file_of)
+    return {file: list(group) for file, group in itertools.groupby(ordered, file_of)}
 
 
 def render(specs: Sequence[Spec]) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from codegen.handover import ascend
 from codegen.handover.named_kernels import remember
 from codegen.handover.planning import Planned, plan_arrays
-from codegen.ir.program import AwaitBounds, Launch, Program, SortKeys
+from codegen.ir.program import Launch, Program
 
 
 class Explanation(dict[str, Any]):
@@ -48,8 +48,8 @@ def explanation_of(call: Planned) -> Explanation:
         op=call.op.name,
         arrays=arrays,
         **facts,
-        sorts=any(isinstance(step, SortKeys) for step in program.steps),
-        waits=any(isinstance(step, AwaitBounds) for step in program.steps),
+        sorts=program.sorts,
+        waits=program.waits,
     )
 
 

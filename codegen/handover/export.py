@@ -11,7 +11,7 @@ from codegen.handover import ascend
 from codegen.handover.planning import Planned
 from codegen.ir.dtypes import DType
 from codegen.ir.names import check_identifier
-from codegen.ir.program import FAULT_RECORD, AwaitBounds, Launch, SortKeys
+from codegen.ir.program import FAULT_RECORD, Launch
 from codegen.ir.struct import Struct
 from codegen.ir.view import ALIGNMENT, Pointer
 
@@ -39,7 +39,7 @@ def _export_cuda(call: Planned, function: str) -> str:
     program = call.program
     if not program.launches:
         raise ValueError("nothing is moved, so there is no kernel; use another shape")
-    if any(isinstance(step, SortKeys) for step in program.steps):
+    if program.sorts:
         raise NotImplementedError(
             "this call sorts with CuPy, which a standalone file cannot;"
             " leave out --deterministic"
@@ -87,7 +87,7 @@ def _export_cuda(call: Planned, function: str) -> str:
         multiprocessors=program.target.multiprocessors,
         scratch_bytes=scratch_starts[-1],
         reports=reports,
-        waits=any(isinstance(step, AwaitBounds) for step in program.steps),
+        waits=program.waits,
         # Private kernels, so that any exports can be linked into one program.
         kernels=unit[unit.index("#include") :].replace(
             'extern "C" __global__', "static __global__"

@@ -3,7 +3,7 @@
 import json
 
 from codegen._version import __version__
-from codegen.backends.cache import cached
+from codegen.backends.cache import cached, find
 from codegen.emit.source import render
 from codegen.emit.templates import digest_of_folder, templates_dir
 from codegen.ir.spec import Spec
@@ -15,14 +15,10 @@ def remember(spec: Spec) -> None:
 
 def recall(name: str) -> tuple[str, str] | None:
     """The target and source of a kernel that was remembered."""
-
-    def refuse() -> bytes:
-        raise KeyError(name)
-
-    try:
-        target, source = json.loads(cached(_key(name), refuse))
-    except KeyError:
+    stored = find(_key(name))
+    if stored is None:
         return None
+    target, source = json.loads(stored)
     return target, source
 
 

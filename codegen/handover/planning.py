@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +10,8 @@ import numpy as np
 from codegen.ir.op import Op
 from codegen.ir.program import Program, Target
 from codegen.ir.view import View
-from codegen.ops.call import Sharing, plan_call
+from codegen.ops.call import Sharing, plan_call, sharing_of
 from codegen.ops.registry import find_op, is_built_in
-from codegen.plan.overlap import views_overlap
 from codegen.plan.slicing import Masks, as_integer, as_integers
 from codegen.runtime import api, scalars
 from codegen.runtime.convert import as_array
@@ -51,8 +50,6 @@ def plan_views(
     out: View | None = None,
     sharing: Sequence[Sharing] = (),
 ) -> Planned:
-    if out and op.destination == "dst":
-        options = {"shape": out.shape, "dtype": out.dtype, **options}
     result, program = plan_call(op, inputs, options, target, out, sharing)
     if any(launch.spec.target != target.name for launch in program.launches):
         raise NotImplementedError(f"{op.name} has no kernel for {target.name}")
@@ -93,7 +90,7 @@ def plan_arrays(
     views = [found.view for found in inputs]
     if not dst:
         return plan_views(op, views, options, target)
-    sharing = [_sharing(found, dst) for found in inputs]
+    sharing = [sharing_of(x.view, dst.view, x.address - dst.address) for x in inputs]
     return plan_views(op, views, options, target, dst.view, sharing)
 
 
@@ -143,13 +140,3 @@ def _read(name: str, value: Any, others: Mapping[str, Any]) -> _Array:
         raise TypeError(f"{name} has no strided memory; pass a dense array")
     address, layout = found
     return _Array(array, address, layout, layout[0].describe(layout, name).view)
-
-
-def _sharing(array: _Array, dst: _Array) -> Sharing:
-    out = dst.view
-    view = replace(array.view, offset=out.offset + array.address - dst.address)
-    if not view.size or not out.size:
-        return Sharing.NONE
-    if view == out:
-        return Sharing.SAME_VIEW
-    return Sharing.SOME if views_overlap(view, out) else Sharing.NONE

@@ -71,6 +71,14 @@ class Program:
     def launches(self) -> list[Launch]:
         return [step for step in self.steps if isinstance(step, Launch)]
 
+    @property
+    def waits(self) -> bool:
+        return any(isinstance(step, AwaitBounds) for step in self.steps)
+
+    @property
+    def sorts(self) -> bool:
+        return any(isinstance(step, SortKeys) for step in self.steps)
+
     def scratch(self, shape: Sequence[int], dtype: DType) -> View:
         """A dense, uninitialised array that lives for the call."""
         slot = self.operands + len(self.scratch_bytes)

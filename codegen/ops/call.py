@@ -10,7 +10,7 @@ from codegen.ir.op import Op
 from codegen.ir.program import Program, Target
 from codegen.ir.view import MAX_BYTES, MAX_RANK, View
 from codegen.ops.layout import plan_copy
-from codegen.plan.overlap import overlaps_itself
+from codegen.plan.overlap import overlaps_itself, views_overlap
 
 
 class Sharing(Enum):
@@ -19,6 +19,16 @@ class Sharing(Enum):
     NONE = 0
     SOME = 1
     SAME_VIEW = 2
+
+
+def sharing_of(view: View, out: View, distance: int) -> Sharing:
+    """For an input whose first item lies `distance` bytes past the destination's."""
+    if not view.size or not out.size:
+        return Sharing.NONE
+    view = replace(view, offset=out.offset + distance)
+    if view == out:
+        return Sharing.SAME_VIEW
+    return Sharing.SOME if views_overlap(view, out) else Sharing.NONE
 
 
 def plan_call(
@@ -32,6 +42,8 @@ def plan_call(
     """The result's view and the steps that fill it. `sharing` is for each input."""
     for name, view in zip(op.inputs, inputs, strict=True):
         _check_limits(name, view)
+    if out is not None and op.destination == "dst":
+        options = {"shape": out.shape, "dtype": out.dtype, **options}
     result = op.result(*inputs, **options)
     _check_limits("the result", result)
     if out is not None:

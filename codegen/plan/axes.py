@@ -39,6 +39,12 @@ def merge_axes(axes: Iterable[Axis]) -> tuple[Axis, ...]:
     return tuple(Axis(*axis) for axis in merge(axes))
 
 
+def numbered_axes(view: View) -> tuple[Axis, ...]:
+    """From an item's number in C order to its offset, as the destination's strides."""
+    axes = zip(view.shape[::-1], view.strides[::-1], strict=True)
+    return merge_axes(Axis(extent, 0, stride) for extent, stride in axes)
+
+
 def count(axes: Iterable[Axis]) -> int:
     return math.prod(axis.extent for axis in axes)
 

@@ -47,8 +47,8 @@ class DeviceProgram:
         # Addresses are those of first items, and pointers count from aligned bases.
         self._first_items = [view.offset for view in views]
         self._first_items += [0] * (len(program.scratch_bytes) + 1)
-        self._awaits = any(isinstance(step, AwaitBounds) for step in program.steps)
-        self._sorts = any(isinstance(step, SortKeys) for step in program.steps)
+        self._awaits = program.waits
+        self._sorts = program.sorts
         self._is_plain = not (self._awaits or self._sorts or self._scratch_bytes)
         self._launches = program.launches
         self._steps = [self._prepare(step) for step in program.steps]

@@ -46,7 +46,7 @@ def run_on_host(
         Region(base + view.span[0], base + view.span[1], writable=slot == 0)
         for slot, (view, base) in enumerate(zip(views, bases, strict=True))
     ]
-    if any(isinstance(step, AwaitBounds) for step in program.steps):
+    if program.waits:
         record = np.zeros_like(record)
     owned: list[NDArray[Any]] = [*map(aligned_bytes, program.scratch_bytes), record]
     for array in owned:

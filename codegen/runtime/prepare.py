@@ -12,9 +12,8 @@ from codegen.ir.names import unknown_choice
 from codegen.ir.op import Op
 from codegen.ir.program import Program
 from codegen.ir.view import View
-from codegen.ops.call import Sharing, plan_call
+from codegen.ops.call import Sharing, plan_call, sharing_of
 from codegen.ops.registry import find_op
-from codegen.plan.overlap import views_overlap
 from codegen.runtime import crossing
 from codegen.runtime.device_program import DeviceProgram
 from codegen.runtime.host_program import run_on_host
@@ -70,17 +69,21 @@ class PreparedCall:
         return out
 
     def plan(self, sharing: Sequence[Sharing] = ()) -> tuple[View, Program]:
-        out, options = self._out and self._out.view, self._options
-        if out and self._op.destination == "dst":
-            options = {"shape": out.shape, "dtype": out.dtype, **options}
+        out = self._out and self._out.view
         views = [operand.view for operand in self._inputs]
-        return plan_call(self._op, views, options, self._backend.target, out, sharing)
+        return plan_call(
+            self._op, views, self._options, self._backend.target, out, sharing
+        )
 
     def _add_runner(self, placement: Placement) -> Runner:
         out = self._operands[0].view
         distances = dict(zip(placement[::2], placement[1::2], strict=True))
         sharing = [
-            _sharing(x.view, out, distances.get(slot))
+            (
+                sharing_of(x.view, out, distances[slot])
+                if slot in distances
+                else Sharing.NONE
+            )
             for slot, x in enumerate(self._inputs, start=1)
         ]
         runner = self._runner(*self.plan(sharing))
@@ -157,12 +160,3 @@ def _distances_that_meet(view: View, out: View) -> tuple[int, int]:
         return 1, 0
     (low, high), (out_low, out_high) = (replace(v, offset=0).span for v in (view, out))
     return out_low - high + 1, out_high - low - 1
-
-
-def _sharing(view: View, out: View, distance: int | None) -> Sharing:
-    if distance is None:
-        return Sharing.NONE
-    view = replace(view, offset=out.offset + distance)
-    if view == out:
-        return Sharing.SAME_VIEW
-    return Sharing.SOME if views_overlap(view, out) else Sharing.NONE

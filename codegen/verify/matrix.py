@@ -1,6 +1,5 @@
 """Verifies kernels a file at a time, with whatever this machine has."""
 
-import itertools
 import os
 import sysconfig
 import traceback
@@ -13,7 +12,7 @@ from codegen.backends import cuda, cxx, nvrtc
 from codegen.backends.ascend_model import AscendModel
 from codegen.backends.base import Backend, CompileError, MissingToolError
 from codegen.backends.cpu import THREAD_ORDERS, CpuBackend
-from codegen.emit.source import file_of, render
+from codegen.emit.source import by_file, render
 from codegen.ir.names import unknown_choice
 from codegen.ir.spec import Spec
 from codegen.verify.case import GUARD_BYTES, plan_case, run_case
@@ -103,11 +102,6 @@ def check_verifiable(specs: Sequence[Spec]) -> None:
             f"rank is {rank}, whose cases would hold over 2^{rank} items; the limit for"
             f" verifying is rank {MAX_VERIFIED_RANK}, and --emit-only goes higher"
         )
-
-
-def by_file(specs: Sequence[Spec]) -> dict[str, list[Spec]]:
-    ordered = sorted(specs, key=file_of)
-    return {file: list(group) for file, group in itertools.groupby(ordered, file_of)}
 
 
 def verify(specs: Sequence[Spec], tools: Tools) -> Iterator[Result]:

@@ -10,11 +10,11 @@ from pathlib import Path
 import jinja2
 
 from codegen.emit import templates
+from codegen.emit.source import by_file
 from codegen.ir.dtypes import as_dtype
 from codegen.ir.matrix import Matrix
 from codegen.ir.spec import Spec
 from codegen.ops.registry import kernels_of
-from codegen.verify.matrix import by_file
 from scripts.mutate.mutants import Mutant
 from scripts.mutate.reach import lines_of_kernels
 

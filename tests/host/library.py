@@ -12,6 +12,7 @@ from codegen.backends.cxx import build_library
 from codegen.emit import output
 from codegen.emit.host import host_files
 from codegen.emit.host.dispatch import is_dispatched
+from codegen.emit.source import by_file
 from codegen.emit.templates import include_dir
 from codegen.ir.matrix import Matrix
 from codegen.ir.program import Launch, Target
@@ -20,7 +21,6 @@ from codegen.ir.struct import Struct
 from codegen.ops.index.base import BOUNDS_CODES
 from codegen.ops.index.reduction import REDUCTIONS
 from codegen.ops.registry import kernels_of
-from codegen.verify.matrix import by_file
 from scripts.benchmark import cxx_library
 
 MOCK = Path(__file__).with_name("mock")

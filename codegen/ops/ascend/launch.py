@@ -7,7 +7,7 @@ from typing import Any
 from codegen.ir.program import Launch, Program
 from codegen.ir.view import Pointer
 from codegen.ops.ascend.spec import AscendSpec
-from codegen.plan.ascend.hardware import ceil_div
+from codegen.plan.arithmetic import ceil_div
 
 # What kMaxThreads in ascend/simt.h allows with 64-bit counts.
 _THREADS_WORTH_A_CORE = 256

@@ -11,8 +11,9 @@ from codegen.ops.ascend.copy import as_dense
 from codegen.ops.ascend.launch import launch_threads, launch_tiles
 from codegen.ops.ascend.lookup_specs import CheckIndices
 from codegen.ops.ascend.spec import AscendSpec, kernel_rank
+from codegen.plan.arithmetic import ceil_div
 from codegen.plan.ascend.copy_tiles import cut_rows
-from codegen.plan.ascend.hardware import ceil_div, tile_budget, whole_blocks
+from codegen.plan.ascend.hardware import tile_budget, whole_blocks
 from codegen.plan.ascend.lookup import Lookup
 
 # The scalar unit starts one DMA for each row, so a row must be long to pay for it.

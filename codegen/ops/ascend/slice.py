@@ -7,9 +7,10 @@ from codegen.ir.view import Pointer, View
 from codegen.ops.ascend.copy import plan_copy
 from codegen.ops.ascend.launch import Facts, add_launch
 from codegen.ops.ascend.slice_specs import slice_spec
+from codegen.plan.arithmetic import ceil_div
 from codegen.plan.ascend import SlicePlan, plan_ascend_slice
 from codegen.plan.ascend.copy_axes import is_dense
-from codegen.plan.ascend.hardware import GM_REACH, MAX_NDDMA_ITEMS, ceil_div
+from codegen.plan.ascend.hardware import GM_REACH, MAX_NDDMA_ITEMS
 from codegen.plan.ascend.slice_fields import tile_shape
 from codegen.plan.ascend.slice_keys import SliceKey
 from codegen.plan.ascend.slice_route import Engine

@@ -8,30 +8,22 @@ from codegen.ir import dtypes
 from codegen.ir.dtypes import DType
 from codegen.ir.op import Case
 from codegen.ir.program import Program
-from codegen.ir.spec import STANDARD_RANK, Spec, points_of_size
+from codegen.ir.spec import STANDARD_RANK, points_of_size
 from codegen.ir.struct import Field, Struct
 from codegen.ir.view import View
 from codegen.ops import structs
+from codegen.ops.casting import CastingSpec
 from codegen.plan.arithmetic import divisor, offset_bits
 from codegen.plan.axes import Axis, Pairing, count, merge_axes, slots_in_run
 
 
 @dataclass(frozen=True, kw_only=True)
-class CopySpec(Spec):
+class CopySpec(CastingSpec):
     """`dtype` is the destination's. Without a cast it stands for all of its size."""
 
     buffers = ("dst", "src")
 
     op: str = "copy"
-    cast_from: DType | None = None
-
-    @property
-    def casts(self) -> bool:
-        return self.cast_from is not None
-
-    @property
-    def source(self) -> DType:
-        return self.cast_from or self.dtype
 
     @property
     def headers(self) -> tuple[str, ...]:  # type: ignore[override]

@@ -1,6 +1,6 @@
 """What the scatter kernels share: which dtypes reduce alike, and their cases."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from codegen.ir import dtypes
 from codegen.ir.dtypes import DType
 from codegen.ir.op import Case
-from codegen.ir.spec import Spec, points_of_word
+from codegen.ir.spec import points_of_word
 from codegen.ir.view import View
+from codegen.ops.casting import CastingSpec
 from codegen.ops.layouts import flipped, padded
 
 REDUCTIONS = ("set", "add", "mul", "min", "max")
@@ -48,17 +49,8 @@ def op_of(reduce: str) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReducingSpec(Spec):
+class ReducingSpec(CastingSpec):
     reduce: str
-    cast_from: DType | None = None
-
-    @property
-    def casts(self) -> bool:
-        return self.cast_from is not None
-
-    @property
-    def source(self) -> DType:
-        return self.cast_from or self.dtype
 
     @property
     def moves_words(self) -> bool:
@@ -100,8 +92,3 @@ def scatter_case(
     return Case(
         label, "scatter_nd", (x, layout, updates), options, x, {1: indices}, bad_index
     )
-
-
-def rows_of(rows: Sequence[int], x: View, depth: int) -> tuple[int, ...]:
-    """The shape of the updates."""
-    return (*rows, *x.shape[depth:])

@@ -16,7 +16,7 @@ from codegen.ops.index.cases import draw_indices
 from codegen.ops.index.reduction import ReducingSpec, op_of, scatter_case
 from codegen.ops.layouts import dense, flipped, padded
 from codegen.plan.arithmetic import ceil_div
-from codegen.plan.axes import Axis, merge_axes
+from codegen.plan.axes import Axis, merge_axes, numbered_axes
 from codegen.plan.lookup import Lookup
 
 SHARED_BYTES = 40 << 10
@@ -132,9 +132,7 @@ def plan(program: Program, lookup: Lookup, reduce: str, bounds: str) -> None:
             map(Axis, one_slice.shape, one_slice.strides, in_cells.table_slice.strides)
         )[::-1]
     )
-    cell_axes = merge_axes(
-        Axis(n, 0, s) for n, s in zip(x.shape[::-1], x.strides[::-1], strict=True)
-    )
+    cell_axes = numbered_axes(x)
     shape = base.shape_of_kernel(program, lookup, axes, len(cell_axes) <= 1)
     shape["rank"] = max(shape["rank"], len(cell_axes))
     spec = PrivateSpec(

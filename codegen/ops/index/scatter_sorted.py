@@ -9,18 +9,19 @@ from codegen.ir.dtypes import DType
 from codegen.ir.matrix import Matrix
 from codegen.ir.op import Case
 from codegen.ir.program import FAULT_RECORD, Program, SortKeys
-from codegen.ir.spec import STANDARD_RANK, WORD_SIZES, Spec
+from codegen.ir.spec import WORD_SIZES, Spec
 from codegen.ir.struct import Field, Struct
 from codegen.ir.view import View
 from codegen.ops import structs
 from codegen.ops.copy import plan_copy
+from codegen.ops.copy.base import choose_rank
 from codegen.ops.index import base
 from codegen.ops.index.cases import draw_indices
 from codegen.ops.index.gather import plan_gather
 from codegen.ops.index.reduction import ReducingSpec, op_of, scatter_case
 from codegen.ops.layouts import dense, flipped, padded
 from codegen.plan.arithmetic import ceil_div, offset_bits
-from codegen.plan.axes import Axis, count, merge_axes
+from codegen.plan.axes import Axis, count, merge_axes, numbered_axes
 from codegen.plan.lookup import Lookup
 
 FAN_IN_BITS = 3  # as in segments.h
@@ -211,22 +212,14 @@ def plan(program: Program, lookup: Lookup, reduce: str, bounds: str) -> None:
     ]
 
     axes, indexed = pairing.axes_in_words(vec_size), lookup.indexed
-    key_axes = merge_axes(
-        Axis(n, 0, s)
-        for n, s in zip(indexed.shape[::-1], indexed.strides[::-1], strict=True)
-    )
+    key_axes = numbered_axes(indexed)
     row_axes = merge_axes(Axis(axis[0], axis[2], 0) for axis in lookup.row_axes)
     threads = lookup.rows * count(axes)
     bits, _ = offset_bits(program.target, (lookup.table, lookup.slices), threads)
     common: dict[str, Any] = {
         "op": op_of(reduce),
         "reduce": reduce,
-        "rank": max(
-            program.target.min_rank or STANDARD_RANK,
-            len(axes),
-            len(key_axes),
-            len(row_axes),
-        ),
+        "rank": choose_rank(program, axes, key_axes, row_axes),
         "offset_bits": bits,
     }
     fields = {

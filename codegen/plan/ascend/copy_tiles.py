@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import isqrt, prod
 
+from codegen.plan.arithmetic import ceil_div
 from codegen.plan.ascend.copy_axes import ONCE, Loop, Nest
 from codegen.plan.ascend.hardware import (
     MIN_BURST_BYTES,
     MIN_TILE_BYTES,
     AscendPlatform,
-    ceil_div,
     tile_budget,
     whole_blocks,
 )

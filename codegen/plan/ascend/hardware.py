@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields
 
+from codegen.plan.arithmetic import ceil_div
 from codegen.plan.slicing import as_integer
 
 UB_BLOCK = 32  # every UB operand starts on a multiple of this
@@ -44,10 +45,6 @@ class AscendPlatform:
 
 
 DEFAULT_PLATFORM = AscendPlatform()
-
-
-def ceil_div(value: int, divisor: int) -> int:
-    return -(-value // divisor)
 
 
 def whole_blocks(nbytes: int) -> int:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from codegen.plan.ascend.hardware import MIN_BURST_BYTES, ceil_div
+from codegen.plan.arithmetic import ceil_div
+from codegen.plan.ascend.hardware import MIN_BURST_BYTES
 from codegen.plan.ascend.slice_axes import Geometry
 from codegen.plan.ascend.slice_keys import MAX_AXES, NDDMA_AXES
 

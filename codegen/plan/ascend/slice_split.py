@@ -3,12 +3,8 @@
 from dataclasses import dataclass
 from math import prod
 
-from codegen.plan.ascend.hardware import (
-    UB_BLOCK,
-    AscendPlatform,
-    ceil_div,
-    whole_blocks,
-)
+from codegen.plan.arithmetic import ceil_div
+from codegen.plan.ascend.hardware import UB_BLOCK, AscendPlatform, whole_blocks
 from codegen.plan.ascend.slice_axes import Geometry
 from codegen.plan.ascend.slice_keys import NDDMA_AXES
 from codegen.plan.ascend.slice_route import SMALL_BYTES, Engine, Route
