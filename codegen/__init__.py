@@ -18,18 +18,18 @@ from codegen.runtime.api import (
 if TYPE_CHECKING:
     from codegen.backends.ascend_model import AscendModel
     from codegen.backends.base import CompileError, KernelTrap, MissingToolError
-    from codegen.handover.explanation import explain
-    from codegen.plan.ascend import AscendPlatform, plan_ascend_slice
+    from codegen.explainer.explanation import explain
+    from codegen.targets.ascend.tiling import AscendPlatform, plan_ascend_slice
 
 # Imported on first use, which keeps `import codegen` quick.
 _LAZY = {
     "AscendModel": "codegen.backends.ascend_model",
-    "AscendPlatform": "codegen.plan.ascend",
+    "AscendPlatform": "codegen.targets.ascend.tiling",
     "CompileError": "codegen.backends.base",
     "KernelTrap": "codegen.backends.base",
     "MissingToolError": "codegen.backends.base",
-    "explain": "codegen.handover.explanation",
-    "plan_ascend_slice": "codegen.plan.ascend",
+    "explain": "codegen.explainer.explanation",
+    "plan_ascend_slice": "codegen.targets.ascend.tiling",
 }
 
 __all__ = [

@@ -4,7 +4,7 @@ import pytest
 
 from codegen.backends import cache, cuda, nvrtc
 from codegen.ir import dtypes
-from codegen.ops.copy.strided import StridedSpec
+from codegen.targets.cuda.copy.strided import StridedSpec
 
 
 @pytest.fixture(autouse=True)

@@ -23,7 +23,11 @@ from codegen.emit.templates import include_dir
 from codegen.ir.names import unknown_choice
 from codegen.ir.program import Launch, Target
 from codegen.ir.spec import Spec
-from codegen.plan.ascend.hardware import DEFAULT_PLATFORM, MAX_BLOCKS, AscendPlatform
+from codegen.targets.ascend.tiling.hardware import (
+    DEFAULT_PLATFORM,
+    MAX_BLOCKS,
+    AscendPlatform,
+)
 
 __all__ = ["AscendModel", "AscendTrap", "TrapKind"]
 

@@ -7,7 +7,7 @@ import click
 from codegen._version import __version__
 from codegen.backends.base import CompileError, MissingToolError
 from codegen.cli.build import build
-from codegen.cli.handover import explain, export
+from codegen.cli.explain import explain, export
 from codegen.cli.kernels import list_kernels, show
 from codegen.cli.machine import clear_cache, info
 from codegen.cli.plugins import plugin_option

@@ -10,18 +10,18 @@ import click
 from codegen.cli import spellings
 from codegen.cli.filters import TARGETS
 from codegen.cli.plugins import plugin_option
-from codegen.handover.planning import Planned, plan_views
+from codegen.explainer.planning import Planned, plan_views
 from codegen.ir.dtypes import DType, as_dtype
 from codegen.ir.names import unknown_choice
 from codegen.ir.op import Op
 from codegen.ir.program import Target
 from codegen.ir.view import ALIGNMENT, View
-from codegen.ops.call import Sharing
+from codegen.layout.slicing import resolve_slice
 from codegen.ops.gather import slices_shape
 from codegen.ops.registry import find_op, op_names
-from codegen.plan.ascend import AscendPlatform
-from codegen.plan.slicing import resolve_slice
+from codegen.ops.shared.call import Sharing
 from codegen.runtime.scalars import as_item
+from codegen.targets.ascend.tiling import AscendPlatform
 
 _OP_ALIASES = {
     "slice": "strided_slice",

@@ -9,7 +9,7 @@ from codegen.backends import nvrtc
 from codegen.cli.filters import with_filters
 from codegen.emit.manifest import entry_of
 from codegen.emit.source import render
-from codegen.handover.named_kernels import recall
+from codegen.explainer.named_kernels import recall
 from codegen.ops.registry import Kernel
 
 

@@ -4,7 +4,7 @@ import ast
 import re
 from typing import Any
 
-from codegen.plan.slicing import Masks
+from codegen.layout.slicing import Masks
 
 _INTEGER = r"[-+]?\d[\d_]{0,29}(?<!_)"
 _NEW_AXIS = ("none", "newaxis", "np.newaxis", "numpy.newaxis")

@@ -12,8 +12,8 @@ from codegen.ir.op import Op
 from codegen.ir.program import Program
 from codegen.ir.spec import Spec
 from codegen.ir.view import View
-from codegen.ops import ascend
-from codegen.ops.index import gather
+from codegen.targets import ascend
+from codegen.targets.cuda.index import gather
 
 BOUNDS = ("raise", "defer", "drop", "clip")
 

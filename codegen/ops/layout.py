@@ -13,9 +13,10 @@ from codegen.ir.op import Op
 from codegen.ir.program import Program
 from codegen.ir.spec import Spec
 from codegen.ir.view import View
-from codegen.ops import ascend, copy
-from codegen.ops.reference import cast
-from codegen.plan.slicing import Masks, resolve_slice
+from codegen.layout.slicing import Masks, resolve_slice
+from codegen.ops.shared.reference import cast
+from codegen.targets import ascend
+from codegen.targets.cuda import copy
 
 Shape = tuple[int, ...]
 Order = Literal["C", "F"]

@@ -13,11 +13,11 @@ from codegen.ir.op import Op
 from codegen.ir.program import Program
 from codegen.ir.spec import Spec
 from codegen.ir.view import View
-from codegen.ops import ascend
 from codegen.ops.gather import resolve_tuples, slices_shape
-from codegen.ops.index import scatter
-from codegen.ops.index.reduction import REDUCTIONS
-from codegen.ops.reference import cast
+from codegen.ops.shared.reference import cast
+from codegen.targets import ascend
+from codegen.targets.cuda.index import scatter
+from codegen.targets.cuda.index.reduction import REDUCTIONS
 
 # NumPy's `same_kind` rule allows a cast within a kind, or to a later one.
 _KINDS = ("bool", "uint", "int", "float", "complex")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from codegen.plan.slicing import Masks, as_integer
+from codegen.layout.slicing import Masks, as_integer
 from codegen.runtime.call import dispatch
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from codegen.ir.dtypes import as_dtype
-from codegen.plan.slicing import Masks
+from codegen.layout.slicing import Masks
 
 Options = tuple[tuple[str, Any], ...]
 

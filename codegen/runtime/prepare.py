@@ -12,8 +12,8 @@ from codegen.ir.names import unknown_choice
 from codegen.ir.op import Op
 from codegen.ir.program import Program
 from codegen.ir.view import View
-from codegen.ops.call import Sharing, plan_call, sharing_of
 from codegen.ops.registry import find_op
+from codegen.ops.shared.call import Sharing, plan_call, sharing_of
 from codegen.runtime import crossing
 from codegen.runtime.device_program import DeviceProgram
 from codegen.runtime.host_program import run_on_host

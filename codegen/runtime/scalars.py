@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from codegen.ir import dtypes
 from codegen.ir.dtypes import DType, as_dtype, check_cast
-from codegen.ops.reference import cast
+from codegen.ops.shared.reference import cast
 
 NUMBERS = (bool, int, float, complex, np.generic)
 PYTHON_VALUES = (*NUMBERS, list, tuple, range)

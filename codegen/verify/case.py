@@ -14,8 +14,8 @@ from codegen.backends.cuda import CudaBackend
 from codegen.ir.op import Case
 from codegen.ir.program import Program, Target
 from codegen.ir.view import ALIGNMENT, View
-from codegen.ops.call import Sharing, plan_call
 from codegen.ops.registry import find_op
+from codegen.ops.shared.call import Sharing, plan_call
 from codegen.runtime.device_program import DeviceProgram
 from codegen.runtime.faults import Fault
 from codegen.runtime.host_program import DEFERRED_RECORD, aligned_bytes, run_on_host

@@ -8,8 +8,8 @@ from codegen.backends.ascend_model import AscendModel
 from codegen.backends.base import Region
 from codegen.ir.program import Program, Target
 from codegen.ir.view import Pointer
-from codegen.ops.ascend.slice import launch_slice
-from codegen.plan.ascend import AscendPlatform
+from codegen.targets.ascend.slice import launch_slice
+from codegen.targets.ascend.tiling import AscendPlatform
 
 DEFAULT = AscendPlatform()
 

@@ -10,7 +10,7 @@ import codegen
 from codegen.backends.ascend_model import AscendModel
 from codegen.ir import dtypes
 from codegen.ir.matrix import Matrix
-from codegen.ops import ascend
+from codegen.targets import ascend
 from tests.ascend.programs import assert_same_bits, random_array
 
 REAL = (dtypes.BOOL, *dtypes.INTEGERS, *dtypes.FLOATS)

@@ -11,7 +11,7 @@ from numpy import s_
 import codegen
 from codegen.ir import dtypes
 from codegen.ir.view import View
-from codegen.ops import ascend
+from codegen.targets import ascend
 from tests.ascend.programs import (
     assert_same_bits,
     new_program,

@@ -9,12 +9,12 @@ import pytest
 from numpy import s_
 
 from codegen.backends.ascend_model import AscendModel
-from codegen.handover.ascend import explain, export
+from codegen.explainer.ascend import explain, export
 from codegen.ir.dtypes import as_dtype
 from codegen.ir.program import Program, Target
 from codegen.ir.view import View
-from codegen.ops import ascend
-from codegen.plan.slicing import Masks
+from codegen.layout.slicing import Masks
+from codegen.targets import ascend
 from tests.ascend.programs import (
     assert_same_bits,
     new_program,

@@ -9,7 +9,7 @@ from codegen.emit.source import render, with_headers_inlined
 from codegen.ir import dtypes
 from codegen.ir.matrix import Matrix
 from codegen.ops.registry import kernels_of
-from codegen.plan.ascend.slice_keys import SliceKey
+from codegen.targets.ascend.tiling.slice_keys import SliceKey
 from codegen.verify.case import plan_case
 from codegen.verify.matrix import Tools, verify
 

@@ -12,9 +12,9 @@ import codegen
 from codegen.backends.ascend_model import AscendModel
 from codegen.ir.dtypes import as_dtype
 from codegen.ir.matrix import Matrix
-from codegen.ops import ascend
-from codegen.plan.ascend import AscendPlatform, plan_ascend_slice
-from codegen.plan.ascend.slice_keys import SliceKey
+from codegen.targets import ascend
+from codegen.targets.ascend.tiling import AscendPlatform, plan_ascend_slice
+from codegen.targets.ascend.tiling.slice_keys import SliceKey
 from tests.ascend.programs import (
     DEFAULT,
     random_array,

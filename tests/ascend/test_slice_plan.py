@@ -2,8 +2,8 @@ import struct
 
 import pytest
 
-from codegen.plan.ascend import AscendPlatform, plan_ascend_slice
-from codegen.plan.ascend.slice_keys import SliceKey
+from codegen.targets.ascend.tiling import AscendPlatform, plan_ascend_slice
+from codegen.targets.ascend.tiling.slice_keys import SliceKey
 from tests.ascend.vectors import PLANNED, REFUSED, plan_of, vector_id
 
 # The layouts written out by hand, padding included, to check the derived ones.

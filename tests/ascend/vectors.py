@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from codegen.plan.ascend import AscendPlatform, plan_ascend_slice
+from codegen.targets.ascend.tiling import AscendPlatform, plan_ascend_slice
 
 _PATH = Path(__file__).parents[1] / "data" / "tiling_vectors.jsonl"
 VECTORS = [json.loads(line) for line in _PATH.read_text().splitlines()]

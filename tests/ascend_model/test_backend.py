@@ -19,7 +19,7 @@ from codegen.ir import dtypes
 from codegen.ir.program import Launch, Target
 from codegen.ir.spec import Spec
 from codegen.ir.struct import Field, Struct
-from codegen.plan.ascend import AscendPlatform
+from codegen.targets.ascend.tiling import AscendPlatform
 from tests.ascend_model.kernels import run, unit
 
 ROOT = Path(__file__).parents[2]

@@ -4,7 +4,7 @@ import pytest
 from codegen.cli import spellings
 from codegen.ir import dtypes
 from codegen.ir.view import View
-from codegen.plan.slicing import resolve_slice
+from codegen.layout.slicing import resolve_slice
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from dataclasses import replace
 from codegen.ir import dtypes
 from codegen.ir.op import Case
 from codegen.ir.view import View
-from codegen.ops.index.reduction import REDUCTIONS
-from codegen.plan.slicing import Masks, resolve_slice
+from codegen.layout.slicing import Masks, resolve_slice
+from codegen.targets.cuda.index.reduction import REDUCTIONS
 
 CASTS = ((dtypes.UINT8, dtypes.FLOAT16), (dtypes.FLOAT32, dtypes.BFLOAT16))
 _MOVED = (*dtypes.OF_SIZE.values(), dtypes.BOOL, dtypes.FLOAT16, dtypes.FLOAT32)

@@ -18,9 +18,9 @@ from codegen.ir.matrix import Matrix
 from codegen.ir.program import Launch, Target
 from codegen.ir.spec import Spec
 from codegen.ir.struct import Struct
-from codegen.ops.index.base import BOUNDS_CODES
-from codegen.ops.index.reduction import REDUCTIONS
 from codegen.ops.registry import kernels_of
+from codegen.targets.cuda.index.base import BOUNDS_CODES
+from codegen.targets.cuda.index.reduction import REDUCTIONS
 from scripts.benchmark import cxx_library
 
 MOCK = Path(__file__).with_name("mock")

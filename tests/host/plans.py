@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from codegen.backends.cpu import CpuBackend
 from codegen.ir.program import FAULT_RECORD, Pointer, Program, Target
-from codegen.ops.index.cases import draw_indices
+from codegen.targets.cuda.index.cases import draw_indices
 from codegen.verify.case import plan_case, run_case
 from scripts.benchmark.cxx_library import view_at
 from tests.host.library import load

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from codegen.ir.dtypes import as_dtype
-from codegen.plan.slicing import Masks
+from codegen.layout.slicing import Masks
 from codegen.runtime.scalars import as_item
 from tests.conformance import CASES, assert_same_bits, base_array, view_of
 from tests.host.arrays import execute

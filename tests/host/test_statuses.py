@@ -7,7 +7,7 @@ import pytest
 
 from codegen.ir import dtypes
 from codegen.ir.view import View
-from codegen.plan.overlap import overlaps_itself, views_overlap
+from codegen.layout.overlap import overlaps_itself, views_overlap
 from scripts.benchmark.cxx_library import view_at
 from tests.host.arrays import execute
 from tests.host.library import Code

@@ -8,8 +8,8 @@ import pytest
 from codegen.emit.host import host_files
 from codegen.ir import dtypes
 from codegen.ir.matrix import Matrix
-from codegen.ops.copy.rows import RowsSpec
 from codegen.ops.registry import Kernel
+from codegen.targets.cuda.copy.rows import RowsSpec
 from tests.host.arrays import execute
 from tests.host.library import Code, library_of
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from codegen.ir import dtypes
 from codegen.ir.view import MAX_BYTES, View
-from codegen.plan.ascend import AscendPlatform
+from codegen.targets.ascend.tiling import AscendPlatform
 from tests.proof import layouts
 from tests.proof.layouts import any_order, lay_out, placed, small_shape
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from codegen.ir.dtypes import as_dtype
-from codegen.ops.reference import cast
+from codegen.layout.slicing import Masks
 from codegen.ops.registry import find_op
-from codegen.plan.slicing import Masks
+from codegen.ops.shared.reference import cast
 
 
 def bits(array):

@@ -9,7 +9,7 @@ import pytest
 
 import codegen
 from codegen.ir import dtypes
-from codegen.ops import reference
+from codegen.ops.shared import reference
 from tests.conformance import assert_same_bits
 from tests.proof.devices import device_named
 

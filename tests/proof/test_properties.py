@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, example, given, seed, settings
 from hypothesis import strategies as st
 
-from codegen.plan.ascend.slice_keys import SliceKey
+from codegen.targets.ascend.tiling.slice_keys import SliceKey
 from tests.machine import CUDA_BACKENDS
 from tests.proof.calls import DRAWS, Palette
 from tests.proof.check import check, kernels_of_call

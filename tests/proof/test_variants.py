@@ -9,8 +9,8 @@ import pytest
 from codegen.ir import dtypes
 from codegen.ir.matrix import Matrix
 from codegen.ir.view import View
-from codegen.ops.layouts import dense, flipped, padded, stepped
 from codegen.ops.registry import kernels_of
+from codegen.targets.case_layouts import dense, flipped, padded, stepped
 from tests.proof import calls
 from tests.proof.calls import GUARD_BYTES, Call, Palette
 from tests.proof.check import check, kernels_of_call

@@ -5,7 +5,8 @@ from typing import Any
 from codegen.emit.host.spelling import enumerator, literal
 from codegen.ir import dtypes, program, spec, view
 from codegen.ir.dtypes import DType
-from codegen.ops.copy import (
+from codegen.layout import arithmetic, planes
+from codegen.targets.cuda.copy import (
     channels,
     fill,
     pack,
@@ -15,9 +16,8 @@ from codegen.ops.copy import (
     staged,
     transpose,
 )
-from codegen.ops.index import gather_sweep, scatter_private, scatter_sorted
-from codegen.ops.index.reduction import REDUCTIONS, shared_form
-from codegen.plan import arithmetic, planes
+from codegen.targets.cuda.index import gather_sweep, scatter_private, scatter_sorted
+from codegen.targets.cuda.index.reduction import REDUCTIONS, shared_form
 
 
 def template_values() -> dict[str, Any]:

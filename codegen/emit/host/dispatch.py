@@ -8,12 +8,20 @@ from codegen.emit.host.spelling import literal
 from codegen.ir import dtypes
 from codegen.ir.spec import Spec
 from codegen.ir.struct import Struct
-from codegen.ops.copy import channels, fill, pack, repeat, rows, staged, strided
-from codegen.ops.copy.transpose import TransposeSpec
-from codegen.ops.index import check, gather, gather_sweep
-from codegen.ops.index.scatter_atomic import AtomicSpec
-from codegen.ops.index.scatter_private import PrivateSpec
 from codegen.ops.registry import Kernel
+from codegen.targets.cuda.copy import (
+    channels,
+    fill,
+    pack,
+    repeat,
+    rows,
+    staged,
+    strided,
+)
+from codegen.targets.cuda.copy.transpose import TransposeSpec
+from codegen.targets.cuda.index import check, gather, gather_sweep
+from codegen.targets.cuda.index.scatter_atomic import AtomicSpec
+from codegen.targets.cuda.index.scatter_private import PrivateSpec
 
 # By spec class: its name in C++, its Family, and its key besides rank and offset width.
 _STRATEGIES: Mapping[type[Spec], tuple[str, str, str]] = {

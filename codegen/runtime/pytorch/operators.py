@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from codegen.ir.dtypes import as_dtype
-from codegen.plan.slicing import Masks, resolve_slice
+from codegen.layout.slicing import Masks, resolve_slice
 from codegen.runtime import scalars
 from codegen.runtime.pytorch import batching, shapes
 from codegen.runtime.pytorch.gradients import differentiate, refuse_gradients

@@ -5,8 +5,8 @@ from typing import Any
 
 from codegen.ir.dtypes import as_dtype, check_cast
 from codegen.ir.view import View
+from codegen.layout.slicing import Masks, resolve_slice
 from codegen.ops.gather import slices_shape
-from codegen.plan.slicing import Masks, resolve_slice
 
 Sizes = Sequence[Any]
 

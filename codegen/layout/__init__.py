@@ -1,0 +1,1 @@
+"""Layout analysis that both targets share: pure functions of views."""

@@ -1,6 +1,0 @@
-"""The copy family. Slices, permutations, tiles and broadcasts feed it as views."""
-
-from codegen.ops.copy.fill import plan_fill
-from codegen.ops.copy.select import plan_copy, specs
-
-__all__ = ["plan_copy", "plan_fill", "specs"]

@@ -1,1 +1,0 @@
-"""Pure functions from layouts to launch parameters."""

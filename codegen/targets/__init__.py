@@ -1,0 +1,1 @@
+"""Each target implements the primitives with strategies of its own."""

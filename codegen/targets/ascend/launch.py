@@ -1,0 +1,86 @@
+"""A launch that remembers how it was planned, for `explain`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from codegen.ir.program import Launch, Program
+from codegen.ir.view import Pointer
+from codegen.layout.arithmetic import ceil_div
+from codegen.targets.ascend.spec import AscendSpec
+
+# What kMaxThreads in ascend/simt.h allows with 64-bit counts.
+_THREADS_WORTH_A_CORE = 256
+
+
+@dataclass(frozen=True)
+class Facts:
+    why: str
+    cores: Mapping[str, Any]
+    tiles: Mapping[str, Any] = field(default_factory=dict)
+    buffers: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # count, bytes
+
+    @property
+    def ub_bytes(self) -> int:
+        return sum(count * size for count, size in self.buffers.values())
+
+
+@dataclass(frozen=True)
+class AscendLaunch(Launch):
+    spec: AscendSpec
+    facts: Facts
+
+
+def launches_of(program: Program) -> list[AscendLaunch]:
+    if program.target.name != "ascend":
+        raise ValueError(
+            f"the program is for {program.target.name}; plan it for ascend"
+        )
+    return [step for step in program.steps if isinstance(step, AscendLaunch)]
+
+
+def add_launch(
+    program: Program,
+    spec: AscendSpec,
+    blocks: int,
+    pointers: tuple[Pointer, ...],
+    fields: Mapping[str, Any],
+    facts: Facts,
+) -> None:
+    spec.params.pack(fields)  # refuses a value that its field would cut short
+    program.steps.append(AscendLaunch(spec, blocks, pointers, fields, facts))
+
+
+def launch_threads(
+    program: Program,
+    spec: AscendSpec,
+    pointers: tuple[Pointer, ...],
+    fields: Mapping[str, Any],
+    items: int,
+    why: str,
+) -> None:
+    """Launch a SIMT kernel whose threads stride through `items`."""
+    blocks = min(program.target.platform.cores, ceil_div(items, _THREADS_WORTH_A_CORE))
+    cores = {"items": items, "items_per_core": ceil_div(items, blocks)}
+    add_launch(program, spec, blocks, pointers, fields, Facts(why, cores))
+
+
+def launch_tiles(
+    program: Program,
+    spec: AscendSpec,
+    pointers: tuple[Pointer, ...],
+    fields: Mapping[str, Any],
+    shape: tuple[int, ...],
+    why: str,
+    buffers: int = 2,
+) -> None:
+    """Launch a DMA kernel whose blocks take its tiles, of `shape` words, in turn."""
+    count = fields["tiles"]
+    blocks = min(program.target.platform.cores, count)
+    facts = Facts(
+        why,
+        cores={"tiles_per_core": ceil_div(count, blocks)},
+        tiles={"count": count, "shape": list(shape), "word_bytes": spec.word_bytes},
+        buffers={"tile": (buffers, fields["bufferBytes"])},
+    )
+    add_launch(program, spec, blocks, pointers, fields, facts)

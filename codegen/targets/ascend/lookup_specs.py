@@ -1,0 +1,235 @@
+"""The kernels behind gather_nd and scatter_nd."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+from codegen.ir import dtypes
+from codegen.ir.dtypes import INT32, INT64, UINT32, UINT64, DType
+from codegen.ir.op import Case
+from codegen.ir.struct import Field, Struct
+from codegen.targets.ascend import lookup_cases
+from codegen.targets.ascend.copy_specs import word_points
+from codegen.targets.ascend.spec import AscendSpec
+
+# What SetAtomicAdd takes.
+DMA_ADD_TYPES = (
+    dtypes.INT8,
+    dtypes.INT16,
+    dtypes.INT32,
+    dtypes.FLOAT16,
+    dtypes.BFLOAT16,
+    dtypes.FLOAT32,
+)
+# What asc_atomic_add takes, and the type that adds alike.
+SIMT_ADD_TYPES = {
+    dtypes.INT32: dtypes.UINT32,
+    dtypes.UINT32: dtypes.UINT32,
+    dtypes.INT64: dtypes.UINT64,
+    dtypes.UINT64: dtypes.UINT64,
+    dtypes.FLOAT16: dtypes.FLOAT16,
+    dtypes.BFLOAT16: dtypes.BFLOAT16,
+    dtypes.FLOAT32: dtypes.FLOAT32,
+}
+
+_BATCH_FIELDS = (
+    Field("batchRows", INT64, comment="tuples in one batch"),
+    Field("batchStep", INT64),
+)
+_TILE_FIELDS = (
+    Field("tiles", INT64),
+    Field("tileRows", INT32),
+    Field("tileColumns", INT32),
+    Field("bufferBytes", UINT32),
+)
+_COLUMN_STEP = Field("columnStep", INT64)
+
+
+def _lookup_struct(name: str, rank: int, *own: Field) -> Struct:
+    fields = (
+        Field("rows", INT64, comment="index tuples"),
+        Field("columns", INT64, comment="the kernel's words in one slice"),
+        Field("extent", INT64, rank, "of the indexed axes"),
+        Field("step", INT64, rank, "in words, of either sign"),
+        Field("depth", INT32, comment="indices in one tuple"),
+        Field("clips", INT32, comment="1 to clamp a bad index, 0 to drop its tuple"),
+    )
+    return Struct(f"{name}Depth{rank}", (*fields, *own))
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckIndices(AscendSpec):
+    """For gathers and scatters alike. Its rank, like theirs, is the longest tuple."""
+
+    strategy = "check"
+    template = "ascend/check_indices.j2"
+    buffers = ("indices", "fault")
+    headers = ("ascend/lookup_simt.h", "fault.h")
+
+    op: str = "gather_nd"
+    tiling_key: int = 1100
+    dtype: DType = dtypes.UINT8
+    offset_bits: int = 64
+
+    @property
+    def params(self) -> Struct:
+        fields = (
+            Field("rows", UINT64, comment="index tuples"),
+            Field("extent", UINT64, self.rank, "of the indexed axes"),
+            Field("depth", INT32, comment="indices in one tuple"),
+            Field("firstAxis", INT32, comment="the axis of x that the first indexes"),
+            Field("reports", INT32, comment="0 in the first launch, 1 in the second"),
+        )
+        return Struct(f"CheckDepth{self.rank}", fields)
+
+    @property
+    def points(self) -> Mapping[DType, int]:
+        return dict.fromkeys(dtypes.ALL, 1)
+
+    def cases(self) -> Iterable[Case]:
+        return lookup_cases.check_cases(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowGather(AscendSpec):
+    strategy = "rows"
+    template = "ascend/gather_rows.j2"
+    buffers = ("x", "indices", "y")
+    headers = ("ascend/lookup_rows.h",)
+
+    op: str = "gather_nd"
+    tiling_key: int = 1101
+    dtype: DType = dtypes.UINT8
+    offset_bits: int = 64
+
+    @property
+    def params(self) -> Struct:
+        return _lookup_struct("RowLookup", self.rank, *_BATCH_FIELDS, *_TILE_FIELDS)
+
+    @property
+    def points(self) -> Mapping[DType, int]:
+        return dict.fromkeys(dtypes.ALL, 1)
+
+    def cases(self) -> Iterable[Case]:
+        return lookup_cases.row_gather_cases(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimtGather(AscendSpec):
+    strategy = "simt"
+    template = "ascend/gather_simt.j2"
+    buffers = ("x", "indices", "y")
+    headers = ("ascend/lookup_simt.h",)
+
+    op: str = "gather_nd"
+    tiling_key: int = 1102
+
+    @property
+    def name_parts(self) -> tuple[str, ...]:
+        return (f"w{self.word_bytes}", f"o{self.offset_bits}")
+
+    @property
+    def params(self) -> Struct:
+        return _lookup_struct("SimtGather", self.rank, _COLUMN_STEP, *_BATCH_FIELDS)
+
+    @property
+    def points(self) -> Mapping[DType, int]:
+        return word_points(self.word_bytes)
+
+    def cases(self) -> Iterable[Case]:
+        return lookup_cases.simt_gather_cases(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScatterSpec(AscendSpec):
+    """It works in place: y already holds x."""
+
+    buffers: ClassVar[tuple[str, ...]] = ("indices", "updates", "y")
+
+    op: str = "scatter_nd_add"
+    offset_bits: int = 64
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowAdd(ScatterSpec):
+    strategy = "rows"
+    template = "ascend/scatter_rows.j2"
+    headers = ("ascend/lookup_rows.h",)
+
+    tiling_key: int = 1200
+
+    @property
+    def name_parts(self) -> tuple[str, ...]:
+        return (self.dtype.ctype,)
+
+    @property
+    def params(self) -> Struct:
+        return _lookup_struct("RowLookup", self.rank, *_BATCH_FIELDS, *_TILE_FIELDS)
+
+    @property
+    def points(self) -> Mapping[DType, int]:
+        return _with_complex([self.dtype])
+
+    def cases(self) -> Iterable[Case]:
+        return lookup_cases.row_add_cases(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimtAdd(ScatterSpec):
+    strategy = "simt"
+    template = "ascend/scatter_simt.j2"
+    headers = ("ascend/lookup_simt.h",)
+
+    tiling_key: int = 1201
+
+    @property
+    def name_parts(self) -> tuple[str, ...]:
+        return (self.dtype.ctype, f"o{self.offset_bits}")
+
+    @property
+    def params(self) -> Struct:
+        return _lookup_struct("SimtAdd", self.rank, _COLUMN_STEP)
+
+    @property
+    def points(self) -> Mapping[DType, int]:
+        return _with_complex(
+            d for d, own in SIMT_ADD_TYPES.items() if own == self.dtype
+        )
+
+    def cases(self) -> Iterable[Case]:
+        return lookup_cases.simt_add_cases(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OrderedScatter(ScatterSpec):
+    """For every reduction that has no atomic, and for sums that must not vary."""
+
+    strategy = "ordered"
+    template = "ascend/scatter_ordered.j2"
+    headers = ("ascend/lookup_simt.h", "ascend/reduce.h")
+
+    op: str = "scatter_nd"
+    tiling_key: int = 1202
+    reduce: str
+
+    @property
+    def name_parts(self) -> tuple[str, ...]:
+        moves = self.reduce == "set"
+        return (self.reduce, f"w{self.word_bytes}" if moves else self.dtype.ctype)
+
+    @property
+    def params(self) -> Struct:
+        owners = Field("ownerBits", INT32, comment="log2 of the groups that share y")
+        return _lookup_struct("OrderedScatter", self.rank, _COLUMN_STEP, owners)
+
+    @property
+    def points(self) -> Mapping[DType, int]:
+        return word_points(self.word_bytes) if self.reduce == "set" else {self.dtype: 1}
+
+    def cases(self) -> Iterable[Case]:
+        return lookup_cases.ordered_cases(self, self.reduce)
+
+
+def _with_complex(added: Iterable[DType]) -> dict[DType, int]:
+    points = dict.fromkeys(added, 1)
+    return points | ({dtypes.COMPLEX64: 1} if dtypes.FLOAT32 in points else {})

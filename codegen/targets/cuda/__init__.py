@@ -1,0 +1,1 @@
+"""The CUDA strategies, and the choice between them."""
