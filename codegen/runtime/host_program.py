@@ -1,7 +1,7 @@
 """Runs a program on a backend that works in host memory."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,8 +39,9 @@ def run_on_host(
     views: Sequence[View],
     addresses: Sequence[int],
     record: NDArray[np.uint64] = DEFERRED_RECORD,
+    allocate: Callable[[int], NDArray[np.uint8]] = aligned_bytes,
 ) -> None:
-    """`views` and `addresses` give the result, then each input."""
+    """`views` and `addresses` give the result, then each input; `allocate`, scratch."""
     bases = [at - view.offset for view, at in zip(views, addresses, strict=True)]
     memory = [
         Region(base + view.span[0], base + view.span[1], writable=slot == 0)
@@ -48,7 +49,7 @@ def run_on_host(
     ]
     if program.waits:
         record = np.zeros_like(record)
-    owned: list[NDArray[Any]] = [*map(aligned_bytes, program.scratch_bytes), record]
+    owned: list[NDArray[Any]] = [*map(allocate, program.scratch_bytes), record]
     for array in owned:
         bases.append(array.ctypes.data)
         memory.append(Region(bases[-1], bases[-1] + array.nbytes, writable=True))

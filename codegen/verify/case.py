@@ -24,6 +24,17 @@ from codegen.verify.values import draw
 GUARD_BYTES = 256
 
 
+def poisoned_bytes(size: int, random: np.random.Generator) -> NDArray[np.uint8]:
+    memory = aligned_bytes(size)
+    memory[:] = np.frombuffer(random.bytes(size), np.uint8)
+    return memory
+
+
+def _scratch(size: int) -> NDArray[np.uint8]:
+    """Fresh memory may hold zeros or the last run's values, which hide a stray read."""
+    return poisoned_bytes(size, np.random.default_rng(size))
+
+
 class Buffer:
     """A view laid over random bytes, with guards of them on both sides."""
 
@@ -32,8 +43,7 @@ class Buffer:
         self.view = replace(
             view, offset=view.offset - begin + begin % ALIGNMENT + guard
         )
-        self.bytes = aligned_bytes(max(self.view.span[1] + guard, 1))
-        self.bytes[:] = np.frombuffer(random.bytes(self.bytes.size), np.uint8)
+        self.bytes = poisoned_bytes(max(self.view.span[1] + guard, 1), random)
 
     def items(self, memory: NDArray[np.uint8], raw: bool = False) -> NDArray[Any]:
         view = self.view
@@ -122,7 +132,7 @@ def _execute(
     try:
         if isinstance(backend, HostBackend):
             addresses = [b.bytes.ctypes.data + b.view.offset for b in buffers]
-            run_on_host(backend, program, views, addresses, record)
+            run_on_host(backend, program, views, addresses, record, _scratch)
         else:
             assert isinstance(backend, CudaBackend)
             _execute_on_gpu(backend, program, views, buffers, record)
@@ -159,16 +169,20 @@ def _execute_on_gpu(
     buffers: list[Buffer],
     record: NDArray[Any],
 ) -> None:
+    transfer = functools.partial(backend.transfer, stream=0)
+
     # Not from a pool, whose rounded sizes would hide an overrun from compute-sanitizer.
+    def upload(array: NDArray[Any]) -> Any:
+        memory = backend.cuda.Memory(array.nbytes)
+        transfer(memory.ptr, array.ctypes.data, array.nbytes)
+        return memory
+
     def allocate(size: int) -> tuple[Any, int]:
-        memory = backend.cuda.Memory(size)
+        memory = upload(_scratch(size))
         return memory, memory.ptr
 
     on_host = {buffer: buffer.bytes for buffer in buffers} | {None: record}
-    on_device = {key: allocate(array.nbytes)[0] for key, array in on_host.items()}
-    transfer = functools.partial(backend.transfer, stream=0)
-    for key, array in on_host.items():
-        transfer(on_device[key].ptr, array.ctypes.data, array.nbytes)
+    on_device = {key: upload(array) for key, array in on_host.items()}
     addresses = [on_device[b].ptr + b.view.offset for b in buffers]
     try:
         try:

@@ -14,6 +14,10 @@ SMALL = huge.Size(150_000, True)
 
 class WithHalfTheBlocks(HostRecorder):
     def launch(self, launch, addresses, memory):
+        # Scratch is filled whole: later kernels would take what was left there for
+        # keys, and trap or not by chance before the scenario could check anything.
+        if launch.pointers[0].slot > 0:
+            return super().launch(launch, addresses, memory)
         # A kernel that loops over its grid would make up for lost blocks.
         blocks = 0 if launch.spec.strategy == "private" else launch.blocks // 2
         super().launch(replace(launch, blocks=blocks), addresses, memory)
