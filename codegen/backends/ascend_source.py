@@ -4,23 +4,17 @@ Three things cannot be done by a macro, so they are done here: exporting entry
 functions, carrying a launch bound into its function, and dropping `<<<...>>>`.
 """
 
-import hashlib
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from codegen.backends.includes import NOT_CODE, blank, with_headers
 from codegen.ir.names import check_identifier
 
 EXPORT_PREFIX = "ascend_model_entry_"  # as ASCEND_MODEL_EXPORT spells it
 _DEFAULT_LAUNCH_BOUND = "1024"
 
-_NOT_CODE = re.compile(
-    r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""", re.DOTALL
-)
-_INCLUDE = re.compile(r'[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"')
-_PRAGMA_ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.MULTILINE)
 _ENTRY = re.compile(r"\b__global__\b[^;{}()#]*?\bvoid\s+(\w+)\s*\([^;{}]*\{")
 _SIMT_FUNCTION = re.compile(r"\b__simt_vf__\b[^;{}]*\{")
 _LAUNCH_BOUND = re.compile(r"\b(?:__launch_bounds__|LAUNCH_BOUND)\s*\(")
@@ -36,8 +30,8 @@ def for_host(
     text: str, file: Path, folders: Sequence[Path], defines: Mapping[str, object]
 ) -> HostSource:
     """One self-contained unit: headers found in `folders` are pasted in."""
-    body = _with_headers(text, file, folders, ())
-    code = _blank(_NOT_CODE, body)
+    body = with_headers(text, file, folders)
+    code = blank(NOT_CODE, body)
     edits = [*_exports(code), *_launch_bounds(code), *_direct_launches(code)]
     for start, end, replacement in sorted(edits, reverse=True):
         body = body[:start] + replacement + body[end:]
@@ -70,7 +64,7 @@ def _launch_bounds(code: str) -> Iterator[_Edit]:
 def _direct_launches(code: str) -> Iterator[_Edit]:
     # What remains is a plain call, so its arguments are still type-checked.
     for launch in _DIRECT_LAUNCH.finditer(code):
-        yield _Edit(*launch.span(), _blank(_DIRECT_LAUNCH, launch[0]))
+        yield _Edit(*launch.span(), blank(_DIRECT_LAUNCH, launch[0]))
 
 
 def _past_closing(code: str, start: int, brackets: str) -> int:
@@ -81,39 +75,6 @@ def _past_closing(code: str, start: int, brackets: str) -> int:
         if depth == 0:
             return bracket.end()
     return len(code)  # the compiler will say what is missing
-
-
-def _blank(pattern: re.Pattern[str], text: str) -> str:
-    return pattern.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), text)
-
-
-def _with_headers(
-    text: str, file: Path, folders: Sequence[Path], including: tuple[Path, ...]
-) -> str:
-    name = json.dumps(file.name, ensure_ascii=False)
-    lines = [f"#line 1 {name}"]
-    code_lines = _blank(_NOT_CODE, text).split("\n")
-    for index, line in enumerate(text.split("\n")):
-        include = "#" in code_lines[index] and _INCLUDE.match(line)
-        nearest_first = [*(header.parent for header in including[-1:]), *folders]
-        paths = [folder / include[1] for folder in nearest_first] if include else []
-        header = next((path.resolve() for path in paths if path.is_file()), None)
-        if header is None:
-            lines.append(line)
-            continue
-        if header not in including:
-            lines.append(_pasted(header, folders, including))
-        lines.append(f"#line {index + 2} {name}")
-    return "\n".join(lines) + "\n"
-
-
-def _pasted(header: Path, folders: Sequence[Path], including: tuple[Path, ...]) -> str:
-    text, once = _PRAGMA_ONCE.subn("", header.read_text(encoding="utf-8"))
-    pasted = _with_headers(text, header, folders, (*including, header))
-    if not once:
-        return pasted
-    guard = f"ASCEND_MODEL_ONCE_{hashlib.sha256(text.encode()).hexdigest()[:16]}"
-    return f"#ifndef {guard}\n#define {guard}\n{pasted}#endif"
 
 
 def _define(name: str, value: object) -> str:

@@ -9,7 +9,8 @@ from typing import Any
 
 from codegen.backends import nvrtc
 from codegen.backends.base import Backend, MissingToolError
-from codegen.emit.source import render
+from codegen.backends.images import images_of
+from codegen.backends.loaded import kernel_table
 from codegen.ir.program import FAULT_RECORD_BYTES, Target
 from codegen.ir.spec import Spec
 
@@ -58,8 +59,9 @@ class CudaBackend(Backend):
     def __init__(self, device: int, ptx_arch: int | None) -> None:
         self.cuda: Any = nvrtc.cupy_module().cuda
         self.device = device
-        self._functions: dict[Spec, int] = {}
-        self._modules: dict[str, int] = {}  # by source
+        self.ptx_arch = ptx_arch
+        self._functions: dict[Spec, int] = kernel_table()
+        self._modules: dict[bytes, int] = {}  # by image
         with self.current(), _outside_capture():
             properties = self.cuda.runtime.getDeviceProperties(device)
             self.name: str = properties["name"].decode()
@@ -76,9 +78,6 @@ class CudaBackend(Backend):
             self.clear(self.deferred_record, FAULT_RECORD_BYTES, aside.ptr)
             aside.synchronize()
             del aside
-        # For a GPU newer than NVRTC, the driver finishes the newest PTX.
-        known = max(arch for arch in nvrtc.supported_archs() if arch <= self.arch)
-        self.code_arch = ptx_arch or known
 
     @property
     def target(self) -> Target:
@@ -98,25 +97,17 @@ class CudaBackend(Backend):
     def load(self, specs: Sequence[Spec]) -> None:
         if all(spec in self._functions for spec in specs):
             return
-        source = render(specs)
-        if len(specs) > 1:
-            for spec in specs:
-                nvrtc.note_unit_of(render([spec]), source, self.code_arch)
-        else:
-            source = nvrtc.unit_of(source, self.code_arch)
-        module = self._module(source)
+        module = self._module(images_of(specs, self.arch, self.ptx_arch))
         with self.current(), _outside_capture():
             for spec in specs:
                 function = self.cuda.driver.moduleGetFunction(module, spec.name)
                 self._functions.setdefault(spec, function)
 
-    def _module(self, source: str) -> int:
-        if source not in self._modules:
-            as_ptx = self.code_arch != self.arch
-            image = nvrtc.compile_unit(source, self.code_arch, as_ptx)
+    def _module(self, image: bytes) -> int:
+        if image not in self._modules:
             with self.current(), _outside_capture():
-                self._modules[source] = self.cuda.driver.moduleLoadData(image)
-        return self._modules[source]
+                self._modules[image] = self.cuda.driver.moduleLoadData(image)
+        return self._modules[image]
 
     def function(self, spec: Spec) -> int:
         self.load([spec])

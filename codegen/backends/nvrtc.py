@@ -3,16 +3,22 @@
 import functools
 import re
 import warnings
-import zlib
 from typing import Any
 
 from codegen.backends.base import CompileError, MissingToolError
-from codegen.backends.cache import cached, find
-from codegen.emit.templates import digest_of_folder, include_dir
+from codegen.backends.cache import cached
+from codegen.backends.includes import with_outside_headers
+from codegen.emit.templates import digest_of_files, files_in, include_dir
+from codegen.ir.names import unknown_choice
 
 OLDEST_ARCH = 75
 DEFAULT_ARCH = "sm_90"
 INSTALL = "pip install 'stridegen[cuda13]' (or [cuda12] for a CUDA 12 driver)"
+OPTIONS = (
+    "--std=c++17",
+    "--fmad=false",  # fused, a complex product would round differently from the CPU's
+    "--no-source-include",  # the current folder is in no cache key
+)
 
 
 @functools.cache
@@ -49,50 +55,48 @@ def supported_archs() -> list[int]:
 
 
 def parse_arch(text: str) -> int:
-    """90 for "sm_90", "compute_90", "90" or "9.0"."""
-    match = re.fullmatch(r"(?:sm_?|compute_)?(\d{1,2})\.?(\d)", text.strip().lower())
+    """90 for "sm_90", "compute_90", "90" or "9.0".
+
+    Also for "sm_90a": no kernel needs what a suffix adds, and the GPUs are the same.
+    """
+    pattern = r"(?:sm[_-]?|compute_)?(\d{1,2})\.?(\d)[af]?"
+    match = re.fullmatch(pattern, text.strip().lower())
     if not match or int(match[1] + match[2]) < OLDEST_ARCH:
+        problem = "which is too old" if match else "which names no architecture"
         raise ValueError(
-            f"arch is {text!r}; use sm_{OLDEST_ARCH} or later, such as sm_90"
+            f"arch is {text!r}, {problem};"
+            f" use sm_{OLDEST_ARCH} or later, such as sm_90"
         )
     return int(match[1] + match[2])
 
 
+def check_arch(arch: int) -> None:
+    if arch not in supported_archs():
+        known = (f"sm_{number}" for number in supported_archs())
+        raise ValueError(unknown_choice("arch", f"sm_{arch}", known))
+
+
 def compile_unit(source: str, arch: int, ptx: bool = False) -> bytes:
     """A cubin for exactly this architecture, or PTX for it and later ones."""
-    options = ["--std=c++17", f"--gpu-architecture={'compute' if ptx else 'sm'}_{arch}"]
-    # A fused multiply-add would round a complex product differently from the CPU.
-    options.append("--fmad=false")
+    check_arch(arch)
+    options = [*OPTIONS, f"--gpu-architecture={'compute' if ptx else 'sm'}_{arch}"]
     if version() >= (12, 4):
         options.append("--minimal")  # skips textures and the device runtime: quicker
-    key = [source, f"nvrtc {version()}", digest_of_folder(include_dir()), *options]
-    return cached(key, lambda: _compile(source, options, arch, ptx))
+    # NVRTC reads no file: it is handed the very bytes that the key is made of.
+    source, headers = with_outside_headers(source), files_in(include_dir())
+    key = [source, f"nvrtc {version()}", digest_of_files(headers), *options]
+    return cached(key, lambda: _compile(source, headers, options, ptx))
 
 
-def note_unit_of(kernel: str, unit: str, arch: int) -> None:
-    """Record that a unit of many kernels, such as `build` compiles, includes one."""
-    cached(_unit_key(kernel, arch), lambda: zlib.compress(unit.encode()))
-
-
-def unit_of(kernel: str, arch: int) -> str:
-    """The noted unit that includes a lone kernel's source, or else that source."""
-    unit = find(_unit_key(kernel, arch))
-    return kernel if unit is None else zlib.decompress(unit).decode()
-
-
-def _unit_key(kernel: str, arch: int) -> list[str]:
-    return ["unit", kernel, f"{version()} {arch}", digest_of_folder(include_dir())]
-
-
-def _compile(source: str, options: list[str], arch: int, ptx: bool) -> bytes:
-    if arch not in supported_archs():
-        known = ", ".join(f"sm_{number}" for number in supported_archs())
-        raise ValueError(f"this NVRTC does not know sm_{arch}; choose from {known}")
+def _compile(
+    source: str, headers: dict[str, bytes], options: list[str], ptx: bool
+) -> bytes:
     nvrtc = cupy_module().cuda.nvrtc
-    program = nvrtc.createProgram(source, "unit.cu", [], [])
+    names = [name.encode() for name in headers]
+    program = nvrtc.createProgram(source, "unit.cu", list(headers.values()), names)
     try:
         try:
-            nvrtc.compileProgram(program, [*options, f"--include-path={include_dir()}"])
+            nvrtc.compileProgram(program, options)
         except nvrtc.NVRTCError:
             raise CompileError(
                 f"NVRTC failed:\n{nvrtc.getProgramLog(program)[:6000]}"

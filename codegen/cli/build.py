@@ -16,8 +16,10 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
 from codegen.backends import cxx, nvrtc
+from codegen.backends.images import compiled_arch
 from codegen.cli.filters import with_filters
 from codegen.emit import output
+from codegen.emit.files import write_named_file
 from codegen.ops.registry import Kernel
 from codegen.verify.matrix import Result, Tools, check_verifiable, find_tools, verify
 
@@ -151,7 +153,7 @@ def _verify_with_progress(kernels: Sequence[Kernel], tools: Tools) -> list[Resul
 def _write_report(path: Path | None, results: Sequence[Result]) -> None:
     if path:
         report = {"format": 1, "kernels": [dataclasses.asdict(r) for r in results]}
-        output.write_named_file(path, json.dumps(report, indent=1) + "\n")
+        write_named_file(path, json.dumps(report, indent=1) + "\n")
 
 
 def _print_outcome(results: Sequence[Result], tools: Tools, sanitized: bool) -> None:
@@ -191,7 +193,8 @@ def _print_outcome(results: Sequence[Result], tools: Tools, sanitized: bool) -> 
         )
     Console().print(table)
     if tools.gpu:
-        click.echo(f"GPU: {tools.gpu.name}, running code for sm_{tools.gpu.code_arch}.")
+        arch = compiled_arch(tools.gpu.arch, tools.gpu.ptx_arch)
+        click.echo(f"GPU: {tools.gpu.name}, running code for sm_{arch}.")
     verified = sum(result.ok for result in results)
     how = ", the CUDA ones under ASan and UBSan" if sanitized else ""
     click.echo(f"{verified} of {len(results)} kernels verified{how}.")

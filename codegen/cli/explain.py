@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from codegen.cli.calls import with_call
-from codegen.emit.output import write_named_file
+from codegen.emit.files import write_named_file
 from codegen.explainer import export as exports
 from codegen.explainer.explanation import explanation_of
 from codegen.explainer.planning import Planned

@@ -1,12 +1,12 @@
 """The output folder: what belongs in it, writing it safely, and checking it."""
 
 import contextlib
-import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from codegen.emit import manifest
+from codegen.emit.files import write_file
 from codegen.emit.host import host_files
 from codegen.emit.source import by_file, render
 from codegen.emit.templates import include_dir
@@ -90,38 +90,6 @@ def write(folder: Path, files: Mapping[str, str]) -> int:
             (folder / name).parent.rmdir()
     write_file(folder / manifest.NAME, files[manifest.NAME])
     return len(changed) + len(obsolete)
-
-
-def write_file(path: Path, text: str) -> None:
-    """Replace the file in one step: it is never seen half written."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    whole = path.with_name(f".{path.name}.stridegen-new")
-    whole.unlink(missing_ok=True)
-    try:
-        try:
-            _write_then_name(whole, text.encode())
-        except (AttributeError, OSError):  # not Linux, or a file system without it
-            whole.write_bytes(text.encode())
-        whole.replace(path)
-    finally:
-        whole.unlink(missing_ok=True)
-
-
-def write_named_file(path: Path, text: str) -> None:
-    """Write where the user said, which may be a link, a pipe or a terminal."""
-    if path.exists() and not path.is_file():
-        path.write_text(text, encoding="utf-8")
-    else:
-        write_file(path.resolve(), text)
-
-
-def _write_then_name(path: Path, data: bytes) -> None:
-    """The file has no name until it is finished, so a kill leaves no part behind."""
-    with open(os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb") as file:
-        file.write(data)
-        file.flush()
-        # A descriptor as an argument makes Python follow the link in /proc.
-        os.link(f"/proc/self/fd/{file.fileno()}", path, src_dir_fd=file.fileno())
 
 
 def _holds(path: Path, text: str) -> bool:

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from codegen.emit import output
+from codegen.emit.files import write_named_file
 from tests.commands import (
     ONE_KERNEL_FILE,
     ROOT,
@@ -147,11 +147,11 @@ def test_out_must_be_a_folder(out):
 def test_a_named_pipe_or_link_is_written_through(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
-    output.write_named_file(pipe, "report")
+    write_named_file(pipe, "report")
     assert os.read(reader, 100) == b"report"
     os.close(reader)
     (tmp_path / "link").symlink_to("target")
-    output.write_named_file(tmp_path / "link", "report")
+    write_named_file(tmp_path / "link", "report")
     assert (tmp_path / "target").read_text() == "report"
 
 
