@@ -4,16 +4,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from codegen._version import __version__
-from codegen.runtime.api import (
-    check_bounds,
-    contiguous,
-    copy,
-    gather_nd,
-    scatter_nd,
-    scatter_nd_add,
-    strided_slice,
-    tile,
-)
+from codegen.runtime.api import FUNCTIONS as _FUNCTIONS
+from codegen.runtime.api import check_bounds
+
+globals().update(_FUNCTIONS)
 
 if TYPE_CHECKING:
     from codegen.backends.ascend_model import AscendModel
@@ -40,16 +34,10 @@ __all__ = [
     "MissingToolError",
     "__version__",
     "check_bounds",
-    "contiguous",
-    "copy",
     "explain",
-    "gather_nd",
     "plan_ascend_slice",
-    "scatter_nd",
-    "scatter_nd_add",
-    "strided_slice",
-    "tile",
 ]
+__all__ += list(_FUNCTIONS)
 
 
 def __getattr__(name: str) -> Any:

@@ -6,9 +6,10 @@ from typing import Any
 from codegen.backends.base import Backend
 from codegen.emit.templates import template
 from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
 from codegen.ir.matrix import Matrix
-from codegen.ir.op import Case, Op
+from codegen.ir.op import Op
 from codegen.ir.program import Program
 from codegen.ir.spec import Spec, points_of_size
 from codegen.ir.struct import Field, Struct

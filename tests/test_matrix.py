@@ -6,8 +6,8 @@ from codegen.backends import nvrtc
 from codegen.emit.source import by_file, render
 from codegen.ir import dtypes
 from codegen.ir.matrix import Matrix
-from codegen.ir.program import Target
 from codegen.ops.registry import kernels_of
+from codegen.targets.cuda.target import CudaTarget
 from codegen.verify.case import plan_case
 from codegen.verify.matrix import Tools, find_tools, verify
 
@@ -53,7 +53,7 @@ def test_every_case_reaches_its_kernel(file):
         if spec
         not in [
             launch.spec
-            for launch in plan_case(case, spec.case_target(Target()))[1].launches
+            for launch in plan_case(case, spec.case_target(CudaTarget()))[1].launches
         ]
     ]
     assert missed == []

@@ -21,8 +21,10 @@ from codegen.backends.base import CompileError, HostBackend, Region
 from codegen.emit.source import render
 from codegen.emit.templates import include_dir
 from codegen.ir.names import unknown_choice
-from codegen.ir.program import Launch, Target
 from codegen.ir.spec import Spec
+from codegen.ir.steps import Launch
+from codegen.ir.target import Target
+from codegen.targets.ascend.target import AscendTarget
 from codegen.targets.ascend.tiling.hardware import (
     DEFAULT_PLATFORM,
     MAX_BLOCKS,
@@ -51,7 +53,7 @@ class AscendModel(HostBackend):
 
     @property
     def target(self) -> Target:
-        return Target("ascend", platform=self.platform)
+        return AscendTarget(platform=self.platform)
 
     def load(self, specs: Sequence[Spec]) -> None:
         if all(spec in _loaded for spec in specs):

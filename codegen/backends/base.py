@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from codegen.ir.program import Launch, Target
 from codegen.ir.spec import Spec
+from codegen.ir.steps import Launch
+from codegen.ir.target import Target
 
 
 class MissingToolError(RuntimeError):

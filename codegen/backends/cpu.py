@@ -13,8 +13,10 @@ from codegen.backends.cxx import build_library
 from codegen.emit.source import render
 from codegen.emit.templates import include_dir, template
 from codegen.ir.names import unknown_choice
-from codegen.ir.program import Launch, Target
 from codegen.ir.spec import Spec
+from codegen.ir.steps import Launch
+from codegen.ir.target import Target
+from codegen.targets.cuda.target import CudaTarget
 
 THREAD_ORDERS = ("forward", "reversed", "shuffled")  # as Order in shim_runtime.h
 
@@ -59,7 +61,7 @@ class CpuBackend(HostBackend):
 
     @property
     def target(self) -> Target:
-        return Target()
+        return CudaTarget()
 
     def load(self, specs: Sequence[Spec]) -> None:
         if all(spec in _entries for spec in specs):

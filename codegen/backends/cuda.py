@@ -11,8 +11,10 @@ from codegen.backends import nvrtc
 from codegen.backends.base import Backend, MissingToolError
 from codegen.backends.images import images_of
 from codegen.backends.loaded import kernel_table
-from codegen.ir.program import FAULT_RECORD_BYTES, Target
 from codegen.ir.spec import Spec
+from codegen.ir.steps import FAULT_RECORD_BYTES
+from codegen.ir.target import Target
+from codegen.targets.cuda.target import CudaTarget
 
 _RELAXED_CAPTURE = 2  # CU_STREAM_CAPTURE_MODE_RELAXED
 
@@ -66,7 +68,12 @@ class CudaBackend(Backend):
             properties = self.cuda.runtime.getDeviceProperties(device)
             self.name: str = properties["name"].decode()
             self.arch: int = 10 * properties["major"] + properties["minor"]
-            self._target = Target(multiprocessors=properties["multiProcessorCount"])
+            self._target = CudaTarget(
+                arch=self.arch,
+                multiprocessors=properties["multiProcessorCount"],
+                l2_bytes=properties["l2CacheSize"],
+                shared_bytes=properties["sharedMemPerMultiprocessor"],
+            )
             if self.arch < nvrtc.OLDEST_ARCH:
                 raise MissingToolError(
                     f"{self.name} is sm_{self.arch};"

@@ -12,16 +12,18 @@ from codegen.cli.filters import TARGETS
 from codegen.cli.plugins import plugin_option
 from codegen.explainer.planning import Planned, plan_views
 from codegen.ir.dtypes import DType, as_dtype
+from codegen.ir.indexing import slices_shape
 from codegen.ir.names import unknown_choice
 from codegen.ir.op import Op
-from codegen.ir.program import Target
+from codegen.ir.slicing import resolve_slice
+from codegen.ir.target import Target
 from codegen.ir.view import ALIGNMENT, View
-from codegen.layout.slicing import resolve_slice
-from codegen.ops.gather import slices_shape
 from codegen.ops.registry import find_op, op_names
-from codegen.ops.shared.call import Sharing
+from codegen.ops.shared.operands import Sharing
 from codegen.runtime.scalars import as_item
+from codegen.targets.ascend.target import AscendTarget
 from codegen.targets.ascend.tiling import AscendPlatform
+from codegen.targets.cuda.target import CudaTarget
 
 _OP_ALIASES = {
     "slice": "strided_slice",
@@ -109,7 +111,7 @@ def _plan(given: Given) -> Planned:
     options: dict[str, Any]
     match op.name:
         case "strided_slice":
-            options = spellings.slice_options(_needed(given, "slice", op))
+            options = {"subscript": spellings.subscript(_needed(given, "slice", op))}
         case "contiguous":
             options = {"dtype": _cast(given), "order": _order(given)}
         case "tile":
@@ -127,13 +129,13 @@ def _plan(given: Given) -> Planned:
             options = {"batch_dims": given.pop("batch_dims", 0), **_bounds(given)}
         case "scatter_nd" | "scatter_nd_add":
             indices = _indices(given, op)
-            adds = op.name == "scatter_nd_add"
             options = {
-                "reduce": "add" if adds else given.pop("reduce", "set").lower(),
                 "deterministic": given.pop("deterministic", False),
                 **_bounds(given),
             }
-            shape = slices_shape(x, indices, 0, options["bounds"])
+            if op.name == "scatter_nd":
+                options["reduce"] = given.pop("reduce", "set").lower()
+            shape = slices_shape(x, indices)
             inputs += [indices, View.dense(shape, x.dtype)]
             if given.pop("in_place", False):
                 out, sharing = x, [Sharing.SAME_VIEW, Sharing.NONE, Sharing.NONE]
@@ -167,9 +169,11 @@ def _target(given: Given) -> Target:
     if name not in TARGETS:
         raise ValueError(unknown_choice("target", name, TARGETS))
     if name == "cuda":
-        return Target(name, given.pop("multiprocessors", Target.multiprocessors))
+        return CudaTarget(
+            multiprocessors=given.pop("multiprocessors", CudaTarget.multiprocessors)
+        )
     keys = [key for key in ("cores", "ub_bytes", "cache_line") if key in given]
-    return Target(name, platform=AscendPlatform(**{k: given.pop(k) for k in keys}))
+    return AscendTarget(platform=AscendPlatform(**{k: given.pop(k) for k in keys}))
 
 
 def _array(given: Given, sliced: bool) -> View:
@@ -178,8 +182,8 @@ def _array(given: Given, sliced: bool) -> View:
     if "permute" in given:
         x = x.select(spellings.permutation(given.pop("permute"), x.rank))
     if sliced and "slice" in given:
-        subscript = spellings.slice_options(given.pop("slice"))
-        x = resolve_slice(x.shape, **subscript).apply(x)
+        subscript = spellings.subscript(given.pop("slice"))
+        x = resolve_slice(x.shape, subscript).apply(x)
     return x
 
 

@@ -4,7 +4,7 @@ import ast
 import re
 from typing import Any
 
-from codegen.layout.slicing import Masks
+from codegen.ir.slicing import Masks, Subscript
 
 _INTEGER = r"[-+]?\d[\d_]{0,29}(?<!_)"
 _NEW_AXIS = ("none", "newaxis", "np.newaxis", "numpy.newaxis")
@@ -38,8 +38,8 @@ def permutation(text: str, rank: int) -> tuple[int, ...]:
     return axes
 
 
-def slice_options(text: str) -> dict[str, Any]:
-    """The options of strided_slice, from text such as `x[..., 1:-1:2, None, 3]`."""
+def subscript(text: str) -> Subscript:
+    """From text such as `x[..., 1:-1:2, None, 3]`."""
     inner = _unbracketed(re.sub(r"^[a-z_][\w.]*(?=\[)", "", text.strip().lower()))
     ranges, masks = [], dict.fromkeys(Masks._fields, 0)
     for number, entry in enumerate(inner.split(",") if inner else ()):
@@ -70,7 +70,7 @@ def slice_options(text: str) -> dict[str, Any]:
             stop = (start or 0) + 1
         ranges.append((start or 0, stop or 0, 1 if step is None else step))
     begin, end, strides = zip(*ranges, strict=True) if ranges else ((), (), ())
-    return {"begin": begin, "end": end, "strides": strides, "masks": Masks(**masks)}
+    return Subscript(begin, end, strides, Masks(**masks))
 
 
 def literal(text: str) -> Any:

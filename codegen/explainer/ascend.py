@@ -8,7 +8,8 @@ from typing import Any
 
 from codegen.emit.source import structs_of, with_headers_inlined
 from codegen.emit.templates import include_dir, template
-from codegen.ir.program import FAULT_RECORD, AwaitBounds, Program
+from codegen.ir.program import Program
+from codegen.ir.steps import FAULT_RECORD, AwaitBounds
 from codegen.ir.view import Pointer
 from codegen.targets.ascend.launch import AscendLaunch, launches_of
 

@@ -7,7 +7,8 @@ from typing import Any
 from codegen.explainer import ascend
 from codegen.explainer.named_kernels import remember
 from codegen.explainer.planning import Planned, plan_arrays
-from codegen.ir.program import Launch, Program
+from codegen.ir.program import Program
+from codegen.ir.steps import Launch
 
 
 class Explanation(dict[str, Any]):

@@ -11,7 +11,7 @@ from codegen.explainer import ascend
 from codegen.explainer.planning import Planned
 from codegen.ir.dtypes import DType
 from codegen.ir.names import check_identifier
-from codegen.ir.program import FAULT_RECORD, Launch
+from codegen.ir.steps import FAULT_RECORD, Launch
 from codegen.ir.struct import Struct
 from codegen.ir.view import ALIGNMENT, Pointer
 

@@ -8,15 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from codegen.ir.op import Op
-from codegen.ir.program import Program, Target
+from codegen.ir.options import as_integer, as_integers
+from codegen.ir.program import Program
+from codegen.ir.slicing import Masks
+from codegen.ir.target import Target
 from codegen.ir.view import View
-from codegen.layout.slicing import Masks, as_integer, as_integers
 from codegen.ops.registry import find_op, is_built_in
-from codegen.ops.shared.call import Sharing, plan_call, sharing_of
+from codegen.ops.shared.call import plan_call
+from codegen.ops.shared.operands import Sharing, sharing_of
 from codegen.runtime import api, scalars
 from codegen.runtime.convert import as_array
 from codegen.runtime.libraries import Layout, reader_of
-from codegen.runtime.options import checked
 from codegen.runtime.prepare import choose_backend, describe
 
 
@@ -31,7 +33,7 @@ class Planned:
     @property
     def arrays(self) -> dict[str, View]:
         """By name, in the order of their slots."""
-        names = self.op.destination, *self.op.inputs
+        names = self.op.destination, *self.op.input_names
         return dict(zip(names, (self.result, *self.inputs), strict=True))
 
 
@@ -69,7 +71,7 @@ def plan_arrays(
     op = find_op(name)
     arguments = _by_name(op, args, kwargs)
     backend, out = arguments.pop("backend", None), arguments.pop(op.destination, None)
-    arrays = {name: arguments.pop(name) for name in op.inputs}
+    arrays = {name: arguments.pop(name) for name in op.input_names}
     options = _options_of(op, arguments)
     if op.destination == "dst" and out is None:
         raise TypeError("dst is None; pass the array to write into")
@@ -104,7 +106,7 @@ def _by_name(op: Op, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str
         bound.apply_defaults()
         return dict(bound.arguments)
     op.check_input_count(args)
-    return dict(zip(op.inputs, args, strict=True)) | dict(kwargs)
+    return dict(zip(op.input_names, args, strict=True)) | dict(kwargs)
 
 
 def _options_of(op: Op, given: dict[str, Any]) -> dict[str, Any]:
@@ -114,15 +116,13 @@ def _options_of(op: Op, given: dict[str, Any]) -> dict[str, Any]:
         steps = (1,) * len(begin) if given["strides"] is None else given["strides"]
         masks = [as_integer(f"{n}_mask", given[f"{n}_mask"]) for n in Masks._fields]
         strides = as_integers("strides", steps)
-        given = {"begin": begin, "end": end, "strides": strides, "masks": masks}
+        given = {"subscript": (begin, end, strides, masks)}
     elif op.name == "tile":
         reps = given["reps"]
         given["reps"] = as_integers("reps", reps if np.ndim(reps) else (reps,))
     elif op.name == "gather_nd":
         given["batch_dims"] = as_integer("batch_dims", given["batch_dims"])
-    elif op.name == "scatter_nd_add":
-        given["reduce"] = "add"
-    return checked(op.name, tuple(given.items()))
+    return op.checked_options(given)
 
 
 def _read(name: str, value: Any, others: Mapping[str, Any]) -> _Array:

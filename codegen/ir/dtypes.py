@@ -1,13 +1,21 @@
 """The element types, and the spellings that name them."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from enum import StrEnum
+from typing import Any
 
 import numpy as np
 
 from codegen.ir.names import unknown_choice
 
-Kind = Literal["bool", "int", "uint", "float", "complex", "float8"]
+
+class Kind(StrEnum):
+    BOOL = "bool"
+    INT = "int"
+    UINT = "uint"
+    FLOAT = "float"
+    COMPLEX = "complex"
+    FLOAT8 = "float8"
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,27 +43,27 @@ class DType:
         return self.kind in ("int", "uint")
 
 
-BOOL = DType("bool", 1, "bool", "boolean")
-INT8 = DType("int8", 1, "int", "i8")
-INT16 = DType("int16", 2, "int", "i16")
-INT32 = DType("int32", 4, "int", "i32")
-INT64 = DType("int64", 8, "int", "i64")
-UINT8 = DType("uint8", 1, "uint", "u8")
-UINT16 = DType("uint16", 2, "uint", "u16")
-UINT32 = DType("uint32", 4, "uint", "u32")
-UINT64 = DType("uint64", 8, "uint", "u64")
-FLOAT16 = DType("float16", 2, "float", "f16")
-BFLOAT16 = DType("bfloat16", 2, "float", "bf16")
-FLOAT32 = DType("float32", 4, "float", "f32")
-FLOAT64 = DType("float64", 8, "float", "f64")
-COMPLEX64 = DType("complex64", 8, "complex", "c64")
-COMPLEX128 = DType("complex128", 16, "complex", "c128")
+BOOL = DType("bool", 1, Kind.BOOL, "boolean")
+INT8 = DType("int8", 1, Kind.INT, "i8")
+INT16 = DType("int16", 2, Kind.INT, "i16")
+INT32 = DType("int32", 4, Kind.INT, "i32")
+INT64 = DType("int64", 8, Kind.INT, "i64")
+UINT8 = DType("uint8", 1, Kind.UINT, "u8")
+UINT16 = DType("uint16", 2, Kind.UINT, "u16")
+UINT32 = DType("uint32", 4, Kind.UINT, "u32")
+UINT64 = DType("uint64", 8, Kind.UINT, "u64")
+FLOAT16 = DType("float16", 2, Kind.FLOAT, "f16")
+BFLOAT16 = DType("bfloat16", 2, Kind.FLOAT, "bf16")
+FLOAT32 = DType("float32", 4, Kind.FLOAT, "f32")
+FLOAT64 = DType("float64", 8, Kind.FLOAT, "f64")
+COMPLEX64 = DType("complex64", 8, Kind.COMPLEX, "c64")
+COMPLEX128 = DType("complex128", 16, Kind.COMPLEX, "c128")
 
 INTEGERS = (INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64)
 FLOATS = (FLOAT16, BFLOAT16, FLOAT32, FLOAT64)
 NUMERIC = (BOOL, *INTEGERS, *FLOATS, COMPLEX64, COMPLEX128)
 FLOAT8S = tuple(
-    DType(f"float8_{variant}", 1, "float8", "u8")
+    DType(f"float8_{variant}", 1, Kind.FLOAT8, "u8")
     for variant in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu")
 )
 ALL = (*NUMERIC, *FLOAT8S)
@@ -106,12 +114,12 @@ def check_cast(source: DType, target: DType) -> None:
     """Refuse the casts that have no agreed meaning."""
     if source == target:
         return
-    if "float8" in (source.kind, target.kind):
+    if Kind.FLOAT8 in (source.kind, target.kind):
         raise TypeError(
             f"cannot cast {source} to {target}: float8 types are moved, not cast;"
             " convert the array in its own library first"
         )
-    if source.kind == "complex" and target.kind != "complex":
+    if source.kind == Kind.COMPLEX and target.kind != Kind.COMPLEX:
         raise TypeError(
             f"cannot cast {source} to {target}: that would drop the imaginary part;"
             " pass the array's .real"

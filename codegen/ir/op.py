@@ -1,64 +1,88 @@
 """The protocol that every op follows, built in or not."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar
 
 from numpy.typing import NDArray
 
 from codegen.ir.matrix import Matrix
-from codegen.ir.program import Target
+from codegen.ir.options import REQUIRED, Input, Option
 from codegen.ir.spec import Spec
+from codegen.ir.target import Primitive
 from codegen.ir.view import View
 
 
-class Op(ABC):
+class Op:
     """A function from arrays and hashable options to one array.
 
-    Besides `specs`, a subclass defines three methods. Each takes the inputs in order,
-    then the options by name:
+    A subclass defines three methods. Each takes the inputs in order, then the options
+    by name:
 
     result(*inputs, **options)
         Validate the call and return the dense View of a new result.
     plan(program, out, *inputs, **options)
-        Add the launches that fill `out`, which may have any strides.
+        Add the steps that fill `out`, which may have any strides.
     reference(*inputs, **options)
         The same result from NumPy arrays, sharing no code with `plan`.
+
+    Its Python function, C++ entry point, PyTorch operator and command-line options are
+    derived from what it declares.
     """
 
     name: ClassVar[str]
-    inputs: ClassVar[tuple[str, ...]] = ("x",)  # their names, for error messages
+    inputs: ClassVar[tuple[str | Input, ...]] = ("x",)
+    # None lets any hashable options through, by name.
+    options: ClassVar[tuple[Option, ...] | None] = None
+    # The primitives that `plan` lowers to. Their kernels are built for the op.
+    primitives: ClassVar[tuple[Primitive, ...]] = ()
+    # "dst" must be given, and comes first. Its shape and dtype are then options.
     destination: ClassVar[str] = "out"
     # Whether `plan` copes when `out` is its first input. Any other overlap is copied
     # away first, as are items that are not aligned to their size.
     in_place: ClassVar[bool] = False
+    # The op that serves instead when the only input is a number, as its ITEM option.
+    for_number: ClassVar["Op | None"] = None
+
+    # Of a built-in op: whether users call it by its own name, and from where.
+    has_function: ClassVar[bool] = True
+    has_cxx_entry: ClassVar[bool] = True
+    cxx_options: ClassVar[str] = ""  # the struct of its bounds, integers and flags
 
     result: Callable[..., View]
     plan: Callable[..., None]
     reference: Callable[..., NDArray[Any]]
 
-    @abstractmethod
     def specs(self, matrix: Matrix) -> Iterable[Spec]:
-        """The kernels to build ahead of time. `plan` may use others on demand."""
+        """Kernels of its own to build ahead of time. `plan` may use others too."""
+        return ()
+
+    @cached_property
+    def declared_inputs(self) -> tuple[Input, ...]:
+        return tuple(Input(x) if isinstance(x, str) else x for x in self.inputs)
+
+    @cached_property
+    def input_names(self) -> tuple[str, ...]:
+        return tuple(declared.name for declared in self.declared_inputs)
+
+    @property
+    def needs_destination(self) -> bool:
+        return self.destination == "dst"
+
+    def checked_options(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The options as the three methods take them, with their defaults."""
+        checked = dict(given)
+        for option in self.options or ():
+            value = given.get(option.name, option.default)
+            if value is REQUIRED:
+                raise TypeError(f"{self.name} got no {option.name}; pass one")
+            checked[option.name] = option.checked(value)
+        return checked
 
     def check_input_count(self, arrays: Sequence[Any]) -> None:
         if len(arrays) != len(self.inputs):
+            names = ", ".join(self.input_names) or "none"
             raise TypeError(
                 f"{self.name} got {len(arrays)} positional arguments; pass"
-                f" {', '.join(self.inputs) or 'none'} by position and options by name"
+                f" {names} by position and options by name"
             )
-
-
-@dataclass(frozen=True)
-class Case:
-    """One call for the verifier, which lays each view over guarded random memory."""
-
-    label: str
-    op: str  # its name
-    inputs: tuple[View, ...]
-    options: Mapping[str, Any] = field(default_factory=dict)
-    out: View | None = None  # None for a new result; inputs[0] itself for in place
-    values: Mapping[int, NDArray[Any]] = field(default_factory=dict)  # by input number
-    bad_index: bool = False  # whether the kernel must report one
-    target: Target | None = None  # None for the spec's `case_target`

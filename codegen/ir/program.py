@@ -1,83 +1,143 @@
-"""What planning a call produces: launches over numbered buffers."""
+"""The primitives that ops lower to, and the steps that they leave."""
 
-from collections.abc import Mapping, Sequence
+import importlib
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
-from codegen.ir.dtypes import DType
+from codegen.ir.dtypes import DType, check_cast
+from codegen.ir.indexing import (
+    Bounds,
+    Reduction,
+    check_reduction,
+    check_updates,
+    slices_shape,
+)
+from codegen.ir.matrix import Matrix
+from codegen.ir.slicing import Subscript, resolve_slice
 from codegen.ir.spec import Spec
-from codegen.ir.view import Pointer, View
+from codegen.ir.steps import AwaitBounds, Launch, SortKeys, Step, check_blocks
+from codegen.ir.target import Primitive, Target
+from codegen.ir.view import Pointer, View, check_matches
 
-# The record in which kernels report a bad index. It is always a call's last buffer.
-FAULT_RECORD = Pointer(slot=-1)
-FAULT_RECORD_BYTES = 56
-MAX_BLOCKS = 2**31 - 1
+if TYPE_CHECKING:
+    import typing_extensions
 
-
-@dataclass(frozen=True)
-class Target:
-    """What a plan may depend on besides the call."""
-
-    name: str = "cuda"
-    multiprocessors: int = 132
-    platform: Any = None  # an AscendPlatform, when `name` is "ascend"
-    # Verification lowers these, to reach a kernel with small arrays.
-    cached_bytes: int = 8 << 20  # what surely stays in L2 while other data streams by
-    tuned_from_bytes: int = 32 << 10  # less is all launch time: not worth a compile
-    min_offset_bits: int = 32
-    min_rank: int = 0  # of kernels that count their axes; 0 leaves it to the planner
+    AnyTarget = typing_extensions.TypeVar("AnyTarget", bound=Target, default=Any)
+else:
+    AnyTarget = TypeVar("AnyTarget", bound=Target)
 
 
-@dataclass(frozen=True)
-class Launch:
-    spec: Spec
-    blocks: int
-    pointers: tuple[Pointer, ...]  # one for each of spec.buffers
-    fields: Mapping[str, Any]  # the values of spec.params
+class Strategies(Protocol):
+    """A target's `primitives` module. It takes Program's arguments, once checked."""
+
+    plan_copy: Callable[..., None]
+    plan_fill: Callable[..., None]
+    plan_slice: Callable[..., None]
+    plan_gather: Callable[..., None]
+    plan_scatter: Callable[..., None]
+    specs: Callable[[Primitive, Matrix], Iterable[Spec]]
 
 
-@dataclass(frozen=True)
-class AwaitBounds:
-    """Wait for the launches so far, and raise if one reported a bad index."""
-
-    indices: View
-    extents: tuple[int, ...]  # of the indexed axes
-    first_axis: int
+def strategies_of(target: str) -> Strategies:
+    """Imported on first use, so that a call waits for no other target's."""
+    return importlib.import_module(f"codegen.targets.{target}.primitives")
 
 
-@dataclass(frozen=True)
-class SortKeys:
-    """Write the stable sorting order of `keys` to `order`; both are dense and 1-D."""
+class Folder(NamedTuple):
+    """What a vendored folder holds. It compiles nothing, and has no scratch memory."""
 
-    keys: View
-    order: View
-
-
-Step = Launch | AwaitBounds | SortKeys
+    specs: Container[Spec]
+    served: Container[tuple[Primitive, DType]]
 
 
 @dataclass
-class Program:
+class Program(Generic[AnyTarget]):
     """Collects the steps of one call. Slot 0 is the result; the inputs follow."""
 
-    target: Target
+    target: AnyTarget
     operands: int  # how many slots the caller's arrays take
     out_is_new: bool = True  # False when a failed call must leave the result unchanged
+    op: str = ""  # for messages
+    folder: Folder | None = None  # None where any kernel can be compiled
     steps: list[Step] = field(default_factory=list)
     scratch_bytes: list[int] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # reasons, for `explain`
 
-    @property
-    def launches(self) -> list[Launch]:
-        return [step for step in self.steps if isinstance(step, Launch)]
+    def copy(self, dst: View, src: View) -> None:
+        """Broadcast `src` into `dst`, with a cast if need be. They must not overlap."""
+        check_cast(src.dtype, dst.dtype)
+        stretched = src.broadcast_to(dst.shape, "src")
+        self.strategies.plan_copy(self, dst, stretched)
+
+    def fill(self, dst: View, value: bytes) -> None:
+        """Set every item of `dst` to `value`, the bytes of one item."""
+        if len(value) != dst.dtype.itemsize:
+            raise ValueError(f"value has {len(value)} bytes; pass one {dst.dtype}")
+        self.strategies.plan_fill(self, dst, value)
+
+    def slice(self, out: View, x: View, subscript: Subscript) -> None:
+        """A copy of a slice, for which a target may have kernels of its own."""
+        slicing = resolve_slice(x.shape, subscript)
+        check_matches("out", out, slicing.shape, x.dtype)
+        self.strategies.plan_slice(self, out, x, subscript)
+
+    def gather(
+        self,
+        out: View,
+        x: View,
+        indices: View,
+        batch_dims: int = 0,
+        bounds: Bounds | str = Bounds.RAISE,
+    ) -> None:
+        """As gather_nd."""
+        shape = slices_shape(x, indices, batch_dims)
+        check_matches("out", out, shape, x.dtype)
+        self.strategies.plan_gather(self, out, x, indices, batch_dims, Bounds(bounds))
+
+    def scatter(
+        self,
+        out: View,
+        x: View,
+        indices: View,
+        updates: View,
+        reduce: Reduction | str = Reduction.SET,
+        bounds: Bounds | str = Bounds.RAISE,
+        deterministic: bool = False,
+    ) -> None:
+        """As scatter_nd. `out == x` works in place."""
+        check_matches("out", out, x.shape, x.dtype)
+        check_reduction(Reduction(reduce), x.dtype)
+        check_updates(updates.dtype, x.dtype)
+        shape = slices_shape(x, indices)
+        rows = updates.broadcast_to(shape, "updates")
+        self.strategies.plan_scatter(
+            self,
+            out,
+            x,
+            indices,
+            rows,
+            Reduction(reduce),
+            Bounds(bounds),
+            deterministic,
+        )
+
+    # The C++ planner has its own form of the rest, in templates/host/program.h.
 
     @property
-    def waits(self) -> bool:
-        return any(isinstance(step, AwaitBounds) for step in self.steps)
+    def strategies(self) -> Strategies:
+        return strategies_of(self.target.name)
 
     @property
-    def sorts(self) -> bool:
-        return any(isinstance(step, SortKeys) for step in self.steps)
+    def has_scratch(self) -> bool:
+        return self.folder is None
+
+    def has(self, spec: Spec) -> bool:
+        return self.folder is None or spec in self.folder.specs
+
+    def serves(self, primitive: Primitive, dtype: DType) -> bool:
+        """Whether the filters of the build kept this dtype for the primitive."""
+        return self.folder is None or (primitive, dtype) in self.folder.served
 
     def scratch(self, shape: Sequence[int], dtype: DType) -> View:
         """A dense, uninitialised array that lives for the call."""
@@ -92,10 +152,31 @@ class Program:
         """Add a launch on a one-dimensional grid. No blocks means no launch."""
         if len(pointers) != len(spec.buffers):
             raise TypeError(f"{spec.name} takes a pointer for each of {spec.buffers}")
-        if blocks > MAX_BLOCKS:
-            raise ValueError(
-                f"the call needs {blocks} blocks and a grid holds {MAX_BLOCKS};"
-                " split it along its first axis"
-            )
+        check_blocks(blocks)
         if blocks:
             self.steps.append(Launch(spec, blocks, pointers, fields))
+
+    def await_bounds(self, indices: View, extents: Sequence[int], axis: int) -> None:
+        self.steps.append(AwaitBounds(indices, tuple(extents), axis))
+
+    def sort_keys(self, keys: View, order: View) -> None:
+        self.steps.append(SortKeys(keys, order))
+
+    def mark(self) -> int:
+        return len(self.steps)
+
+    def rewind(self, mark: int) -> None:
+        """Drop the steps since `mark`."""
+        del self.steps[mark:]
+
+    @property
+    def launches(self) -> list[Launch]:
+        return [step for step in self.steps if isinstance(step, Launch)]
+
+    @property
+    def waits(self) -> bool:
+        return any(isinstance(step, AwaitBounds) for step in self.steps)
+
+    @property
+    def sorts(self) -> bool:
+        return any(isinstance(step, SortKeys) for step in self.steps)

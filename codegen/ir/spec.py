@@ -4,16 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
 from codegen.ir.names import check_identifier
 from codegen.ir.struct import Struct
-
-if TYPE_CHECKING:
-    from codegen.ir.op import Case
-    from codegen.ir.program import Target
+from codegen.ir.target import Target
 
 WORD_SIZES = (1, 2, 4, 8, 16)
 STANDARD_RANK = 9
@@ -62,15 +60,13 @@ class Spec(ABC):
     def params(self) -> Struct: ...
 
     @abstractmethod
-    def cases(self) -> "Iterable[Case]":
+    def cases(self) -> Iterable[Case]:
         """Calls that reach this kernel, and between them all of its paths."""
 
-    def case_target(self, target: "Target") -> "Target":
+    def case_target(self, target: Target) -> Target:
         """A backend's target, adjusted so that small cases reach this kernel."""
         return replace(
-            target,
-            cached_bytes=0,
-            tuned_from_bytes=0,
+            target.for_small_arrays(),
             min_offset_bits=self.offset_bits,
             min_rank=self.rank,
         )

@@ -3,14 +3,21 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from enum import StrEnum
+from typing import NamedTuple, Self
 
 from codegen.ir.dtypes import DType
+from codegen.ir.wire import Offset
 
 # The widest access. A plan holds for any addresses that agree modulo this.
 ALIGNMENT = 16
 MAX_RANK = 32
 MAX_BYTES = 1 << 62
+
+
+class Order(StrEnum):
+    C = "C"
+    F = "F"
 
 
 @dataclass(frozen=True)
@@ -19,6 +26,24 @@ class Pointer:
 
     slot: int
     offset: int = 0
+
+
+class Span(NamedTuple):
+    """The offset of the lowest byte, and of the byte after the highest."""
+
+    begin: Offset
+    end: Offset
+
+    @property
+    def nbytes(self) -> int:
+        return self.end - self.begin
+
+    def counted_from(self, start: int) -> "Span":
+        return Span(self.begin - start, self.end - start)
+
+    def repeated(self, extent: int, stride: int) -> "Span":
+        reach = (extent - 1) * stride
+        return Span(self.begin + min(reach, 0), self.end + max(reach, 0))
 
 
 @dataclass(frozen=True)
@@ -31,13 +56,18 @@ class View:
 
     @classmethod
     def dense(
-        cls, shape: Sequence[int], dtype: DType, order: str = "C", offset: int = 0
+        cls,
+        shape: Sequence[int],
+        dtype: DType,
+        order: Order | str = Order.C,
+        offset: int = 0,
     ) -> Self:
-        strides, step = [0] * len(shape), dtype.itemsize
-        axes = range(len(shape))
-        for axis in reversed(axes) if order == "C" else axes:
+        strides = [0] * len(shape)
+        step = dtype.itemsize
+        for number in range(len(shape)):
+            axis = len(shape) - 1 - number if order == Order.C else number
             strides[axis] = step
-            step *= max(shape[axis], 1)
+            step = math.prod([step, max(shape[axis], 1)])
         return cls(tuple(shape), tuple(strides), dtype, offset)
 
     @property
@@ -57,32 +87,45 @@ class View:
         return Pointer(self.slot, self.offset)
 
     @property
-    def span(self) -> tuple[int, int]:
-        """The offset of the lowest byte, and of the byte after the highest."""
-        if self.size == 0:
-            return self.offset, self.offset
-        reach = [(n - 1) * s for n, s in zip(self.shape, self.strides, strict=True)]
-        low = sum(step for step in reach if step < 0)
-        high = sum(step for step in reach if step > 0)
-        return self.offset + low, self.offset + high + self.dtype.itemsize
+    def span(self) -> Span:
+        if not self.size:
+            return Span(self.offset, self.offset)
+        span = Span(self.offset, self.offset + self.dtype.itemsize)
+        for axis in range(self.rank):
+            span = span.repeated(self.shape[axis], self.strides[axis])
+        return span
+
+    @property
+    def steps(self) -> tuple[int, ...]:
+        """The strides, with 0 for an axis along which no step can be taken."""
+        return tuple(
+            self.strides[axis] if self.shape[axis] > 1 else 0
+            for axis in range(self.rank)
+        )
 
     @property
     def is_aligned(self) -> bool:
         """Whether every item starts at a multiple of its size."""
-        steps = (s for n, s in zip(self.shape, self.strides, strict=True) if n > 1)
-        return math.gcd(self.offset, *steps) % self.dtype.itemsize == 0
+        size = self.dtype.itemsize
+        return self.offset % size == 0 and all(step % size == 0 for step in self.steps)
 
-    def transpose(self, *axes: int) -> Self:
+    def with_axes(self, shape: Sequence[int], strides: Sequence[int]) -> "View":
+        """Other axes from the same first item."""
+        return View(tuple(shape), tuple(strides), self.dtype, self.offset, self.slot)
+
+    def axes(self, first: int, stop: int) -> "View":
+        """Only these neighbouring axes, with every other coordinate at 0."""
+        return self.with_axes(self.shape[first:stop], self.strides[first:stop])
+
+    def select(self, axes: Sequence[int]) -> "View":
+        """Only the given axes, with every other coordinate at 0."""
+        return self.with_axes(
+            [self.shape[axis] for axis in axes], [self.strides[axis] for axis in axes]
+        )
+
+    def transpose(self, *axes: int) -> "View":
         """The given axes, in that order; reversed if none is given."""
         return self.select(axes or range(self.rank)[::-1])
-
-    def select(self, axes: Sequence[int]) -> Self:
-        """Only the given axes, with every other coordinate at 0."""
-        return replace(
-            self,
-            shape=tuple(self.shape[axis] for axis in axes),
-            strides=tuple(self.strides[axis] for axis in axes),
-        )
 
     def __getitem__(self, index: slice | tuple[slice, ...]) -> Self:
         shape, strides, offset = list(self.shape), list(self.strides), self.offset
@@ -93,25 +136,31 @@ class View:
             strides[axis] *= picked.step if len(picked) > 1 else 1
         return replace(self, shape=tuple(shape), strides=tuple(strides), offset=offset)
 
-    def broadcast_to(self, shape: Sequence[int], what: str = "the array") -> Self:
+    def broadcast_to(self, shape: Sequence[int], what: str = "the array") -> "View":
         """Stretch axes of size 1, and add or drop leading ones, to reach `shape`."""
-        rank = max(self.rank, len(shape))
-        have = (1,) * (rank - self.rank) + self.shape
-        want = (1,) * (rank - len(shape)) + tuple(shape)
-        if any(n not in (1, m) for n, m in zip(have, want, strict=True)):
-            raise ValueError(
-                f"{what} has shape {self.shape}, which does not broadcast to"
-                f" {tuple(shape)}; each axis must match, from the last, or be 1"
-            )
-        steps = (0,) * (rank - self.rank) + self.strides
-        strides = tuple(0 if n == 1 else s for n, s in zip(have, steps, strict=True))
-        return replace(self, shape=tuple(shape), strides=strides[rank - len(shape) :])
+        strides = [0] * len(shape)
+        for axis in range(self.rank):
+            target = axis + len(shape) - self.rank
+            if self.shape[axis] == 1:
+                continue
+            if target < 0 or self.shape[axis] != shape[target]:
+                raise ValueError(
+                    f"{what} has shape {self.shape}, which does not broadcast to"
+                    f" {tuple(shape)}; each axis must match, from the last, or be 1"
+                )
+            strides[target] = self.strides[axis]
+        return self.with_axes(shape, strides)
 
-    def split_items(self, part: DType) -> Self:
+    def split_items(self, part: DType) -> "View":
         """The same bytes, with a new last axis over the parts of each item."""
-        return replace(
-            self,
-            shape=(*self.shape, self.dtype.itemsize // part.itemsize),
-            strides=(*self.strides, part.itemsize),
-            dtype=part,
+        shape = (*self.shape, self.dtype.itemsize // part.itemsize)
+        return View(shape, (*self.strides, part.itemsize), part, self.offset, self.slot)
+
+
+def check_matches(name: str, view: View, shape: Sequence[int], dtype: DType) -> None:
+    if view.shape != tuple(shape):
+        raise ValueError(
+            f"{name} has shape {view.shape}; pass an array of shape {tuple(shape)}"
         )
+    if view.dtype != dtype:
+        raise TypeError(f"{name} has dtype {view.dtype}; pass an array of {dtype}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from codegen.ir.program import Target
+from codegen.ir.target import Target
 from codegen.ir.view import View
 
 # Threads past the end of the work, and windows around its ends, reach a little further

@@ -1,1 +1,1 @@
-"""The built-in ops: validation, kernel selection, references and cases."""
+"""A file for each op, which names its instance OP."""

@@ -1,29 +1,26 @@
 """The ops by name, and the kernels of a matrix."""
 
+import importlib
+from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from codegen.ir.dtypes import DType
 from codegen.ir.matrix import Matrix
 from codegen.ir.names import check_identifier, unknown_choice
 from codegen.ir.op import Op
+from codegen.ir.program import strategies_of
 from codegen.ir.spec import Spec
-from codegen.ops.gather import GATHER_ND
-from codegen.ops.layout import CONTIGUOUS, COPY, FILL, STRIDED_SLICE, TILE
-from codegen.ops.scatter import SCATTER_ND, SCATTER_ND_ADD
+from codegen.ir.target import TARGETS
 
 MAX_KERNELS = 5000
 
-_BUILT_IN = (
-    COPY,
-    CONTIGUOUS,
-    FILL,
-    STRIDED_SLICE,
-    TILE,
-    GATHER_ND,
-    SCATTER_ND,
-    SCATTER_ND_ADD,
+BUILT_IN: tuple[Op, ...] = tuple(
+    importlib.import_module(f"{__package__}.{path.stem}").OP
+    for path in sorted(Path(__file__).parent.glob("[a-z]*.py"))
+    if path != Path(__file__)
 )
-_OPS: dict[str, Op] = {op.name: op for op in _BUILT_IN}
+_OPS: dict[str, Op] = {op.name: op for op in BUILT_IN}
 
 
 @dataclass(frozen=True)
@@ -43,17 +40,17 @@ def register(op: Op) -> None:
         if not hasattr(op, member):
             raise TypeError(f"{type(op).__name__} has no `{member}`; define it")
     check_identifier("op name", op.name)
-    for name in (op.destination, *op.inputs):
+    for name in (op.destination, *op.input_names):
         check_identifier("array name", name)
     if op.name != op.name.lower():
         raise ValueError(f"op name {op.name!r} has capitals; use lower case")
-    if _OPS.get(op.name) in _BUILT_IN:
+    if _OPS.get(op.name) in BUILT_IN:
         raise ValueError(f"op name {op.name!r} is built in; choose another")
     _OPS[op.name] = op
 
 
 def is_built_in(op: Op) -> bool:
-    return op in _BUILT_IN
+    return op in BUILT_IN
 
 
 def op_names() -> list[str]:
@@ -66,11 +63,18 @@ def find_op(name: str) -> Op:
     return _OPS[name]
 
 
+def _specs_of(op: Op, matrix: Matrix) -> Iterator[Spec]:
+    yield from op.specs(matrix)
+    for target in matrix.targets or TARGETS:
+        for primitive in op.primitives:
+            yield from strategies_of(target).specs(primitive, matrix)
+
+
 def kernels_of(matrix: Matrix) -> list[Kernel]:
     """Every kernel of the matrix once, in the order of their files."""
     by_name: dict[str, Kernel] = {}
     for op in map(find_op, dict.fromkeys(matrix.ops or _OPS)):
-        for spec in op.specs(matrix):
+        for spec in _specs_of(op, matrix):
             if not (points := dict(matrix.points(spec))):
                 continue
             kernel = by_name.setdefault(spec.name, Kernel(spec, points, []))

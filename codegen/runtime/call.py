@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from codegen.runtime.libraries import READERS, Layout, Reader
-from codegen.runtime.options import Options, check_hashable, checked
+from codegen.runtime.options import Options, check_hashable
 
 MAX_PLANS = 2048
 
@@ -87,7 +87,7 @@ def _add_plan(
 ) -> Plan:
     from codegen.runtime.prepare import PreparedCall
 
-    run = PreparedCall(op, layouts, backend, checked(op, options)).run
+    run = PreparedCall(op, layouts, backend, dict(options)).run
     with _changing_plans:
         if len(_plans) >= MAX_PLANS:
             del _plans[next(iter(_plans))]

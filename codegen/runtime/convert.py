@@ -32,7 +32,7 @@ def call_converted(
         name: (
             value if isinstance(value, scalars.PYTHON_VALUES) else as_array(name, value)
         )
-        for name, value in zip(definition.inputs, arrays, strict=True)
+        for name, value in zip(definition.input_names, arrays, strict=True)
     }
     borrowed = [
         a for a in (target, *inputs.values()) if isinstance(a, foreign.Borrowed)
@@ -77,7 +77,7 @@ def _run(
     arrays: list[Any] = []
     for name, value in inputs.items():
         if isinstance(value, scalars.PYTHON_VALUES):
-            is_updates = op == "scatter_nd" and name == "updates"
+            is_updates = op.startswith("scatter_nd") and name == "updates"
             like = _describe("x", arrays[0]).view.dtype if is_updates else None
             value = _beside(named, scalars.as_operand(name, value, like))
         arrays.append(value)

@@ -3,7 +3,7 @@
 import threading
 
 from codegen.backends import cuda
-from codegen.ir.program import FAULT_RECORD_BYTES
+from codegen.ir.steps import FAULT_RECORD_BYTES
 from codegen.runtime import faults
 from codegen.runtime.host_program import DEFERRED_RECORD
 

@@ -8,13 +8,8 @@ from typing import Any
 
 from codegen.backends import nvrtc
 from codegen.backends.cuda import CudaBackend
-from codegen.ir.program import (
-    FAULT_RECORD_BYTES,
-    AwaitBounds,
-    Launch,
-    Program,
-    SortKeys,
-)
+from codegen.ir.program import Program
+from codegen.ir.steps import FAULT_RECORD_BYTES, AwaitBounds, Launch, SortKeys
 from codegen.ir.view import View
 from codegen.runtime import faults
 

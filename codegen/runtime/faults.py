@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from codegen.ir.program import AwaitBounds
+from codegen.ir.steps import AwaitBounds
 
 
 class Fault(NamedTuple):

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codegen.backends.base import HostBackend, Region
-from codegen.ir.program import FAULT_RECORD_BYTES, AwaitBounds, Launch, Program
+from codegen.ir.program import Program
+from codegen.ir.steps import FAULT_RECORD_BYTES, AwaitBounds, Launch
 from codegen.ir.view import ALIGNMENT, View
 from codegen.runtime import faults
 

@@ -13,7 +13,8 @@ from codegen.ir.op import Op
 from codegen.ir.program import Program
 from codegen.ir.view import View
 from codegen.ops.registry import find_op
-from codegen.ops.shared.call import Sharing, plan_call, sharing_of
+from codegen.ops.shared.call import plan_call
+from codegen.ops.shared.operands import Sharing, sharing_of
 from codegen.runtime import crossing
 from codegen.runtime.device_program import DeviceProgram
 from codegen.runtime.host_program import run_on_host
@@ -123,7 +124,7 @@ def describe(
     """The destination, if there is one, and the inputs. They must share a device."""
     named = {
         name: layout[0].describe(layout, name)
-        for name, layout in zip((op.destination, *op.inputs), layouts, strict=True)
+        for name, layout in zip((op.destination, *op.input_names), layouts, strict=True)
         if layout
     }
     if len({operand.device for operand in named.values()}) > 1:

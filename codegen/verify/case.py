@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 
 from codegen.backends.base import Backend, HostBackend, KernelTrap
 from codegen.backends.cuda import CudaBackend
-from codegen.ir.op import Case
-from codegen.ir.program import Program, Target
+from codegen.ir.case import Case
+from codegen.ir.program import Program
+from codegen.ir.target import Target
 from codegen.ir.view import ALIGNMENT, View
 from codegen.ops.registry import find_op
-from codegen.ops.shared.call import Sharing, plan_call
+from codegen.ops.shared.call import plan_call
+from codegen.ops.shared.operands import Sharing
 from codegen.runtime.device_program import DeviceProgram
 from codegen.runtime.faults import Fault
 from codegen.runtime.host_program import DEFERRED_RECORD, aligned_bytes, run_on_host
@@ -75,7 +77,9 @@ def run_case(
             if (values := draw(case, number, random)) is not None:
                 buffer.items(buffer.bytes)[...] = values.astype(buffer.view.dtype.numpy)
         arrays = [buffer.items(buffer.bytes) for buffer in inputs]
-        expected = find_op(case.op).reference(*arrays, **case.options)
+        expected = find_op(case.op).reference(
+            *arrays, **find_op(case.op).checked_options(case.options)
+        )
     if expected.shape != result.shape or expected.dtype != result.dtype.numpy:
         return (
             f"the reference gives {expected.dtype} {expected.shape},"

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from codegen.ir.op import Case
+from codegen.ir.case import Case
 from codegen.ir.view import View
 
 

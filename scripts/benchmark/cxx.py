@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from codegen.layout.slicing import Masks
+from codegen.ir.slicing import Masks
 from scripts.benchmark import cxx_library
 from scripts.benchmark.cxx_build import build_wrapper
 from scripts.benchmark.floor import copy_bandwidth, floor_bytes

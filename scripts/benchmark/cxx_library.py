@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from codegen.ir import dtypes
-from codegen.layout.slicing import Masks
+from codegen.ir.slicing import Masks
 
 WRAPPER = Path(__file__).with_name("cxx_wrapper.cpp")
 

@@ -6,16 +6,17 @@ import numpy as np
 
 from codegen.backends.ascend_model import AscendModel
 from codegen.backends.base import Region
-from codegen.ir.program import Program, Target
+from codegen.ir.program import Program
 from codegen.ir.view import Pointer
 from codegen.targets.ascend.slice import launch_slice
+from codegen.targets.ascend.target import AscendTarget
 from codegen.targets.ascend.tiling import AscendPlatform
 
 DEFAULT = AscendPlatform()
 
 
 def new_program(operands, platform=DEFAULT, **options):
-    return Program(Target("ascend", platform=platform), operands, **options)
+    return Program(AscendTarget(platform=platform), operands, **options)
 
 
 def run_slice_plan(plan, platform, x, begin=()):

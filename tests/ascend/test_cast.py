@@ -10,7 +10,8 @@ import codegen
 from codegen.backends.ascend_model import AscendModel
 from codegen.ir import dtypes
 from codegen.ir.matrix import Matrix
-from codegen.targets import ascend
+from codegen.ir.target import Primitive
+from codegen.targets.ascend import primitives as ascend
 from tests.ascend.programs import assert_same_bits, random_array
 
 REAL = (dtypes.BOOL, *dtypes.INTEGERS, *dtypes.FLOATS)
@@ -62,7 +63,9 @@ def by_policy(x, source, target):
 
 @pytest.mark.parametrize("source", REAL, ids=str)
 def test_cast_to_every_real_dtype(source):
-    specs = ascend.specs("contiguous", Matrix(casts=tuple((source, to) for to in REAL)))
+    specs = ascend.specs(
+        Primitive.COPY, Matrix(casts=tuple((source, to) for to in REAL))
+    )
     AscendModel().load(
         [s for s in specs if s.strategy == "cast" and s.offset_bits == 32]
     )

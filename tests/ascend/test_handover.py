@@ -11,10 +11,11 @@ from numpy import s_
 from codegen.backends.ascend_model import AscendModel
 from codegen.explainer.ascend import explain, export
 from codegen.ir.dtypes import as_dtype
-from codegen.ir.program import Program, Target
+from codegen.ir.program import Program
+from codegen.ir.slicing import Masks, Subscript
 from codegen.ir.view import View
-from codegen.layout.slicing import Masks
-from codegen.targets import ascend
+from codegen.targets.ascend import primitives as ascend
+from codegen.targets.cuda.target import CudaTarget
 from tests.ascend.programs import (
     assert_same_bits,
     new_program,
@@ -33,7 +34,7 @@ def views_of(*arrays):
 def slice_program(x, index):
     program, call = new_program(2), slice_arguments(index)
     masks = Masks(call.pop("begin_mask"), call.pop("end_mask"))
-    ascend.plan_slice(program, *views_of(x[index], x), **call, masks=masks)
+    ascend.plan_slice(program, *views_of(x[index], x), Subscript(**call, masks=masks))
     return program
 
 
@@ -113,7 +114,7 @@ def test_explain_gives_key_reason_cores_tiles_and_buffers():
 def test_tile_beyond_the_reach_of_nddma_is_explained_and_copied():
     x, out = (View.dense(s, as_dtype("int8")) for s in [(8, 2**38), (8, 1)])
     program = new_program(2)
-    ascend.plan_slice(program, out, x, [0, 0], [8, 1], [1, 1], Masks())
+    ascend.plan_slice(program, out, x, Subscript((0, 0), (8, 1), (1, 1), Masks()))
     facts = explain(program)
     assert "NDDMA reaches" in facts["notes"][0]
     assert facts["launches"][0]["kernel"] == "ascend_copy_simt_w1_o64"
@@ -123,4 +124,4 @@ def test_programs_with_nothing_to_hand_over_are_refused():
     with pytest.raises(ValueError, match="empty"):
         export(new_program(2))
     with pytest.raises(ValueError, match="plan it for ascend"):
-        explain(Program(Target(), 2))
+        explain(Program(CudaTarget(), 2))

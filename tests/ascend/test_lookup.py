@@ -9,7 +9,7 @@ import pytest
 import codegen
 from codegen.ir import dtypes
 from codegen.ir.view import View
-from codegen.targets import ascend
+from codegen.targets.ascend import primitives as ascend
 from tests.ascend.programs import (
     assert_same_bits,
     new_program,

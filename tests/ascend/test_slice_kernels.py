@@ -12,7 +12,8 @@ import codegen
 from codegen.backends.ascend_model import AscendModel
 from codegen.ir.dtypes import as_dtype
 from codegen.ir.matrix import Matrix
-from codegen.targets import ascend
+from codegen.ir.target import Primitive
+from codegen.targets.ascend import primitives as ascend
 from codegen.targets.ascend.tiling import AscendPlatform, plan_ascend_slice
 from codegen.targets.ascend.tiling.slice_keys import SliceKey
 from tests.ascend.programs import (
@@ -35,7 +36,7 @@ SPARSE_VECTORS = [
 
 @pytest.fixture(scope="module", autouse=True)
 def _compile_by_file():
-    specs = ascend.specs("strided_slice", Matrix())
+    specs = ascend.specs(Primitive.SLICE, Matrix())
     for group in {spec.group for spec in specs}:
         AscendModel().load([spec for spec in specs if spec.group == group])
 

@@ -16,9 +16,10 @@ from codegen.backends import cache, cxx
 from codegen.backends.ascend_model import AscendModel, AscendTrap, TrapKind
 from codegen.backends.base import KernelTrap, MissingToolError, Region
 from codegen.ir import dtypes
-from codegen.ir.program import Launch, Target
 from codegen.ir.spec import Spec
+from codegen.ir.steps import Launch
 from codegen.ir.struct import Field, Struct
+from codegen.targets.ascend.target import AscendTarget
 from codegen.targets.ascend.tiling import AscendPlatform
 from tests.ascend_model.kernels import run, unit
 
@@ -67,7 +68,7 @@ def test_models_are_values():
     small = AscendModel(AscendPlatform(cores=2))
     assert small == AscendModel(platform=AscendPlatform(cores=2)) != AscendModel()
     assert len({small, pickle.loads(pickle.dumps(small)), AscendModel()}) == 2
-    assert small.target == Target("ascend", platform=small.platform)
+    assert small.target == AscendTarget(platform=small.platform)
     assert (small.ran_on, small.compiled_with) == ("ascend-model", "c++")
     with pytest.raises(TypeError, match="platform is 64; pass an AscendPlatform"):
         AscendModel(64)

@@ -3,8 +3,8 @@ import pytest
 
 from codegen.cli import spellings
 from codegen.ir import dtypes
+from codegen.ir.slicing import resolve_slice
 from codegen.ir.view import View
-from codegen.layout.slicing import resolve_slice
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_bad_shapes(text):
 )
 def test_slices_mean_what_numpy_means(form, text, index):
     x = np.arange(5 * 6 * 7, dtype=np.uint8).reshape(5, 6, 7)
-    slicing = resolve_slice(x.shape, **spellings.slice_options(form.format(text)))
+    slicing = resolve_slice(x.shape, spellings.subscript(form.format(text)))
     view = slicing.apply(View.dense(x.shape, dtypes.UINT8))
     picked = np.ndarray(view.shape, x.dtype, x, view.offset, view.strides)
     assert np.array_equal(picked, x[index])
@@ -61,4 +61,4 @@ def test_slices_mean_what_numpy_means(form, text, index):
 )
 def test_bad_slices(text):
     with pytest.raises(ValueError, match="slice is"):
-        spellings.slice_options(text)
+        spellings.subscript(text)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from codegen.backends.base import Region
-from codegen.ir.program import FAULT_RECORD_BYTES
+from codegen.ir.steps import FAULT_RECORD_BYTES
 from scripts.benchmark.cxx_library import view_at
 from tests.host.library import run
 

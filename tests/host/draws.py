@@ -6,9 +6,9 @@ import random
 from dataclasses import replace
 
 from codegen.ir import dtypes
-from codegen.ir.op import Case
+from codegen.ir.case import Case
+from codegen.ir.slicing import Masks, Subscript, resolve_slice
 from codegen.ir.view import View
-from codegen.layout.slicing import Masks, resolve_slice
 from codegen.targets.cuda.index.reduction import REDUCTIONS
 
 CASTS = ((dtypes.UINT8, dtypes.FLOAT16), (dtypes.FLOAT32, dtypes.BFLOAT16))
@@ -85,6 +85,7 @@ def _slice(rng, label):
             *(rng.getrandbits(5) | 13 for _ in "be"), ellipsis, new_axis, shrunk
         ),
     }
+    options = {"subscript": Subscript(**options)}
     shape = resolve_slice(x.shape, **options).shape
     return Case(label, "strided_slice", (x,), options, View.dense(shape, x.dtype))
 

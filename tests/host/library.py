@@ -15,12 +15,13 @@ from codegen.emit.host.dispatch import is_dispatched
 from codegen.emit.source import by_file
 from codegen.emit.templates import include_dir
 from codegen.ir.matrix import Matrix
-from codegen.ir.program import Launch, Target
 from codegen.ir.spec import Spec
+from codegen.ir.steps import Launch
 from codegen.ir.struct import Struct
 from codegen.ops.registry import kernels_of
 from codegen.targets.cuda.index.base import BOUNDS_CODES
 from codegen.targets.cuda.index.reduction import REDUCTIONS
+from codegen.targets.cuda.target import CudaTarget
 from scripts.benchmark import cxx_library
 
 MOCK = Path(__file__).with_name("mock")
@@ -121,7 +122,7 @@ def _extra_arguments(op, fault, **options):
     if op == "tile":
         return [cxx_library.integers(options["reps"]), len(options["reps"])]
     if op == "strided_slice":
-        return [cxx_library.slice_of(**options)]
+        return [cxx_library.slice_of(*options["subscript"])]
     bounds = BOUNDS_CODES[options.get("bounds", "defer")]
     if op == "gather_nd":
         return [bounds, fault, options.get("batch_dims", 0)]
@@ -144,7 +145,7 @@ def _compile(files, specs):
         lines.append(f"void {spec.name}({buffers}{spec.params.name}) {{}}")
     lines += [
         '} } extern "C" { decltype(mock_launch) mock_launch;',
-        f"int mock_multiprocessors = {Target().multiprocessors};",
+        f"int mock_multiprocessors = {CudaTarget().multiprocessors};",
         "int run_example() { return example_main(); } }",
     ]
     flags = ["-Wall", "-Wextra", "-Werror", "-fno-exceptions", "-Dmain=example_main"]

@@ -3,8 +3,11 @@
 from dataclasses import replace
 
 from codegen.backends.cpu import CpuBackend
-from codegen.ir.program import FAULT_RECORD, Pointer, Program, Target
+from codegen.ir.program import Program
+from codegen.ir.steps import FAULT_RECORD
+from codegen.ir.view import Pointer
 from codegen.targets.cuda.index.cases import draw_indices
+from codegen.targets.cuda.target import CudaTarget
 from codegen.verify.case import plan_case, run_case
 from scripts.benchmark.cxx_library import view_at
 from tests.host.library import load
@@ -43,7 +46,7 @@ def pointers_of(launch):
 
 def problem_on_shim(library, case):
     """Runs the C++ plan in guarded memory against NumPy; None if it is right."""
-    result, _ = plan_case(case, Target())
+    result, _ = plan_case(case, CudaTarget())
     outcome = plan_in_cxx(library, case, result)
     if outcome.code:
         return outcome.message
@@ -55,5 +58,5 @@ def problem_on_shim(library, case):
         extents = x.shape[case.options.get("batch_dims", 0) :][: indices.shape[-1]]
         drawn = draw_indices(indices.shape[:-1], extents, indices.dtype)
         case = replace(case, values={1: drawn})
-    program = Program(Target(), 1 + len(case.inputs), steps=steps)
+    program = Program(CudaTarget(), 1 + len(case.inputs), steps=steps)
     return run_case(case, result, program, [CpuBackend()])

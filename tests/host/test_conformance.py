@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from codegen.ir.dtypes import as_dtype
-from codegen.layout.slicing import Masks
+from codegen.ir.slicing import Masks
 from codegen.runtime.scalars import as_item
 from tests.conformance import CASES, assert_same_bits, base_array, view_of
 from tests.host.arrays import execute
@@ -53,7 +53,7 @@ def translate(case, arguments):
         masks = Masks(*(arguments.get(f"{name}_mask", 0) for name in Masks._fields))
         strides = arguments.get("strides") or [1] * len(begin)
         options = {"begin": begin, "end": arguments["end"], "strides": strides}
-        return op, arrays, options | {"masks": masks}
+        return op, arrays, {"subscript": (*options.values(), masks)}
     if op == "tile":
         return op, arrays, {"reps": np.atleast_1d(arguments["reps"]).tolist()}
     return op, arrays, {}
@@ -81,7 +81,7 @@ def check_case(library, case):
             bases[name] = bases[spec["alias"]] if "alias" in spec else base_array(spec)
             arguments[name] = view_of(bases[name], spec)
     op, arrays, options = translate(case, arguments)
-    if op == "strided_slice" and len({len(options[n]) for n in [*options][:3]}) > 1:
+    if op == "strided_slice" and len({*map(len, options["subscript"][:3])}) > 1:
         return False  # a Slice has one length for all three
     outcome = execute(library, op, *arrays, **options)
     if outcome.code == documented_refusal(op, arrays):

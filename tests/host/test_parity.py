@@ -4,7 +4,7 @@ import functools
 import math
 from collections import defaultdict
 
-from codegen.ir.program import Target
+from codegen.targets.cuda.target import CudaTarget
 from codegen.verify.case import plan_case
 from tests.host.draws import random_cases
 from tests.host.library import STREAM, Code
@@ -19,7 +19,7 @@ def both_plans(library):
     """Each case, with Python's launches and the outcome in C++."""
     plans = []
     for case in random_cases():
-        result, program = plan_case(case, Target())
+        result, program = plan_case(case, CudaTarget())
         plans.append((case, program.launches, plan_in_cxx(library, case, result)))
     return plans
 

@@ -6,8 +6,10 @@ import pytest
 
 from codegen.ir import dtypes
 from codegen.ir.matrix import Matrix
-from codegen.ir.program import MAX_BLOCKS, Program, Target
+from codegen.ir.program import Program
+from codegen.ir.steps import MAX_BLOCKS
 from codegen.ir.view import Pointer
+from codegen.targets.cuda.target import CudaTarget
 from tests.backends.probe import Probe
 
 SPEC = Probe(body="")
@@ -29,7 +31,7 @@ def test_spec_is_checked(change, message):
 
 
 def test_grid_is_never_empty_or_too_large():
-    program = Program(Target(), operands=2)
+    program = Program(CudaTarget(), operands=2)
     for blocks in (0, MAX_BLOCKS):
         program.launch(SPEC, blocks, *POINTERS)
     with pytest.raises(ValueError, match=f"a grid holds {MAX_BLOCKS}"):
@@ -39,11 +41,11 @@ def test_grid_is_never_empty_or_too_large():
 
 def test_launch_needs_a_pointer_for_each_buffer():
     with pytest.raises(TypeError, match="a pointer for each"):
-        Program(Target(), operands=2).launch(SPEC, 1, Pointer(0))
+        Program(CudaTarget(), operands=2).launch(SPEC, 1, Pointer(0))
 
 
 def test_scratch_takes_the_slots_after_the_operands():
-    program = Program(Target(), operands=3)
+    program = Program(CudaTarget(), operands=3)
     views = program.scratch((2, 5), dtypes.INT16), program.scratch((), dtypes.INT64)
     assert [view.slot for view in views] == [3, 4]
     assert program.scratch_bytes == [20, 8]

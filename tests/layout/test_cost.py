@@ -6,11 +6,11 @@ import pytest
 
 from codegen.backends.ascend_model import AscendModel
 from codegen.ir import dtypes
-from codegen.ir.program import Target
-from codegen.layout.slicing import Masks
+from codegen.ir.slicing import Masks
 from codegen.ops.registry import find_op
 from codegen.ops.shared.call import plan_call
 from codegen.targets.case_layouts import dense, padded
+from codegen.targets.cuda.target import CudaTarget
 
 F32, I64 = dtypes.FLOAT32, dtypes.INT64
 NO_CAST = {"dtype": None, "order": "C"}
@@ -29,7 +29,7 @@ CALLS = {
     "slice": lambda n: (
         "strided_slice",
         [dense((n, 66), F32)],
-        {"begin": (-1, 1), "end": (0, 66), "strides": (-1, 2), "masks": Masks()},
+        {"subscript": ((-1, 1), (0, 66), (-1, 2), Masks())},
     ),
     "tile": lambda n: ("tile", [dense((3, 11), F32)], {"reps": (n, 1), **NO_CAST}),
     "gather": lambda n: (
@@ -66,7 +66,7 @@ def lines_run(function):
 
 
 @pytest.mark.parametrize(
-    "target", [Target(), AscendModel().target], ids=lambda t: t.name
+    "target", [CudaTarget(), AscendModel().target], ids=lambda t: t.name
 )
 @pytest.mark.parametrize("name", CALLS)
 def test_a_thousand_times_the_items_take_about_the_same_steps(name, target):
@@ -94,5 +94,5 @@ def test_200_transposes_need_at_most_10_kernels(extents, dtype):
     names = set()
     for n in extents:
         call = "contiguous", [dense((n, 33), dtype).transpose()], NO_CAST
-        names |= {launch.spec.name for launch in plan(call, Target()).launches}
+        names |= {launch.spec.name for launch in plan(call, CudaTarget()).launches}
     assert 1 <= len(names) <= 10, sorted(names)

@@ -41,5 +41,5 @@ def test_doubt_counts_as_overlap(monkeypatch):
     first = View((40, 40, 40), (36674, 61119, 85569), UINT8)
     second = View((5, 5), (12223, 12224), UINT8, 3_667_999)
     assert not np.intersect1d(bytes_of(first), bytes_of(second)).size
-    monkeypatch.setattr(overlap, "_MAX_WORK", 1)
+    monkeypatch.setattr(overlap, "MAX_WORK", 1)
     assert views_overlap(first, second)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from codegen.ir.dtypes import as_dtype
-from codegen.layout.slicing import Masks
+from codegen.ir.slicing import Masks, Subscript
 from codegen.ops.registry import find_op
 from codegen.ops.shared.reference import cast
 
@@ -96,7 +96,8 @@ def expected_result(call, arrays):
         result[...] = cast(src, call.out.dtype).reshape(src.shape if arrays else ())
         return result
     if call.op == "strided_slice":
-        options["masks"] = Masks(*(options.pop(f"{n}_mask") for n in Masks._fields))
+        masks = Masks(*(options.pop(f"{n}_mask") for n in Masks._fields))
+        options = {"subscript": Subscript(**options, masks=masks)}
     if "dtype" in options:
         options["dtype"] = as_dtype(options["dtype"])
     return np.array(find_op(call.op).reference(*arrays, **options))

@@ -26,7 +26,7 @@ class WithHalfTheBlocks(HostRecorder):
 @pytest.mark.parametrize("name", huge.SCENARIOS)
 def test_small(name, device, monkeypatch):
     monkeypatch.setattr(huge, "CHUNK_ITEMS", huge.PERIOD + 5)
-    assert huge.run(name, device, SMALL, min_offset_bits=64, cached_bytes=0)
+    assert huge.run(name, device, SMALL, min_offset_bits=64, l2_bytes=0)
 
 
 # Not the ops with new results, whose memory may hold the right values by chance.

@@ -12,7 +12,7 @@ from codegen.ir.matrix import Matrix
 from codegen.ir.struct import Field, Struct
 from codegen.ir.view import MAX_RANK
 from codegen.ops import registry
-from codegen.ops.layout import Contiguous
+from codegen.ops.contiguous import Contiguous
 from tests.backends.probe import Probe
 from tests.proof.devices import device_named
 

@@ -21,7 +21,14 @@ def modules_after(code):
 
 
 def test_import_loads_no_framework_and_no_generator():
-    slow = {"jinja2", "ml_dtypes", "click", "rich", "codegen.ops", "codegen.backends"}
+    slow = {
+        "jinja2",
+        "ml_dtypes",
+        "click",
+        "rich",
+        "codegen.targets",
+        "codegen.backends",
+    }
     assert not modules_after("pass") & (FRAMEWORKS | slow)
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from codegen.ops import registry
-from codegen.ops.layout import Contiguous
+from codegen.ops.contiguous import Contiguous
 from codegen.runtime.call import call
 
 torch = pytest.importorskip("torch")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from codegen.emit.host.spelling import enumerator, literal
-from codegen.ir import dtypes, program, spec, view
+from codegen.ir import dtypes, spec, steps, view
 from codegen.ir.dtypes import DType
 from codegen.layout import arithmetic, planes
 from codegen.targets.cuda.copy import (
@@ -18,6 +18,7 @@ from codegen.targets.cuda.copy import (
 )
 from codegen.targets.cuda.index import gather_sweep, scatter_private, scatter_sorted
 from codegen.targets.cuda.index.reduction import REDUCTIONS, shared_form
+from codegen.targets.cuda.target import CudaTarget
 
 
 def template_values() -> dict[str, Any]:
@@ -33,17 +34,17 @@ def template_values() -> dict[str, Any]:
             reduce: [_scatter_form(reduce, dtype) for dtype in dtypes.ALL]
             for reduce in REDUCTIONS
         },
-        "fault_record_words": program.FAULT_RECORD_BYTES // 8,
+        "fault_record_words": steps.FAULT_RECORD_BYTES // 8,
     }
 
 
 def _numbers() -> dict[str, int]:
-    target = program.Target()
+    target = CudaTarget()
     return {
         "kAlignment": view.ALIGNMENT,
         "kMaxRank": view.MAX_RANK,
         "kMaxBytes": view.MAX_BYTES,
-        "kMaxBlocks": program.MAX_BLOCKS,
+        "kMaxBlocks": steps.MAX_BLOCKS,
         "kStandardRank": spec.STANDARD_RANK,
         "kLimit32": arithmetic.LIMIT_32,
         "kCachedBytes": target.cached_bytes,

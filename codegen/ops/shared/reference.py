@@ -1,5 +1,6 @@
-"""The cast policy in NumPy, for references and for scalars."""
+"""The policies on casts, indices and slices in NumPy, for references and scalars."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codegen.ir.dtypes import DType, as_dtype
+from codegen.ir.slicing import Subscript
 
 
 def cast(values: NDArray[Any], dtype: DType | None) -> NDArray[Any]:
@@ -41,3 +43,33 @@ def _to_eight_bits(values: NDArray[Any]) -> NDArray[np.float64]:
     # Subnormals all have the spacing 2^-133.
     last_place = np.maximum(np.frexp(wide)[1] - 8, -133)
     return np.asarray(np.ldexp(np.rint(np.ldexp(wide, -last_place)), last_place))
+
+
+def resolve_tuples(
+    indices: NDArray[Any], extents: Sequence[int], bounds: str
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The tuples counted from 0, and which of them select a slice."""
+    exact = indices.astype(object)  # Python integers cannot overflow
+    lengths = np.array(extents, dtype=object)
+    wrapped = np.where(exact < 0, exact + lengths, exact)
+    clipped = np.maximum(np.minimum(wrapped, lengths - 1), 0)
+    found = ((clipped == wrapped) | (bounds == "clip")) & (lengths > 0)
+    return clipped.astype(np.int64), np.asarray(found.all(axis=-1))
+
+
+def index_of(subscript: Subscript) -> tuple[Any, ...]:
+    """The subscript as NumPy takes it."""
+    *lists, masks = subscript
+    index: list[Any] = []
+    for entry, (start, stop, step) in enumerate(zip(*lists, strict=True)):
+        bit = 1 << entry
+        if masks.ellipsis & bit:
+            index.append(...)
+        elif masks.new_axis & bit:
+            index.append(None)
+        elif masks.shrink_axis & bit:
+            index.append(start)
+        else:
+            first = None if masks.begin & bit else start
+            index.append(slice(first, None if masks.end & bit else stop, step))
+    return tuple(index)

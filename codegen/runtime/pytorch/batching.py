@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from codegen.layout.slicing import Masks
+from codegen.ir.slicing import Masks
 from codegen.runtime.pytorch.pullbacks import with_batch_coordinates
 
 OPS = torch.ops.stridegen

@@ -33,7 +33,7 @@ def call_compiled(
             if op == "copy" and isinstance(value, _NUMBERS)
             else _as_tensor(name, value, first)
         )
-        for name, value in zip(find_op(op).inputs, arrays, strict=True)
+        for name, value in zip(find_op(op).input_names, arrays, strict=True)
     ]
     return call_operator(op, tensors, out, backend, options)
 

@@ -7,9 +7,10 @@ import numpy as np
 import torch
 
 from codegen.ir.dtypes import as_dtype
+from codegen.ops.registry import find_op
 from codegen.runtime import scalars
 from codegen.runtime.libraries import torch_library
-from codegen.runtime.options import Options, checked
+from codegen.runtime.options import Options
 from codegen.runtime.pytorch.gradients import is_differentiated
 
 
@@ -35,7 +36,11 @@ def call_dispatcher(
             f"{reason}, so this call has no gradient and cannot be traced; pass plain"
             " tensors from .detach(), outside any transform"
         )
-    checked(op, options)
+    find_op(op).checked_options(
+        dict(options)
+        if op not in ("tile", "strided_slice")
+        else {**dict(options), "reps": ()}
+    )
     tensors = []
     for name, value in inputs.items():
         if op == "copy" and isinstance(value, scalars.NUMBERS):

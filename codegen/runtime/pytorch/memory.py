@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
+from codegen.ir.slicing import Slicing
 from codegen.ir.view import ALIGNMENT
-from codegen.layout.slicing import Slicing
 from codegen.runtime.call import dispatch
 from codegen.runtime.libraries import Layout, memory_reader, torch_library
 from codegen.runtime.options import Options

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from codegen.ir.dtypes import as_dtype
-from codegen.layout.slicing import Masks, resolve_slice
+from codegen.ir.slicing import Masks, Subscript, resolve_slice
 from codegen.runtime import scalars
 from codegen.runtime.pytorch import batching, shapes
 from codegen.runtime.pytorch.gradients import differentiate, refuse_gradients
@@ -30,6 +30,8 @@ def _run(op: str, *arguments: Any, in_place: bool = False) -> Any:
             arrays.append(value)
         else:
             options.append((name, tuple(value) if isinstance(value, list) else value))
+    if op == "strided_slice":
+        options = [("subscript", tuple(value for _, value in options))]
     out = arrays[0] if in_place else None
     return run_on_memory(op, arrays, out, backend, tuple(options))
 
@@ -64,7 +66,7 @@ def _unslice(
     """Zeros, but for `values` at the slice: the gradient of strided_slice."""
     result = values.new_empty(shape)
     _fill(result, 0, backend)
-    slicing = resolve_slice(shape, begin, end, strides, Masks(*masks))
+    slicing = resolve_slice(shape, Subscript(begin, end, strides, Masks(*masks)))
     write_slice(result, slicing, values, backend)
     return result
 

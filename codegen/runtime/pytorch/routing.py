@@ -9,7 +9,15 @@ from codegen.ir.dtypes import as_dtype
 from codegen.runtime.options import Options
 from codegen.runtime.pytorch.operators import OPS
 
-_TRACEABLE = ("contiguous", "copy", "gather_nd", "scatter_nd", "strided_slice", "tile")
+_TRACEABLE = (
+    "contiguous",
+    "copy",
+    "gather_nd",
+    "scatter_nd",
+    "scatter_nd_add",
+    "strided_slice",
+    "tile",
+)
 # Beyond any extent, and within what an operator's integers hold.
 _FAR = (1 << 62) - 1
 
@@ -32,6 +40,12 @@ def call_operator(
         write = OPS.copy_ if isinstance(inputs[0], torch.Tensor) else OPS.fill_
         write(out, inputs[0], backend)
         return out
+    if op == "scatter_nd_add":
+        op, options = "scatter_nd", (("reduce", "add"), *options)
+    if op == "strided_slice":
+        options = tuple(
+            zip(("begin", "end", "strides", "masks"), options[0][1], strict=True)
+        )
     arguments = {name: _argument(name, value) for name, value in options}
     if op == "scatter_nd" and out is inputs[0]:
         OPS.scatter_nd_(*inputs, **arguments, backend=backend)

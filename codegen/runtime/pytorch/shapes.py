@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from codegen.ir.dtypes import as_dtype, check_cast
+from codegen.ir.indexing import slices_shape
+from codegen.ir.slicing import Masks, Subscript, resolve_slice
 from codegen.ir.view import View
-from codegen.layout.slicing import Masks, resolve_slice
-from codegen.ops.gather import slices_shape
 
 Sizes = Sequence[Any]
 
@@ -29,7 +29,9 @@ def strided_slice(
     """`resolve_slice` would pin each size, so it checks only what needs none."""
     bits = Masks(*masks)
     signs = [1 if step > 0 else -1 if step < 0 else 0 for step in strides]
-    resolve_slice((1,) * x.ndim, [0] * len(begin), [0] * len(end), signs, bits)
+    resolve_slice(
+        (1,) * x.ndim, Subscript((0,) * len(begin), (0,) * len(end), tuple(signs), bits)
+    )
     index: list[Any] = []
     for entry, (start, stop, step) in enumerate(zip(begin, end, strides, strict=True)):
         if bits.ellipsis >> entry & 1:
@@ -54,14 +56,14 @@ def unslice(values: Any, shape: Sizes, *_: Any) -> Any:
 
 def gather_nd(x: Any, indices: Any, batch_dims: int, bounds: str, backend: Any) -> Any:
     _check_one_device(x=x, indices=indices)
-    return x.new_empty(slices_shape(view_of(x), view_of(indices), batch_dims, bounds))
+    return x.new_empty(slices_shape(view_of(x), view_of(indices), batch_dims))
 
 
 def scatter_nd(
     x: Any, indices: Any, updates: Any, reduce: str, bounds: str, *_: Any
 ) -> Any:
     _check_one_device(x=x, indices=indices, updates=updates)
-    slices_shape(view_of(x), view_of(indices), 0, bounds)
+    slices_shape(view_of(x), view_of(indices))
     return x.new_empty(x.shape)
 
 

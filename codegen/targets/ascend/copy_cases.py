@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
-from codegen.ir.op import Case
 from codegen.ir.view import View
 from codegen.targets.ascend.spec import SMALL_PLATFORM, AscendSpec
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from codegen.ir.program import Launch, Program
+from codegen.ir.program import Program
+from codegen.ir.steps import Launch
 from codegen.ir.view import Pointer
 from codegen.layout.arithmetic import ceil_div
 from codegen.targets.ascend.spec import AscendSpec

@@ -5,7 +5,8 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from codegen.ir.program import FAULT_RECORD, AwaitBounds, Program
+from codegen.ir.program import Program
+from codegen.ir.steps import FAULT_RECORD, AwaitBounds
 from codegen.ir.view import Pointer, View
 from codegen.layout.arithmetic import ceil_div
 from codegen.targets.ascend.copy import as_dense

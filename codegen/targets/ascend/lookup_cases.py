@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
-from codegen.ir.op import Case
 from codegen.ir.view import View
 from codegen.targets.ascend.spec import SMALL_PLATFORM, AscendSpec
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.dtypes import INT32, INT64, UINT32, UINT64, DType
-from codegen.ir.op import Case
 from codegen.ir.struct import Field, Struct
 from codegen.targets.ascend import lookup_cases
 from codegen.targets.ascend.copy_specs import word_points

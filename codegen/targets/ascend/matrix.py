@@ -1,4 +1,4 @@
-"""The Ascend kernels that each op needs ahead of time."""
+"""The Ascend kernels that each primitive needs ahead of time."""
 
 from collections.abc import Callable, Iterator
 from itertools import product
@@ -6,8 +6,8 @@ from itertools import product
 from codegen.ir import dtypes
 from codegen.ir.dtypes import DType
 from codegen.ir.matrix import Matrix
-from codegen.ir.names import unknown_choice
 from codegen.ir.spec import STANDARD_RANK, Spec
+from codegen.ir.target import Primitive
 from codegen.targets.ascend import copy_specs, lookup_specs
 from codegen.targets.ascend.copy import cast_of
 from codegen.targets.ascend.slice_specs import slice_spec
@@ -16,12 +16,10 @@ from codegen.targets.ascend.tiling.slice_keys import SliceKey
 _WORDS = (dtypes.UINT8, dtypes.UINT16, dtypes.UINT32, dtypes.UINT64)
 
 
-def specs(op_name: str, matrix: Matrix) -> list[Spec]:
-    """Ops that need the same code list equal specs."""
-    if op_name not in _SPECS:
-        raise ValueError(unknown_choice("op", op_name, _SPECS))
+def specs(primitive: Primitive, matrix: Matrix) -> list[Spec]:
+    """Primitives that need the same code list equal specs."""
     ranks = sorted({max(rank, STANDARD_RANK) for rank in matrix.top_ranks})
-    found = (spec for rank in ranks for spec in _SPECS[op_name](matrix, rank))
+    found = (spec for rank in ranks for spec in _SPECS[primitive](matrix, rank))
     return list(dict.fromkeys(found))
 
 
@@ -97,13 +95,11 @@ def _count_widths(matrix: Matrix, index: DType) -> tuple[int, ...]:
     return (32, 64) if index.itemsize == 8 or matrix.index_types else (32,)
 
 
-_SPECS: dict[str, Callable[[Matrix, int], Iterator[Spec]]] = {
-    "contiguous": _copy,
-    "copy": _fill,
-    "fill": _fill,
-    "tile": _copy,
-    "strided_slice": _slice,
-    "gather_nd": _gather,
-    "scatter_nd": _scatter,
-    "scatter_nd_add": _scatter_add,
+_SPECS: dict[Primitive, Callable[[Matrix, int], Iterator[Spec]]] = {
+    Primitive.COPY: _copy,
+    Primitive.FILL: _fill,
+    Primitive.SLICE: _slice,
+    Primitive.GATHER: _gather,
+    Primitive.SCATTER: _scatter,
+    Primitive.SCATTER_ADD: _scatter_add,
 }

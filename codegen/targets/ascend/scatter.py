@@ -42,7 +42,7 @@ def plan_scatter(
     if reduce in ("add", "mul") and real_type(x.dtype) == dtypes.FLOAT64:
         raise NotImplementedError(
             f"x is {x.dtype}, and Ascend arch35 has no float64 atomic add or other"
-            f" float64 arithmetic for reduce={reduce!r}; cast x to"
+            f" float64 arithmetic for reduce='{reduce}'; cast x to"
             f" {'complex64' if x.dtype.kind == 'complex' else 'float32'}, or use the"
             " cuda or cpu backend"
         )

@@ -1,11 +1,9 @@
 """strided_slice: CANN's plan where it applies, and a strided copy elsewhere."""
 
-from collections.abc import Sequence
-
 from codegen.ir.program import Program
+from codegen.ir.slicing import Subscript, resolve_slice
 from codegen.ir.view import Pointer, View
 from codegen.layout.arithmetic import ceil_div
-from codegen.layout.slicing import Masks, resolve_slice
 from codegen.targets.ascend.copy import plan_copy
 from codegen.targets.ascend.launch import Facts, add_launch
 from codegen.targets.ascend.slice_specs import slice_spec
@@ -22,11 +20,9 @@ def plan_slice(
     program: Program,
     out: View,
     x: View,
-    begin: Sequence[int],
-    end: Sequence[int],
-    strides: Sequence[int],
-    masks: Masks,
+    subscript: Subscript,
 ) -> None:
+    begin, end, strides, masks = subscript
     try:
         if not (is_dense(x) and is_dense(out)):
             raise ValueError("it needs x and the result dense and in C order")
@@ -37,7 +33,7 @@ def plan_slice(
         _check_dma_ranges(plan)
     except ValueError as refusal:
         program.notes.append(f"a strided copy replaces StridedSlice tiling: {refusal}")
-        slicing = resolve_slice(x.shape, begin, end, strides, masks)
+        slicing = resolve_slice(x.shape, subscript)
         plan_copy(program, out, slicing.apply(x))
     else:
         launch_slice(program, plan, out.pointer, x.pointer)

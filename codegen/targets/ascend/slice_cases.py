@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from numpy import s_
 
-from codegen.ir.op import Case
+from codegen.ir.case import Case
+from codegen.ir.slicing import Masks, Subscript
 from codegen.ir.view import View
-from codegen.layout.slicing import Masks
 from codegen.targets.ascend.spec import SMALL_PLATFORM, AscendSpec
 from codegen.targets.ascend.tiling.hardware import DEFAULT_PLATFORM, AscendPlatform
 from codegen.targets.ascend.tiling.slice_keys import SliceKey
@@ -17,17 +17,23 @@ Call = tuple[str, tuple[int, ...], tuple[slice, ...], AscendPlatform]
 
 def slice_cases(spec: AscendSpec) -> Iterator[Case]:
     for label, shape, index, platform in _calls(spec.tiling_key, spec.word_bytes):
-        options = {
-            "begin": tuple(part.start or 0 for part in index),
-            "end": tuple(part.stop or 0 for part in index),
-            "strides": tuple(part.step or 1 for part in index),
-            "masks": Masks(
+        subscript = Subscript(
+            begin=tuple(part.start or 0 for part in index),
+            end=tuple(part.stop or 0 for part in index),
+            strides=tuple(part.step or 1 for part in index),
+            masks=Masks(
                 begin=sum((part.start is None) << i for i, part in enumerate(index)),
                 end=sum((part.stop is None) << i for i, part in enumerate(index)),
             ),
-        }
+        )
         x = View.dense(shape, spec.dtype, offset=spec.word_bytes)
-        yield Case(label, "strided_slice", (x,), options, target=spec.on(platform))
+        yield Case(
+            label,
+            "strided_slice",
+            (x,),
+            {"subscript": subscript},
+            target=spec.on(platform),
+        )
 
 
 def _calls(key: int, size: int) -> list[Call]:

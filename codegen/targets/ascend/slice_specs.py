@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
-from codegen.ir.op import Case
 from codegen.ir.spec import points_of_size
 from codegen.ir.struct import Struct
 from codegen.targets.ascend.slice_cases import slice_cases

@@ -5,8 +5,9 @@ from typing import ClassVar
 
 from codegen.ir import dtypes
 from codegen.ir.dtypes import DType
-from codegen.ir.program import Target
 from codegen.ir.spec import STANDARD_RANK, Spec
+from codegen.ir.target import Target
+from codegen.targets.ascend.target import AscendTarget
 from codegen.targets.ascend.tiling.hardware import SIMT_NARROW_LIMIT, AscendPlatform
 
 # For cases: on so few cores, and in so little UB, small arrays need many tiles.
@@ -51,7 +52,7 @@ class AscendSpec(Spec):
 
     def on(self, platform: AscendPlatform) -> Target:
         """The target for a case that needs this platform to reach the kernel."""
-        return self.case_target(Target("ascend", platform=platform))
+        return self.case_target(AscendTarget(platform=platform))
 
 
 def format_of(dtype: DType) -> str:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, fields
 
+from codegen.ir.options import as_integer
 from codegen.layout.arithmetic import ceil_div
-from codegen.layout.slicing import as_integer
 
 UB_BLOCK = 32  # every UB operand starts on a multiple of this
 UB_RESERVE = 8192  # kept out of the data buffers, for gather tables

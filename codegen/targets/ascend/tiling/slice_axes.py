@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from codegen.layout.slicing import Masks, resolve_slice
+from codegen.ir.slicing import Masks, Picked, Subscript, resolve_slice
 from codegen.targets.ascend.tiling.slice_keys import MAX_AXES
 
 # A begin of FIRST_MARKER - i stands for entry i of the run-time begin tensor.
@@ -98,7 +98,9 @@ def resolve_axes(
         raise ValueError(f"ellipsis_mask is {masks.ellipsis:#b}; set at most one bit")
     if "begin" in non_const:
         begin = [0] * len(begin)
-    slicing = resolve_slice(shape, begin, end, strides, masks)
+    slicing = resolve_slice(
+        shape, Subscript(tuple(begin), tuple(end), tuple(strides), masks)
+    )
 
     not_sliced = masks.ellipsis | masks.new_axis
     entries = [i for i in range(len(begin)) if not not_sliced >> i & 1]
@@ -145,7 +147,7 @@ def _require_masked(
 
 
 def _axis(
-    size: int, picked: range, marker: int | None, clamp_reversed: bool
+    size: int, picked: Picked, marker: int | None, clamp_reversed: bool
 ) -> SliceAxis:
     """A stride longer than the range is cut down to it, which helps merging."""
     distance, stride = picked.stop - picked.start, picked.step
@@ -154,7 +156,7 @@ def _axis(
     elif clamp_reversed:
         stride = max(stride, distance)
     begin = picked.start if marker is None else FIRST_MARKER - marker
-    return SliceAxis(size, begin, stride, len(picked))
+    return SliceAxis(size, begin, stride, picked.length)
 
 
 def _split_last(axes: Sequence[SliceAxis], stride: int) -> list[SliceAxis]:

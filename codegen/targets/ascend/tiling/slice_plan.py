@@ -7,7 +7,8 @@ from typing import Any
 
 from codegen.ir.dtypes import as_dtype
 from codegen.ir.names import unknown_choice
-from codegen.layout.slicing import Masks, as_integer, as_integers
+from codegen.ir.options import as_integer, as_integers
+from codegen.ir.slicing import Masks
 from codegen.targets.ascend.tiling import slice_fields, slice_split
 from codegen.targets.ascend.tiling.hardware import DEFAULT_PLATFORM, AscendPlatform
 from codegen.targets.ascend.tiling.slice_axes import Geometry, resolve_axes

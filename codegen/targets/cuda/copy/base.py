@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
-from codegen.ir.op import Case
 from codegen.ir.program import Program
 from codegen.ir.spec import STANDARD_RANK, points_of_size
 from codegen.ir.struct import Field, Struct

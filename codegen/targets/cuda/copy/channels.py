@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.matrix import Matrix
-from codegen.ir.op import Case
 from codegen.ir.program import Program
 from codegen.ir.spec import STANDARD_RANK
 from codegen.ir.struct import Field, Struct

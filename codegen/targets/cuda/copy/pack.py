@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
 from codegen.ir.matrix import Matrix
-from codegen.ir.op import Case
 from codegen.ir.program import Program
 from codegen.ir.struct import Field, Struct
 from codegen.layout.arithmetic import ceil_div, divisor

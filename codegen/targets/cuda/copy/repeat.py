@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.matrix import Matrix
-from codegen.ir.op import Case
 from codegen.ir.program import Program
 from codegen.ir.struct import Field, Struct
 from codegen.layout.arithmetic import ceil_div, divisor

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.matrix import Matrix
-from codegen.ir.op import Case
 from codegen.ir.program import Program
 from codegen.ir.spec import WORD_SIZES
 from codegen.ir.struct import Field, Struct

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
 from codegen.ir.matrix import Matrix
-from codegen.ir.op import Case
-from codegen.ir.program import Program, Target
+from codegen.ir.program import Program
 from codegen.ir.spec import WORD_SIZES, points_of_word
 from codegen.ir.struct import Field, Struct
+from codegen.ir.target import Target
 from codegen.ir.view import MAX_BYTES
 from codegen.layout.arithmetic import ceil_div
 from codegen.layout.axes import UNIT_AXIS, Axis, Pairing, count, merge_axes

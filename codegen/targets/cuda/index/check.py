@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
 from codegen.ir.matrix import Matrix
-from codegen.ir.op import Case
-from codegen.ir.program import FAULT_RECORD, AwaitBounds, Program
+from codegen.ir.program import Program
+from codegen.ir.steps import FAULT_RECORD, AwaitBounds
 from codegen.ir.struct import Struct
 from codegen.layout.arithmetic import ceil_div
 from codegen.layout.lookup import Lookup

@@ -4,12 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
 from codegen.ir.matrix import Matrix
-from codegen.ir.op import Case
-from codegen.ir.program import FAULT_RECORD, Program, Target
+from codegen.ir.program import Program
 from codegen.ir.spec import WORD_SIZES, Spec, points_of_word
+from codegen.ir.steps import FAULT_RECORD
 from codegen.ir.struct import Field, Struct
+from codegen.ir.target import Target
 from codegen.ir.view import MAX_BYTES, View
 from codegen.layout.arithmetic import ceil_div, divisor
 from codegen.layout.axes import Pairing, count, slots_in_run
@@ -85,7 +87,7 @@ class WordsSpec(GatherSpec):
 
     def case_target(self, target: Target) -> Target:
         return replace(
-            super().case_target(target), tuned_from_bytes=MAX_BYTES, cached_bytes=1024
+            super().case_target(target), tuned_from_bytes=MAX_BYTES, l2_bytes=4096
         )
 
     def cases(self) -> Iterator[Case]:

@@ -7,8 +7,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
-from codegen.ir.op import Case
 from codegen.ir.spec import points_of_word
 from codegen.ir.view import View
 from codegen.targets.case_layouts import flipped, padded

@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
 from codegen.ir.matrix import Matrix
-from codegen.ir.op import Case
-from codegen.ir.program import FAULT_RECORD, Program, Target
+from codegen.ir.program import Program
 from codegen.ir.spec import WORD_SIZES
+from codegen.ir.steps import FAULT_RECORD
 from codegen.ir.struct import Field, Struct
+from codegen.ir.target import Target
 from codegen.ir.view import MAX_BYTES
 from codegen.layout.arithmetic import ceil_div
 from codegen.layout.axes import count

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
 from codegen.ir.matrix import Matrix
-from codegen.ir.op import Case
-from codegen.ir.program import FAULT_RECORD, Program, Target
+from codegen.ir.program import Program
+from codegen.ir.steps import FAULT_RECORD
 from codegen.ir.struct import Field, Struct
+from codegen.ir.target import Target
 from codegen.ir.view import View
 from codegen.layout.arithmetic import ceil_div
 from codegen.layout.axes import Axis, merge_axes, numbered_axes

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
 from codegen.ir.matrix import Matrix
-from codegen.ir.op import Case
-from codegen.ir.program import FAULT_RECORD, Program, SortKeys
+from codegen.ir.program import Program
 from codegen.ir.spec import WORD_SIZES, Spec
+from codegen.ir.steps import FAULT_RECORD, SortKeys
 from codegen.ir.struct import Field, Struct
 from codegen.ir.view import View
 from codegen.layout.arithmetic import ceil_div, offset_bits

@@ -1,0 +1,80 @@
+"""What a gather or a scatter may be asked."""
+
+from enum import StrEnum
+
+from codegen.ir.dtypes import DType, Kind, check_cast
+from codegen.ir.view import View
+
+
+class Bounds(StrEnum):
+    """What an index that is out of range does."""
+
+    RAISE = "raise"
+    DEFER = "defer"
+    DROP = "drop"
+    CLIP = "clip"
+
+
+class Reduction(StrEnum):
+    SET = "set"
+    ADD = "add"
+    MUL = "mul"
+    MIN = "min"
+    MAX = "max"
+
+
+def slices_shape(x: View, indices: View, batch_dims: int = 0) -> tuple[int, ...]:
+    """Validate the indices, and return the shape of all the slices that they select."""
+    if not indices.dtype.is_integer:
+        raise TypeError(
+            f"indices has dtype {indices.dtype}; convert it to an integer dtype"
+        )
+    if not indices.rank:
+        raise ValueError(
+            "indices has rank 0; add a last axis that holds each index tuple"
+        )
+    most = min(indices.rank - 1, x.rank)
+    if not 0 <= batch_dims <= most:
+        raise ValueError(
+            f"batch_dims is {batch_dims}; with x of shape {x.shape} and indices of"
+            f" shape {indices.shape}, use 0 to {most}"
+        )
+    if x.shape[:batch_dims] != indices.shape[:batch_dims]:
+        raise ValueError(
+            f"x has shape {x.shape} and indices {indices.shape}; their first"
+            f" batch_dims={batch_dims} axes must be equal"
+        )
+    depth = indices.shape[-1]
+    if depth > x.rank - batch_dims:
+        raise ValueError(
+            f"indices has shape {indices.shape}, so tuples of length {depth}, but x has"
+            f" shape {x.shape}; the last axis of indices may be at most"
+            f" {x.rank - batch_dims}"
+        )
+    return indices.shape[:-1] + x.shape[batch_dims + depth :]
+
+
+def check_reduction(reduce: Reduction, dtype: DType) -> None:
+    if dtype.kind == Kind.FLOAT8 and reduce != Reduction.SET:
+        raise TypeError(
+            f"x has dtype {dtype}, which is only moved;"
+            f" convert it to use reduce='{reduce}'"
+        )
+    if dtype.kind == Kind.COMPLEX and reduce in (Reduction.MIN, Reduction.MAX):
+        raise TypeError(
+            f"x has dtype {dtype}, which has no order for reduce='{reduce}';"
+            " scatter its real and imaginary parts apart"
+        )
+
+
+# NumPy's same_kind rule allows a cast within a kind, or to a later one.
+KIND_ORDER = (Kind.BOOL, Kind.UINT, Kind.INT, Kind.FLOAT, Kind.COMPLEX, Kind.FLOAT8)
+
+
+def check_updates(updates: DType, x: DType) -> None:
+    check_cast(updates, x)
+    if KIND_ORDER.index(updates.kind) > KIND_ORDER.index(x.kind):
+        raise TypeError(
+            f"updates has dtype {updates}, which the same_kind rule does not"
+            f" cast to {x}, the dtype of x; cast it first"
+        )

@@ -1,0 +1,102 @@
+"""The arguments that an op declares. Each front end has a spelling for each kind."""
+
+import operator
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
+from enum import Enum, StrEnum, auto
+from typing import Any
+
+from codegen.ir.dtypes import as_dtype
+from codegen.ir.indexing import Bounds
+from codegen.ir.names import unknown_choice
+from codegen.ir.slicing import Masks, Subscript
+from codegen.ir.view import Order
+
+REQUIRED: Any = object()
+
+
+@dataclass(frozen=True)
+class Input:
+    """An array that an op reads."""
+
+    name: str
+    _: KW_ONLY
+    # For one that is given as a number or a nested list:
+    holds_indices: bool = False  # it becomes int64
+    typed_like: str | None = None  # it takes the dtype of that input
+
+
+class OptionKind(Enum):
+    INTEGER = auto()
+    FLAG = auto()
+    SIZES = auto()  # a tuple of integers, or one alone
+    CHOICE = auto()  # a member of `choices`, by its value
+    DTYPE = auto()  # of the result, or None
+    SUBSCRIPT = auto()  # begin, end, strides and the five masks
+    ITEM = auto()  # a number, as the bytes of one item of the destination
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    kind: OptionKind
+    default: Any = REQUIRED
+    _: KW_ONLY
+    help: str = ""
+    choices: type[StrEnum] | None = None
+    by_name_only: bool = False  # in the Python function
+
+    def checked(self, value: Any) -> Any:
+        """The value as the op's methods take it."""
+        match self.kind:
+            case OptionKind.INTEGER:
+                return as_integer(self.name, value)
+            case OptionKind.FLAG:
+                return bool(value)
+            case OptionKind.SIZES:
+                return as_integers(self.name, value)
+            case OptionKind.CHOICE:
+                return as_choice(self.name, value, self.choices or ())
+            case OptionKind.DTYPE:
+                return None if value is None else as_dtype(value, self.name)
+            case OptionKind.SUBSCRIPT:
+                begin, end, strides, masks = map(tuple, value)
+                return Subscript(begin, end, strides, Masks(*masks))
+        return value
+
+
+CAST = Option("dtype", OptionKind.DTYPE, None, help="The result's dtype.")
+ORDER = Option(
+    "order", OptionKind.CHOICE, "C", choices=Order, help="The result's layout."
+)
+BOUNDS = Option(
+    "bounds",
+    OptionKind.CHOICE,
+    "raise",
+    choices=Bounds,
+    by_name_only=True,
+    help="What an index that is out of range does.",
+)
+
+
+def as_integer(what: str, value: Any) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"{what} is {value!r}; pass an integer") from None
+
+
+def as_integers(what: str, values: Iterable[Any]) -> tuple[int, ...]:
+    try:
+        return tuple(map(operator.index, values))
+    except TypeError:
+        raise TypeError(f"{what} is {values!r}; pass a sequence of integers") from None
+
+
+def as_choice(what: str, value: Any, choices: Iterable[StrEnum]) -> Any:
+    members = {member.value: member for member in choices}
+    if isinstance(value, str) and value in members:
+        return members[value]
+    if len(members) == 2:
+        raise ValueError(f"{what} is {value!r}; use {' or '.join(map(repr, members))}")
+    raise ValueError(unknown_choice(what, value, members))

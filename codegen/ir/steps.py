@@ -1,0 +1,49 @@
+"""What a planned call does, one step after another."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from codegen.ir.spec import Spec
+from codegen.ir.view import Pointer, View
+
+# The record in which kernels report a bad index. It is always a call's last buffer.
+FAULT_RECORD = Pointer(slot=-1)
+FAULT_RECORD_BYTES = 56
+MAX_BLOCKS = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Launch:
+    spec: Spec
+    blocks: int
+    pointers: tuple[Pointer, ...]  # one for each of spec.buffers
+    fields: Mapping[str, Any]  # the values of spec.params
+
+
+@dataclass(frozen=True)
+class AwaitBounds:
+    """Wait for the launches so far, and raise if one reported a bad index."""
+
+    indices: View
+    extents: tuple[int, ...]  # of the indexed axes
+    first_axis: int
+
+
+@dataclass(frozen=True)
+class SortKeys:
+    """Write the stable sorting order of `keys` to `order`; both are dense and 1-D."""
+
+    keys: View
+    order: View
+
+
+Step = Launch | AwaitBounds | SortKeys
+
+
+def check_blocks(blocks: int) -> None:
+    if blocks > MAX_BLOCKS:
+        raise ValueError(
+            f"the call needs {blocks} blocks and a grid holds {MAX_BLOCKS};"
+            " split it along its first axis"
+        )

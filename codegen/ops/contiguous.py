@@ -1,0 +1,38 @@
+"""A dense copy."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from codegen.ir.dtypes import DType, check_cast
+from codegen.ir.op import Op
+from codegen.ir.options import CAST, ORDER
+from codegen.ir.program import Program
+from codegen.ir.target import Primitive
+from codegen.ir.view import Order, View
+from codegen.ops.shared.reference import cast
+
+
+class Contiguous(Op):
+    """A dense copy of `x` in C or Fortran order, cast to `dtype` if one is given."""
+
+    name = "contiguous"
+    options = (CAST, ORDER)
+    primitives = (Primitive.COPY,)
+
+    def result(self, x: View, dtype: DType | None, order: Order) -> View:
+        check_cast(x.dtype, dtype or x.dtype)
+        return View.dense(x.shape, dtype or x.dtype, order)
+
+    def plan(
+        self, program: Program, out: View, x: View, dtype: DType | None, order: Order
+    ) -> None:
+        program.copy(out, x)
+
+    def reference(
+        self, x: NDArray[Any], dtype: DType | None, order: Order
+    ) -> NDArray[Any]:
+        return cast(x, dtype)
+
+
+OP = Contiguous()

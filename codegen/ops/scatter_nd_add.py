@@ -1,0 +1,52 @@
+"""scatter_nd under the name that selects only the kernels that add."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from codegen.ir.indexing import (
+    Bounds,
+    Reduction,
+)
+from codegen.ir.op import Op
+from codegen.ir.options import BOUNDS
+from codegen.ir.program import Program
+from codegen.ir.target import Primitive
+from codegen.ir.view import View
+from codegen.ops.scatter_nd import DETERMINISTIC, ScatterNd
+
+
+class ScatterNdAdd(Op):
+    """`scatter_nd` with `reduce="add"`."""
+
+    name = "scatter_nd_add"
+    inputs = ScatterNd.inputs
+    options = (BOUNDS, DETERMINISTIC)
+    primitives = (Primitive.SCATTER_ADD,)
+    in_place = True
+    cxx_options = ScatterNd.cxx_options
+
+    def result(
+        self, x: View, indices: View, updates: View, bounds: Bounds, deterministic: bool
+    ) -> View:
+        return ScatterNd().result(
+            x, indices, updates, Reduction.ADD, bounds, deterministic
+        )
+
+    def plan(
+        self,
+        program: Program,
+        out: View,
+        x: View,
+        indices: View,
+        updates: View,
+        bounds: Bounds,
+        deterministic: bool,
+    ) -> None:
+        program.scatter(out, x, indices, updates, Reduction.ADD, bounds, deterministic)
+
+    def reference(self, *inputs: NDArray[Any], **options: Any) -> NDArray[Any]:
+        return ScatterNd().reference(*inputs, reduce=Reduction.ADD, **options)  # type: ignore[misc]
+
+
+OP = ScatterNdAdd()

@@ -1,0 +1,41 @@
+"""A dense copy of a slice."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from codegen.ir.op import Op
+from codegen.ir.options import Option, OptionKind
+from codegen.ir.program import Program
+from codegen.ir.slicing import Subscript, resolve_slice
+from codegen.ir.target import Primitive
+from codegen.ir.view import View
+from codegen.ops.shared.reference import index_of
+
+SUBSCRIPT = Option("subscript", OptionKind.SUBSCRIPT, help="What to take.")
+
+
+class StridedSlice(Op):
+    """A dense copy of `x[begin[0]:end[0]:strides[0], ...]`.
+
+    Bit i of a mask changes entry i: it ignores its begin or its end, or makes it an
+    ellipsis, a new axis, or the single index `begin[i]`.
+    """
+
+    name = "strided_slice"
+    options = (SUBSCRIPT,)
+    primitives = (Primitive.SLICE,)
+
+    def result(self, x: View, subscript: Subscript) -> View:
+        slicing = resolve_slice(x.shape, subscript)
+        return View.dense(slicing.shape, x.dtype)
+
+    def plan(self, program: Program, out: View, x: View, subscript: Subscript) -> None:
+        program.slice(out, x, subscript)
+
+    def reference(self, x: NDArray[Any], subscript: Subscript) -> NDArray[Any]:
+        return np.asarray(x[index_of(subscript)])
+
+
+OP = StridedSlice()

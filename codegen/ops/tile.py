@@ -1,0 +1,72 @@
+"""An array repeated along its axes."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from codegen.ir.dtypes import DType, check_cast
+from codegen.ir.op import Op
+from codegen.ir.options import CAST, ORDER, Option, OptionKind
+from codegen.ir.program import Program
+from codegen.ir.target import Primitive
+from codegen.ir.view import Order, View
+from codegen.ops.shared.reference import cast
+
+
+class Tile(Op):
+    """`x` repeated along each axis as `numpy.tile` does, cast to `dtype` if given."""
+
+    name = "tile"
+    options = (
+        Option("reps", OptionKind.SIZES, help="Repeats along each axis."),
+        CAST,
+        ORDER,
+    )
+    primitives = (Primitive.COPY,)
+
+    def result(
+        self, x: View, reps: tuple[int, ...], dtype: DType | None, order: Order
+    ) -> View:
+        if any(count < 0 for count in reps):
+            raise ValueError(f"reps is {reps}; every entry must be 0 or more")
+        check_cast(x.dtype, dtype or x.dtype)
+        extents = _padded(x.shape, len(reps), 1)
+        counts = _padded(reps, x.rank, 1)
+        shape = [math.prod([extents[n], counts[n]]) for n in range(len(extents))]
+        return View.dense(shape, dtype or x.dtype, order)
+
+    def plan(
+        self,
+        program: Program,
+        out: View,
+        x: View,
+        reps: tuple[int, ...],
+        dtype: DType | None,
+        order: Order,
+    ) -> None:
+        extents = _padded(x.shape, out.rank, 1)
+        strides = _padded(x.strides, out.rank, 0)
+        counts = _padded(reps, out.rank, 1)
+        # Each axis becomes two: which repeat, and where within it.
+        shape: list[int] = []
+        src: list[int] = []
+        dst: list[int] = []
+        for axis in range(out.rank):
+            shape += [counts[axis], extents[axis]]
+            src += [0, strides[axis]]
+            dst += [out.strides[axis] * extents[axis], out.strides[axis]]
+        program.copy(out.with_axes(shape, dst), x.with_axes(shape, src))
+
+    def reference(
+        self, x: NDArray[Any], reps: tuple[int, ...], dtype: DType | None, order: Order
+    ) -> NDArray[Any]:
+        return np.tile(cast(x, dtype), reps)
+
+
+def _padded(values: tuple[int, ...], length: int, leading: int) -> tuple[int, ...]:
+    return (leading,) * (length - len(values)) + values
+
+
+OP = Tile()
