@@ -11,7 +11,7 @@ from typing import Any
 from codegen.ir.op import Op
 from codegen.ir.options import REQUIRED, Option, OptionKind, as_integer
 from codegen.ir.slicing import Masks
-from codegen.runtime.call import dispatch
+from codegen.runtime.call import dispatch as _dispatch  # noqa: F401
 
 _MASKS = tuple(f"{name}_mask" for name in Masks._fields)
 
@@ -20,17 +20,10 @@ def function_of(op: Op, module: str) -> Callable[..., Any]:
     source = _source_of(op)
     file = f"<stridegen function {op.name}>"
     linecache.cache[file] = (len(source), None, source.splitlines(True), file)
-    names = {
-        "__name__": module,
-        "_dispatch": dispatch,
-        "_integer": _integer,
-        "_required": _required,
-        "_sizes": _sizes,
-        "_subscript": _subscript,
-        "_defaults": {option.name: option.default for option in op.options or ()},
-    }
-    exec(compile(source, file, "exec"), names)
+    names = {"_defaults": {option.name: option.default for option in op.options or ()}}
+    exec(compile(source, file, "exec"), globals(), names)
     function: Any = names[op.name]
+    function.__module__ = module
     function.__doc__ = type(op).__doc__
     return function  # type: ignore[no-any-return]
 
