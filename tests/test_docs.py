@@ -1,86 +1,30 @@
 """Runs the examples in the README and the docs, a page at a time."""
 
-import importlib.util
-import json
 import re
-import shlex
 
 import pytest
 
-from codegen.cli import main
-from tests.commands import python, stridegen, stridegen_process
-from tests.machine import skip_without_nvrtc
-from tests.pages import PAGES, blocks_of, save_files
-
-# A page's blocks share their names, and keep their line numbers for tracebacks.
-RUN_BLOCKS = """
-import json, sys
-for line, text in json.loads(sys.argv[2]):
-    exec(compile("\\n" * line + text, sys.argv[1], "exec"))
-"""
-OPTIONAL = ("cupy", "dask", "distributed", "jax", "torch")
-
-
-def python_blocks(page):
-    return [b for b in blocks_of(page) if b.language == "python" and not b.file]
-
-
-def commands_of(page):
-    shell = [b for b in blocks_of(page) if b.language in ("sh", "bash", "console")]
-    text = "".join(b.text for b in shell if not b.needs_gpu).replace("\\\n", " ")
-    program = r"^(?:\$ )?(?:\.venv/bin/)?(?:stridegen|python -m codegen) (.*)"
-    return [
-        shlex.join(shlex.split(re.split(r" [>|&]", line)[0], comments=True))
-        for line in re.findall(program, text, re.M)
-    ]
-
-
-def python_examples():
-    for page in PAGES:
-        blocks = python_blocks(page)
-        if on_cpu := [block for block in blocks if not block.needs_gpu]:
-            yield pytest.param(page, on_cpu, id=page.name)
-        if on_cpu != blocks:
-            yield pytest.param(
-                page, blocks, id=f"{page.name}-gpu", marks=pytest.mark.gpu
-            )
-
-
-@pytest.mark.parametrize(("page", "blocks"), list(python_examples()))
-def test_python_examples(page, blocks, tmp_path):
-    text = "".join(block.text for block in blocks)
-    for module in OPTIONAL:
-        is_used = re.search(rf"^\s*(import|from) {module}\b", text, re.M)
-        if is_used and not importlib.util.find_spec(module):
-            pytest.skip(f"needs {module}")
-    save_files(page, tmp_path)
-    numbered = json.dumps([(block.line, block.text) for block in blocks])
-    python("-c", RUN_BLOCKS, page, numbered, cwd=tmp_path)
-
-
-def is_cheap(words):
-    if words[0] == "build":
-        narrow = {"--op", "--rank"} <= {*words} or {"--op", "--plugin"} <= {*words}
-        return narrow or {"--op", "--emit-only"} <= {*words}
-    return words[0] != "clear-cache"
+from tests import examples
+from tests.pages import PAGES
 
 
 @pytest.mark.parametrize(
-    "page", [*filter(commands_of, PAGES)], ids=lambda page: page.name
+    ("page", "blocks"),
+    [
+        param
+        for page in PAGES
+        for param in examples.python_params(page, examples.python_blocks(page))
+    ],
 )
-def test_command_examples(page, tmp_path, monkeypatch):
-    save_files(page, tmp_path)
-    monkeypatch.chdir(tmp_path)
-    for command in commands_of(page):
-        name, *rest = words = shlex.split(command)
-        if {"--ptx", "--arch"} & {*words}:
-            skip_without_nvrtc()
-        if not is_cheap(words):
-            main.commands[name].make_context(name, rest)  # its options still exist
-        elif {"--plugin", "--sanitize"} & {*words}:
-            stridegen_process(command, tmp_path)
-        else:
-            stridegen(command)
+def test_python_examples(page, blocks, tmp_path):
+    examples.run_python(page, blocks, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "page", [*filter(examples.commands_of, PAGES)], ids=lambda page: page.name
+)
+def test_command_examples(page, tmp_path):
+    examples.run_commands(page, examples.commands_of(page), tmp_path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
