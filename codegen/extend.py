@@ -15,7 +15,8 @@ from codegen.ir.spec import Spec, points_of_size
 from codegen.ir.struct import Field, Struct
 from codegen.ir.view import View
 from codegen.ops import registry
-from codegen.runtime.call import call, forget_plans
+from codegen.runtime.call import dispatch
+from codegen.runtime.direct import forget_plans
 
 __all__ = [
     "Case",
@@ -53,7 +54,7 @@ def register(op: Op) -> Callable[..., Any]:
             raise NotImplementedError(
                 f"{op.name} has only CUDA kernels; use backend='cuda' or 'cpu'"
             )
-        return call(op.name, inputs, out, backend, **options)
+        return dispatch(op, inputs, out, backend, tuple(options.items()))
 
     function.__name__ = function.__qualname__ = op.name
     function.__module__, function.__doc__ = type(op).__module__, type(op).__doc__

@@ -1,6 +1,7 @@
 """Each part of the package imports only from the parts before it."""
 
 import ast
+import graphlib
 
 import pytest
 
@@ -14,6 +15,7 @@ LAYERS = (
     "ops",
     "emit",
     "backends",
+    "frameworks",
     "runtime",
     "verify",
     "explainer",
@@ -26,7 +28,14 @@ PACKAGE = ROOT / "codegen"
 
 
 def layer_of(path):
+    if PACKAGE / "frameworks" / "pytorch" in path.parents:
+        return "runtime"  # its operators run calls, and calls are sent to its operators
     return path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+
+
+def module_of(path):
+    parts = path.relative_to(ROOT).with_suffix("").parts
+    return ".".join(parts).removesuffix(".__init__")
 
 
 def imports_of(path):
@@ -54,6 +63,21 @@ def test_imports_point_down(layer):
         or (name[0] == "codegen" and not (name[1:] and name[1] in allowed))
     }
     assert wrong == set()
+
+
+def test_no_imports_run_in_a_circle():
+    paths = {module_of(path): path for path in PACKAGE.rglob("*.py")}
+
+    def module_named(parts):
+        names = (".".join(parts), ".".join(parts[:-1]))
+        return next((name for name in names if name in paths), None)
+
+    graph = {
+        module: set(map(module_named, imports_of(path))) - {None, module}
+        for module, path in paths.items()
+    }
+    assert "codegen.runtime.convert" in graph["codegen.runtime.call"]  # in a function
+    graphlib.TopologicalSorter(graph).prepare()  # its error names the circle
 
 
 def test_importing_the_package_loads_nothing_heavy(tmp_path):

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from codegen.frameworks.library import Layout
 from codegen.ir.op import Op
-from codegen.ir.options import as_integer, as_integers
+from codegen.ir.options import Input, as_integer, as_integers
 from codegen.ir.program import Program
 from codegen.ir.slicing import Masks
 from codegen.ir.target import Target
@@ -18,8 +19,8 @@ from codegen.ops.shared.call import plan_call
 from codegen.ops.shared.operands import Sharing, sharing_of
 from codegen.runtime import api, scalars
 from codegen.runtime.convert import as_array
-from codegen.runtime.libraries import Layout, reader_of
 from codegen.runtime.prepare import choose_backend, describe
+from codegen.runtime.readers import reader_of
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,8 @@ def _read(name: str, value: Any, others: Mapping[str, Any]) -> _Array:
     if isinstance(value, scalars.PYTHON_VALUES):
         updates_x = name == "updates" and "x" in others
         dtype = _read("x", others["x"], {}).view.dtype if updates_x else None
-        value = scalars.as_operand(name, value, dtype)
+        declared = Input(name, holds_indices=name == "indices")
+        value = scalars.as_operand(declared, value, dtype)
     array = as_array(name, value)
     reader = reader_of(array)
     try:

@@ -69,6 +69,11 @@ class Op:
     def needs_destination(self) -> bool:
         return self.destination == "dst"
 
+    def with_item(self, item: bytes) -> tuple[tuple[str, bytes]]:
+        """The options of an op that serves as another's `for_number`."""
+        (option,) = self.options or ()
+        return ((option.name, item),)
+
     def checked_options(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The options as the three methods take them, with their defaults."""
         checked = dict(given)

@@ -6,33 +6,32 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from codegen.frameworks import foreign
+from codegen.frameworks.cupy_arrays import cupy_library
+from codegen.frameworks.library import Operand
+from codegen.frameworks.pytorch.tensors import is_tensor, torch_library
 from codegen.ir.dtypes import as_dtype
+from codegen.ir.op import Op
 from codegen.ir.view import View
-from codegen.ops.registry import find_op
-from codegen.runtime import foreign, scalars
-from codegen.runtime.call import dispatch
-from codegen.runtime.libraries import (
-    Operand,
-    cupy_library,
-    is_tensor,
-    memory_reader,
-    reader_of,
-    torch_library,
-)
+from codegen.ops import fill
+from codegen.runtime import scalars
+from codegen.runtime.direct import run_direct
 from codegen.runtime.options import Options
+from codegen.runtime.readers import READERS, memory_reader, reader_of
+
+READERS[foreign.Borrowed] = foreign.read
 
 
 def call_converted(
-    op: str, arrays: Sequence[Any], out: Any, backend: Any, options: Options
+    op: Op, arrays: Sequence[Any], out: Any, backend: Any, options: Options
 ) -> Any:
-    definition = find_op(op)
-    definition.check_input_count(arrays)
-    target = None if out is None else as_array(definition.destination, out)
+    op.check_input_count(arrays)
+    target = None if out is None else as_array(op.destination, out)
     inputs = {
         name: (
             value if isinstance(value, scalars.PYTHON_VALUES) else as_array(name, value)
         )
-        for name, value in zip(definition.input_names, arrays, strict=True)
+        for name, value in zip(op.input_names, arrays, strict=True)
     }
     borrowed = [
         a for a in (target, *inputs.values()) if isinstance(a, foreign.Borrowed)
@@ -61,9 +60,9 @@ def as_array(name: str, value: Any) -> Any:
 
 
 def _run(
-    op: str, inputs: dict[str, Any], out: Any, backend: Any, options: Options
+    op: Op, inputs: dict[str, Any], out: Any, backend: Any, options: Options
 ) -> Any:
-    named = {find_op(op).destination: out, **inputs}
+    named = {op.destination: out, **inputs}
     tensors = {name: array for name, array in named.items() if is_tensor(array)}
     if tensors:
         from codegen.runtime.pytorch import eager
@@ -71,21 +70,23 @@ def _run(
         if eager.need_dispatcher(tensors):
             return eager.call_dispatcher(op, inputs, out, backend, options)
 
-    if op == "copy" and isinstance(inputs["src"], scalars.NUMBERS):
-        item = scalars.as_item("src", inputs["src"], _describe("dst", out).view.dtype)
-        op, inputs, options = "fill", {}, (("value", item),)
+    first = next(iter(inputs.values()), None)
+    if op.for_number and isinstance(first, scalars.NUMBERS):
+        item = scalars.item_of(first, _describe(op.destination, out).view.dtype)
+        op, inputs, options = op.for_number, {}, op.for_number.with_item(item)
     arrays: list[Any] = []
-    for name, value in inputs.items():
+    for declared, value in zip(op.declared_inputs, inputs.values(), strict=True):
         if isinstance(value, scalars.PYTHON_VALUES):
-            is_updates = op.startswith("scatter_nd") and name == "updates"
-            like = _describe("x", arrays[0]).view.dtype if is_updates else None
-            value = _beside(named, scalars.as_operand(name, value, like))
+            model = declared.typed_like
+            like = _describe(model, named[model]).view.dtype if model else None
+            value = _beside(named, scalars.as_operand(declared, value, like))
+            named[declared.name] = value
         arrays.append(value)
     if tensors:
         from codegen.runtime.pytorch.memory import run_on_memory
 
         return run_on_memory(op, arrays, out, backend, options)
-    return dispatch(op, arrays, out, backend, options, memory_reader)
+    return run_direct(op, arrays, out, backend, options, memory_reader)
 
 
 def _describe(name: str, array: Any) -> Operand:
@@ -110,5 +111,5 @@ def _beside(arguments: dict[str, Any], values: NDArray[Any]) -> Any:
     # Unlike an upload, a fill does not wait, and a CUDA graph can capture it.
     view = View.dense((), as_dtype(values.dtype))
     item, _ = library.allocator(view, anchor)(None)
-    options = (("value", values.tobytes()),)
-    return dispatch("fill", (), item, None, options, memory_reader)
+    options = fill.OP.with_item(values.tobytes())
+    return run_direct(fill.OP, (), item, None, options, memory_reader)

@@ -5,10 +5,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from codegen.backends import cuda
+from codegen.frameworks.cupy_arrays import cupy_library
+from codegen.frameworks.numpy_arrays import aligned_bytes
+from codegen.frameworks.streams import order_streams
 from codegen.ir.view import ALIGNMENT, View
 from codegen.runtime.device_program import Allocate
-from codegen.runtime.host_program import aligned_bytes, array_at
-from codegen.runtime.libraries import cupy_library
+from codegen.runtime.host_program import array_at
 
 DeviceRun = Callable[[list[int], int, Allocate], None]
 
@@ -71,13 +73,6 @@ def run_among_streams(
         run(addresses, stream, allocate)
         for other in others:
             order_streams(backend, stream, other)
-
-
-def order_streams(backend: cuda.CudaBackend, first: int, then: int) -> None:
-    """Make `then` wait for what is queued on `first` so far."""
-    event = backend.cuda.Event(disable_timing=True)
-    backend.cuda.runtime.eventRecord(event.ptr, first)
-    backend.cuda.runtime.streamWaitEvent(then, event.ptr)
 
 
 def _on_host(size: int) -> tuple[Any, int]:

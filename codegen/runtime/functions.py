@@ -20,9 +20,10 @@ def function_of(op: Op, module: str) -> Callable[..., Any]:
     source = _source_of(op)
     file = f"<stridegen function {op.name}>"
     linecache.cache[file] = (len(source), None, source.splitlines(True), file)
-    names = {"_defaults": {option.name: option.default for option in op.options or ()}}
+    names: dict[str, Any] = {}
     exec(compile(source, file, "exec"), globals(), names)
-    function: Any = names[op.name]
+    function: Any = names["_make"](op, {o.name: o.default for o in op.options or ()})
+    function.__qualname__ = op.name
     function.__module__ = module
     function.__doc__ = type(op).__doc__
     return function  # type: ignore[no-any-return]
@@ -44,8 +45,10 @@ def _source_of(op: Op) -> str:
     inputs = "".join(f"{name}, " for name in op.input_names)
     pairs = "".join(f"({option.name!r}, {_hashable(option)}), " for option in options)
     return (
-        f"def {op.name}({parameters}):\n"
-        f"    return _dispatch({op.name!r}, ({inputs}), {out}, backend, ({pairs}))\n"
+        "def _make(_op, _defaults):\n"
+        f"    def {op.name}({parameters}):\n"
+        f"        return _dispatch(_op, ({inputs}), {out}, backend, ({pairs}))\n"
+        f"    return {op.name}\n"
     )
 
 

@@ -8,20 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codegen.backends.base import HostBackend, Region
+from codegen.frameworks.numpy_arrays import aligned_bytes
 from codegen.ir.program import Program
 from codegen.ir.steps import FAULT_RECORD_BYTES, AwaitBounds, Launch
-from codegen.ir.view import ALIGNMENT, View
+from codegen.ir.view import View
 from codegen.runtime import faults
 
 DEFERRED_RECORD = np.zeros(FAULT_RECORD_BYTES // 8, np.uint64)
-
-
-def aligned_bytes(size: int) -> NDArray[np.uint8]:
-    memory = np.empty(size, np.uint8)
-    if memory.ctypes.data % ALIGNMENT:
-        memory = np.empty(size + ALIGNMENT, np.uint8)
-        memory = memory[-memory.ctypes.data % ALIGNMENT :][:size]
-    return memory
 
 
 def array_at(address: int, view: View, dtype: Any = None) -> NDArray[Any]:

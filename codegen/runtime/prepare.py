@@ -8,17 +8,16 @@ from typing import Any
 from codegen.backends import cuda
 from codegen.backends.base import Backend, HostBackend
 from codegen.backends.cpu import CpuBackend
+from codegen.frameworks.library import Layout, Operand
 from codegen.ir.names import unknown_choice
 from codegen.ir.op import Op
 from codegen.ir.program import Program
 from codegen.ir.view import View
-from codegen.ops.registry import find_op
 from codegen.ops.shared.call import plan_call
 from codegen.ops.shared.operands import Sharing, sharing_of
 from codegen.runtime import crossing
 from codegen.runtime.device_program import DeviceProgram
 from codegen.runtime.host_program import run_on_host
-from codegen.runtime.libraries import Layout, Operand
 
 BACKENDS = ("cuda", "cpu", "ascend-model")
 _MAX_PLACEMENTS = 32
@@ -32,13 +31,13 @@ Placement = tuple[int, ...]
 class PreparedCall:
     def __init__(
         self,
-        op: str,
+        op: Op,
         layouts: Sequence[Layout | None],
         backend: Any,
         options: Mapping[str, Any],
     ) -> None:
         """`layouts` gives the destination, or None for a new one, then each input."""
-        self._op = find_op(op)
+        self._op = op
         self._out, self._inputs = describe(self._op, layouts)
         self._operands = [self._out, *self._inputs] if self._out else self._inputs
         self._backend = choose_backend(backend, self._operands[0].device)

@@ -1,5 +1,6 @@
 """Python numbers and lists, as arrays of the dtype that a call needs."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -7,17 +8,19 @@ from numpy.typing import NDArray
 
 from codegen.ir import dtypes
 from codegen.ir.dtypes import DType, as_dtype, check_cast
+from codegen.ir.options import Input
 from codegen.ops.shared.reference import cast
 
 NUMBERS = (bool, int, float, complex, np.generic)
 PYTHON_VALUES = (*NUMBERS, list, tuple, range)
 
 
-def as_operand(name: str, value: Any, updated: DType | None) -> NDArray[Any]:
-    """`updated` is the dtype of x if the value is a scatter's updates."""
-    if updated:
-        return as_updates(value, updated)
-    return as_indices(value) if name == "indices" else from_python(name, value)
+def as_operand(declared: Input, value: Any, like: DType | None) -> NDArray[Any]:
+    """`like` is the dtype of the array that `declared.typed_like` names."""
+    if like:
+        return as_typed(declared.name, value, like)
+    convert = as_indices if declared.holds_indices else from_python
+    return convert(declared.name, value)
 
 
 def from_python(name: str, value: Any) -> NDArray[Any]:
@@ -34,16 +37,29 @@ def from_python(name: str, value: Any) -> NDArray[Any]:
     return array
 
 
-def as_indices(value: Any) -> NDArray[Any]:
+def as_indices(name: str, value: Any) -> NDArray[Any]:
     exact = np.asarray(value, dtype=object)
     if not all(
         isinstance(n, int | np.integer) and not isinstance(n, bool) for n in exact.flat
     ):
-        return from_python("indices", value)
+        return from_python(name, value)
     # An index too large for int64 is out of range either way.
     limits = np.iinfo(np.int64)
     clamped = [min(max(int(n), limits.min), limits.max) for n in exact.flat]
     return np.array(clamped, np.int64).reshape(exact.shape)
+
+
+def item_of(number: Any, dtype: DType) -> bytes:
+    """`as_item` for the number that a fill stores, remembered."""
+    if type(number) not in (bool, int, float):
+        return as_item("src", number, dtype)
+    return _known_item(number, dtype, None if number else str(number))
+
+
+@functools.lru_cache(1024, typed=True)
+def _known_item(number: float, dtype: DType, _zero: str | None) -> bytes:
+    """The last argument tells -0.0 from 0.0, which are equal as keys."""
+    return as_item("src", number, dtype)
 
 
 def as_item(name: str, value: Any, dtype: DType) -> bytes:
@@ -59,9 +75,9 @@ def as_item(name: str, value: Any, dtype: DType) -> bytes:
     return cast(array.reshape(1), dtype).tobytes()
 
 
-def as_updates(value: Any, dtype: DType) -> NDArray[Any]:
+def as_typed(name: str, value: Any, dtype: DType) -> NDArray[Any]:
     """As in NumPy, Python integers take any integer dtype that holds them."""
-    array = from_python("updates", value)
+    array = from_python(name, value)
     if not array.size:
         return array.astype(dtype.numpy)
     if (
@@ -73,7 +89,7 @@ def as_updates(value: Any, dtype: DType) -> NDArray[Any]:
         for extreme in (int(array.min()), int(array.max())):
             if not limits.min <= extreme <= limits.max:
                 raise ValueError(
-                    f"updates holds {extreme}, which {dtype} cannot;"
+                    f"{name} holds {extreme}, which {dtype} cannot;"
                     f" use {limits.min} to {limits.max}"
                 )
         return array.astype(dtype.numpy)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from codegen.backends.base import Backend, HostBackend, KernelTrap
 from codegen.backends.cuda import CudaBackend
+from codegen.frameworks.numpy_arrays import aligned_bytes
 from codegen.ir.case import Case
 from codegen.ir.program import Program
 from codegen.ir.target import Target
@@ -20,7 +21,7 @@ from codegen.ops.shared.call import plan_call
 from codegen.ops.shared.operands import Sharing
 from codegen.runtime.device_program import DeviceProgram
 from codegen.runtime.faults import Fault
-from codegen.runtime.host_program import DEFERRED_RECORD, aligned_bytes, run_on_host
+from codegen.runtime.host_program import DEFERRED_RECORD, run_on_host
 from codegen.verify.values import draw
 
 GUARD_BYTES = 256

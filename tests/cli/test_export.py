@@ -10,7 +10,7 @@ import pytest
 import codegen
 from codegen.backends.cxx import build_library
 from codegen.emit.templates import include_dir
-from codegen.runtime.host_program import aligned_bytes
+from codegen.frameworks.numpy_arrays import aligned_bytes
 from tests.commands import refusal, stridegen
 
 HOST_CUDA = Path(__file__).parent / "host_cuda"

@@ -9,9 +9,9 @@ from codegen.backends import cuda, nvrtc
 from codegen.backends.ascend_model import AscendModel
 from codegen.backends.base import HostBackend
 from codegen.backends.cpu import CpuBackend
+from codegen.frameworks.numpy_arrays import aligned_bytes
 from codegen.ir.matrix import Matrix
 from codegen.ops.registry import kernels_of
-from codegen.runtime.host_program import aligned_bytes
 
 KERNELS_PER_UNIT = 64
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import codegen
-from codegen.runtime import call
+from codegen.runtime import direct
 
 WORKERS = 8
 
@@ -44,8 +44,8 @@ def in_threads(work, device):
 @pytest.mark.usefixtures("frequent_switches")
 def test_threads_share_plans_but_not_results(device, backend, monkeypatch):
     # So few that plans are evicted while other threads are running them.
-    call.forget_plans()
-    monkeypatch.setattr(call, "MAX_PLANS", 5)
+    direct.forget_plans()
+    monkeypatch.setattr(direct, "MAX_PLANS", 5)
 
     def work(number):
         rng = np.random.default_rng(number)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import codegen
-from codegen.runtime import call
+from codegen.runtime import direct
 
 PLANS = 60
 WARM_UP = 200  # turns, which meet every kernel
@@ -32,8 +32,8 @@ def held(device):
 
 def test_calls_with_changing_shapes(device, backend, monkeypatch):
     """100,000 of them on a GPU. The CPU shim is slow, so it gets fewer."""
-    call.forget_plans()
-    monkeypatch.setattr(call, "MAX_PLANS", PLANS)
+    direct.forget_plans()
+    monkeypatch.setattr(direct, "MAX_PLANS", PLANS)
     turns = 12_500 if backend == "cuda" else 400
     memory = device.put(np.zeros(4 * (WARM_UP + turns), np.float32))
     rows, bad = (device.put(np.array([[1], [last]])) for last in (0, 99))

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import codegen
-from codegen.runtime import call
+from codegen.runtime import direct
 
 X = np.arange(12, dtype=np.float32).reshape(3, 4)
 ROWS = np.array([[2], [-3]])
@@ -152,14 +152,14 @@ def test_numpy_subclass_as_destination_is_returned():
 
 
 def test_plans_are_reused_and_bounded(monkeypatch):
-    monkeypatch.setattr(call, "MAX_PLANS", 3)
-    call.forget_plans()
+    monkeypatch.setattr(direct, "MAX_PLANS", 3)
+    direct.forget_plans()
     codegen.contiguous(X)
     codegen.contiguous(X + 1)
-    assert len(call._plans) == 1
+    assert len(direct._plans) == 1
     for rows in range(1, 8):
         assert codegen.tile(X, (rows, 1)).shape == (3 * rows, 4)
-    assert len(call._plans) == 3
+    assert len(direct._plans) == 3
 
 
 @pytest.mark.parametrize("value", [2**70, -(2**63) - 1, 2**63])

@@ -4,7 +4,7 @@ import pytest
 
 from codegen.ops import registry
 from codegen.ops.contiguous import Contiguous
-from codegen.runtime.call import call
+from codegen.runtime.call import dispatch
 
 torch = pytest.importorskip("torch")
 
@@ -13,13 +13,16 @@ class Duplicate(Contiguous):
     name = "duplicate"
 
 
+DUPLICATE = Duplicate()
+
+
 def duplicate(x):
-    return call("duplicate", (x,), None, None, dtype=None, order="C")
+    return dispatch(DUPLICATE, (x,), None, None, ())
 
 
 @pytest.fixture(autouse=True)
 def registered(monkeypatch):
-    monkeypatch.setitem(registry._OPS, Duplicate.name, Duplicate())
+    monkeypatch.setitem(registry._OPS, Duplicate.name, DUPLICATE)
 
 
 def test_lazy_view():

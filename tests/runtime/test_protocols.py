@@ -9,8 +9,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import codegen
+from codegen.frameworks import dlpack
 from codegen.ir import dtypes
-from codegen.runtime import dlpack
 from tests.runtime.kinds import CuPyArrays, NumPyArrays, torch_on
 from tests.runtime.producers import CudaInterface, DLPack, OldDLPack, standard_array
 

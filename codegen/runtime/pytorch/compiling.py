@@ -1,41 +1,47 @@
 """What torch.compile traces in place of a call."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 
-from codegen.ops.registry import find_op
-from codegen.runtime.call import dispatch
+from codegen.ir.op import Op
 from codegen.runtime.options import Options
 from codegen.runtime.pytorch.routing import call_operator, why_no_operator
 
 _NUMBERS = (bool, int, float, complex)
 
-_call_outside_graph = torch.compiler.disable(
-    dispatch, reason="only built-in stridegen ops on tensors can be traced"
-)
+
+@torch.compiler.disable  # type: ignore[untyped-decorator]
+def _outside_graph(dispatch: Callable[..., Any], *call: Any) -> Any:
+    """Only built-in stridegen ops on tensors can be traced."""
+    return dispatch(*call)
 
 
 def call_compiled(
-    op: str, arrays: Sequence[Any], out: Any, backend: Any, options: Options
+    op: Op,
+    arrays: Sequence[Any],
+    out: Any,
+    backend: Any,
+    options: Options,
+    dispatch: Callable[..., Any],
 ) -> Any:
     first = arrays[0] if out is None else out
     traceable = (torch.Tensor, np.ndarray, list, tuple, *_NUMBERS)
-    if why_no_operator(op, first, backend) or not all(
+    if why_no_operator(op.name, first, backend) or not all(
         isinstance(array, traceable) for array in arrays
     ):
-        return _call_outside_graph(op, arrays, out, backend, options)
+        return _outside_graph(dispatch, op, arrays, out, backend, options)
     tensors = [
         (
             value
-            if op == "copy" and isinstance(value, _NUMBERS)
+            if op.for_number and isinstance(value, _NUMBERS)
             else _as_tensor(name, value, first)
         )
-        for name, value in zip(find_op(op).input_names, arrays, strict=True)
+        for name, value in zip(op.input_names, arrays, strict=True)
     ]
-    return call_operator(op, tensors, out, backend, options)
+    return call_operator(op.name, tensors, out, backend, options)
 
 
 def _as_tensor(name: str, value: Any, like: Any) -> Any:

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from codegen.frameworks.pytorch.tensors import torch_library
 from codegen.ir.dtypes import as_dtype
-from codegen.ops.registry import find_op
+from codegen.ir.op import Op
+from codegen.ir.options import Input
 from codegen.runtime import scalars
-from codegen.runtime.libraries import torch_library
 from codegen.runtime.options import Options
 from codegen.runtime.pytorch.gradients import is_differentiated
 
@@ -26,29 +27,29 @@ def need_dispatcher(tensors: Mapping[str, Any]) -> bool:
 
 
 def call_dispatcher(
-    op: str, inputs: Mapping[str, Any], out: Any, backend: Any, options: Options
+    op: Op, inputs: Mapping[str, Any], out: Any, backend: Any, options: Options
 ) -> Any:
     from codegen.runtime.pytorch.routing import call_operator, why_no_operator
 
     first = next(iter(inputs.values()), None) if out is None else out
-    if reason := why_no_operator(op, first, backend):
+    if reason := why_no_operator(op.name, first, backend):
         raise NotImplementedError(
             f"{reason}, so this call has no gradient and cannot be traced; pass plain"
             " tensors from .detach(), outside any transform"
         )
-    find_op(op).checked_options(
+    op.checked_options(
         dict(options)
-        if op not in ("tile", "strided_slice")
+        if op.name not in ("tile", "strided_slice")
         else {**dict(options), "reps": ()}
     )
     tensors = []
-    for name, value in inputs.items():
-        if op == "copy" and isinstance(value, scalars.NUMBERS):
+    for declared, value in zip(op.declared_inputs, inputs.values(), strict=True):
+        if op.for_number and isinstance(value, scalars.NUMBERS):
             value = value.item() if isinstance(value, np.generic) else value
         elif not isinstance(value, torch.Tensor):
-            value = _as_tensor(name, value, first)
+            value = _as_tensor(declared, value, first)
         tensors.append(value)
-    return call_operator(op, tensors, out, backend, options)
+    return call_operator(op.name, tensors, out, backend, options)
 
 
 def _is_plain(tensor: Any) -> bool:
@@ -61,16 +62,16 @@ def _is_plain(tensor: Any) -> bool:
     )
 
 
-def _as_tensor(name: str, value: Any, like: Any) -> Any:
+def _as_tensor(declared: Input, value: Any, like: Any) -> Any:
     if isinstance(value, np.ndarray):
         return torch_library().upload(None, value)
     if not isinstance(value, scalars.PYTHON_VALUES):
         raise TypeError(
-            f"{name} is not a tensor, but PyTorch is recording this call;"
+            f"{declared.name} is not a tensor, but PyTorch is recording this call;"
             " convert it with torch.from_dlpack"
         )
-    updated = as_dtype(like.dtype, "dtype of x") if name == "updates" else None
-    values = scalars.as_operand(name, value, updated)
+    updated = as_dtype(like.dtype, "dtype of x") if declared.typed_like else None
+    values = scalars.as_operand(declared, value, updated)
     dtype = getattr(torch, as_dtype(values.dtype).name)
     if values.ndim:
         return torch.tensor(values.tolist(), dtype=dtype, device=like.device)

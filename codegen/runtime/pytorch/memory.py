@@ -6,20 +6,24 @@ from typing import Any
 
 import torch
 
+from codegen.frameworks.library import Layout
+from codegen.frameworks.pytorch.tensors import torch_library
+from codegen.ir.op import Op
 from codegen.ir.slicing import Slicing
 from codegen.ir.view import ALIGNMENT
-from codegen.runtime.call import dispatch
-from codegen.runtime.libraries import Layout, memory_reader, torch_library
+from codegen.ops import copy
+from codegen.runtime.direct import run_direct
 from codegen.runtime.options import Options
+from codegen.runtime.readers import memory_reader
 
 
 def run_on_memory(
-    op: str, arrays: Sequence[Any], out: Any, backend: Any, options: Options
+    op: Op, arrays: Sequence[Any], out: Any, backend: Any, options: Options
 ) -> Any:
     """The memory of a lazily conjugated or negated view does not hold its values."""
     target = _resolved(out)
     inputs = [target if array is out else _resolved(array) for array in arrays]
-    result = dispatch(op, inputs, target, backend, options, memory_reader)
+    result = run_direct(op, inputs, target, backend, options, memory_reader)
     return result if target is out else out.copy_(target)
 
 
@@ -35,7 +39,7 @@ def write_slice(dst: Any, slicing: Slicing, src: Any, backend: Any) -> None:
     def read(tensor: Any) -> tuple[int, Layout]:
         return (address, sliced) if tensor is dst else library.read_memory(tensor)
 
-    dispatch("copy", (_resolved(src),), dst, backend, (), lambda _: read)
+    run_direct(copy.OP, (_resolved(src),), dst, backend, (), lambda _: read)
 
 
 def _resolved(array: Any) -> Any:

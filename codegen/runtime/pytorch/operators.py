@@ -7,6 +7,8 @@ import torch
 
 from codegen.ir.dtypes import as_dtype
 from codegen.ir.slicing import Masks, Subscript, resolve_slice
+from codegen.ops import copy, fill
+from codegen.ops.registry import find_op
 from codegen.runtime import scalars
 from codegen.runtime.pytorch import batching, shapes
 from codegen.runtime.pytorch.gradients import differentiate, refuse_gradients
@@ -33,7 +35,7 @@ def _run(op: str, *arguments: Any, in_place: bool = False) -> Any:
     if op == "strided_slice":
         options = [("subscript", tuple(value for _, value in options))]
     out = arrays[0] if in_place else None
-    return run_on_memory(op, arrays, out, backend, tuple(options))
+    return run_on_memory(find_op(op), arrays, out, backend, tuple(options))
 
 
 @functools.cache
@@ -46,12 +48,12 @@ def _scatter_in_place(*arguments: Any) -> None:
 
 
 def _copy(dst: Any, src: Any, backend: Any) -> None:
-    run_on_memory("copy", (src,), dst, backend, ())
+    run_on_memory(copy.OP, (src,), dst, backend, ())
 
 
 def _fill(dst: Any, src: Any, backend: Any) -> None:
     item = scalars.as_item("src", src, as_dtype(dst.dtype, "dtype of dst"))
-    run_on_memory("fill", (), dst, backend, (("value", item),))
+    run_on_memory(fill.OP, (), dst, backend, (("value", item),))
 
 
 def _unslice(

@@ -8,18 +8,13 @@ from typing import Any
 import numpy as np
 
 from codegen.backends import cuda
+from codegen.frameworks import dlpack
+from codegen.frameworks.cupy_arrays import cupy_library
+from codegen.frameworks.library import Layout, Library, Operand
+from codegen.frameworks.numpy_arrays import NUMPY
+from codegen.frameworks.streams import order_streams
 from codegen.ir.dtypes import as_dtype
 from codegen.ir.view import ALIGNMENT, View
-from codegen.runtime import dlpack
-from codegen.runtime.crossing import order_streams
-from codegen.runtime.libraries import (
-    NUMPY,
-    READERS,
-    Layout,
-    Library,
-    Operand,
-    cupy_library,
-)
 
 _LEGACY_STREAM = 1  # both protocols forbid 0 for the default stream
 
@@ -71,7 +66,7 @@ class Foreign(Library):
 
 
 _HANDING_BACK, _KEEPING = Foreign(hands_back=True), Foreign(hands_back=False)
-READERS[Borrowed] = _KEEPING.read
+read = _KEEPING.read
 
 
 def borrow(name: str, producer: Any) -> Borrowed:

@@ -1,0 +1,1 @@
+"""What a call needs to know of each array library."""

@@ -1,0 +1,71 @@
+"""CuPy's arrays."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from codegen.frameworks.library import Layout, Library, Operand, order_of
+from codegen.ir.dtypes import as_dtype
+from codegen.ir.view import ALIGNMENT, View
+
+
+class CuPy(Library):
+    def __init__(self, cupy: Any) -> None:
+        self.cupy = cupy
+
+    def read(self, array: Any) -> tuple[int, Layout]:
+        data = array.data
+        address = data.ptr
+        return address, (
+            self,
+            array.shape,
+            array.strides,
+            array.dtype,
+            address % ALIGNMENT,
+            data.device_id,
+        )
+
+    def describe(self, layout: Layout, name: str) -> Operand:
+        _, shape, strides, dtype, offset, device = layout
+        view = View(shape, strides, as_dtype(dtype, f"dtype of {name}"), offset)
+        return Operand(self, view, device, True)
+
+    def allocator(
+        self, result: View, like: Operand
+    ) -> Callable[[Any], tuple[Any, int]]:
+        cupy, device = self.cupy, like.device
+        shape, dtype, order = result.shape, result.dtype.numpy, order_of(result)
+        current_device = cupy.cuda.runtime.getDevice
+        is_float8 = result.dtype.kind == "float8"
+
+        def allocate(x: Any) -> tuple[Any, int]:
+            if current_device() != device:
+                with cupy.cuda.Device(device):
+                    return allocate(x)
+            # CuPy wraps memory in a float8 dtype, but will not allocate one.
+            memory = cupy.cuda.alloc(result.nbytes) if is_float8 else None
+            array = cupy.ndarray(shape, dtype, memory, None, order)
+            return array, array.data.ptr
+
+        return allocate
+
+    def stream_getter(self, device: int) -> Callable[[], int]:
+        current_stream = self.cupy.cuda.get_current_stream
+        return lambda: current_stream(device).ptr
+
+    def scratch(self, device: int, size: int) -> tuple[Any, int]:
+        memory = self.cupy.cuda.alloc(size)
+        return memory, memory.ptr
+
+    def upload(self, device: int, array: np.ndarray[Any, Any]) -> Any:
+        with self.cupy.cuda.Device(device):
+            return self.cupy.asarray(array, blocking=True)
+
+
+@functools.cache
+def cupy_library() -> CuPy:
+    from codegen.backends.nvrtc import cupy_module
+
+    return CuPy(cupy_module())

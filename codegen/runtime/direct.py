@@ -1,0 +1,87 @@
+"""The short path. A repeated call reads its arrays, finds its plan and runs.
+
+It never calls back into a framework's integration, so those may all call it.
+"""
+
+import functools
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from codegen.frameworks.library import Layout, Reader
+from codegen.ir.op import Op
+from codegen.runtime.options import Options, check_hashable
+from codegen.runtime.readers import READERS
+from codegen.runtime.scalars import item_of
+
+MAX_PLANS = 2048
+
+Plan = Callable[[Any, Any, list[int]], Any]
+
+_plans: dict[tuple[Any, ...], Plan] = {}
+_changing_plans = threading.Lock()
+
+
+def run_direct(
+    op: Op,
+    arrays: Sequence[Any],
+    out: Any,
+    backend: Any,
+    options: Options,
+    reader_for: Callable[[type], Reader | None] = READERS.get,
+) -> Any:
+    """The result, or NotImplemented if an array is more than its memory, or unknown.
+
+    Every line here is paid for on each launch.
+    """
+    addresses: list[int]
+    layouts: list[Layout | None]
+    if out is None:
+        addresses, layouts, operands = [0], [None], arrays
+    else:
+        addresses, layouts, operands = [], [], (out, *arrays)
+    previous = found = None
+    for array in operands:
+        if array is not previous:  # in place, x follows itself as out
+            reader = reader_for(type(array))
+            found, previous = reader and reader(array), array
+        if not found:
+            if not (op.for_number and type(array) in (bool, int, float) and layouts):
+                return NotImplemented
+            item = item_of(array, _dtype_in(layouts[0], op.destination))
+            op, options = op.for_number, op.for_number.with_item(item)
+            break
+        addresses.append(found[0])
+        layouts.append(found[1])
+
+    # An op need not be hashable. Its plans keep it alive, so its id stays its own.
+    key = id(op), backend, options, tuple(layouts)
+    try:
+        run = _plans.get(key)
+    except TypeError:
+        check_hashable((("backend", backend), *options))
+        raise
+    return (run or _add_plan(op, key))(arrays, out, addresses)
+
+
+def forget_plans() -> None:
+    """For when an op is replaced."""
+    with _changing_plans:
+        _plans.clear()
+
+
+@functools.lru_cache(MAX_PLANS)
+def _dtype_in(layout: Layout, name: str) -> Any:
+    return layout[0].describe(layout, name).view.dtype
+
+
+def _add_plan(op: Op, key: tuple[Any, ...]) -> Plan:
+    from codegen.runtime.prepare import PreparedCall
+
+    _, backend, options, layouts = key
+    run = PreparedCall(op, layouts, backend, dict(options)).run
+    with _changing_plans:
+        if len(_plans) >= MAX_PLANS:
+            del _plans[next(iter(_plans))]
+        _plans[key] = run
+    return run
