@@ -5,9 +5,10 @@ import json
 from codegen.emit.templates import include_dir, templates_dir
 from codegen.ir.matrix import Matrix
 from codegen.ops.registry import kernels_of
+from scripts.mutate.kernels import kernels_for
 from scripts.mutate.mutants import all_mutants, mutants_of, sample
 from scripts.mutate.reach import lines_of_kernels
-from scripts.mutate.report import summary
+from scripts.mutate.report import read_equivalents, summary
 from scripts.mutate.trial import CAUGHT, SURVIVED, UNCOMPILED, Verdict
 from tests.commands import ROOT, files_in, python
 
@@ -35,6 +36,8 @@ def test_comments_jinja_and_gpu_lines_are_left_alone():
 // a + b
 {% if n > 1 %}
 int a[{{ n - 1 }}];
+{{ entry(spec,
+         kBytes=n * 2) }}
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 return a * b;
 #else
@@ -107,3 +110,14 @@ def test_a_header_line_leads_to_the_kernels_that_hold_it():
     lines = lines_of_kernels(specs)
     # One axis needs no division.
     assert [spec.rank for spec in specs if f"axes.h:{number}" in lines[spec]] == [2]
+
+
+def test_a_branch_of_a_body_leads_to_the_kernels_that_take_it():
+    mutants = all_mutants(templates_dir(), "copy_transpose")
+    mutant = next(m for m in mutants if "straddle(low, high" in m.before)
+    assert {spec.aligned for spec in kernels_for(mutant, 24)} == {"neither"}
+
+
+def test_every_equivalent_names_a_mutant():
+    names = {mutant.name for mutant in all_mutants(templates_dir())}
+    assert read_equivalents().keys() - names == set()

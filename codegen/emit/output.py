@@ -8,7 +8,7 @@ from pathlib import Path
 from codegen.emit import manifest
 from codegen.emit.files import write_file
 from codegen.emit.host import host_files
-from codegen.emit.source import by_file, render
+from codegen.emit.source import kernel_files
 from codegen.emit.templates import include_dir
 from codegen.ops.registry import Kernel
 
@@ -17,8 +17,7 @@ _INCLUDE = re.compile(r'^\s*#\s*include "(stridegen/[\w/]+\.h)"', re.MULTILINE)
 
 def files_of(kernels: Sequence[Kernel]) -> dict[str, str]:
     """The text of every file, by its path in the folder."""
-    units = by_file([kernel.spec for kernel in kernels])
-    files = {file: render(unit) for file, unit in units.items()}
+    files = kernel_files([kernel.spec for kernel in kernels])
     files |= host_files(kernels)
     files |= _headers_of(files.values())
     files[manifest.NAME] = manifest.text_of(

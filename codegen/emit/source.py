@@ -3,12 +3,15 @@
 import itertools
 import re
 import traceback
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from codegen.emit.templates import include_dir, template
 from codegen.ir.spec import Spec
 from codegen.ir.struct import Struct
+
+STRUCT_HEADER = "stridegen/params.h"
 
 _SUFFIXES = {"cuda": ".cu", "ascend": ".cpp"}
 _OWN_INCLUDE = re.compile(r'^#include "(stridegen/[\w/]+\.h)"\n', re.MULTILINE)
@@ -28,29 +31,65 @@ def by_file(specs: Sequence[Spec]) -> dict[str, list[Spec]]:
 def render(specs: Sequence[Spec]) -> str:
     """One translation unit with these kernels, which share a target.
 
-    A kernel's template sees `spec`, `params` and `first`. The last is true for the
-    template's first kernel in the file, whose comment explains them all.
+    It declares its own structs, and so needs only templates/include.
     """
-    names: dict[str | Path, str] = {}
-    kernels = []
+    return _render_unit(specs, structs_of(specs), struct_header=None)
+
+
+def kernel_files(specs: Sequence[Spec]) -> dict[str, str]:
+    """A folder's kernels by path: the text of `render`, less the structs they share."""
+    units = by_file(specs)
+    sharing = _able_to_share_structs(units)
+    files = {
+        file: _render_unit(unit, [], STRUCT_HEADER) if file in sharing else render(unit)
+        for file, unit in units.items()
+    }
+    if sharing:
+        structs = structs_of(spec for file in sharing for spec in units[file])
+        header = template("cuda/params.j2").render(structs=structs)
+        files[f"include/{STRUCT_HEADER}"] = header
+    return files
+
+
+def _able_to_share_structs(units: Mapping[str, Sequence[Spec]]) -> list[str]:
+    """The CUDA files, but for those that give one name to different structs."""
+    structs = {
+        file: structs_of(unit)
+        for file, unit in units.items()
+        if unit[0].target == "cuda"
+    }
+    meanings = Counter(struct.name for struct in set().union(*structs.values()))
+    return [
+        file
+        for file, own in structs.items()
+        if all(meanings[struct.name] == 1 for struct in own)
+    ]
+
+
+def _render_unit(
+    specs: Sequence[Spec], structs: Sequence[Struct], struct_header: str | None
+) -> str:
+    families: dict[str | Path, list[Spec]] = {}
     for spec in specs:
-        first = spec.template not in names
-        names[spec.template] = _public_name(spec.template)
-        kernels.append(_render_kernel(spec, first))
+        families.setdefault(spec.template, []).append(spec)
     return template(f"{specs[0].target}/file.j2").render(
-        templates=list(names.values()),
+        templates=[*map(_public_name, families)],
         headers=sorted({header for spec in specs for header in spec.headers}),
-        structs=structs_of(specs),
-        kernels=kernels,
+        struct_header=struct_header,
+        structs=structs,
+        kernels=[_render_kernel(spec, families[spec.template]) for spec in specs],
     )
 
 
-def _render_kernel(spec: Spec, first: bool) -> str:
+def _render_kernel(spec: Spec, family: Sequence[Spec]) -> str:
+    """`family` is the unit's kernels of this template. The `first` of them also
+    spells what they share: their comment and their body.
+    """
     import jinja2
 
     try:
         text = template(spec.template).render(
-            spec=spec, params=spec.params, first=first
+            spec=spec, params=spec.params, family=family, first=spec is family[0]
         )
     except jinja2.TemplateNotFound as error:
         raise ValueError(

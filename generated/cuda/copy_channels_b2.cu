@@ -3,404 +3,196 @@
 #include "stridegen/axes.h"
 #include "stridegen/exchange.h"
 #include "stridegen/unaligned.h"
+#include "stridegen/params.h"
 
 namespace stridegen {
-
-struct Divisor32 {
-  u32 value;
-  u32 magic;  // 2^(bits + shift) / value + 1, less 2^bits
-  u32 shift;  // log2(value), rounded up
-};
-
-struct Span32 {
-  i32 begin;
-  i32 end;
-};
-
-struct Axis32 {
-  Divisor32 extent;
-  i32 src_stride;
-  i32 dst_stride;
-};
-
-struct ChannelsParams_r9_o32 {
-  u32 groups;  // in all lines
-  Divisor32 line_groups;
-  u32 line_pixels;
-  i32 plane_stride;  // of the side that has planes
-  Span32 span;  // the bytes of src that may be touched
-  u32 rank;
-  Axis32 axes[9];  // from line to line, innermost first
-};
 
 // Rearranges lines of pixels with a few channels each: it splits or merges planes, and
 // reverses, drops or repeats pixels and channels. The pattern is baked in, so a thread
 // loads a group of pixels in 16-byte words, permutes them in registers, and stores 16-byte
 // words. Neither side needs to be aligned.
-extern "C" __global__ void __launch_bounds__(256) copy_channels_merge2_b2_r9_o32(
-    char* __restrict__ dst, const char* __restrict__ src,
-    const __grid_constant__ ChannelsParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = u16;
-  using Dst = u16;
-  constexpr int kGroups = 2, kPixels = 8, kChannels = 2;
-  constexpr int kSrcStep = 2, kDstStep = 4;  // from pixel to pixel, in bytes
-  const Count first = first_of_thread<Count, kGroups>();
+
+// The kGroups groups of one thread. Each has up to kPixels pixels of one line, which lie
+// kSrcStep and kDstStep bytes apart.
+template <typename Count, typename Offset, int kGroups, int kPixels, int kSrcStep, int kDstStep, int kThreads>
+struct PixelGroups {
   Place<Count, Offset> at[kGroups];
-  int pixels[kGroups];
+  int pixels[kGroups];  // 0 past the last group
+
+  template <typename Params> STRIDEGEN_INLINE explicit PixelGroups(const Params& p) {
+    const Count first = first_of_thread<Count, kGroups, kThreads>();
+#pragma unroll
+    for (int i = 0; i < kGroups; ++i) {
+      const Count group = first + i * kThreads;
+      at[i].rest = lesser<Count>(group, p.groups - 1);
+      const Count pixel = peel(at[i].rest, p.line_groups) * kPixels;
+      pixels[i] = group < p.groups ? int(lesser<Count>(p.line_pixels - pixel, kPixels)) : 0;
+      at[i].src = Offset(pixel) * kSrcStep;
+      at[i].dst = Offset(pixel) * kDstStep;
+    }
+    locate(at, p.axes, p.rank);
+  }
+};
+
+// An output of several words goes through shared memory, so that its stores coalesce.
+template <int kThreads, int kBytes, typename Offset>
+STRIDEGEN_BODY void write_pixels(char* dst, Output<kBytes, Offset>& out) {
+  if constexpr (kBytes > 16) {
+    alignas(16) __shared__ char buffer[kThreads * kBytes];
+    out.write(dst, buffer);
+  } else {
+    out.write(dst);
+  }
+}
+
+// A source whose channels are interleaved. A group fits a window of kWindow bytes, and
+// kPixelBytes reach from a pixel's lowest channel to its highest. The rest counts items.
+template <typename Src, int kOrigin, int kPixelStep, int kChannelStep, int kWindow, int kPixelBytes>
+struct Interleaved {
+  static constexpr int kStep = kPixelStep * int(sizeof(Src));
+  Window<kWindow> window;
+
+  static STRIDEGEN_INLINE int item_of(int pixel, int channel) {
+    return kOrigin + pixel * kPixelStep + channel * kChannelStep;
+  }
+  template <typename Span, typename Offset>
+  STRIDEGEN_INLINE void fetch(const char* src, const Span& span, Offset first_pixel, int pixels) {
+    const Offset start = first_pixel - kOrigin * int(sizeof(Src));
+    // Pixels that run backwards fill the window from its end.
+    if constexpr (kPixelStep > 0) window.fetch(src, span, start, 0, (pixels - 1) * kStep + kPixelBytes);
+    else window.fetch(src, span, start, kWindow + pixels * kStep, kWindow + kStep + kPixelBytes);
+  }
+};
+
+// From interleaved channels to interleaved channels: one window becomes one output.
+template <typename Count, typename Offset, typename Dst, typename Src, int kChannels, int kPixels, int kGroups,
+          int kThreads, typename Source, typename Params>
+STRIDEGEN_BODY void pick_channels(char* dst, const char* src, const Params& p) {
+  constexpr int kDstStep = kChannels * sizeof(Dst);
+  const PixelGroups<Count, Offset, kGroups, kPixels, Source::kStep, kDstStep, kThreads> groups(p);
+  Source source[kGroups];
+#pragma unroll
+  for (int i = 0; i < kGroups; ++i) source[i].fetch(src, p.span, groups.at[i].src, groups.pixels[i]);
 #pragma unroll
   for (int i = 0; i < kGroups; ++i) {
-    const Count group = first + i * 256;
-    at[i].rest = lesser<Count>(group, p.groups - 1);
-    const Count pixel = peel(at[i].rest, p.line_groups) * kPixels;
-    pixels[i] = group < p.groups ? int(lesser<Count>(p.line_pixels - pixel, kPixels)) : 0;
-    at[i].src = Offset(pixel) * kSrcStep;
-    at[i].dst = Offset(pixel) * kDstStep;
+    Output<kPixels * kDstStep, Offset> out{{}, groups.at[i].dst, groups.pixels[i] * kDstStep};
+    const auto in = source[i].window.bytes();
+#pragma unroll
+    for (int n = 0; n < kPixels * kChannels; ++n) {
+      transfer<Dst, Src>(out.data, n, in, Source::item_of(n / kChannels, n % kChannels));
+    }
+    write_pixels<kThreads>(dst, out);
   }
-  locate(at, p.axes, p.rank);
+}
 
+// From interleaved channels to planes: one window becomes an output in each plane.
+template <typename Count, typename Offset, typename Dst, typename Src, int kChannels, int kPixels, int kGroups,
+          int kThreads, typename Source, typename Params>
+STRIDEGEN_BODY void split_channels(char* dst, const char* src, const Params& p) {
+  constexpr int kDstStep = sizeof(Dst);
+  const PixelGroups<Count, Offset, kGroups, kPixels, Source::kStep, kDstStep, kThreads> groups(p);
+  Source source[kGroups];
+#pragma unroll
+  for (int i = 0; i < kGroups; ++i) source[i].fetch(src, p.span, groups.at[i].src, groups.pixels[i]);
+#pragma unroll
+  for (int i = 0; i < kGroups; ++i) {
+    const auto in = source[i].window.bytes();
+#pragma unroll
+    for (int c = 0; c < kChannels; ++c) {
+      Output<kPixels * kDstStep, Offset> out{{}, groups.at[i].dst + c * p.plane_stride, groups.pixels[i] * kDstStep};
+#pragma unroll
+      for (int k = 0; k < kPixels; ++k) transfer<Dst, Src>(out.data, k, in, Source::item_of(k, c));
+      write_pixels<kThreads>(dst, out);
+    }
+  }
+}
+
+// From planes to interleaved channels: a window in each plane becomes one output.
+template <typename Count, typename Offset, typename Dst, typename Src, int kChannels, int kPixels, int kGroups,
+          int kThreads, typename Params>
+STRIDEGEN_BODY void merge_channels(char* dst, const char* src, const Params& p) {
+  constexpr int kSrcStep = sizeof(Src), kDstStep = kChannels * sizeof(Dst);
+  const PixelGroups<Count, Offset, kGroups, kPixels, kSrcStep, kDstStep, kThreads> groups(p);
   Window<kPixels * kSrcStep> window[kGroups][kChannels];
 #pragma unroll
   for (int i = 0; i < kGroups; ++i) {
 #pragma unroll
     for (int c = 0; c < kChannels; ++c) {
-      window[i][c].fetch(src, p.span, at[i].src + c * p.plane_stride, 0, pixels[i] * kSrcStep);
+      window[i][c].fetch(src, p.span, groups.at[i].src + c * p.plane_stride, 0, groups.pixels[i] * kSrcStep);
     }
   }
-
-  alignas(16) __shared__ char buffer[256 * kPixels * kDstStep];
 #pragma unroll
   for (int i = 0; i < kGroups; ++i) {
-    Output<kPixels * kDstStep, Offset> out{{}, at[i].dst, pixels[i] * kDstStep};
+    Output<kPixels * kDstStep, Offset> out{{}, groups.at[i].dst, groups.pixels[i] * kDstStep};
 #pragma unroll
     for (int c = 0; c < kChannels; ++c) {
       const auto in = window[i][c].bytes();
 #pragma unroll
       for (int k = 0; k < kPixels; ++k) transfer<Dst, Src>(out.data, k * kChannels + c, in, k);
     }
-    out.write(dst, buffer);
+    write_pixels<kThreads>(dst, out);
   }
+}
+
+extern "C" __global__ void __launch_bounds__(256) copy_channels_merge2_b2_r9_o32(
+    char* __restrict__ dst, const char* __restrict__ src,
+    const __grid_constant__ ChannelsParams_r9_o32 p) {
+  merge_channels<u32, i32, /*Dst=*/u16, /*Src=*/u16, /*kChannels=*/2, /*kPixels=*/8,
+      /*kGroups=*/2, /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_channels_merge3_b2_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ ChannelsParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = u16;
-  using Dst = u16;
-  constexpr int kGroups = 1, kPixels = 8, kChannels = 3;
-  constexpr int kSrcStep = 2, kDstStep = 6;  // from pixel to pixel, in bytes
-  const Count first = first_of_thread<Count, kGroups>();
-  Place<Count, Offset> at[kGroups];
-  int pixels[kGroups];
-#pragma unroll
-  for (int i = 0; i < kGroups; ++i) {
-    const Count group = first + i * 256;
-    at[i].rest = lesser<Count>(group, p.groups - 1);
-    const Count pixel = peel(at[i].rest, p.line_groups) * kPixels;
-    pixels[i] = group < p.groups ? int(lesser<Count>(p.line_pixels - pixel, kPixels)) : 0;
-    at[i].src = Offset(pixel) * kSrcStep;
-    at[i].dst = Offset(pixel) * kDstStep;
-  }
-  locate(at, p.axes, p.rank);
-
-  Window<kPixels * kSrcStep> window[kGroups][kChannels];
-#pragma unroll
-  for (int i = 0; i < kGroups; ++i) {
-#pragma unroll
-    for (int c = 0; c < kChannels; ++c) {
-      window[i][c].fetch(src, p.span, at[i].src + c * p.plane_stride, 0, pixels[i] * kSrcStep);
-    }
-  }
-
-  alignas(16) __shared__ char buffer[256 * kPixels * kDstStep];
-#pragma unroll
-  for (int i = 0; i < kGroups; ++i) {
-    Output<kPixels * kDstStep, Offset> out{{}, at[i].dst, pixels[i] * kDstStep};
-#pragma unroll
-    for (int c = 0; c < kChannels; ++c) {
-      const auto in = window[i][c].bytes();
-#pragma unroll
-      for (int k = 0; k < kPixels; ++k) transfer<Dst, Src>(out.data, k * kChannels + c, in, k);
-    }
-    out.write(dst, buffer);
-  }
+  merge_channels<u32, i32, /*Dst=*/u16, /*Src=*/u16, /*kChannels=*/3, /*kPixels=*/8,
+      /*kGroups=*/1, /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_channels_merge4_b2_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ ChannelsParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = u16;
-  using Dst = u16;
-  constexpr int kGroups = 1, kPixels = 8, kChannels = 4;
-  constexpr int kSrcStep = 2, kDstStep = 8;  // from pixel to pixel, in bytes
-  const Count first = first_of_thread<Count, kGroups>();
-  Place<Count, Offset> at[kGroups];
-  int pixels[kGroups];
-#pragma unroll
-  for (int i = 0; i < kGroups; ++i) {
-    const Count group = first + i * 256;
-    at[i].rest = lesser<Count>(group, p.groups - 1);
-    const Count pixel = peel(at[i].rest, p.line_groups) * kPixels;
-    pixels[i] = group < p.groups ? int(lesser<Count>(p.line_pixels - pixel, kPixels)) : 0;
-    at[i].src = Offset(pixel) * kSrcStep;
-    at[i].dst = Offset(pixel) * kDstStep;
-  }
-  locate(at, p.axes, p.rank);
-
-  Window<kPixels * kSrcStep> window[kGroups][kChannels];
-#pragma unroll
-  for (int i = 0; i < kGroups; ++i) {
-#pragma unroll
-    for (int c = 0; c < kChannels; ++c) {
-      window[i][c].fetch(src, p.span, at[i].src + c * p.plane_stride, 0, pixels[i] * kSrcStep);
-    }
-  }
-
-  alignas(16) __shared__ char buffer[256 * kPixels * kDstStep];
-#pragma unroll
-  for (int i = 0; i < kGroups; ++i) {
-    Output<kPixels * kDstStep, Offset> out{{}, at[i].dst, pixels[i] * kDstStep};
-#pragma unroll
-    for (int c = 0; c < kChannels; ++c) {
-      const auto in = window[i][c].bytes();
-#pragma unroll
-      for (int k = 0; k < kPixels; ++k) transfer<Dst, Src>(out.data, k * kChannels + c, in, k);
-    }
-    out.write(dst, buffer);
-  }
+  merge_channels<u32, i32, /*Dst=*/u16, /*Src=*/u16, /*kChannels=*/4, /*kPixels=*/8,
+      /*kGroups=*/1, /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_channels_pick1_p2_c0_b2_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ ChannelsParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = u16;
-  using Dst = u16;
-  constexpr int kGroups = 2, kPixels = 8, kChannels = 1;
-  constexpr int kSrcStep = 4, kDstStep = 2;  // from pixel to pixel, in bytes
-  const Count first = first_of_thread<Count, kGroups>();
-  Place<Count, Offset> at[kGroups];
-  int pixels[kGroups];
-#pragma unroll
-  for (int i = 0; i < kGroups; ++i) {
-    const Count group = first + i * 256;
-    at[i].rest = lesser<Count>(group, p.groups - 1);
-    const Count pixel = peel(at[i].rest, p.line_groups) * kPixels;
-    pixels[i] = group < p.groups ? int(lesser<Count>(p.line_pixels - pixel, kPixels)) : 0;
-    at[i].src = Offset(pixel) * kSrcStep;
-    at[i].dst = Offset(pixel) * kDstStep;
-  }
-  locate(at, p.axes, p.rank);
-
-  // Channel c of pixel k is item kOrigin + k * kPixelStep + c * kChannelStep of a window.
-  constexpr int kOrigin = 0, kPixelStep = 2, kChannelStep = 0;
-  constexpr int kWindow = 32, kPixelBytes = 2;
-  Window<kWindow> window[kGroups];
-#pragma unroll
-  for (int i = 0; i < kGroups; ++i) {
-    const Offset start = at[i].src - kOrigin * int(sizeof(Src));
-    window[i].fetch(src, p.span, start, 0, (pixels[i] - 1) * kSrcStep + kPixelBytes);
-  }
-
-#pragma unroll
-  for (int i = 0; i < kGroups; ++i) {
-    Output<kPixels * kDstStep, Offset> out{{}, at[i].dst, pixels[i] * kDstStep};
-    const Word<kWindow> in = window[i].bytes();
-#pragma unroll
-    for (int n = 0; n < kPixels * kChannels; ++n) {
-      transfer<Dst, Src>(out.data, n, in, kOrigin + n / kChannels * kPixelStep + n % kChannels * kChannelStep);
-    }
-    out.write(dst);
-  }
+  pick_channels<u32, i32, /*Dst=*/u16, /*Src=*/u16, /*kChannels=*/1, /*kPixels=*/8, /*kGroups=*/2,
+      /*kThreads=*/256, /*Source=*/Interleaved<u16, /*kOrigin=*/0, /*kPixelStep=*/2,
+      /*kChannelStep=*/0, /*kWindow=*/32, /*kPixelBytes=*/2>>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_channels_pick1_pm1_c0_b2_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ ChannelsParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = u16;
-  using Dst = u16;
-  constexpr int kGroups = 2, kPixels = 8, kChannels = 1;
-  constexpr int kSrcStep = -2, kDstStep = 2;  // from pixel to pixel, in bytes
-  const Count first = first_of_thread<Count, kGroups>();
-  Place<Count, Offset> at[kGroups];
-  int pixels[kGroups];
-#pragma unroll
-  for (int i = 0; i < kGroups; ++i) {
-    const Count group = first + i * 256;
-    at[i].rest = lesser<Count>(group, p.groups - 1);
-    const Count pixel = peel(at[i].rest, p.line_groups) * kPixels;
-    pixels[i] = group < p.groups ? int(lesser<Count>(p.line_pixels - pixel, kPixels)) : 0;
-    at[i].src = Offset(pixel) * kSrcStep;
-    at[i].dst = Offset(pixel) * kDstStep;
-  }
-  locate(at, p.axes, p.rank);
-
-  // Channel c of pixel k is item kOrigin + k * kPixelStep + c * kChannelStep of a window.
-  constexpr int kOrigin = 7, kPixelStep = -1, kChannelStep = 0;
-  constexpr int kWindow = 16, kPixelBytes = 2;
-  Window<kWindow> window[kGroups];
-#pragma unroll
-  for (int i = 0; i < kGroups; ++i) {
-    const Offset start = at[i].src - kOrigin * int(sizeof(Src));
-    window[i].fetch(src, p.span, start, kWindow + pixels[i] * kSrcStep, kWindow + kSrcStep + kPixelBytes);
-  }
-
-#pragma unroll
-  for (int i = 0; i < kGroups; ++i) {
-    Output<kPixels * kDstStep, Offset> out{{}, at[i].dst, pixels[i] * kDstStep};
-    const Word<kWindow> in = window[i].bytes();
-#pragma unroll
-    for (int n = 0; n < kPixels * kChannels; ++n) {
-      transfer<Dst, Src>(out.data, n, in, kOrigin + n / kChannels * kPixelStep + n % kChannels * kChannelStep);
-    }
-    out.write(dst);
-  }
+  pick_channels<u32, i32, /*Dst=*/u16, /*Src=*/u16, /*kChannels=*/1, /*kPixels=*/8, /*kGroups=*/2,
+      /*kThreads=*/256, /*Source=*/Interleaved<u16, /*kOrigin=*/7, /*kPixelStep=*/-1,
+      /*kChannelStep=*/0, /*kWindow=*/16, /*kPixelBytes=*/2>>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_channels_split2_p2_c1_b2_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ ChannelsParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = u16;
-  using Dst = u16;
-  constexpr int kGroups = 2, kPixels = 8, kChannels = 2;
-  constexpr int kSrcStep = 4, kDstStep = 2;  // from pixel to pixel, in bytes
-  const Count first = first_of_thread<Count, kGroups>();
-  Place<Count, Offset> at[kGroups];
-  int pixels[kGroups];
-#pragma unroll
-  for (int i = 0; i < kGroups; ++i) {
-    const Count group = first + i * 256;
-    at[i].rest = lesser<Count>(group, p.groups - 1);
-    const Count pixel = peel(at[i].rest, p.line_groups) * kPixels;
-    pixels[i] = group < p.groups ? int(lesser<Count>(p.line_pixels - pixel, kPixels)) : 0;
-    at[i].src = Offset(pixel) * kSrcStep;
-    at[i].dst = Offset(pixel) * kDstStep;
-  }
-  locate(at, p.axes, p.rank);
-
-  // Channel c of pixel k is item kOrigin + k * kPixelStep + c * kChannelStep of a window.
-  constexpr int kOrigin = 0, kPixelStep = 2, kChannelStep = 1;
-  constexpr int kWindow = 32, kPixelBytes = 4;
-  Window<kWindow> window[kGroups];
-#pragma unroll
-  for (int i = 0; i < kGroups; ++i) {
-    const Offset start = at[i].src - kOrigin * int(sizeof(Src));
-    window[i].fetch(src, p.span, start, 0, (pixels[i] - 1) * kSrcStep + kPixelBytes);
-  }
-
-#pragma unroll
-  for (int i = 0; i < kGroups; ++i) {
-    const Word<kWindow> in = window[i].bytes();
-#pragma unroll
-    for (int c = 0; c < kChannels; ++c) {
-      Output<kPixels * kDstStep, Offset> out{{}, at[i].dst + c * p.plane_stride, pixels[i] * kDstStep};
-#pragma unroll
-      for (int k = 0; k < kPixels; ++k) transfer<Dst, Src>(out.data, k, in, kOrigin + k * kPixelStep + c * kChannelStep);
-      out.write(dst);
-    }
-  }
+  split_channels<u32, i32, /*Dst=*/u16, /*Src=*/u16, /*kChannels=*/2, /*kPixels=*/8,
+      /*kGroups=*/2, /*kThreads=*/256, /*Source=*/Interleaved<u16, /*kOrigin=*/0, /*kPixelStep=*/2,
+      /*kChannelStep=*/1, /*kWindow=*/32, /*kPixelBytes=*/4>>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_channels_split3_p3_c1_b2_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ ChannelsParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = u16;
-  using Dst = u16;
-  constexpr int kGroups = 1, kPixels = 8, kChannels = 3;
-  constexpr int kSrcStep = 6, kDstStep = 2;  // from pixel to pixel, in bytes
-  const Count first = first_of_thread<Count, kGroups>();
-  Place<Count, Offset> at[kGroups];
-  int pixels[kGroups];
-#pragma unroll
-  for (int i = 0; i < kGroups; ++i) {
-    const Count group = first + i * 256;
-    at[i].rest = lesser<Count>(group, p.groups - 1);
-    const Count pixel = peel(at[i].rest, p.line_groups) * kPixels;
-    pixels[i] = group < p.groups ? int(lesser<Count>(p.line_pixels - pixel, kPixels)) : 0;
-    at[i].src = Offset(pixel) * kSrcStep;
-    at[i].dst = Offset(pixel) * kDstStep;
-  }
-  locate(at, p.axes, p.rank);
-
-  // Channel c of pixel k is item kOrigin + k * kPixelStep + c * kChannelStep of a window.
-  constexpr int kOrigin = 0, kPixelStep = 3, kChannelStep = 1;
-  constexpr int kWindow = 48, kPixelBytes = 6;
-  Window<kWindow> window[kGroups];
-#pragma unroll
-  for (int i = 0; i < kGroups; ++i) {
-    const Offset start = at[i].src - kOrigin * int(sizeof(Src));
-    window[i].fetch(src, p.span, start, 0, (pixels[i] - 1) * kSrcStep + kPixelBytes);
-  }
-
-#pragma unroll
-  for (int i = 0; i < kGroups; ++i) {
-    const Word<kWindow> in = window[i].bytes();
-#pragma unroll
-    for (int c = 0; c < kChannels; ++c) {
-      Output<kPixels * kDstStep, Offset> out{{}, at[i].dst + c * p.plane_stride, pixels[i] * kDstStep};
-#pragma unroll
-      for (int k = 0; k < kPixels; ++k) transfer<Dst, Src>(out.data, k, in, kOrigin + k * kPixelStep + c * kChannelStep);
-      out.write(dst);
-    }
-  }
+  split_channels<u32, i32, /*Dst=*/u16, /*Src=*/u16, /*kChannels=*/3, /*kPixels=*/8,
+      /*kGroups=*/1, /*kThreads=*/256, /*Source=*/Interleaved<u16, /*kOrigin=*/0, /*kPixelStep=*/3,
+      /*kChannelStep=*/1, /*kWindow=*/48, /*kPixelBytes=*/6>>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_channels_split4_p4_c1_b2_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ ChannelsParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = u16;
-  using Dst = u16;
-  constexpr int kGroups = 1, kPixels = 8, kChannels = 4;
-  constexpr int kSrcStep = 8, kDstStep = 2;  // from pixel to pixel, in bytes
-  const Count first = first_of_thread<Count, kGroups>();
-  Place<Count, Offset> at[kGroups];
-  int pixels[kGroups];
-#pragma unroll
-  for (int i = 0; i < kGroups; ++i) {
-    const Count group = first + i * 256;
-    at[i].rest = lesser<Count>(group, p.groups - 1);
-    const Count pixel = peel(at[i].rest, p.line_groups) * kPixels;
-    pixels[i] = group < p.groups ? int(lesser<Count>(p.line_pixels - pixel, kPixels)) : 0;
-    at[i].src = Offset(pixel) * kSrcStep;
-    at[i].dst = Offset(pixel) * kDstStep;
-  }
-  locate(at, p.axes, p.rank);
-
-  // Channel c of pixel k is item kOrigin + k * kPixelStep + c * kChannelStep of a window.
-  constexpr int kOrigin = 0, kPixelStep = 4, kChannelStep = 1;
-  constexpr int kWindow = 64, kPixelBytes = 8;
-  Window<kWindow> window[kGroups];
-#pragma unroll
-  for (int i = 0; i < kGroups; ++i) {
-    const Offset start = at[i].src - kOrigin * int(sizeof(Src));
-    window[i].fetch(src, p.span, start, 0, (pixels[i] - 1) * kSrcStep + kPixelBytes);
-  }
-
-#pragma unroll
-  for (int i = 0; i < kGroups; ++i) {
-    const Word<kWindow> in = window[i].bytes();
-#pragma unroll
-    for (int c = 0; c < kChannels; ++c) {
-      Output<kPixels * kDstStep, Offset> out{{}, at[i].dst + c * p.plane_stride, pixels[i] * kDstStep};
-#pragma unroll
-      for (int k = 0; k < kPixels; ++k) transfer<Dst, Src>(out.data, k, in, kOrigin + k * kPixelStep + c * kChannelStep);
-      out.write(dst);
-    }
-  }
+  split_channels<u32, i32, /*Dst=*/u16, /*Src=*/u16, /*kChannels=*/4, /*kPixels=*/8,
+      /*kGroups=*/1, /*kThreads=*/256, /*Source=*/Interleaved<u16, /*kOrigin=*/0, /*kPixelStep=*/4,
+      /*kChannelStep=*/1, /*kWindow=*/64, /*kPixelBytes=*/8>>(dst, src, p);
 }
 
 }  // namespace stridegen

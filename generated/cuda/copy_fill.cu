@@ -2,75 +2,20 @@
 // Strides, offsets and spans are in bytes. Grids and blocks are one-dimensional.
 #include "stridegen/axes.h"
 #include "stridegen/unaligned.h"
+#include "stridegen/params.h"
 
 namespace stridegen {
 
-struct Divisor32 {
-  u32 value;
-  u32 magic;  // 2^(bits + shift) / value + 1, less 2^bits
-  u32 shift;  // log2(value), rounded up
-};
-
-struct Axis32 {
-  Divisor32 extent;
-  i32 src_stride;
-  i32 dst_stride;
-};
-
-struct Runs_r9_o32 {
-  u32 slots;  // in all runs
-  Divisor32 slots_each;  // aligned words that a run may touch
-  i32 bytes;  // of one run
-  u32 have_gaps;  // whether they leave sectors half written
-  u32 rank;
-  Axis32 axes[9];  // from run to run, innermost first
-};
-
-struct FillParams_r9_o32 {
-  u32 pattern[4];  // the value, repeated to 16 bytes
-  Runs_r9_o32 runs;
-};
-
-struct Divisor64 {
-  u64 value;
-  u64 magic;  // 2^(bits + shift) / value + 1, less 2^bits
-  u32 shift;  // log2(value), rounded up
-};
-
-struct Axis64 {
-  Divisor64 extent;
-  i64 src_stride;
-  i64 dst_stride;
-};
-
-struct Runs_r9_o64 {
-  u64 slots;  // in all runs
-  Divisor64 slots_each;  // aligned words that a run may touch
-  i64 bytes;  // of one run
-  u32 have_gaps;  // whether they leave sectors half written
-  u32 rank;
-  Axis64 axes[9];  // from run to run, innermost first
-};
-
-struct FillParams_r9_o64 {
-  u32 pattern[4];  // the value, repeated to 16 bytes
-  Runs_r9_o64 runs;
-};
-
 // Fills contiguous runs with one value, in aligned words; only a run's ends take narrower
 // stores. Items are aligned to their size, so every word holds the same pattern.
-extern "C" __global__ void __launch_bounds__(256) copy_fill_w16_r9_o32(
-    char* __restrict__ dst,
-    const __grid_constant__ FillParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  constexpr int kWords = 2, kBytes = 16;
-  const Count first = first_of_thread<Count, kWords>();
+template <typename Count, typename Offset, int kBytes, int kWords, int kThreads, typename Params>
+STRIDEGEN_BODY void copy_fill(char* dst, const Params& p) {
+  const Count first = first_of_thread<Count, kWords, kThreads>();
   Place<Count, Offset> at[kWords];
   Count slot[kWords];
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {
-    at[i].rest = lesser<Count>(first + i * 256, p.runs.slots - 1);
+    at[i].rest = lesser<Count>(first + i * kThreads, p.runs.slots - 1);
     slot[i] = peel(at[i].rest, p.runs.slots_each);
   }
   locate(at, p.runs.axes, p.runs.rank);
@@ -81,242 +26,68 @@ extern "C" __global__ void __launch_bounds__(256) copy_fill_w16_r9_o32(
   for (int i = 0; i < kWords; ++i) {
     const Piece<Offset> piece = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
     if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece, p.runs.bytes);
-    if (first + i * 256 < p.runs.slots) store_some(dst + at[i].dst + piece.first, word, piece.bytes);
+    if (first + i * kThreads < p.runs.slots) store_some(dst + at[i].dst + piece.first, word, piece.bytes);
   }
+}
+
+extern "C" __global__ void __launch_bounds__(256) copy_fill_w16_r9_o32(
+    char* __restrict__ dst,
+    const __grid_constant__ FillParams_r9_o32 p) {
+  copy_fill<u32, i32, /*kBytes=*/16, /*kWords=*/2, /*kThreads=*/256>(dst, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_fill_w16_r9_o64(
     char* __restrict__ dst,
     const __grid_constant__ FillParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  constexpr int kWords = 2, kBytes = 16;
-  const Count first = first_of_thread<Count, kWords>();
-  Place<Count, Offset> at[kWords];
-  Count slot[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    at[i].rest = lesser<Count>(first + i * 256, p.runs.slots - 1);
-    slot[i] = peel(at[i].rest, p.runs.slots_each);
-  }
-  locate(at, p.runs.axes, p.runs.rank);
-
-  const Word<16> pattern = {{p.pattern[0], p.pattern[1], p.pattern[2], p.pattern[3]}};
-  const Word<kBytes> word = part<kBytes>(pattern, 0);
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    const Piece<Offset> piece = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
-    if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece, p.runs.bytes);
-    if (first + i * 256 < p.runs.slots) store_some(dst + at[i].dst + piece.first, word, piece.bytes);
-  }
+  copy_fill<u64, i64, /*kBytes=*/16, /*kWords=*/2, /*kThreads=*/256>(dst, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_fill_w1_r9_o32(
     char* __restrict__ dst,
     const __grid_constant__ FillParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  constexpr int kWords = 2, kBytes = 1;
-  const Count first = first_of_thread<Count, kWords>();
-  Place<Count, Offset> at[kWords];
-  Count slot[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    at[i].rest = lesser<Count>(first + i * 256, p.runs.slots - 1);
-    slot[i] = peel(at[i].rest, p.runs.slots_each);
-  }
-  locate(at, p.runs.axes, p.runs.rank);
-
-  const Word<16> pattern = {{p.pattern[0], p.pattern[1], p.pattern[2], p.pattern[3]}};
-  const Word<kBytes> word = part<kBytes>(pattern, 0);
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    const Piece<Offset> piece = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
-    if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece, p.runs.bytes);
-    if (first + i * 256 < p.runs.slots) store_some(dst + at[i].dst + piece.first, word, piece.bytes);
-  }
+  copy_fill<u32, i32, /*kBytes=*/1, /*kWords=*/2, /*kThreads=*/256>(dst, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_fill_w1_r9_o64(
     char* __restrict__ dst,
     const __grid_constant__ FillParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  constexpr int kWords = 2, kBytes = 1;
-  const Count first = first_of_thread<Count, kWords>();
-  Place<Count, Offset> at[kWords];
-  Count slot[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    at[i].rest = lesser<Count>(first + i * 256, p.runs.slots - 1);
-    slot[i] = peel(at[i].rest, p.runs.slots_each);
-  }
-  locate(at, p.runs.axes, p.runs.rank);
-
-  const Word<16> pattern = {{p.pattern[0], p.pattern[1], p.pattern[2], p.pattern[3]}};
-  const Word<kBytes> word = part<kBytes>(pattern, 0);
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    const Piece<Offset> piece = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
-    if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece, p.runs.bytes);
-    if (first + i * 256 < p.runs.slots) store_some(dst + at[i].dst + piece.first, word, piece.bytes);
-  }
+  copy_fill<u64, i64, /*kBytes=*/1, /*kWords=*/2, /*kThreads=*/256>(dst, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_fill_w2_r9_o32(
     char* __restrict__ dst,
     const __grid_constant__ FillParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  constexpr int kWords = 2, kBytes = 2;
-  const Count first = first_of_thread<Count, kWords>();
-  Place<Count, Offset> at[kWords];
-  Count slot[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    at[i].rest = lesser<Count>(first + i * 256, p.runs.slots - 1);
-    slot[i] = peel(at[i].rest, p.runs.slots_each);
-  }
-  locate(at, p.runs.axes, p.runs.rank);
-
-  const Word<16> pattern = {{p.pattern[0], p.pattern[1], p.pattern[2], p.pattern[3]}};
-  const Word<kBytes> word = part<kBytes>(pattern, 0);
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    const Piece<Offset> piece = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
-    if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece, p.runs.bytes);
-    if (first + i * 256 < p.runs.slots) store_some(dst + at[i].dst + piece.first, word, piece.bytes);
-  }
+  copy_fill<u32, i32, /*kBytes=*/2, /*kWords=*/2, /*kThreads=*/256>(dst, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_fill_w2_r9_o64(
     char* __restrict__ dst,
     const __grid_constant__ FillParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  constexpr int kWords = 2, kBytes = 2;
-  const Count first = first_of_thread<Count, kWords>();
-  Place<Count, Offset> at[kWords];
-  Count slot[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    at[i].rest = lesser<Count>(first + i * 256, p.runs.slots - 1);
-    slot[i] = peel(at[i].rest, p.runs.slots_each);
-  }
-  locate(at, p.runs.axes, p.runs.rank);
-
-  const Word<16> pattern = {{p.pattern[0], p.pattern[1], p.pattern[2], p.pattern[3]}};
-  const Word<kBytes> word = part<kBytes>(pattern, 0);
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    const Piece<Offset> piece = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
-    if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece, p.runs.bytes);
-    if (first + i * 256 < p.runs.slots) store_some(dst + at[i].dst + piece.first, word, piece.bytes);
-  }
+  copy_fill<u64, i64, /*kBytes=*/2, /*kWords=*/2, /*kThreads=*/256>(dst, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_fill_w4_r9_o32(
     char* __restrict__ dst,
     const __grid_constant__ FillParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  constexpr int kWords = 2, kBytes = 4;
-  const Count first = first_of_thread<Count, kWords>();
-  Place<Count, Offset> at[kWords];
-  Count slot[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    at[i].rest = lesser<Count>(first + i * 256, p.runs.slots - 1);
-    slot[i] = peel(at[i].rest, p.runs.slots_each);
-  }
-  locate(at, p.runs.axes, p.runs.rank);
-
-  const Word<16> pattern = {{p.pattern[0], p.pattern[1], p.pattern[2], p.pattern[3]}};
-  const Word<kBytes> word = part<kBytes>(pattern, 0);
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    const Piece<Offset> piece = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
-    if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece, p.runs.bytes);
-    if (first + i * 256 < p.runs.slots) store_some(dst + at[i].dst + piece.first, word, piece.bytes);
-  }
+  copy_fill<u32, i32, /*kBytes=*/4, /*kWords=*/2, /*kThreads=*/256>(dst, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_fill_w4_r9_o64(
     char* __restrict__ dst,
     const __grid_constant__ FillParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  constexpr int kWords = 2, kBytes = 4;
-  const Count first = first_of_thread<Count, kWords>();
-  Place<Count, Offset> at[kWords];
-  Count slot[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    at[i].rest = lesser<Count>(first + i * 256, p.runs.slots - 1);
-    slot[i] = peel(at[i].rest, p.runs.slots_each);
-  }
-  locate(at, p.runs.axes, p.runs.rank);
-
-  const Word<16> pattern = {{p.pattern[0], p.pattern[1], p.pattern[2], p.pattern[3]}};
-  const Word<kBytes> word = part<kBytes>(pattern, 0);
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    const Piece<Offset> piece = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
-    if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece, p.runs.bytes);
-    if (first + i * 256 < p.runs.slots) store_some(dst + at[i].dst + piece.first, word, piece.bytes);
-  }
+  copy_fill<u64, i64, /*kBytes=*/4, /*kWords=*/2, /*kThreads=*/256>(dst, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_fill_w8_r9_o32(
     char* __restrict__ dst,
     const __grid_constant__ FillParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  constexpr int kWords = 2, kBytes = 8;
-  const Count first = first_of_thread<Count, kWords>();
-  Place<Count, Offset> at[kWords];
-  Count slot[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    at[i].rest = lesser<Count>(first + i * 256, p.runs.slots - 1);
-    slot[i] = peel(at[i].rest, p.runs.slots_each);
-  }
-  locate(at, p.runs.axes, p.runs.rank);
-
-  const Word<16> pattern = {{p.pattern[0], p.pattern[1], p.pattern[2], p.pattern[3]}};
-  const Word<kBytes> word = part<kBytes>(pattern, 0);
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    const Piece<Offset> piece = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
-    if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece, p.runs.bytes);
-    if (first + i * 256 < p.runs.slots) store_some(dst + at[i].dst + piece.first, word, piece.bytes);
-  }
+  copy_fill<u32, i32, /*kBytes=*/8, /*kWords=*/2, /*kThreads=*/256>(dst, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_fill_w8_r9_o64(
     char* __restrict__ dst,
     const __grid_constant__ FillParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  constexpr int kWords = 2, kBytes = 8;
-  const Count first = first_of_thread<Count, kWords>();
-  Place<Count, Offset> at[kWords];
-  Count slot[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    at[i].rest = lesser<Count>(first + i * 256, p.runs.slots - 1);
-    slot[i] = peel(at[i].rest, p.runs.slots_each);
-  }
-  locate(at, p.runs.axes, p.runs.rank);
-
-  const Word<16> pattern = {{p.pattern[0], p.pattern[1], p.pattern[2], p.pattern[3]}};
-  const Word<kBytes> word = part<kBytes>(pattern, 0);
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    const Piece<Offset> piece = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
-    if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece, p.runs.bytes);
-    if (first + i * 256 < p.runs.slots) store_some(dst + at[i].dst + piece.first, word, piece.bytes);
-  }
+  copy_fill<u64, i64, /*kBytes=*/8, /*kWords=*/2, /*kThreads=*/256>(dst, p);
 }
 
 }  // namespace stridegen

@@ -2,82 +2,23 @@
 // Strides, offsets and spans are in bytes. Grids and blocks are one-dimensional.
 #include "stridegen/axes.h"
 #include "stridegen/unaligned.h"
+#include "stridegen/params.h"
 
 namespace stridegen {
-
-struct Divisor32 {
-  u32 value;
-  u32 magic;  // 2^(bits + shift) / value + 1, less 2^bits
-  u32 shift;  // log2(value), rounded up
-};
-
-struct Axis32 {
-  Divisor32 extent;
-  i32 src_stride;
-  i32 dst_stride;
-};
-
-struct Runs_r9_o32 {
-  u32 slots;  // in all runs
-  Divisor32 slots_each;  // aligned words that a run may touch
-  i32 bytes;  // of one run
-  u32 have_gaps;  // whether they leave sectors half written
-  u32 rank;
-  Axis32 axes[9];  // from run to run, innermost first
-};
-
-struct PackParams_r9_o32 {
-  Divisor32 row_items;
-  i32 item_stride;  // of the source
-  i32 row_stride;  // of the source, within a run
-  Runs_r9_o32 runs;
-};
-
-struct Divisor64 {
-  u64 value;
-  u64 magic;  // 2^(bits + shift) / value + 1, less 2^bits
-  u32 shift;  // log2(value), rounded up
-};
-
-struct Axis64 {
-  Divisor64 extent;
-  i64 src_stride;
-  i64 dst_stride;
-};
-
-struct Runs_r9_o64 {
-  u64 slots;  // in all runs
-  Divisor64 slots_each;  // aligned words that a run may touch
-  i64 bytes;  // of one run
-  u32 have_gaps;  // whether they leave sectors half written
-  u32 rank;
-  Axis64 axes[9];  // from run to run, innermost first
-};
-
-struct PackParams_r9_o64 {
-  Divisor64 row_items;
-  i64 item_stride;  // of the source
-  i64 row_stride;  // of the source, within a run
-  Runs_r9_o64 runs;
-};
 
 // Copies from any layout into contiguous runs. A run is the two innermost axes, and each
 // thread fills aligned words of it, loading an item at a time. It suits sources whose
 // nearby items share cache lines: short repeated rows, small planes and wide steps.
-extern "C" __global__ void __launch_bounds__(256) copy_pack_b1_r9_o32(
-    char* __restrict__ dst, const char* __restrict__ src,
-    const __grid_constant__ PackParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = u8;
-  using Dst = u8;
-  constexpr int kWords = 2, kItems = 8, kBytes = 8;
-  const Count first = first_of_thread<Count, kWords>();
+template <typename Count, typename Offset, typename Dst, typename Src, int kItems, int kWords, int kThreads,
+          typename Params>
+STRIDEGEN_BODY void copy_pack(char* dst, const char* src, const Params& p) {
+  constexpr int kBytes = kItems * sizeof(Dst);
+  const Count first = first_of_thread<Count, kWords, kThreads>();
   Place<Count, Offset> at[kWords];
   Count slot[kWords];
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {
-    at[i].rest = lesser<Count>(first + i * 256, p.runs.slots - 1);
+    at[i].rest = lesser<Count>(first + i * kThreads, p.runs.slots - 1);
     slot[i] = peel(at[i].rest, p.runs.slots_each);
   }
   locate(at, p.runs.axes, p.runs.rank);
@@ -100,208 +41,44 @@ extern "C" __global__ void __launch_bounds__(256) copy_pack_b1_r9_o32(
     Word<kBytes> word = {};
 #pragma unroll
     for (int k = 0; k < kItems; ++k) transfer<Dst, Src>(word, k, items[i][k], 0);
-    if (first + i * 256 < p.runs.slots) store_some(dst + at[i].dst + piece[i].first, word, piece[i].bytes);
+    if (first + i * kThreads < p.runs.slots) store_some(dst + at[i].dst + piece[i].first, word, piece[i].bytes);
   }
+}
+
+extern "C" __global__ void __launch_bounds__(256) copy_pack_b1_r9_o32(
+    char* __restrict__ dst, const char* __restrict__ src,
+    const __grid_constant__ PackParams_r9_o32 p) {
+  copy_pack<u32, i32, /*Dst=*/u8, /*Src=*/u8, /*kItems=*/8, /*kWords=*/2, /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_pack_b1_r9_o64(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ PackParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  using Src = u8;
-  using Dst = u8;
-  constexpr int kWords = 2, kItems = 8, kBytes = 8;
-  const Count first = first_of_thread<Count, kWords>();
-  Place<Count, Offset> at[kWords];
-  Count slot[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    at[i].rest = lesser<Count>(first + i * 256, p.runs.slots - 1);
-    slot[i] = peel(at[i].rest, p.runs.slots_each);
-  }
-  locate(at, p.runs.axes, p.runs.rank);
-
-  Piece<Offset> piece[kWords];
-  Word<sizeof(Src)> items[kWords][kItems] = {};
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    piece[i] = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
-    if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece[i], p.runs.bytes);
-    Walk<Count, Offset> walk(Count(piece[i].first) / u32(sizeof(Dst)), p.row_items, p.item_stride, p.row_stride);
-#pragma unroll
-    for (int k = 0; k < kItems; ++k) {
-      if (k * int(sizeof(Dst)) < piece[i].bytes) items[i][k] = load<sizeof(Src)>(src + at[i].src + walk.offset());
-      walk.next();
-    }
-  }
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    Word<kBytes> word = {};
-#pragma unroll
-    for (int k = 0; k < kItems; ++k) transfer<Dst, Src>(word, k, items[i][k], 0);
-    if (first + i * 256 < p.runs.slots) store_some(dst + at[i].dst + piece[i].first, word, piece[i].bytes);
-  }
+  copy_pack<u64, i64, /*Dst=*/u8, /*Src=*/u8, /*kItems=*/8, /*kWords=*/2, /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_pack_b2_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ PackParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = u16;
-  using Dst = u16;
-  constexpr int kWords = 2, kItems = 8, kBytes = 16;
-  const Count first = first_of_thread<Count, kWords>();
-  Place<Count, Offset> at[kWords];
-  Count slot[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    at[i].rest = lesser<Count>(first + i * 256, p.runs.slots - 1);
-    slot[i] = peel(at[i].rest, p.runs.slots_each);
-  }
-  locate(at, p.runs.axes, p.runs.rank);
-
-  Piece<Offset> piece[kWords];
-  Word<sizeof(Src)> items[kWords][kItems] = {};
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    piece[i] = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
-    if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece[i], p.runs.bytes);
-    Walk<Count, Offset> walk(Count(piece[i].first) / u32(sizeof(Dst)), p.row_items, p.item_stride, p.row_stride);
-#pragma unroll
-    for (int k = 0; k < kItems; ++k) {
-      if (k * int(sizeof(Dst)) < piece[i].bytes) items[i][k] = load<sizeof(Src)>(src + at[i].src + walk.offset());
-      walk.next();
-    }
-  }
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    Word<kBytes> word = {};
-#pragma unroll
-    for (int k = 0; k < kItems; ++k) transfer<Dst, Src>(word, k, items[i][k], 0);
-    if (first + i * 256 < p.runs.slots) store_some(dst + at[i].dst + piece[i].first, word, piece[i].bytes);
-  }
+  copy_pack<u32, i32, /*Dst=*/u16, /*Src=*/u16, /*kItems=*/8, /*kWords=*/2, /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_pack_b2_r9_o64(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ PackParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  using Src = u16;
-  using Dst = u16;
-  constexpr int kWords = 2, kItems = 8, kBytes = 16;
-  const Count first = first_of_thread<Count, kWords>();
-  Place<Count, Offset> at[kWords];
-  Count slot[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    at[i].rest = lesser<Count>(first + i * 256, p.runs.slots - 1);
-    slot[i] = peel(at[i].rest, p.runs.slots_each);
-  }
-  locate(at, p.runs.axes, p.runs.rank);
-
-  Piece<Offset> piece[kWords];
-  Word<sizeof(Src)> items[kWords][kItems] = {};
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    piece[i] = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
-    if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece[i], p.runs.bytes);
-    Walk<Count, Offset> walk(Count(piece[i].first) / u32(sizeof(Dst)), p.row_items, p.item_stride, p.row_stride);
-#pragma unroll
-    for (int k = 0; k < kItems; ++k) {
-      if (k * int(sizeof(Dst)) < piece[i].bytes) items[i][k] = load<sizeof(Src)>(src + at[i].src + walk.offset());
-      walk.next();
-    }
-  }
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    Word<kBytes> word = {};
-#pragma unroll
-    for (int k = 0; k < kItems; ++k) transfer<Dst, Src>(word, k, items[i][k], 0);
-    if (first + i * 256 < p.runs.slots) store_some(dst + at[i].dst + piece[i].first, word, piece[i].bytes);
-  }
+  copy_pack<u64, i64, /*Dst=*/u16, /*Src=*/u16, /*kItems=*/8, /*kWords=*/2, /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_pack_b4_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ PackParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = u32;
-  using Dst = u32;
-  constexpr int kWords = 2, kItems = 4, kBytes = 16;
-  const Count first = first_of_thread<Count, kWords>();
-  Place<Count, Offset> at[kWords];
-  Count slot[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    at[i].rest = lesser<Count>(first + i * 256, p.runs.slots - 1);
-    slot[i] = peel(at[i].rest, p.runs.slots_each);
-  }
-  locate(at, p.runs.axes, p.runs.rank);
-
-  Piece<Offset> piece[kWords];
-  Word<sizeof(Src)> items[kWords][kItems] = {};
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    piece[i] = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
-    if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece[i], p.runs.bytes);
-    Walk<Count, Offset> walk(Count(piece[i].first) / u32(sizeof(Dst)), p.row_items, p.item_stride, p.row_stride);
-#pragma unroll
-    for (int k = 0; k < kItems; ++k) {
-      if (k * int(sizeof(Dst)) < piece[i].bytes) items[i][k] = load<sizeof(Src)>(src + at[i].src + walk.offset());
-      walk.next();
-    }
-  }
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    Word<kBytes> word = {};
-#pragma unroll
-    for (int k = 0; k < kItems; ++k) transfer<Dst, Src>(word, k, items[i][k], 0);
-    if (first + i * 256 < p.runs.slots) store_some(dst + at[i].dst + piece[i].first, word, piece[i].bytes);
-  }
+  copy_pack<u32, i32, /*Dst=*/u32, /*Src=*/u32, /*kItems=*/4, /*kWords=*/2, /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_pack_b4_r9_o64(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ PackParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  using Src = u32;
-  using Dst = u32;
-  constexpr int kWords = 2, kItems = 4, kBytes = 16;
-  const Count first = first_of_thread<Count, kWords>();
-  Place<Count, Offset> at[kWords];
-  Count slot[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    at[i].rest = lesser<Count>(first + i * 256, p.runs.slots - 1);
-    slot[i] = peel(at[i].rest, p.runs.slots_each);
-  }
-  locate(at, p.runs.axes, p.runs.rank);
-
-  Piece<Offset> piece[kWords];
-  Word<sizeof(Src)> items[kWords][kItems] = {};
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    piece[i] = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
-    if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece[i], p.runs.bytes);
-    Walk<Count, Offset> walk(Count(piece[i].first) / u32(sizeof(Dst)), p.row_items, p.item_stride, p.row_stride);
-#pragma unroll
-    for (int k = 0; k < kItems; ++k) {
-      if (k * int(sizeof(Dst)) < piece[i].bytes) items[i][k] = load<sizeof(Src)>(src + at[i].src + walk.offset());
-      walk.next();
-    }
-  }
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    Word<kBytes> word = {};
-#pragma unroll
-    for (int k = 0; k < kItems; ++k) transfer<Dst, Src>(word, k, items[i][k], 0);
-    if (first + i * 256 < p.runs.slots) store_some(dst + at[i].dst + piece[i].first, word, piece[i].bytes);
-  }
+  copy_pack<u64, i64, /*Dst=*/u32, /*Src=*/u32, /*kItems=*/4, /*kWords=*/2, /*kThreads=*/256>(dst, src, p);
 }
 
 }  // namespace stridegen

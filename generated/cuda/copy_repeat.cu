@@ -2,47 +2,19 @@
 // Strides, offsets and spans are in bytes. Grids and blocks are one-dimensional.
 #include "stridegen/axes.h"
 #include "stridegen/unaligned.h"
+#include "stridegen/params.h"
 
 namespace stridegen {
-
-struct Divisor32 {
-  u32 value;
-  u32 magic;  // 2^(bits + shift) / value + 1, less 2^bits
-  u32 shift;  // log2(value), rounded up
-};
-
-struct Axis32 {
-  Divisor32 extent;
-  i32 src_stride;
-  i32 dst_stride;
-};
-
-struct RepeatParams_r9_o32 {
-  Divisor32 row_items;
-  u32 pitch;  // from row to row in shared memory
-  i32 item_stride;  // of the source
-  i32 row_stride;
-  Divisor32 row_bytes;  // in the destination
-  Divisor32 line_bytes;  // a row with all its repeats
-  i32 run_bytes;  // the lines that adjoin
-  Divisor32 run_blocks;
-  u32 rank;
-  Axis32 axes[9];  // from run to run
-};
 
 // Repeats short rows, each into a line of the destination; the lines adjoin. A block
 // first writes its rows to shared memory, each followed by 16 more bytes of itself. Any
 // word of a line is then 16 consecutive bytes there, at the right phase. A word that
 // spans two lines splices two such reads.
-extern "C" __global__ void __launch_bounds__(256) copy_repeat_b1_r9_o32(
-    char* __restrict__ dst, const char* __restrict__ src,
-    const __grid_constant__ RepeatParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = u8;
-  using Dst = u8;
-  constexpr int kWords = 4, kBlockBytes = 16 * kWords * 256;
-  alignas(16) __shared__ char shared[24576];
+template <typename Count, typename Offset, typename Dst, typename Src, int kWords, int kSharedBytes,
+          int kThreads, typename Params>
+STRIDEGEN_BODY void copy_repeat(char* dst, const char* src, const Params& p) {
+  constexpr int kBlockBytes = 16 * kWords * kThreads;
+  alignas(16) __shared__ char shared[kSharedBytes];
   Count block = blockIdx.x;
   const Count part_of_run = peel(block, p.run_blocks);
   const auto run = place_of<Count, Offset>(block, p.axes, p.rank);
@@ -54,7 +26,7 @@ extern "C" __global__ void __launch_bounds__(256) copy_repeat_b1_r9_o32(
   peel(last_line, p.line_bytes);
 
   const u32 items = u32(last_line - first_line + 1) * p.row_items.value;
-  for (u32 n = threadIdx.x; n < items; n += 256) {
+  for (u32 n = threadIdx.x; n < items; n += kThreads) {
     u32 row = n;
     const u32 column = peel(row, p.row_items);
     const Offset from = run.src + Offset(first_line + row) * p.row_stride + Offset(column) * p.item_stride;
@@ -75,7 +47,7 @@ extern "C" __global__ void __launch_bounds__(256) copy_repeat_b1_r9_o32(
   };
 #pragma unroll 2
   for (int i = 0; i < kWords; ++i) {
-    const Piece<Offset> piece = clip_to_run<16>(Offset(begin + 16 * int(i * 256 + threadIdx.x)), p.run_bytes);
+    const Piece<Offset> piece = clip_to_run<16>(Offset(begin + 16 * int(i * kThreads + threadIdx.x)), p.run_bytes);
     if (piece.bytes == 0) continue;
     Count line = piece.first;
     Count in_line = peel(line, p.line_bytes);
@@ -86,114 +58,27 @@ extern "C" __global__ void __launch_bounds__(256) copy_repeat_b1_r9_o32(
     if (left < Count(piece.bytes)) word = splice(word, word_from(row + p.pitch + phase), int(left));
     store_some(dst + (run.dst + piece.first), word, piece.bytes);
   }
+}
+
+extern "C" __global__ void __launch_bounds__(256) copy_repeat_b1_r9_o32(
+    char* __restrict__ dst, const char* __restrict__ src,
+    const __grid_constant__ RepeatParams_r9_o32 p) {
+  copy_repeat<u32, i32, /*Dst=*/u8, /*Src=*/u8, /*kWords=*/4, /*kSharedBytes=*/24576,
+      /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_repeat_b2_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ RepeatParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = u16;
-  using Dst = u16;
-  constexpr int kWords = 4, kBlockBytes = 16 * kWords * 256;
-  alignas(16) __shared__ char shared[24576];
-  Count block = blockIdx.x;
-  const Count part_of_run = peel(block, p.run_blocks);
-  const auto run = place_of<Count, Offset>(block, p.axes, p.rank);
-  const Offset begin = Offset(part_of_run) * kBlockBytes - misalignment<16>(dst + run.dst);
-  const Piece<Offset> share = clip_to_run<kBlockBytes>(begin, p.run_bytes);
-  if (share.bytes == 0) return;
-  Count first_line = share.first, last_line = share.first + share.bytes - 1;
-  peel(first_line, p.line_bytes);
-  peel(last_line, p.line_bytes);
-
-  const u32 items = u32(last_line - first_line + 1) * p.row_items.value;
-  for (u32 n = threadIdx.x; n < items; n += 256) {
-    u32 row = n;
-    const u32 column = peel(row, p.row_items);
-    const Offset from = run.src + Offset(first_line + row) * p.row_stride + Offset(column) * p.item_stride;
-    const auto value = convert_word<Dst, Src>(load<sizeof(Src)>(src + from));
-#pragma unroll 1
-    for (u32 at = column * sizeof(Dst); at < p.pitch; at += p.row_bytes.value) store_shared(shared, row * p.pitch + at, value);
-  }
-  __syncthreads();
-
-  const auto word_from = [&](u32 at) {
-    u32 lanes[5];
-#pragma unroll
-    for (int k = 0; k < 5; ++k) lanes[k] = load_shared<4>(shared, at / 4 * 4 + 4 * k).lane[0];
-    Word<16> word;
-#pragma unroll
-    for (int k = 0; k < 4; ++k) word.lane[k] = sizeof(Dst) < 4 ? __funnelshift_r(lanes[k], lanes[k + 1], 8 * at) : lanes[k];
-    return word;
-  };
-#pragma unroll 2
-  for (int i = 0; i < kWords; ++i) {
-    const Piece<Offset> piece = clip_to_run<16>(Offset(begin + 16 * int(i * 256 + threadIdx.x)), p.run_bytes);
-    if (piece.bytes == 0) continue;
-    Count line = piece.first;
-    Count in_line = peel(line, p.line_bytes);
-    const Count left = p.line_bytes.value - in_line;
-    const u32 row = u32(line - first_line) * p.pitch, phase = u32(peel(in_line, p.row_bytes));
-    Word<16> word = word_from(row + phase);
-    // A line ends with a whole row, so the next one's word has the same phase.
-    if (left < Count(piece.bytes)) word = splice(word, word_from(row + p.pitch + phase), int(left));
-    store_some(dst + (run.dst + piece.first), word, piece.bytes);
-  }
+  copy_repeat<u32, i32, /*Dst=*/u16, /*Src=*/u16, /*kWords=*/4, /*kSharedBytes=*/24576,
+      /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_repeat_b4_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ RepeatParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = u32;
-  using Dst = u32;
-  constexpr int kWords = 4, kBlockBytes = 16 * kWords * 256;
-  alignas(16) __shared__ char shared[24576];
-  Count block = blockIdx.x;
-  const Count part_of_run = peel(block, p.run_blocks);
-  const auto run = place_of<Count, Offset>(block, p.axes, p.rank);
-  const Offset begin = Offset(part_of_run) * kBlockBytes - misalignment<16>(dst + run.dst);
-  const Piece<Offset> share = clip_to_run<kBlockBytes>(begin, p.run_bytes);
-  if (share.bytes == 0) return;
-  Count first_line = share.first, last_line = share.first + share.bytes - 1;
-  peel(first_line, p.line_bytes);
-  peel(last_line, p.line_bytes);
-
-  const u32 items = u32(last_line - first_line + 1) * p.row_items.value;
-  for (u32 n = threadIdx.x; n < items; n += 256) {
-    u32 row = n;
-    const u32 column = peel(row, p.row_items);
-    const Offset from = run.src + Offset(first_line + row) * p.row_stride + Offset(column) * p.item_stride;
-    const auto value = convert_word<Dst, Src>(load<sizeof(Src)>(src + from));
-#pragma unroll 1
-    for (u32 at = column * sizeof(Dst); at < p.pitch; at += p.row_bytes.value) store_shared(shared, row * p.pitch + at, value);
-  }
-  __syncthreads();
-
-  const auto word_from = [&](u32 at) {
-    u32 lanes[5];
-#pragma unroll
-    for (int k = 0; k < 5; ++k) lanes[k] = load_shared<4>(shared, at / 4 * 4 + 4 * k).lane[0];
-    Word<16> word;
-#pragma unroll
-    for (int k = 0; k < 4; ++k) word.lane[k] = sizeof(Dst) < 4 ? __funnelshift_r(lanes[k], lanes[k + 1], 8 * at) : lanes[k];
-    return word;
-  };
-#pragma unroll 2
-  for (int i = 0; i < kWords; ++i) {
-    const Piece<Offset> piece = clip_to_run<16>(Offset(begin + 16 * int(i * 256 + threadIdx.x)), p.run_bytes);
-    if (piece.bytes == 0) continue;
-    Count line = piece.first;
-    Count in_line = peel(line, p.line_bytes);
-    const Count left = p.line_bytes.value - in_line;
-    const u32 row = u32(line - first_line) * p.pitch, phase = u32(peel(in_line, p.row_bytes));
-    Word<16> word = word_from(row + phase);
-    // A line ends with a whole row, so the next one's word has the same phase.
-    if (left < Count(piece.bytes)) word = splice(word, word_from(row + p.pitch + phase), int(left));
-    store_some(dst + (run.dst + piece.first), word, piece.bytes);
-  }
+  copy_repeat<u32, i32, /*Dst=*/u32, /*Src=*/u32, /*kWords=*/4, /*kSharedBytes=*/24576,
+      /*kThreads=*/256>(dst, src, p);
 }
 
 }  // namespace stridegen

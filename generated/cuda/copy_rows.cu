@@ -2,91 +2,22 @@
 // Strides, offsets and spans are in bytes. Grids and blocks are one-dimensional.
 #include "stridegen/axes.h"
 #include "stridegen/unaligned.h"
+#include "stridegen/params.h"
 
 namespace stridegen {
-
-struct Divisor32 {
-  u32 value;
-  u32 magic;  // 2^(bits + shift) / value + 1, less 2^bits
-  u32 shift;  // log2(value), rounded up
-};
-
-struct Span32 {
-  i32 begin;
-  i32 end;
-};
-
-struct Axis32 {
-  Divisor32 extent;
-  i32 src_stride;
-  i32 dst_stride;
-};
-
-struct Runs_r9_o32 {
-  u32 slots;  // in all runs
-  Divisor32 slots_each;  // aligned words that a run may touch
-  i32 bytes;  // of one run
-  u32 have_gaps;  // whether they leave sectors half written
-  u32 rank;
-  Axis32 axes[9];  // from run to run, innermost first
-};
-
-struct RowsParams_r9_o32 {
-  Divisor32 row_bytes;
-  i32 row_stride;  // of the source, within a run
-  Span32 span;  // the bytes of src that may be touched
-  Runs_r9_o32 runs;
-};
-
-struct Divisor64 {
-  u64 value;
-  u64 magic;  // 2^(bits + shift) / value + 1, less 2^bits
-  u32 shift;  // log2(value), rounded up
-};
-
-struct Span64 {
-  i64 begin;
-  i64 end;
-};
-
-struct Axis64 {
-  Divisor64 extent;
-  i64 src_stride;
-  i64 dst_stride;
-};
-
-struct Runs_r9_o64 {
-  u64 slots;  // in all runs
-  Divisor64 slots_each;  // aligned words that a run may touch
-  i64 bytes;  // of one run
-  u32 have_gaps;  // whether they leave sectors half written
-  u32 rank;
-  Axis64 axes[9];  // from run to run, innermost first
-};
-
-struct RowsParams_r9_o64 {
-  Divisor64 row_bytes;
-  i64 row_stride;  // of the source, within a run
-  Span64 span;  // the bytes of src that may be touched
-  Runs_r9_o64 runs;
-};
 
 // Copies contiguous rows of 16 bytes or more at any alignment, in 16-byte words.
 // A run is one or more rows that adjoin in the destination, and each thread fills aligned
 // words of it. It loads the two aligned words around its source and shifts them; a word
 // that spans two rows splices two such windows. Only a run's ends take narrower stores.
-extern "C" __global__ void __launch_bounds__(256) copy_rows_w16_r9_o32(
-    char* __restrict__ dst, const char* __restrict__ src,
-    const __grid_constant__ RowsParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  constexpr int kWords = 3;
-  const Count first = first_of_thread<Count, kWords>();
+template <typename Count, typename Offset, int kWords, int kThreads, typename Params>
+STRIDEGEN_BODY void copy_rows(char* dst, const char* src, const Params& p) {
+  const Count first = first_of_thread<Count, kWords, kThreads>();
   Place<Count, Offset> at[kWords];
   Count slot[kWords];
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {
-    at[i].rest = lesser<Count>(first + i * 256, p.runs.slots - 1);
+    at[i].rest = lesser<Count>(first + i * kThreads, p.runs.slots - 1);
     slot[i] = peel(at[i].rest, p.runs.slots_each);
   }
   locate(at, p.runs.axes, p.runs.rank);
@@ -111,48 +42,20 @@ extern "C" __global__ void __launch_bounds__(256) copy_rows_w16_r9_o32(
     if (split[i] < piece[i].bytes) {
       word = continue_word(word, split[i], piece[i].bytes, src, p.span, at[i].src + p.row_stride);
     }
-    if (first + i * 256 < p.runs.slots) store_some(dst + at[i].dst, word, piece[i].bytes);
+    if (first + i * kThreads < p.runs.slots) store_some(dst + at[i].dst, word, piece[i].bytes);
   }
+}
+
+extern "C" __global__ void __launch_bounds__(256) copy_rows_w16_r9_o32(
+    char* __restrict__ dst, const char* __restrict__ src,
+    const __grid_constant__ RowsParams_r9_o32 p) {
+  copy_rows<u32, i32, /*kWords=*/3, /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_rows_w16_r9_o64(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ RowsParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  constexpr int kWords = 3;
-  const Count first = first_of_thread<Count, kWords>();
-  Place<Count, Offset> at[kWords];
-  Count slot[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    at[i].rest = lesser<Count>(first + i * 256, p.runs.slots - 1);
-    slot[i] = peel(at[i].rest, p.runs.slots_each);
-  }
-  locate(at, p.runs.axes, p.runs.rank);
-
-  Piece<Offset> piece[kWords];
-  Window<16> window[kWords];
-  int split[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    piece[i] = piece_of_run<16>(dst + at[i].dst, slot[i], p.runs.bytes);
-    if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece[i], p.runs.bytes);
-    Count row = piece[i].first;
-    const Count column = peel(row, p.row_bytes);
-    at[i].src += Offset(row) * p.row_stride;
-    at[i].dst += piece[i].first;
-    split[i] = int(lesser<Count>(p.row_bytes.value - column, piece[i].bytes));
-    window[i].fetch(src, p.span, at[i].src + Offset(column), 0, split[i]);
-  }
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    Word<16> word = window[i].bytes();
-    if (split[i] < piece[i].bytes) {
-      word = continue_word(word, split[i], piece[i].bytes, src, p.span, at[i].src + p.row_stride);
-    }
-    if (first + i * 256 < p.runs.slots) store_some(dst + at[i].dst, word, piece[i].bytes);
-  }
+  copy_rows<u64, i64, /*kWords=*/3, /*kThreads=*/256>(dst, src, p);
 }
 
 }  // namespace stridegen

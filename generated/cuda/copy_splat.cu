@@ -2,150 +2,59 @@
 // Strides, offsets and spans are in bytes. Grids and blocks are one-dimensional.
 #include "stridegen/axes.h"
 #include "stridegen/unaligned.h"
+#include "stridegen/params.h"
 
 namespace stridegen {
 
-struct Divisor32 {
-  u32 value;
-  u32 magic;  // 2^(bits + shift) / value + 1, less 2^bits
-  u32 shift;  // log2(value), rounded up
-};
-
-struct Axis32 {
-  Divisor32 extent;
-  i32 src_stride;
-  i32 dst_stride;
-};
-
-struct Runs_r9_o32 {
-  u32 slots;  // in all runs
-  Divisor32 slots_each;  // aligned words that a run may touch
-  i32 bytes;  // of one run
-  u32 have_gaps;  // whether they leave sectors half written
-  u32 rank;
-  Axis32 axes[9];  // from run to run, innermost first
-};
-
-struct SplatParams_r9_o32 {
-  Runs_r9_o32 runs;
-};
-
-// Fills contiguous runs with one value, in aligned words; only a run's ends take narrower
-// stores. Items are aligned to their size, so every word holds the same pattern.
-extern "C" __global__ void __launch_bounds__(256) copy_splat_b1_r9_o32(
-    char* __restrict__ dst, const char* __restrict__ src,
-    const __grid_constant__ SplatParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  constexpr int kWords = 4, kBytes = 16;
-  const Count first = first_of_thread<Count, kWords>();
+// Fills each contiguous run with a value of its own from the source, in aligned words; only
+// a run's ends take narrower stores. Items are aligned to their size, so every word of a
+// run holds the same pattern.
+template <typename Count, typename Offset, int kItem, int kBytes, int kWords, int kThreads, typename Params>
+STRIDEGEN_BODY void copy_splat(char* dst, const char* src, const Params& p) {
+  const Count first = first_of_thread<Count, kWords, kThreads>();
   Place<Count, Offset> at[kWords];
   Count slot[kWords];
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {
-    at[i].rest = lesser<Count>(first + i * 256, p.runs.slots - 1);
+    at[i].rest = lesser<Count>(first + i * kThreads, p.runs.slots - 1);
     slot[i] = peel(at[i].rest, p.runs.slots_each);
   }
   locate(at, p.runs.axes, p.runs.rank);
 
-  // Each run has a value of its own.
-  Word<1> value[kWords];
+  Word<kItem> value[kWords];
 #pragma unroll
-  for (int i = 0; i < kWords; ++i) value[i] = load<1>(src + at[i].src);
+  for (int i = 0; i < kWords; ++i) value[i] = load<kItem>(src + at[i].src);
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {
     const Word<kBytes> word = splat(value[i]);
     const Piece<Offset> piece = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
     if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece, p.runs.bytes);
-    if (first + i * 256 < p.runs.slots) store_some(dst + at[i].dst + piece.first, word, piece.bytes);
+    if (first + i * kThreads < p.runs.slots) store_some(dst + at[i].dst + piece.first, word, piece.bytes);
   }
+}
+
+extern "C" __global__ void __launch_bounds__(256) copy_splat_b1_r9_o32(
+    char* __restrict__ dst, const char* __restrict__ src,
+    const __grid_constant__ SplatParams_r9_o32 p) {
+  copy_splat<u32, i32, /*kItem=*/1, /*kBytes=*/16, /*kWords=*/4, /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_splat_b2_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ SplatParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  constexpr int kWords = 4, kBytes = 16;
-  const Count first = first_of_thread<Count, kWords>();
-  Place<Count, Offset> at[kWords];
-  Count slot[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    at[i].rest = lesser<Count>(first + i * 256, p.runs.slots - 1);
-    slot[i] = peel(at[i].rest, p.runs.slots_each);
-  }
-  locate(at, p.runs.axes, p.runs.rank);
-
-  // Each run has a value of its own.
-  Word<2> value[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) value[i] = load<2>(src + at[i].src);
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    const Word<kBytes> word = splat(value[i]);
-    const Piece<Offset> piece = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
-    if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece, p.runs.bytes);
-    if (first + i * 256 < p.runs.slots) store_some(dst + at[i].dst + piece.first, word, piece.bytes);
-  }
+  copy_splat<u32, i32, /*kItem=*/2, /*kBytes=*/16, /*kWords=*/4, /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_splat_b4_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ SplatParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  constexpr int kWords = 4, kBytes = 16;
-  const Count first = first_of_thread<Count, kWords>();
-  Place<Count, Offset> at[kWords];
-  Count slot[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    at[i].rest = lesser<Count>(first + i * 256, p.runs.slots - 1);
-    slot[i] = peel(at[i].rest, p.runs.slots_each);
-  }
-  locate(at, p.runs.axes, p.runs.rank);
-
-  // Each run has a value of its own.
-  Word<4> value[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) value[i] = load<4>(src + at[i].src);
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    const Word<kBytes> word = splat(value[i]);
-    const Piece<Offset> piece = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
-    if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece, p.runs.bytes);
-    if (first + i * 256 < p.runs.slots) store_some(dst + at[i].dst + piece.first, word, piece.bytes);
-  }
+  copy_splat<u32, i32, /*kItem=*/4, /*kBytes=*/16, /*kWords=*/4, /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_splat_b8_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ SplatParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  constexpr int kWords = 4, kBytes = 16;
-  const Count first = first_of_thread<Count, kWords>();
-  Place<Count, Offset> at[kWords];
-  Count slot[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    at[i].rest = lesser<Count>(first + i * 256, p.runs.slots - 1);
-    slot[i] = peel(at[i].rest, p.runs.slots_each);
-  }
-  locate(at, p.runs.axes, p.runs.rank);
-
-  // Each run has a value of its own.
-  Word<8> value[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) value[i] = load<8>(src + at[i].src);
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    const Word<kBytes> word = splat(value[i]);
-    const Piece<Offset> piece = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
-    if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece, p.runs.bytes);
-    if (first + i * 256 < p.runs.slots) store_some(dst + at[i].dst + piece.first, word, piece.bytes);
-  }
+  copy_splat<u32, i32, /*kItem=*/8, /*kBytes=*/16, /*kWords=*/4, /*kThreads=*/256>(dst, src, p);
 }
 
 }  // namespace stridegen

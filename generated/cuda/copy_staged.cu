@@ -3,74 +3,20 @@
 #include "stridegen/axes.h"
 #include "stridegen/tiles.h"
 #include "stridegen/unaligned.h"
+#include "stridegen/params.h"
 
 namespace stridegen {
-
-struct Divisor32 {
-  u32 value;
-  u32 magic;  // 2^(bits + shift) / value + 1, less 2^bits
-  u32 shift;  // log2(value), rounded up
-};
-
-struct Span32 {
-  i32 begin;
-  i32 end;
-};
-
-struct Axis32 {
-  Divisor32 extent;
-  i32 src_stride;
-  i32 dst_stride;
-};
-
-struct Plane_r9_o32 {
-  Divisor32 fast_tiles;  // along the side that blocks walk first
-  Divisor32 slow_tiles;
-  u32 a_is_fast;
-  u32 a_step;  // positions from one tile to the next
-  u32 b_step;
-  u32 a_extent;
-  u32 b_extent;
-  u32 a_rank;
-  Axis32 a_axes[9];  // only the destination's strides are set
-  u32 b_rank;
-  Axis32 b_axes[9];  // only the source's strides are set
-  u32 batch_rank;
-  Axis32 batch_axes[9];  // innermost first
-};
-
-struct StagedParams_r9_o32 {
-  u32 rows;  // that a tile loads: b_step and a few more
-  Divisor32 row_words;
-  i32 pitch;  // from row to row in shared memory
-  i32 src_step;  // from pixel to pixel along A
-  i32 src_pixel;  // bytes
-  i32 dst_pixel;
-  u32 tile_is_one_run;
-  Divisor32 run_slots;  // aligned words that a run may touch
-  i32 owned_bytes;  // words that start later belong to the next tile
-  Divisor32 inner_items;  // a run's items, as two axes of shared memory
-  i32 inner_stride;
-  i32 outer_stride;
-  Span32 span;  // the bytes of src that may be touched
-  Plane_r9_o32 plane;
-};
 
 // Transposes what the register transpose cannot: pixels of any size, stepped sources,
 // short odd destination rows, and casts. A tile of source rows goes to shared memory as
 // it is, in 16-byte words. Each thread then fills aligned 16-byte words of a destination
 // run, reading an item at a time. A run is a row along side B or, where those adjoin, the
 // whole tile. A word belongs to the tile it starts in, which loads a few more rows for it.
-extern "C" __global__ void __launch_bounds__(256) copy_staged_b16_r9_o32(
-    char* __restrict__ dst, const char* __restrict__ src,
-    const __grid_constant__ StagedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = c128;
-  using Dst = c128;
-  constexpr int kWords = 4, kItems = 1, kPeriod = 1;
-  constexpr int kCell = 16;  // a row's pitch is an odd number of these, to spread the banks
-  alignas(16) __shared__ char shared[20480];
+template <typename Count, typename Offset, typename Dst, typename Src, int kItems, int kPeriod, int kWords,
+          int kCell, int kSharedBytes, int kThreads, typename Params>
+STRIDEGEN_BODY void copy_staged(char* dst, const char* src, const Params& p) {
+  // A row's pitch is an odd number of cells of kCell bytes, to spread the banks.
+  alignas(16) __shared__ char shared[kSharedBytes];
   const Tile<Count, Offset> tile(p.plane);
   const int count_a = int(lesser<Count>(p.plane.a_extent - tile.a, p.plane.a_step));
   const int count_b = int(lesser<Count>(p.plane.b_extent - tile.b, p.rows));
@@ -79,7 +25,7 @@ extern "C" __global__ void __launch_bounds__(256) copy_staged_b16_r9_o32(
   int bytes[kWords], to[kWords];
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {
-    u32 row = i * 256 + threadIdx.x;
+    u32 row = i * kThreads + threadIdx.x;
     const int column = 16 * int(peel(row, p.row_words));
     bytes[i] = int(row) < count_b ? (count_a - 1) * p.src_step + p.src_pixel - column : 0;
     to[i] = int(row) * p.pitch + column;
@@ -103,7 +49,7 @@ extern "C" __global__ void __launch_bounds__(256) copy_staged_b16_r9_o32(
   const int runs = p.tile_is_one_run ? 1 : count_a;
   const int run_bytes = (p.tile_is_one_run ? count_a : 1) * count_b * p.dst_pixel;
 #pragma unroll 1
-  for (u32 n = threadIdx.x; n < runs * p.run_slots.value; n += 256) {
+  for (u32 n = threadIdx.x; n < runs * p.run_slots.value; n += kThreads) {
     u32 run = n;
     const int slot = int(peel(run, p.run_slots));
     const Offset row = place_of<Count, Offset>(tile.a + run, p.plane.a_axes, p.plane.a_rank).dst;
@@ -123,582 +69,76 @@ extern "C" __global__ void __launch_bounds__(256) copy_staged_b16_r9_o32(
     }
     store_some(start + piece.first, word, piece.bytes);
   }
+}
+
+extern "C" __global__ void __launch_bounds__(256) copy_staged_b16_r9_o32(
+    char* __restrict__ dst, const char* __restrict__ src,
+    const __grid_constant__ StagedParams_r9_o32 p) {
+  copy_staged<u32, i32, /*Dst=*/c128, /*Src=*/c128, /*kItems=*/1, /*kPeriod=*/1, /*kWords=*/4,
+      /*kCell=*/16, /*kSharedBytes=*/20480, /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_staged_b1_p1_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ StagedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = u8;
-  using Dst = u8;
-  constexpr int kWords = 4, kItems = 16, kPeriod = 1;
-  constexpr int kCell = 4;  // a row's pitch is an odd number of these, to spread the banks
-  alignas(16) __shared__ char shared[20480];
-  const Tile<Count, Offset> tile(p.plane);
-  const int count_a = int(lesser<Count>(p.plane.a_extent - tile.a, p.plane.a_step));
-  const int count_b = int(lesser<Count>(p.plane.b_extent - tile.b, p.rows));
-
-  Place<Count, Offset> from[kWords];
-  int bytes[kWords], to[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    u32 row = i * 256 + threadIdx.x;
-    const int column = 16 * int(peel(row, p.row_words));
-    bytes[i] = int(row) < count_b ? (count_a - 1) * p.src_step + p.src_pixel - column : 0;
-    to[i] = int(row) * p.pitch + column;
-    from[i] = {tile.b + lesser<u32>(row, count_b - 1), tile.src + Offset(tile.a) * p.src_step + column};
-  }
-  locate(from, p.plane.b_axes, p.plane.b_rank);
-  Window<16, Hint::kNeighboursFollow> window[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (bytes[i] > 0) window[i].fetch(src, p.span, from[i].src, 0, lesser(bytes[i], 16));
-  }
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (bytes[i] <= 0) continue;
-    const Word<16> word = window[i].bytes();
-#pragma unroll
-    for (int k = 0; k < 16 / kCell; ++k) store_shared(shared, to[i] + k * kCell, part<kCell>(word, k));
-  }
-  __syncthreads();
-
-  const int runs = p.tile_is_one_run ? 1 : count_a;
-  const int run_bytes = (p.tile_is_one_run ? count_a : 1) * count_b * p.dst_pixel;
-#pragma unroll 1
-  for (u32 n = threadIdx.x; n < runs * p.run_slots.value; n += 256) {
-    u32 run = n;
-    const int slot = int(peel(run, p.run_slots));
-    const Offset row = place_of<Count, Offset>(tile.a + run, p.plane.a_axes, p.plane.a_rank).dst;
-    char* start = dst + (tile.dst + row + Offset(tile.b) * p.dst_pixel);
-    const int begin = 16 * slot - misalignment<16>(start);
-    if ((begin < 0 && tile.b > 0) || begin >= p.owned_bytes) continue;
-    const Piece<int> piece = clip_to_run<16>(begin, run_bytes);
-    Walk<u32, int> walk(u32(piece.first) / u32(sizeof(Dst)), p.inner_items, p.inner_stride, p.outer_stride);
-    int at[kItems];
-    Word<16> word = {};
-#pragma unroll
-    for (int k = 0; k < kItems; ++k) {
-      // The same part of the next pixel lies one row further.
-      at[k] = k < kPeriod ? int(run) * p.src_step + walk.offset() : at[(k + kItems - kPeriod) % kItems] + p.outer_stride;
-      if (k * int(sizeof(Dst)) < piece.bytes) transfer<Dst, Src>(word, k, load_shared<sizeof(Src)>(shared, at[k]), 0);
-      walk.next();
-    }
-    store_some(start + piece.first, word, piece.bytes);
-  }
+  copy_staged<u32, i32, /*Dst=*/u8, /*Src=*/u8, /*kItems=*/16, /*kPeriod=*/1, /*kWords=*/4,
+      /*kCell=*/4, /*kSharedBytes=*/20480, /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_staged_b1_p3_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ StagedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = u8;
-  using Dst = u8;
-  constexpr int kWords = 4, kItems = 16, kPeriod = 3;
-  constexpr int kCell = 4;  // a row's pitch is an odd number of these, to spread the banks
-  alignas(16) __shared__ char shared[20480];
-  const Tile<Count, Offset> tile(p.plane);
-  const int count_a = int(lesser<Count>(p.plane.a_extent - tile.a, p.plane.a_step));
-  const int count_b = int(lesser<Count>(p.plane.b_extent - tile.b, p.rows));
-
-  Place<Count, Offset> from[kWords];
-  int bytes[kWords], to[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    u32 row = i * 256 + threadIdx.x;
-    const int column = 16 * int(peel(row, p.row_words));
-    bytes[i] = int(row) < count_b ? (count_a - 1) * p.src_step + p.src_pixel - column : 0;
-    to[i] = int(row) * p.pitch + column;
-    from[i] = {tile.b + lesser<u32>(row, count_b - 1), tile.src + Offset(tile.a) * p.src_step + column};
-  }
-  locate(from, p.plane.b_axes, p.plane.b_rank);
-  Window<16, Hint::kNeighboursFollow> window[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (bytes[i] > 0) window[i].fetch(src, p.span, from[i].src, 0, lesser(bytes[i], 16));
-  }
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (bytes[i] <= 0) continue;
-    const Word<16> word = window[i].bytes();
-#pragma unroll
-    for (int k = 0; k < 16 / kCell; ++k) store_shared(shared, to[i] + k * kCell, part<kCell>(word, k));
-  }
-  __syncthreads();
-
-  const int runs = p.tile_is_one_run ? 1 : count_a;
-  const int run_bytes = (p.tile_is_one_run ? count_a : 1) * count_b * p.dst_pixel;
-#pragma unroll 1
-  for (u32 n = threadIdx.x; n < runs * p.run_slots.value; n += 256) {
-    u32 run = n;
-    const int slot = int(peel(run, p.run_slots));
-    const Offset row = place_of<Count, Offset>(tile.a + run, p.plane.a_axes, p.plane.a_rank).dst;
-    char* start = dst + (tile.dst + row + Offset(tile.b) * p.dst_pixel);
-    const int begin = 16 * slot - misalignment<16>(start);
-    if ((begin < 0 && tile.b > 0) || begin >= p.owned_bytes) continue;
-    const Piece<int> piece = clip_to_run<16>(begin, run_bytes);
-    Walk<u32, int> walk(u32(piece.first) / u32(sizeof(Dst)), p.inner_items, p.inner_stride, p.outer_stride);
-    int at[kItems];
-    Word<16> word = {};
-#pragma unroll
-    for (int k = 0; k < kItems; ++k) {
-      // The same part of the next pixel lies one row further.
-      at[k] = k < kPeriod ? int(run) * p.src_step + walk.offset() : at[(k + kItems - kPeriod) % kItems] + p.outer_stride;
-      if (k * int(sizeof(Dst)) < piece.bytes) transfer<Dst, Src>(word, k, load_shared<sizeof(Src)>(shared, at[k]), 0);
-      walk.next();
-    }
-    store_some(start + piece.first, word, piece.bytes);
-  }
+  copy_staged<u32, i32, /*Dst=*/u8, /*Src=*/u8, /*kItems=*/16, /*kPeriod=*/3, /*kWords=*/4,
+      /*kCell=*/4, /*kSharedBytes=*/20480, /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_staged_b1_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ StagedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = u8;
-  using Dst = u8;
-  constexpr int kWords = 4, kItems = 16, kPeriod = 16;
-  constexpr int kCell = 4;  // a row's pitch is an odd number of these, to spread the banks
-  alignas(16) __shared__ char shared[20480];
-  const Tile<Count, Offset> tile(p.plane);
-  const int count_a = int(lesser<Count>(p.plane.a_extent - tile.a, p.plane.a_step));
-  const int count_b = int(lesser<Count>(p.plane.b_extent - tile.b, p.rows));
-
-  Place<Count, Offset> from[kWords];
-  int bytes[kWords], to[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    u32 row = i * 256 + threadIdx.x;
-    const int column = 16 * int(peel(row, p.row_words));
-    bytes[i] = int(row) < count_b ? (count_a - 1) * p.src_step + p.src_pixel - column : 0;
-    to[i] = int(row) * p.pitch + column;
-    from[i] = {tile.b + lesser<u32>(row, count_b - 1), tile.src + Offset(tile.a) * p.src_step + column};
-  }
-  locate(from, p.plane.b_axes, p.plane.b_rank);
-  Window<16, Hint::kNeighboursFollow> window[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (bytes[i] > 0) window[i].fetch(src, p.span, from[i].src, 0, lesser(bytes[i], 16));
-  }
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (bytes[i] <= 0) continue;
-    const Word<16> word = window[i].bytes();
-#pragma unroll
-    for (int k = 0; k < 16 / kCell; ++k) store_shared(shared, to[i] + k * kCell, part<kCell>(word, k));
-  }
-  __syncthreads();
-
-  const int runs = p.tile_is_one_run ? 1 : count_a;
-  const int run_bytes = (p.tile_is_one_run ? count_a : 1) * count_b * p.dst_pixel;
-#pragma unroll 1
-  for (u32 n = threadIdx.x; n < runs * p.run_slots.value; n += 256) {
-    u32 run = n;
-    const int slot = int(peel(run, p.run_slots));
-    const Offset row = place_of<Count, Offset>(tile.a + run, p.plane.a_axes, p.plane.a_rank).dst;
-    char* start = dst + (tile.dst + row + Offset(tile.b) * p.dst_pixel);
-    const int begin = 16 * slot - misalignment<16>(start);
-    if ((begin < 0 && tile.b > 0) || begin >= p.owned_bytes) continue;
-    const Piece<int> piece = clip_to_run<16>(begin, run_bytes);
-    Walk<u32, int> walk(u32(piece.first) / u32(sizeof(Dst)), p.inner_items, p.inner_stride, p.outer_stride);
-    int at[kItems];
-    Word<16> word = {};
-#pragma unroll
-    for (int k = 0; k < kItems; ++k) {
-      // The same part of the next pixel lies one row further.
-      at[k] = k < kPeriod ? int(run) * p.src_step + walk.offset() : at[(k + kItems - kPeriod) % kItems] + p.outer_stride;
-      if (k * int(sizeof(Dst)) < piece.bytes) transfer<Dst, Src>(word, k, load_shared<sizeof(Src)>(shared, at[k]), 0);
-      walk.next();
-    }
-    store_some(start + piece.first, word, piece.bytes);
-  }
+  copy_staged<u32, i32, /*Dst=*/u8, /*Src=*/u8, /*kItems=*/16, /*kPeriod=*/16, /*kWords=*/4,
+      /*kCell=*/4, /*kSharedBytes=*/20480, /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_staged_b2_p1_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ StagedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = u16;
-  using Dst = u16;
-  constexpr int kWords = 4, kItems = 8, kPeriod = 1;
-  constexpr int kCell = 4;  // a row's pitch is an odd number of these, to spread the banks
-  alignas(16) __shared__ char shared[20480];
-  const Tile<Count, Offset> tile(p.plane);
-  const int count_a = int(lesser<Count>(p.plane.a_extent - tile.a, p.plane.a_step));
-  const int count_b = int(lesser<Count>(p.plane.b_extent - tile.b, p.rows));
-
-  Place<Count, Offset> from[kWords];
-  int bytes[kWords], to[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    u32 row = i * 256 + threadIdx.x;
-    const int column = 16 * int(peel(row, p.row_words));
-    bytes[i] = int(row) < count_b ? (count_a - 1) * p.src_step + p.src_pixel - column : 0;
-    to[i] = int(row) * p.pitch + column;
-    from[i] = {tile.b + lesser<u32>(row, count_b - 1), tile.src + Offset(tile.a) * p.src_step + column};
-  }
-  locate(from, p.plane.b_axes, p.plane.b_rank);
-  Window<16, Hint::kNeighboursFollow> window[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (bytes[i] > 0) window[i].fetch(src, p.span, from[i].src, 0, lesser(bytes[i], 16));
-  }
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (bytes[i] <= 0) continue;
-    const Word<16> word = window[i].bytes();
-#pragma unroll
-    for (int k = 0; k < 16 / kCell; ++k) store_shared(shared, to[i] + k * kCell, part<kCell>(word, k));
-  }
-  __syncthreads();
-
-  const int runs = p.tile_is_one_run ? 1 : count_a;
-  const int run_bytes = (p.tile_is_one_run ? count_a : 1) * count_b * p.dst_pixel;
-#pragma unroll 1
-  for (u32 n = threadIdx.x; n < runs * p.run_slots.value; n += 256) {
-    u32 run = n;
-    const int slot = int(peel(run, p.run_slots));
-    const Offset row = place_of<Count, Offset>(tile.a + run, p.plane.a_axes, p.plane.a_rank).dst;
-    char* start = dst + (tile.dst + row + Offset(tile.b) * p.dst_pixel);
-    const int begin = 16 * slot - misalignment<16>(start);
-    if ((begin < 0 && tile.b > 0) || begin >= p.owned_bytes) continue;
-    const Piece<int> piece = clip_to_run<16>(begin, run_bytes);
-    Walk<u32, int> walk(u32(piece.first) / u32(sizeof(Dst)), p.inner_items, p.inner_stride, p.outer_stride);
-    int at[kItems];
-    Word<16> word = {};
-#pragma unroll
-    for (int k = 0; k < kItems; ++k) {
-      // The same part of the next pixel lies one row further.
-      at[k] = k < kPeriod ? int(run) * p.src_step + walk.offset() : at[(k + kItems - kPeriod) % kItems] + p.outer_stride;
-      if (k * int(sizeof(Dst)) < piece.bytes) transfer<Dst, Src>(word, k, load_shared<sizeof(Src)>(shared, at[k]), 0);
-      walk.next();
-    }
-    store_some(start + piece.first, word, piece.bytes);
-  }
+  copy_staged<u32, i32, /*Dst=*/u16, /*Src=*/u16, /*kItems=*/8, /*kPeriod=*/1, /*kWords=*/4,
+      /*kCell=*/4, /*kSharedBytes=*/20480, /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_staged_b2_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ StagedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = u16;
-  using Dst = u16;
-  constexpr int kWords = 4, kItems = 8, kPeriod = 8;
-  constexpr int kCell = 4;  // a row's pitch is an odd number of these, to spread the banks
-  alignas(16) __shared__ char shared[20480];
-  const Tile<Count, Offset> tile(p.plane);
-  const int count_a = int(lesser<Count>(p.plane.a_extent - tile.a, p.plane.a_step));
-  const int count_b = int(lesser<Count>(p.plane.b_extent - tile.b, p.rows));
-
-  Place<Count, Offset> from[kWords];
-  int bytes[kWords], to[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    u32 row = i * 256 + threadIdx.x;
-    const int column = 16 * int(peel(row, p.row_words));
-    bytes[i] = int(row) < count_b ? (count_a - 1) * p.src_step + p.src_pixel - column : 0;
-    to[i] = int(row) * p.pitch + column;
-    from[i] = {tile.b + lesser<u32>(row, count_b - 1), tile.src + Offset(tile.a) * p.src_step + column};
-  }
-  locate(from, p.plane.b_axes, p.plane.b_rank);
-  Window<16, Hint::kNeighboursFollow> window[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (bytes[i] > 0) window[i].fetch(src, p.span, from[i].src, 0, lesser(bytes[i], 16));
-  }
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (bytes[i] <= 0) continue;
-    const Word<16> word = window[i].bytes();
-#pragma unroll
-    for (int k = 0; k < 16 / kCell; ++k) store_shared(shared, to[i] + k * kCell, part<kCell>(word, k));
-  }
-  __syncthreads();
-
-  const int runs = p.tile_is_one_run ? 1 : count_a;
-  const int run_bytes = (p.tile_is_one_run ? count_a : 1) * count_b * p.dst_pixel;
-#pragma unroll 1
-  for (u32 n = threadIdx.x; n < runs * p.run_slots.value; n += 256) {
-    u32 run = n;
-    const int slot = int(peel(run, p.run_slots));
-    const Offset row = place_of<Count, Offset>(tile.a + run, p.plane.a_axes, p.plane.a_rank).dst;
-    char* start = dst + (tile.dst + row + Offset(tile.b) * p.dst_pixel);
-    const int begin = 16 * slot - misalignment<16>(start);
-    if ((begin < 0 && tile.b > 0) || begin >= p.owned_bytes) continue;
-    const Piece<int> piece = clip_to_run<16>(begin, run_bytes);
-    Walk<u32, int> walk(u32(piece.first) / u32(sizeof(Dst)), p.inner_items, p.inner_stride, p.outer_stride);
-    int at[kItems];
-    Word<16> word = {};
-#pragma unroll
-    for (int k = 0; k < kItems; ++k) {
-      // The same part of the next pixel lies one row further.
-      at[k] = k < kPeriod ? int(run) * p.src_step + walk.offset() : at[(k + kItems - kPeriod) % kItems] + p.outer_stride;
-      if (k * int(sizeof(Dst)) < piece.bytes) transfer<Dst, Src>(word, k, load_shared<sizeof(Src)>(shared, at[k]), 0);
-      walk.next();
-    }
-    store_some(start + piece.first, word, piece.bytes);
-  }
+  copy_staged<u32, i32, /*Dst=*/u16, /*Src=*/u16, /*kItems=*/8, /*kPeriod=*/8, /*kWords=*/4,
+      /*kCell=*/4, /*kSharedBytes=*/20480, /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_staged_b4_p1_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ StagedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = u32;
-  using Dst = u32;
-  constexpr int kWords = 4, kItems = 4, kPeriod = 1;
-  constexpr int kCell = 4;  // a row's pitch is an odd number of these, to spread the banks
-  alignas(16) __shared__ char shared[20480];
-  const Tile<Count, Offset> tile(p.plane);
-  const int count_a = int(lesser<Count>(p.plane.a_extent - tile.a, p.plane.a_step));
-  const int count_b = int(lesser<Count>(p.plane.b_extent - tile.b, p.rows));
-
-  Place<Count, Offset> from[kWords];
-  int bytes[kWords], to[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    u32 row = i * 256 + threadIdx.x;
-    const int column = 16 * int(peel(row, p.row_words));
-    bytes[i] = int(row) < count_b ? (count_a - 1) * p.src_step + p.src_pixel - column : 0;
-    to[i] = int(row) * p.pitch + column;
-    from[i] = {tile.b + lesser<u32>(row, count_b - 1), tile.src + Offset(tile.a) * p.src_step + column};
-  }
-  locate(from, p.plane.b_axes, p.plane.b_rank);
-  Window<16, Hint::kNeighboursFollow> window[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (bytes[i] > 0) window[i].fetch(src, p.span, from[i].src, 0, lesser(bytes[i], 16));
-  }
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (bytes[i] <= 0) continue;
-    const Word<16> word = window[i].bytes();
-#pragma unroll
-    for (int k = 0; k < 16 / kCell; ++k) store_shared(shared, to[i] + k * kCell, part<kCell>(word, k));
-  }
-  __syncthreads();
-
-  const int runs = p.tile_is_one_run ? 1 : count_a;
-  const int run_bytes = (p.tile_is_one_run ? count_a : 1) * count_b * p.dst_pixel;
-#pragma unroll 1
-  for (u32 n = threadIdx.x; n < runs * p.run_slots.value; n += 256) {
-    u32 run = n;
-    const int slot = int(peel(run, p.run_slots));
-    const Offset row = place_of<Count, Offset>(tile.a + run, p.plane.a_axes, p.plane.a_rank).dst;
-    char* start = dst + (tile.dst + row + Offset(tile.b) * p.dst_pixel);
-    const int begin = 16 * slot - misalignment<16>(start);
-    if ((begin < 0 && tile.b > 0) || begin >= p.owned_bytes) continue;
-    const Piece<int> piece = clip_to_run<16>(begin, run_bytes);
-    Walk<u32, int> walk(u32(piece.first) / u32(sizeof(Dst)), p.inner_items, p.inner_stride, p.outer_stride);
-    int at[kItems];
-    Word<16> word = {};
-#pragma unroll
-    for (int k = 0; k < kItems; ++k) {
-      // The same part of the next pixel lies one row further.
-      at[k] = k < kPeriod ? int(run) * p.src_step + walk.offset() : at[(k + kItems - kPeriod) % kItems] + p.outer_stride;
-      if (k * int(sizeof(Dst)) < piece.bytes) transfer<Dst, Src>(word, k, load_shared<sizeof(Src)>(shared, at[k]), 0);
-      walk.next();
-    }
-    store_some(start + piece.first, word, piece.bytes);
-  }
+  copy_staged<u32, i32, /*Dst=*/u32, /*Src=*/u32, /*kItems=*/4, /*kPeriod=*/1, /*kWords=*/4,
+      /*kCell=*/4, /*kSharedBytes=*/20480, /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_staged_b4_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ StagedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = u32;
-  using Dst = u32;
-  constexpr int kWords = 4, kItems = 4, kPeriod = 4;
-  constexpr int kCell = 4;  // a row's pitch is an odd number of these, to spread the banks
-  alignas(16) __shared__ char shared[20480];
-  const Tile<Count, Offset> tile(p.plane);
-  const int count_a = int(lesser<Count>(p.plane.a_extent - tile.a, p.plane.a_step));
-  const int count_b = int(lesser<Count>(p.plane.b_extent - tile.b, p.rows));
-
-  Place<Count, Offset> from[kWords];
-  int bytes[kWords], to[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    u32 row = i * 256 + threadIdx.x;
-    const int column = 16 * int(peel(row, p.row_words));
-    bytes[i] = int(row) < count_b ? (count_a - 1) * p.src_step + p.src_pixel - column : 0;
-    to[i] = int(row) * p.pitch + column;
-    from[i] = {tile.b + lesser<u32>(row, count_b - 1), tile.src + Offset(tile.a) * p.src_step + column};
-  }
-  locate(from, p.plane.b_axes, p.plane.b_rank);
-  Window<16, Hint::kNeighboursFollow> window[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (bytes[i] > 0) window[i].fetch(src, p.span, from[i].src, 0, lesser(bytes[i], 16));
-  }
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (bytes[i] <= 0) continue;
-    const Word<16> word = window[i].bytes();
-#pragma unroll
-    for (int k = 0; k < 16 / kCell; ++k) store_shared(shared, to[i] + k * kCell, part<kCell>(word, k));
-  }
-  __syncthreads();
-
-  const int runs = p.tile_is_one_run ? 1 : count_a;
-  const int run_bytes = (p.tile_is_one_run ? count_a : 1) * count_b * p.dst_pixel;
-#pragma unroll 1
-  for (u32 n = threadIdx.x; n < runs * p.run_slots.value; n += 256) {
-    u32 run = n;
-    const int slot = int(peel(run, p.run_slots));
-    const Offset row = place_of<Count, Offset>(tile.a + run, p.plane.a_axes, p.plane.a_rank).dst;
-    char* start = dst + (tile.dst + row + Offset(tile.b) * p.dst_pixel);
-    const int begin = 16 * slot - misalignment<16>(start);
-    if ((begin < 0 && tile.b > 0) || begin >= p.owned_bytes) continue;
-    const Piece<int> piece = clip_to_run<16>(begin, run_bytes);
-    Walk<u32, int> walk(u32(piece.first) / u32(sizeof(Dst)), p.inner_items, p.inner_stride, p.outer_stride);
-    int at[kItems];
-    Word<16> word = {};
-#pragma unroll
-    for (int k = 0; k < kItems; ++k) {
-      // The same part of the next pixel lies one row further.
-      at[k] = k < kPeriod ? int(run) * p.src_step + walk.offset() : at[(k + kItems - kPeriod) % kItems] + p.outer_stride;
-      if (k * int(sizeof(Dst)) < piece.bytes) transfer<Dst, Src>(word, k, load_shared<sizeof(Src)>(shared, at[k]), 0);
-      walk.next();
-    }
-    store_some(start + piece.first, word, piece.bytes);
-  }
+  copy_staged<u32, i32, /*Dst=*/u32, /*Src=*/u32, /*kItems=*/4, /*kPeriod=*/4, /*kWords=*/4,
+      /*kCell=*/4, /*kSharedBytes=*/20480, /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_staged_b8_p1_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ StagedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = u64;
-  using Dst = u64;
-  constexpr int kWords = 4, kItems = 2, kPeriod = 1;
-  constexpr int kCell = 8;  // a row's pitch is an odd number of these, to spread the banks
-  alignas(16) __shared__ char shared[20480];
-  const Tile<Count, Offset> tile(p.plane);
-  const int count_a = int(lesser<Count>(p.plane.a_extent - tile.a, p.plane.a_step));
-  const int count_b = int(lesser<Count>(p.plane.b_extent - tile.b, p.rows));
-
-  Place<Count, Offset> from[kWords];
-  int bytes[kWords], to[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    u32 row = i * 256 + threadIdx.x;
-    const int column = 16 * int(peel(row, p.row_words));
-    bytes[i] = int(row) < count_b ? (count_a - 1) * p.src_step + p.src_pixel - column : 0;
-    to[i] = int(row) * p.pitch + column;
-    from[i] = {tile.b + lesser<u32>(row, count_b - 1), tile.src + Offset(tile.a) * p.src_step + column};
-  }
-  locate(from, p.plane.b_axes, p.plane.b_rank);
-  Window<16, Hint::kNeighboursFollow> window[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (bytes[i] > 0) window[i].fetch(src, p.span, from[i].src, 0, lesser(bytes[i], 16));
-  }
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (bytes[i] <= 0) continue;
-    const Word<16> word = window[i].bytes();
-#pragma unroll
-    for (int k = 0; k < 16 / kCell; ++k) store_shared(shared, to[i] + k * kCell, part<kCell>(word, k));
-  }
-  __syncthreads();
-
-  const int runs = p.tile_is_one_run ? 1 : count_a;
-  const int run_bytes = (p.tile_is_one_run ? count_a : 1) * count_b * p.dst_pixel;
-#pragma unroll 1
-  for (u32 n = threadIdx.x; n < runs * p.run_slots.value; n += 256) {
-    u32 run = n;
-    const int slot = int(peel(run, p.run_slots));
-    const Offset row = place_of<Count, Offset>(tile.a + run, p.plane.a_axes, p.plane.a_rank).dst;
-    char* start = dst + (tile.dst + row + Offset(tile.b) * p.dst_pixel);
-    const int begin = 16 * slot - misalignment<16>(start);
-    if ((begin < 0 && tile.b > 0) || begin >= p.owned_bytes) continue;
-    const Piece<int> piece = clip_to_run<16>(begin, run_bytes);
-    Walk<u32, int> walk(u32(piece.first) / u32(sizeof(Dst)), p.inner_items, p.inner_stride, p.outer_stride);
-    int at[kItems];
-    Word<16> word = {};
-#pragma unroll
-    for (int k = 0; k < kItems; ++k) {
-      // The same part of the next pixel lies one row further.
-      at[k] = k < kPeriod ? int(run) * p.src_step + walk.offset() : at[(k + kItems - kPeriod) % kItems] + p.outer_stride;
-      if (k * int(sizeof(Dst)) < piece.bytes) transfer<Dst, Src>(word, k, load_shared<sizeof(Src)>(shared, at[k]), 0);
-      walk.next();
-    }
-    store_some(start + piece.first, word, piece.bytes);
-  }
+  copy_staged<u32, i32, /*Dst=*/u64, /*Src=*/u64, /*kItems=*/2, /*kPeriod=*/1, /*kWords=*/4,
+      /*kCell=*/8, /*kSharedBytes=*/20480, /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_staged_b8_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ StagedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using Src = u64;
-  using Dst = u64;
-  constexpr int kWords = 4, kItems = 2, kPeriod = 2;
-  constexpr int kCell = 8;  // a row's pitch is an odd number of these, to spread the banks
-  alignas(16) __shared__ char shared[20480];
-  const Tile<Count, Offset> tile(p.plane);
-  const int count_a = int(lesser<Count>(p.plane.a_extent - tile.a, p.plane.a_step));
-  const int count_b = int(lesser<Count>(p.plane.b_extent - tile.b, p.rows));
-
-  Place<Count, Offset> from[kWords];
-  int bytes[kWords], to[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    u32 row = i * 256 + threadIdx.x;
-    const int column = 16 * int(peel(row, p.row_words));
-    bytes[i] = int(row) < count_b ? (count_a - 1) * p.src_step + p.src_pixel - column : 0;
-    to[i] = int(row) * p.pitch + column;
-    from[i] = {tile.b + lesser<u32>(row, count_b - 1), tile.src + Offset(tile.a) * p.src_step + column};
-  }
-  locate(from, p.plane.b_axes, p.plane.b_rank);
-  Window<16, Hint::kNeighboursFollow> window[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (bytes[i] > 0) window[i].fetch(src, p.span, from[i].src, 0, lesser(bytes[i], 16));
-  }
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (bytes[i] <= 0) continue;
-    const Word<16> word = window[i].bytes();
-#pragma unroll
-    for (int k = 0; k < 16 / kCell; ++k) store_shared(shared, to[i] + k * kCell, part<kCell>(word, k));
-  }
-  __syncthreads();
-
-  const int runs = p.tile_is_one_run ? 1 : count_a;
-  const int run_bytes = (p.tile_is_one_run ? count_a : 1) * count_b * p.dst_pixel;
-#pragma unroll 1
-  for (u32 n = threadIdx.x; n < runs * p.run_slots.value; n += 256) {
-    u32 run = n;
-    const int slot = int(peel(run, p.run_slots));
-    const Offset row = place_of<Count, Offset>(tile.a + run, p.plane.a_axes, p.plane.a_rank).dst;
-    char* start = dst + (tile.dst + row + Offset(tile.b) * p.dst_pixel);
-    const int begin = 16 * slot - misalignment<16>(start);
-    if ((begin < 0 && tile.b > 0) || begin >= p.owned_bytes) continue;
-    const Piece<int> piece = clip_to_run<16>(begin, run_bytes);
-    Walk<u32, int> walk(u32(piece.first) / u32(sizeof(Dst)), p.inner_items, p.inner_stride, p.outer_stride);
-    int at[kItems];
-    Word<16> word = {};
-#pragma unroll
-    for (int k = 0; k < kItems; ++k) {
-      // The same part of the next pixel lies one row further.
-      at[k] = k < kPeriod ? int(run) * p.src_step + walk.offset() : at[(k + kItems - kPeriod) % kItems] + p.outer_stride;
-      if (k * int(sizeof(Dst)) < piece.bytes) transfer<Dst, Src>(word, k, load_shared<sizeof(Src)>(shared, at[k]), 0);
-      walk.next();
-    }
-    store_some(start + piece.first, word, piece.bytes);
-  }
+  copy_staged<u32, i32, /*Dst=*/u64, /*Src=*/u64, /*kItems=*/2, /*kPeriod=*/2, /*kWords=*/4,
+      /*kCell=*/8, /*kSharedBytes=*/20480, /*kThreads=*/256>(dst, src, p);
 }
 
 }  // namespace stridegen

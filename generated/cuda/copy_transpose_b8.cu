@@ -2,104 +2,33 @@
 // Strides, offsets and spans are in bytes. Grids and blocks are one-dimensional.
 #include "stridegen/tiles.h"
 #include "stridegen/unaligned.h"
+#include "stridegen/params.h"
 
 namespace stridegen {
 
-struct Span32 {
-  i32 begin;
-  i32 end;
-};
-
-struct Divisor32 {
-  u32 value;
-  u32 magic;  // 2^(bits + shift) / value + 1, less 2^bits
-  u32 shift;  // log2(value), rounded up
-};
-
-struct Axis32 {
-  Divisor32 extent;
-  i32 src_stride;
-  i32 dst_stride;
-};
-
-struct Plane_r9_o32 {
-  Divisor32 fast_tiles;  // along the side that blocks walk first
-  Divisor32 slow_tiles;
-  u32 a_is_fast;
-  u32 a_step;  // positions from one tile to the next
-  u32 b_step;
-  u32 a_extent;
-  u32 b_extent;
-  u32 a_rank;
-  Axis32 a_axes[9];  // only the destination's strides are set
-  u32 b_rank;
-  Axis32 b_axes[9];  // only the source's strides are set
-  u32 batch_rank;
-  Axis32 batch_axes[9];  // innermost first
-};
-
-struct TransposeParams_r9_o32 {
-  Span32 span;  // the bytes of src that may be touched
-  Plane_r9_o32 plane;
-};
-
-struct Span64 {
-  i64 begin;
-  i64 end;
-};
-
-struct Divisor64 {
-  u64 value;
-  u64 magic;  // 2^(bits + shift) / value + 1, less 2^bits
-  u32 shift;  // log2(value), rounded up
-};
-
-struct Axis64 {
-  Divisor64 extent;
-  i64 src_stride;
-  i64 dst_stride;
-};
-
-struct Plane_r9_o64 {
-  Divisor64 fast_tiles;  // along the side that blocks walk first
-  Divisor64 slow_tiles;
-  u32 a_is_fast;
-  u32 a_step;  // positions from one tile to the next
-  u32 b_step;
-  u64 a_extent;
-  u64 b_extent;
-  u32 a_rank;
-  Axis64 a_axes[9];  // only the destination's strides are set
-  u32 b_rank;
-  Axis64 b_axes[9];  // only the source's strides are set
-  u32 batch_rank;
-  Axis64 batch_axes[9];  // innermost first
-};
-
-struct TransposeParams_r9_o64 {
-  Span64 span;  // the bytes of src that may be touched
-  Plane_r9_o64 plane;
-};
-
 // Transposes a tile through shared memory, with 16-byte global accesses on both sides.
 // Side A is contiguous in the source and side B in the destination; each may be made of
-// several small axes. Items under 4 bytes are first transposed in registers, a few rows
-// at a time, so that shared memory only ever sees cells of 4 bytes or more. The words of
-// a shared row are swizzled, which keeps both phases free of bank conflicts.
-extern "C" __global__ void __launch_bounds__(256) copy_transpose_b8_32x64_r9_o32(
-    char* __restrict__ dst, const char* __restrict__ src,
-    const __grid_constant__ TransposeParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  constexpr int kItem = 8, kPerWord = 16 / kItem;
-  constexpr int kTileA = 32, kTileB = 64, kWordsB = kTileB / kPerWord;
-  constexpr int kWords = kTileA * kWordsB / 256;  // for each thread
-  constexpr int kCellRows = 1, kCell = kCellRows * kItem, kCellsB = kTileB / kCellRows;
-  constexpr int kLanesA = 8;  // adjacent lanes along a source row
+// several small axes. Items under 4 bytes are first transposed in registers, kCellRows rows
+// at a time, so that shared memory only ever sees cells of 4 bytes or more. kLanesA adjacent
+// lanes load along a source row. A side whose rows are not 16-byte aligned shifts its words.
+template <typename Count, typename Offset, int kItem, int kTileA, int kTileB, int kCellRows, int kLanesA,
+          int kSwizzleWords, bool kShiftsSrc, bool kShiftsDst, int kThreads, typename Params>
+STRIDEGEN_BODY void copy_transpose(char* dst, const char* src, const Params& p) {
+  constexpr int kPerWord = 16 / kItem, kWordsB = kTileB / kPerWord;
+  constexpr int kWords = kTileA * kWordsB / kThreads;  // for each thread
+  constexpr int kCell = kCellRows * kItem, kCellsB = kTileB / kCellRows;
   alignas(16) __shared__ char shared[kTileA * kTileB * kItem];
-  const auto word_at = [](u32 a, u32 word) {
-    return int(16 * ((a * kWordsB + word) ^ (a / kPerWord * (8 / kLanesA) % 8)));
+  // The swizzle. Lanes that load adjacent words of a source row store kPerWord shared rows
+  // apart, which would put them all in the same banks. So each source column gets its own
+  // share of the 8 words that span the banks. An XOR only permutes words within an aligned
+  // group of kSwizzleWords, so reading along a shared row is still free of conflicts.
+  const auto swizzled_offset = [](u32 a, u32 word) {
+    constexpr int kBankWords = 8, kShare = kBankWords / kLanesA;
+    const u32 plain_word = a * kWordsB + word, source_column = a / kPerWord;
+    return int(16 * (plain_word ^ (source_column * kShare % kSwizzleWords)));
   };
+  // The last tile of a side passes its end. This is how much of a word lies before that.
+  const auto bytes_before_end = [](u32 word, Offset end) { return int(lesser<Offset>(end - 16 * int(word), 16)); };
   const Tile<Count, Offset> tile(p.plane);
   const Offset bytes_a = Offset(p.plane.a_extent - tile.a) * kItem;
   const Offset bytes_b = Offset(p.plane.b_extent - tile.b) * kItem;
@@ -108,17 +37,29 @@ extern "C" __global__ void __launch_bounds__(256) copy_transpose_b8_32x64_r9_o32
   u32 column[kWords], cell[kWords];
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {
-    const u32 n = i / kCellRows * 256 + threadIdx.x % 256;
+    const u32 n = i / kCellRows * kThreads + threadIdx.x % kThreads;
     column[i] = n / (kLanesA * kCellsB) * kLanesA + n % kLanesA;
     cell[i] = n / kLanesA % kCellsB;
     row[i].rest = lesser<Count>(tile.b + cell[i] * kCellRows + i % kCellRows, p.plane.b_extent - 1);
     row[i].src = tile.src + Offset(tile.a) * kItem + 16 * int(column[i]);
   }
   locate(row, p.plane.b_axes, p.plane.b_rank);
-  Word<16> in[kWords] = {};
+  Word<16> in[kWords];
+  if constexpr (kShiftsSrc) {
+    Window<16, Hint::kNeighboursFollow> window[kWords];
 #pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (16 * int(column[i]) < bytes_a) in[i] = load<16, Hint::kNeighboursFollow>(src + row[i].src);
+    for (int i = 0; i < kWords; ++i) {
+      const int bytes = bytes_before_end(column[i], bytes_a);
+      if (bytes > 0) window[i].fetch(src, p.span, row[i].src, 0, bytes);
+    }
+#pragma unroll
+    for (int i = 0; i < kWords; ++i) in[i] = window[i].bytes();
+  } else {
+#pragma unroll
+    for (int i = 0; i < kWords; ++i) {
+      in[i] = {};
+      if (16 * int(column[i]) < bytes_a) in[i] = load<16, Hint::kNeighboursFollow>(src + row[i].src);
+    }
   }
 #pragma unroll
   for (int i = 0; i < kWords; i += kCellRows) {
@@ -128,7 +69,7 @@ extern "C" __global__ void __launch_bounds__(256) copy_transpose_b8_32x64_r9_o32
 #pragma unroll
       for (int r = 0; r < kCellRows; ++r) copy_part<kItem>(items, r, in[i + r], k);
       const u32 within = cell[i] * kCell;
-      store_shared(shared, word_at(column[i] * kPerWord + k, within / 16) + within % 16, items);
+      store_shared(shared, swizzled_offset(column[i] * kPerWord + k, within / 16) + within % 16, items);
     }
   }
   __syncthreads();
@@ -137,223 +78,63 @@ extern "C" __global__ void __launch_bounds__(256) copy_transpose_b8_32x64_r9_o32
   u32 a[kWords];
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {
-    a[i] = (i * 256 + threadIdx.x % 256) / kWordsB;
+    a[i] = (i * kThreads + threadIdx.x % kThreads) / kWordsB;
     row[i] = {lesser<Count>(tile.a + a[i], p.plane.a_extent - 1), 0, tile.dst + Offset(tile.b) * kItem};
   }
   locate(row, p.plane.a_axes, p.plane.a_rank);
+  // Where destination rows are not aligned, tiles overlap by a sector along B, so that each
+  // stores whole sectors, from the first boundary in its row. That leaves a sector's worth
+  // of threads spare. They store what precedes the boundary, but only in the first tile.
+  constexpr int kSector = 32, kSpareWords = kSector / 16;
+  if (kShiftsDst && word < kSpareWords && tile.b > 0) return;
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {
     if (int(a[i]) * kItem >= bytes_a) continue;
     char* to = dst + row[i].dst;
-    const int bytes = int(lesser<Offset>(bytes_b - 16 * int(word), 16));
-    store_some(to + 16 * word, load_shared<16>(shared, word_at(a[i], word)), bytes);
+    if constexpr (kShiftsDst) {
+      const int first_boundary = -misalignment<kSector>(to) & (kSector - 1);
+      // A spare word may begin before the row, and a late one may end after it.
+      const int begin = 16 * int(word) - kSector + first_boundary;
+      const Piece<Offset> in_row = clip_to_run<16>(Offset(begin), bytes_b);
+      const u32 from = u32(in_row.first);
+      const Word<16> low = load_shared<16>(shared, swizzled_offset(a[i], from / 16));
+      const Word<16> high = load_shared<16>(shared, swizzled_offset(a[i], from / 16 + 1));
+      store_some(to + from, straddle(low, high, from % 16), in_row.bytes);
+    } else {
+      const int bytes = bytes_before_end(word, bytes_b);
+      store_some(to + 16 * word, load_shared<16>(shared, swizzled_offset(a[i], word)), bytes);
+    }
   }
+}
+
+extern "C" __global__ void __launch_bounds__(256) copy_transpose_b8_32x64_r9_o32(
+    char* __restrict__ dst, const char* __restrict__ src,
+    const __grid_constant__ TransposeParams_r9_o32 p) {
+  copy_transpose<u32, i32, /*kItem=*/8, /*kTileA=*/32, /*kTileB=*/64, /*kCellRows=*/1,
+      /*kLanesA=*/8, /*kSwizzleWords=*/8, /*kShiftsSrc=*/false, /*kShiftsDst=*/false,
+      /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_transpose_b8_32x64_r9_o64(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ TransposeParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  constexpr int kItem = 8, kPerWord = 16 / kItem;
-  constexpr int kTileA = 32, kTileB = 64, kWordsB = kTileB / kPerWord;
-  constexpr int kWords = kTileA * kWordsB / 256;  // for each thread
-  constexpr int kCellRows = 1, kCell = kCellRows * kItem, kCellsB = kTileB / kCellRows;
-  constexpr int kLanesA = 8;  // adjacent lanes along a source row
-  alignas(16) __shared__ char shared[kTileA * kTileB * kItem];
-  const auto word_at = [](u32 a, u32 word) {
-    return int(16 * ((a * kWordsB + word) ^ (a / kPerWord * (8 / kLanesA) % 8)));
-  };
-  const Tile<Count, Offset> tile(p.plane);
-  const Offset bytes_a = Offset(p.plane.a_extent - tile.a) * kItem;
-  const Offset bytes_b = Offset(p.plane.b_extent - tile.b) * kItem;
-
-  Place<Count, Offset> row[kWords];
-  u32 column[kWords], cell[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    const u32 n = i / kCellRows * 256 + threadIdx.x % 256;
-    column[i] = n / (kLanesA * kCellsB) * kLanesA + n % kLanesA;
-    cell[i] = n / kLanesA % kCellsB;
-    row[i].rest = lesser<Count>(tile.b + cell[i] * kCellRows + i % kCellRows, p.plane.b_extent - 1);
-    row[i].src = tile.src + Offset(tile.a) * kItem + 16 * int(column[i]);
-  }
-  locate(row, p.plane.b_axes, p.plane.b_rank);
-  Word<16> in[kWords] = {};
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (16 * int(column[i]) < bytes_a) in[i] = load<16, Hint::kNeighboursFollow>(src + row[i].src);
-  }
-#pragma unroll
-  for (int i = 0; i < kWords; i += kCellRows) {
-#pragma unroll
-    for (int k = 0; k < kPerWord; ++k) {
-      Word<kCell> items = {};
-#pragma unroll
-      for (int r = 0; r < kCellRows; ++r) copy_part<kItem>(items, r, in[i + r], k);
-      const u32 within = cell[i] * kCell;
-      store_shared(shared, word_at(column[i] * kPerWord + k, within / 16) + within % 16, items);
-    }
-  }
-  __syncthreads();
-
-  const u32 word = threadIdx.x % kWordsB;
-  u32 a[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    a[i] = (i * 256 + threadIdx.x % 256) / kWordsB;
-    row[i] = {lesser<Count>(tile.a + a[i], p.plane.a_extent - 1), 0, tile.dst + Offset(tile.b) * kItem};
-  }
-  locate(row, p.plane.a_axes, p.plane.a_rank);
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (int(a[i]) * kItem >= bytes_a) continue;
-    char* to = dst + row[i].dst;
-    const int bytes = int(lesser<Offset>(bytes_b - 16 * int(word), 16));
-    store_some(to + 16 * word, load_shared<16>(shared, word_at(a[i], word)), bytes);
-  }
+  copy_transpose<u64, i64, /*kItem=*/8, /*kTileA=*/32, /*kTileB=*/64, /*kCellRows=*/1,
+      /*kLanesA=*/8, /*kSwizzleWords=*/8, /*kShiftsSrc=*/false, /*kShiftsDst=*/false,
+      /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_transpose_b8_32x64_shift_both_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ TransposeParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  constexpr int kItem = 8, kPerWord = 16 / kItem;
-  constexpr int kTileA = 32, kTileB = 64, kWordsB = kTileB / kPerWord;
-  constexpr int kWords = kTileA * kWordsB / 256;  // for each thread
-  constexpr int kCellRows = 1, kCell = kCellRows * kItem, kCellsB = kTileB / kCellRows;
-  constexpr int kLanesA = 8;  // adjacent lanes along a source row
-  alignas(16) __shared__ char shared[kTileA * kTileB * kItem];
-  const auto word_at = [](u32 a, u32 word) {
-    return int(16 * ((a * kWordsB + word) ^ (a / kPerWord * (8 / kLanesA) % 8)));
-  };
-  const Tile<Count, Offset> tile(p.plane);
-  const Offset bytes_a = Offset(p.plane.a_extent - tile.a) * kItem;
-  const Offset bytes_b = Offset(p.plane.b_extent - tile.b) * kItem;
-
-  Place<Count, Offset> row[kWords];
-  u32 column[kWords], cell[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    const u32 n = i / kCellRows * 256 + threadIdx.x % 256;
-    column[i] = n / (kLanesA * kCellsB) * kLanesA + n % kLanesA;
-    cell[i] = n / kLanesA % kCellsB;
-    row[i].rest = lesser<Count>(tile.b + cell[i] * kCellRows + i % kCellRows, p.plane.b_extent - 1);
-    row[i].src = tile.src + Offset(tile.a) * kItem + 16 * int(column[i]);
-  }
-  locate(row, p.plane.b_axes, p.plane.b_rank);
-  Window<16, Hint::kNeighboursFollow> window[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    const int bytes = int(lesser<Offset>(bytes_a - 16 * int(column[i]), 16));
-    if (bytes > 0) window[i].fetch(src, p.span, row[i].src, 0, bytes);
-  }
-  Word<16> in[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) in[i] = window[i].bytes();
-#pragma unroll
-  for (int i = 0; i < kWords; i += kCellRows) {
-#pragma unroll
-    for (int k = 0; k < kPerWord; ++k) {
-      Word<kCell> items = {};
-#pragma unroll
-      for (int r = 0; r < kCellRows; ++r) copy_part<kItem>(items, r, in[i + r], k);
-      const u32 within = cell[i] * kCell;
-      store_shared(shared, word_at(column[i] * kPerWord + k, within / 16) + within % 16, items);
-    }
-  }
-  __syncthreads();
-
-  const u32 word = threadIdx.x % kWordsB;
-  u32 a[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    a[i] = (i * 256 + threadIdx.x % 256) / kWordsB;
-    row[i] = {lesser<Count>(tile.a + a[i], p.plane.a_extent - 1), 0, tile.dst + Offset(tile.b) * kItem};
-  }
-  locate(row, p.plane.a_axes, p.plane.a_rank);
-  // Tiles overlap by 32 bytes along B, so each stores whole sectors, from the first
-  // boundary in its row. The two spare words store what precedes it in the first tile.
-  if (word < 2 && tile.b > 0) return;
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (int(a[i]) * kItem >= bytes_a) continue;
-    char* to = dst + row[i].dst;
-    const Piece<Offset> piece = clip_to_run<16>(Offset(16 * int(word) - 32 + (-misalignment<32>(to) & 31)), bytes_b);
-    const u32 from = u32(piece.first);
-    const Word<16> low = load_shared<16>(shared, word_at(a[i], from / 16));
-    const Word<16> high = load_shared<16>(shared, word_at(a[i], from / 16 + 1));
-    store_some(to + from, straddle(low, high, from % 16), piece.bytes);
-  }
+  copy_transpose<u32, i32, /*kItem=*/8, /*kTileA=*/32, /*kTileB=*/64, /*kCellRows=*/1,
+      /*kLanesA=*/8, /*kSwizzleWords=*/8, /*kShiftsSrc=*/true, /*kShiftsDst=*/true, /*kThreads=*/256>(dst, src, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_transpose_b8_32x64_shift_src_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ TransposeParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  constexpr int kItem = 8, kPerWord = 16 / kItem;
-  constexpr int kTileA = 32, kTileB = 64, kWordsB = kTileB / kPerWord;
-  constexpr int kWords = kTileA * kWordsB / 256;  // for each thread
-  constexpr int kCellRows = 1, kCell = kCellRows * kItem, kCellsB = kTileB / kCellRows;
-  constexpr int kLanesA = 8;  // adjacent lanes along a source row
-  alignas(16) __shared__ char shared[kTileA * kTileB * kItem];
-  const auto word_at = [](u32 a, u32 word) {
-    return int(16 * ((a * kWordsB + word) ^ (a / kPerWord * (8 / kLanesA) % 8)));
-  };
-  const Tile<Count, Offset> tile(p.plane);
-  const Offset bytes_a = Offset(p.plane.a_extent - tile.a) * kItem;
-  const Offset bytes_b = Offset(p.plane.b_extent - tile.b) * kItem;
-
-  Place<Count, Offset> row[kWords];
-  u32 column[kWords], cell[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    const u32 n = i / kCellRows * 256 + threadIdx.x % 256;
-    column[i] = n / (kLanesA * kCellsB) * kLanesA + n % kLanesA;
-    cell[i] = n / kLanesA % kCellsB;
-    row[i].rest = lesser<Count>(tile.b + cell[i] * kCellRows + i % kCellRows, p.plane.b_extent - 1);
-    row[i].src = tile.src + Offset(tile.a) * kItem + 16 * int(column[i]);
-  }
-  locate(row, p.plane.b_axes, p.plane.b_rank);
-  Window<16, Hint::kNeighboursFollow> window[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    const int bytes = int(lesser<Offset>(bytes_a - 16 * int(column[i]), 16));
-    if (bytes > 0) window[i].fetch(src, p.span, row[i].src, 0, bytes);
-  }
-  Word<16> in[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) in[i] = window[i].bytes();
-#pragma unroll
-  for (int i = 0; i < kWords; i += kCellRows) {
-#pragma unroll
-    for (int k = 0; k < kPerWord; ++k) {
-      Word<kCell> items = {};
-#pragma unroll
-      for (int r = 0; r < kCellRows; ++r) copy_part<kItem>(items, r, in[i + r], k);
-      const u32 within = cell[i] * kCell;
-      store_shared(shared, word_at(column[i] * kPerWord + k, within / 16) + within % 16, items);
-    }
-  }
-  __syncthreads();
-
-  const u32 word = threadIdx.x % kWordsB;
-  u32 a[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    a[i] = (i * 256 + threadIdx.x % 256) / kWordsB;
-    row[i] = {lesser<Count>(tile.a + a[i], p.plane.a_extent - 1), 0, tile.dst + Offset(tile.b) * kItem};
-  }
-  locate(row, p.plane.a_axes, p.plane.a_rank);
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (int(a[i]) * kItem >= bytes_a) continue;
-    char* to = dst + row[i].dst;
-    const int bytes = int(lesser<Offset>(bytes_b - 16 * int(word), 16));
-    store_some(to + 16 * word, load_shared<16>(shared, word_at(a[i], word)), bytes);
-  }
+  copy_transpose<u32, i32, /*kItem=*/8, /*kTileA=*/32, /*kTileB=*/64, /*kCellRows=*/1,
+      /*kLanesA=*/8, /*kSwizzleWords=*/8, /*kShiftsSrc=*/true, /*kShiftsDst=*/false, /*kThreads=*/256>(dst, src, p);
 }
 
 }  // namespace stridegen

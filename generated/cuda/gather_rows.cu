@@ -2,133 +2,30 @@
 // Strides, offsets and spans are in bytes. Grids and blocks are one-dimensional.
 #include "stridegen/lookup.h"
 #include "stridegen/unaligned.h"
+#include "stridegen/params.h"
 
 namespace stridegen {
-
-struct Divisor32 {
-  u32 value;
-  u32 magic;  // 2^(bits + shift) / value + 1, less 2^bits
-  u32 shift;  // log2(value), rounded up
-};
-
-struct Span32 {
-  i32 begin;
-  i32 end;
-};
-
-struct RowAxis32 {
-  Divisor32 extent;
-  i32 tuple_stride;  // in indices
-  i32 slice_stride;  // in the result or the updates
-  i32 table_stride;  // in x; 0 but for batch axes
-};
-
-struct IndexedAxis32 {
-  u32 extent;
-  i32 stride;
-};
-
-struct Lookup_r1_o32 {
-  u32 rows;  // how many index tuples there are
-  u32 depth;  // indices in a tuple
-  i32 tuple_step;  // from one of them to the next
-  u32 bounds;  // a value of Bounds
-  u32 first_axis;  // of x that is indexed, for reports
-  u32 row_rank;
-  RowAxis32 row_axes[1];  // innermost first
-  IndexedAxis32 indexed[9];
-};
-
-struct GatherRowsParams_r1_o32 {
-  i32 out_bytes;
-  Divisor32 row_bytes;
-  Span32 span;  // the bytes of x that may be touched
-  Lookup_r1_o32 lookup;
-};
-
-struct Lookup_r9_o32 {
-  u32 rows;  // how many index tuples there are
-  u32 depth;  // indices in a tuple
-  i32 tuple_step;  // from one of them to the next
-  u32 bounds;  // a value of Bounds
-  u32 first_axis;  // of x that is indexed, for reports
-  u32 row_rank;
-  RowAxis32 row_axes[9];  // innermost first
-  IndexedAxis32 indexed[9];
-};
-
-struct GatherRowsParams_r9_o32 {
-  i32 out_bytes;
-  Divisor32 row_bytes;
-  Span32 span;  // the bytes of x that may be touched
-  Lookup_r9_o32 lookup;
-};
-
-struct Divisor64 {
-  u64 value;
-  u64 magic;  // 2^(bits + shift) / value + 1, less 2^bits
-  u32 shift;  // log2(value), rounded up
-};
-
-struct Span64 {
-  i64 begin;
-  i64 end;
-};
-
-struct RowAxis64 {
-  Divisor64 extent;
-  i64 tuple_stride;  // in indices
-  i64 slice_stride;  // in the result or the updates
-  i64 table_stride;  // in x; 0 but for batch axes
-};
-
-struct IndexedAxis64 {
-  u64 extent;
-  i64 stride;
-};
-
-struct Lookup_r9_o64 {
-  u64 rows;  // how many index tuples there are
-  u32 depth;  // indices in a tuple
-  i64 tuple_step;  // from one of them to the next
-  u32 bounds;  // a value of Bounds
-  u32 first_axis;  // of x that is indexed, for reports
-  u32 row_rank;
-  RowAxis64 row_axes[9];  // innermost first
-  IndexedAxis64 indexed[9];
-};
-
-struct GatherRowsParams_r9_o64 {
-  i64 out_bytes;
-  Divisor64 row_bytes;
-  Span64 span;  // the bytes of x that may be touched
-  Lookup_r9_o64 lookup;
-};
 
 // Gathers contiguous rows of 16 bytes or more, at any alignment, into a dense result.
 // Each thread fills aligned 16-byte words of the result. It loads the two aligned words
 // around its source and shifts them; a word that spans two rows splices two such windows.
-extern "C" __global__ void __launch_bounds__(256) gather_rows_w16_i32_r1_o32(
-    char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ indices, char* __restrict__ fault,
-    const __grid_constant__ GatherRowsParams_r1_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  constexpr int kWords = 1;
-  const Count first = first_of_thread<Count, kWords>();
+template <typename Count, typename Offset, typename Index, int kWords, int kThreads, typename Params>
+STRIDEGEN_BODY void gather_rows(char* out, const char* x, const char* indices, char* fault, const Params& p) {
+  const Count first = first_of_thread<Count, kWords, kThreads>();
   Piece<Offset> piece[kWords];
   Row<Count, Offset> row[2 * kWords];  // where each word starts, then where each ends
   Count column[kWords];
   int split[kWords];
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {
-    piece[i] = piece_of_run<16>(out, first + i * 256, p.out_bytes);
+    piece[i] = piece_of_run<16>(out, first + i * kThreads, p.out_bytes);
     row[i].number = piece[i].first;
     column[i] = peel(row[i].number, p.row_bytes);
     split[i] = int(lesser<Count>(p.row_bytes.value - column[i], piece[i].bytes));
     row[kWords + i].number = row[i].number + (split[i] < piece[i].bytes);
   }
   locate_rows(row, p.lookup);
-  follow_indices<i32>(row, indices, p.lookup, fault);
+  follow_indices<Index>(row, indices, p.lookup, fault);
 
   Window<16> window[kWords];
 #pragma unroll
@@ -145,201 +42,42 @@ extern "C" __global__ void __launch_bounds__(256) gather_rows_w16_i32_r1_o32(
     }
     store_some(out + piece[i].first, word, piece[i].bytes);
   }
+}
+
+extern "C" __global__ void __launch_bounds__(256) gather_rows_w16_i32_r1_o32(
+    char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ indices, char* __restrict__ fault,
+    const __grid_constant__ GatherRowsParams_r1_o32 p) {
+  gather_rows<u32, i32, /*Index=*/i32, /*kWords=*/1, /*kThreads=*/256>(out, x, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) gather_rows_w16_i32_r9_o32(
     char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ GatherRowsParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  constexpr int kWords = 1;
-  const Count first = first_of_thread<Count, kWords>();
-  Piece<Offset> piece[kWords];
-  Row<Count, Offset> row[2 * kWords];  // where each word starts, then where each ends
-  Count column[kWords];
-  int split[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    piece[i] = piece_of_run<16>(out, first + i * 256, p.out_bytes);
-    row[i].number = piece[i].first;
-    column[i] = peel(row[i].number, p.row_bytes);
-    split[i] = int(lesser<Count>(p.row_bytes.value - column[i], piece[i].bytes));
-    row[kWords + i].number = row[i].number + (split[i] < piece[i].bytes);
-  }
-  locate_rows(row, p.lookup);
-  follow_indices<i32>(row, indices, p.lookup, fault);
-
-  Window<16> window[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (row[i].found) window[i].fetch(x, p.span, row[i].table + Offset(column[i]), 0, split[i]);
-  }
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    Word<16> word = window[i].bytes();
-    if (split[i] < piece[i].bytes) {
-      const auto& next = row[kWords + i];
-      word = next.found ? continue_word(word, split[i], piece[i].bytes, x, p.span, next.table)
-                        : splice(word, Word<16>{}, split[i]);
-    }
-    store_some(out + piece[i].first, word, piece[i].bytes);
-  }
+  gather_rows<u32, i32, /*Index=*/i32, /*kWords=*/1, /*kThreads=*/256>(out, x, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) gather_rows_w16_i32_r9_o64(
     char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ GatherRowsParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  constexpr int kWords = 1;
-  const Count first = first_of_thread<Count, kWords>();
-  Piece<Offset> piece[kWords];
-  Row<Count, Offset> row[2 * kWords];  // where each word starts, then where each ends
-  Count column[kWords];
-  int split[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    piece[i] = piece_of_run<16>(out, first + i * 256, p.out_bytes);
-    row[i].number = piece[i].first;
-    column[i] = peel(row[i].number, p.row_bytes);
-    split[i] = int(lesser<Count>(p.row_bytes.value - column[i], piece[i].bytes));
-    row[kWords + i].number = row[i].number + (split[i] < piece[i].bytes);
-  }
-  locate_rows(row, p.lookup);
-  follow_indices<i32>(row, indices, p.lookup, fault);
-
-  Window<16> window[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (row[i].found) window[i].fetch(x, p.span, row[i].table + Offset(column[i]), 0, split[i]);
-  }
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    Word<16> word = window[i].bytes();
-    if (split[i] < piece[i].bytes) {
-      const auto& next = row[kWords + i];
-      word = next.found ? continue_word(word, split[i], piece[i].bytes, x, p.span, next.table)
-                        : splice(word, Word<16>{}, split[i]);
-    }
-    store_some(out + piece[i].first, word, piece[i].bytes);
-  }
+  gather_rows<u64, i64, /*Index=*/i32, /*kWords=*/1, /*kThreads=*/256>(out, x, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) gather_rows_w16_i64_r1_o32(
     char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ GatherRowsParams_r1_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  constexpr int kWords = 1;
-  const Count first = first_of_thread<Count, kWords>();
-  Piece<Offset> piece[kWords];
-  Row<Count, Offset> row[2 * kWords];  // where each word starts, then where each ends
-  Count column[kWords];
-  int split[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    piece[i] = piece_of_run<16>(out, first + i * 256, p.out_bytes);
-    row[i].number = piece[i].first;
-    column[i] = peel(row[i].number, p.row_bytes);
-    split[i] = int(lesser<Count>(p.row_bytes.value - column[i], piece[i].bytes));
-    row[kWords + i].number = row[i].number + (split[i] < piece[i].bytes);
-  }
-  locate_rows(row, p.lookup);
-  follow_indices<i64>(row, indices, p.lookup, fault);
-
-  Window<16> window[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (row[i].found) window[i].fetch(x, p.span, row[i].table + Offset(column[i]), 0, split[i]);
-  }
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    Word<16> word = window[i].bytes();
-    if (split[i] < piece[i].bytes) {
-      const auto& next = row[kWords + i];
-      word = next.found ? continue_word(word, split[i], piece[i].bytes, x, p.span, next.table)
-                        : splice(word, Word<16>{}, split[i]);
-    }
-    store_some(out + piece[i].first, word, piece[i].bytes);
-  }
+  gather_rows<u32, i32, /*Index=*/i64, /*kWords=*/1, /*kThreads=*/256>(out, x, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) gather_rows_w16_i64_r9_o32(
     char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ GatherRowsParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  constexpr int kWords = 1;
-  const Count first = first_of_thread<Count, kWords>();
-  Piece<Offset> piece[kWords];
-  Row<Count, Offset> row[2 * kWords];  // where each word starts, then where each ends
-  Count column[kWords];
-  int split[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    piece[i] = piece_of_run<16>(out, first + i * 256, p.out_bytes);
-    row[i].number = piece[i].first;
-    column[i] = peel(row[i].number, p.row_bytes);
-    split[i] = int(lesser<Count>(p.row_bytes.value - column[i], piece[i].bytes));
-    row[kWords + i].number = row[i].number + (split[i] < piece[i].bytes);
-  }
-  locate_rows(row, p.lookup);
-  follow_indices<i64>(row, indices, p.lookup, fault);
-
-  Window<16> window[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (row[i].found) window[i].fetch(x, p.span, row[i].table + Offset(column[i]), 0, split[i]);
-  }
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    Word<16> word = window[i].bytes();
-    if (split[i] < piece[i].bytes) {
-      const auto& next = row[kWords + i];
-      word = next.found ? continue_word(word, split[i], piece[i].bytes, x, p.span, next.table)
-                        : splice(word, Word<16>{}, split[i]);
-    }
-    store_some(out + piece[i].first, word, piece[i].bytes);
-  }
+  gather_rows<u32, i32, /*Index=*/i64, /*kWords=*/1, /*kThreads=*/256>(out, x, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) gather_rows_w16_i64_r9_o64(
     char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ GatherRowsParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  constexpr int kWords = 1;
-  const Count first = first_of_thread<Count, kWords>();
-  Piece<Offset> piece[kWords];
-  Row<Count, Offset> row[2 * kWords];  // where each word starts, then where each ends
-  Count column[kWords];
-  int split[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    piece[i] = piece_of_run<16>(out, first + i * 256, p.out_bytes);
-    row[i].number = piece[i].first;
-    column[i] = peel(row[i].number, p.row_bytes);
-    split[i] = int(lesser<Count>(p.row_bytes.value - column[i], piece[i].bytes));
-    row[kWords + i].number = row[i].number + (split[i] < piece[i].bytes);
-  }
-  locate_rows(row, p.lookup);
-  follow_indices<i64>(row, indices, p.lookup, fault);
-
-  Window<16> window[kWords];
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (row[i].found) window[i].fetch(x, p.span, row[i].table + Offset(column[i]), 0, split[i]);
-  }
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    Word<16> word = window[i].bytes();
-    if (split[i] < piece[i].bytes) {
-      const auto& next = row[kWords + i];
-      word = next.found ? continue_word(word, split[i], piece[i].bytes, x, p.span, next.table)
-                        : splice(word, Word<16>{}, split[i]);
-    }
-    store_some(out + piece[i].first, word, piece[i].bytes);
-  }
+  gather_rows<u64, i64, /*Index=*/i64, /*kWords=*/1, /*kThreads=*/256>(out, x, indices, fault, p);
 }
 
 }  // namespace stridegen

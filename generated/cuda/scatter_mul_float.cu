@@ -2,126 +2,17 @@
 // Strides, offsets and spans are in bytes. Grids and blocks are one-dimensional.
 #include "stridegen/atomics.h"
 #include "stridegen/lookup.h"
+#include "stridegen/params.h"
 
 namespace stridegen {
 
-struct Span32 {
-  i32 begin;
-  i32 end;
-};
-
-struct Divisor32 {
-  u32 value;
-  u32 magic;  // 2^(bits + shift) / value + 1, less 2^bits
-  u32 shift;  // log2(value), rounded up
-};
-
-struct Axis32 {
-  Divisor32 extent;
-  i32 src_stride;
-  i32 dst_stride;
-};
-
-struct Slice_r9_o32 {
-  Divisor32 words;
-  u32 rank;
-  Axis32 axes[9];  // innermost first
-};
-
-struct RowAxis32 {
-  Divisor32 extent;
-  i32 tuple_stride;  // in indices
-  i32 slice_stride;  // in the result or the updates
-  i32 table_stride;  // in x; 0 but for batch axes
-};
-
-struct IndexedAxis32 {
-  u32 extent;
-  i32 stride;
-};
-
-struct Lookup_r9_o32 {
-  u32 rows;  // how many index tuples there are
-  u32 depth;  // indices in a tuple
-  i32 tuple_step;  // from one of them to the next
-  u32 bounds;  // a value of Bounds
-  u32 first_axis;  // of x that is indexed, for reports
-  u32 row_rank;
-  RowAxis32 row_axes[9];  // innermost first
-  IndexedAxis32 indexed[9];
-};
-
-struct ScatterParams_r9_o32 {
-  Span32 span;  // the bytes of x that may be touched
-  u32 slice_is_dense;  // whether it is one contiguous row of x
-  Slice_r9_o32 slice;
-  Lookup_r9_o32 lookup;
-};
-
-struct Span64 {
-  i64 begin;
-  i64 end;
-};
-
-struct Divisor64 {
-  u64 value;
-  u64 magic;  // 2^(bits + shift) / value + 1, less 2^bits
-  u32 shift;  // log2(value), rounded up
-};
-
-struct Axis64 {
-  Divisor64 extent;
-  i64 src_stride;
-  i64 dst_stride;
-};
-
-struct Slice_r9_o64 {
-  Divisor64 words;
-  u32 rank;
-  Axis64 axes[9];  // innermost first
-};
-
-struct RowAxis64 {
-  Divisor64 extent;
-  i64 tuple_stride;  // in indices
-  i64 slice_stride;  // in the result or the updates
-  i64 table_stride;  // in x; 0 but for batch axes
-};
-
-struct IndexedAxis64 {
-  u64 extent;
-  i64 stride;
-};
-
-struct Lookup_r9_o64 {
-  u64 rows;  // how many index tuples there are
-  u32 depth;  // indices in a tuple
-  i64 tuple_step;  // from one of them to the next
-  u32 bounds;  // a value of Bounds
-  u32 first_axis;  // of x that is indexed, for reports
-  u32 row_rank;
-  RowAxis64 row_axes[9];  // innermost first
-  IndexedAxis64 indexed[9];
-};
-
-struct ScatterParams_r9_o64 {
-  Span64 span;  // the bytes of x that may be touched
-  u32 slice_is_dense;  // whether it is one contiguous row of x
-  Slice_r9_o64 slice;
-  Lookup_r9_o64 lookup;
-};
-
 // Scatters slices of any layout into x, in place. A thread takes the same word of several
 // consecutive rows. Neighbours with equal indices, as sorted input has, are combined in
-// registers first; then each word goes out in one atomic. Bad rows are skipped.
-extern "C" __global__ void __launch_bounds__(256) scatter_mul_bf16_v1_i32_r9_o32(
-    char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
-    const __grid_constant__ ScatterParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = bf16;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
+// registers first; then each word goes out in one store or atomic. Bad rows are skipped.
+template <typename Count, typename Offset, typename Index, Reduce kReduce, typename T, typename Update,
+          int kBytes, int kRows, bool kAddsInPairs, typename Params>
+STRIDEGEN_BODY void scatter_atomic(char* x, const char* updates, const char* indices, char* fault,
+                                   const Params& p) {
   Count group = first_of_thread<Count, 1>();
   const Count column = peel(group, p.slice.words), first = group * kRows;
   if (first >= p.lookup.rows) return;
@@ -133,12 +24,14 @@ extern "C" __global__ void __launch_bounds__(256) scatter_mul_bf16_v1_i32_r9_o32
     row[i].found = first + i < p.lookup.rows;
   }
   locate_rows(row, p.lookup);
-  Word<2> word[kRows];
+  Word<kBytes> word[kRows];
 #pragma unroll
   for (int i = 0; i < kRows; ++i) {
-    word[i] = load<2, Hint::kReadOnce>(updates + (row[i].slice + within.src));
+    const char* from = updates + (row[i].slice + within.src);
+    if constexpr (kSame<T, Update>) word[i] = load<kBytes, Hint::kReadOnce>(from);
+    else word[i] = convert_word<T, Update>(load<kBytes / sizeof(T) * sizeof(Update)>(from));
   }
-  follow_indices<i32>(row, indices, p.lookup, fault);
+  follow_indices<Index>(row, indices, p.lookup, fault);
 
 #pragma unroll
   for (int i = 0; i < kRows; ++i) {
@@ -147,907 +40,180 @@ extern "C" __global__ void __launch_bounds__(256) scatter_mul_bf16_v1_i32_r9_o32
     const Offset at = row[i].table + within.dst;
     if (next > i && row[next].found && row[next].table == row[i].table) {
       word[next] = combine_words<kReduce, T>(word[i], word[next]);
+    } else if (kAddsInPairs && p.slice_is_dense && (misalignment<4>(x + at) ? column > 0 : column + 1 < p.slice.words.value)) {
+      if constexpr (kAddsInPairs) add_in_pair<T>(x + at, word[i]);  // the other half is in this slice too
     } else {
       reduce_into<kReduce, T>(x, p.span, at, word[i]);
     }
   }
+}
+
+extern "C" __global__ void __launch_bounds__(256) scatter_mul_bf16_v1_i32_r9_o32(
+    char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
+    const __grid_constant__ ScatterParams_r9_o32 p) {
+  scatter_atomic<u32, i32, /*Index=*/i32, /*kReduce=*/Reduce::kMul, /*T=*/bf16, /*Update=*/bf16,
+      /*kBytes=*/2, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_mul_bf16_v1_i32_r9_o64(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  using T = bf16;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  Row<Count, Offset> row[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    row[i].number = lesser<Count>(first + i, p.lookup.rows - 1);
-    row[i].found = first + i < p.lookup.rows;
-  }
-  locate_rows(row, p.lookup);
-  Word<2> word[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    word[i] = load<2, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  }
-  follow_indices<i32>(row, indices, p.lookup, fault);
-
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    if (!row[i].found) continue;
-    const int next = lesser(i + 1, kRows - 1);
-    const Offset at = row[i].table + within.dst;
-    if (next > i && row[next].found && row[next].table == row[i].table) {
-      word[next] = combine_words<kReduce, T>(word[i], word[next]);
-    } else {
-      reduce_into<kReduce, T>(x, p.span, at, word[i]);
-    }
-  }
+  scatter_atomic<u64, i64, /*Index=*/i32, /*kReduce=*/Reduce::kMul, /*T=*/bf16, /*Update=*/bf16,
+      /*kBytes=*/2, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_mul_bf16_v1_i64_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = bf16;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  Row<Count, Offset> row[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    row[i].number = lesser<Count>(first + i, p.lookup.rows - 1);
-    row[i].found = first + i < p.lookup.rows;
-  }
-  locate_rows(row, p.lookup);
-  Word<2> word[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    word[i] = load<2, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  }
-  follow_indices<i64>(row, indices, p.lookup, fault);
-
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    if (!row[i].found) continue;
-    const int next = lesser(i + 1, kRows - 1);
-    const Offset at = row[i].table + within.dst;
-    if (next > i && row[next].found && row[next].table == row[i].table) {
-      word[next] = combine_words<kReduce, T>(word[i], word[next]);
-    } else {
-      reduce_into<kReduce, T>(x, p.span, at, word[i]);
-    }
-  }
+  scatter_atomic<u32, i32, /*Index=*/i64, /*kReduce=*/Reduce::kMul, /*T=*/bf16, /*Update=*/bf16,
+      /*kBytes=*/2, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_mul_bf16_v1_i64_r9_o64(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  using T = bf16;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  Row<Count, Offset> row[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    row[i].number = lesser<Count>(first + i, p.lookup.rows - 1);
-    row[i].found = first + i < p.lookup.rows;
-  }
-  locate_rows(row, p.lookup);
-  Word<2> word[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    word[i] = load<2, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  }
-  follow_indices<i64>(row, indices, p.lookup, fault);
-
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    if (!row[i].found) continue;
-    const int next = lesser(i + 1, kRows - 1);
-    const Offset at = row[i].table + within.dst;
-    if (next > i && row[next].found && row[next].table == row[i].table) {
-      word[next] = combine_words<kReduce, T>(word[i], word[next]);
-    } else {
-      reduce_into<kReduce, T>(x, p.span, at, word[i]);
-    }
-  }
+  scatter_atomic<u64, i64, /*Index=*/i64, /*kReduce=*/Reduce::kMul, /*T=*/bf16, /*Update=*/bf16,
+      /*kBytes=*/2, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_mul_c128_v1_i32_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = c128;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  Row<Count, Offset> row[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    row[i].number = lesser<Count>(first + i, p.lookup.rows - 1);
-    row[i].found = first + i < p.lookup.rows;
-  }
-  locate_rows(row, p.lookup);
-  Word<16> word[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    word[i] = load<16, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  }
-  follow_indices<i32>(row, indices, p.lookup, fault);
-
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    if (!row[i].found) continue;
-    const int next = lesser(i + 1, kRows - 1);
-    const Offset at = row[i].table + within.dst;
-    if (next > i && row[next].found && row[next].table == row[i].table) {
-      word[next] = combine_words<kReduce, T>(word[i], word[next]);
-    } else {
-      reduce_into<kReduce, T>(x, p.span, at, word[i]);
-    }
-  }
+  scatter_atomic<u32, i32, /*Index=*/i32, /*kReduce=*/Reduce::kMul, /*T=*/c128, /*Update=*/c128,
+      /*kBytes=*/16, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_mul_c128_v1_i32_r9_o64(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  using T = c128;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  Row<Count, Offset> row[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    row[i].number = lesser<Count>(first + i, p.lookup.rows - 1);
-    row[i].found = first + i < p.lookup.rows;
-  }
-  locate_rows(row, p.lookup);
-  Word<16> word[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    word[i] = load<16, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  }
-  follow_indices<i32>(row, indices, p.lookup, fault);
-
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    if (!row[i].found) continue;
-    const int next = lesser(i + 1, kRows - 1);
-    const Offset at = row[i].table + within.dst;
-    if (next > i && row[next].found && row[next].table == row[i].table) {
-      word[next] = combine_words<kReduce, T>(word[i], word[next]);
-    } else {
-      reduce_into<kReduce, T>(x, p.span, at, word[i]);
-    }
-  }
+  scatter_atomic<u64, i64, /*Index=*/i32, /*kReduce=*/Reduce::kMul, /*T=*/c128, /*Update=*/c128,
+      /*kBytes=*/16, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_mul_c128_v1_i64_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = c128;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  Row<Count, Offset> row[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    row[i].number = lesser<Count>(first + i, p.lookup.rows - 1);
-    row[i].found = first + i < p.lookup.rows;
-  }
-  locate_rows(row, p.lookup);
-  Word<16> word[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    word[i] = load<16, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  }
-  follow_indices<i64>(row, indices, p.lookup, fault);
-
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    if (!row[i].found) continue;
-    const int next = lesser(i + 1, kRows - 1);
-    const Offset at = row[i].table + within.dst;
-    if (next > i && row[next].found && row[next].table == row[i].table) {
-      word[next] = combine_words<kReduce, T>(word[i], word[next]);
-    } else {
-      reduce_into<kReduce, T>(x, p.span, at, word[i]);
-    }
-  }
+  scatter_atomic<u32, i32, /*Index=*/i64, /*kReduce=*/Reduce::kMul, /*T=*/c128, /*Update=*/c128,
+      /*kBytes=*/16, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_mul_c128_v1_i64_r9_o64(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  using T = c128;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  Row<Count, Offset> row[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    row[i].number = lesser<Count>(first + i, p.lookup.rows - 1);
-    row[i].found = first + i < p.lookup.rows;
-  }
-  locate_rows(row, p.lookup);
-  Word<16> word[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    word[i] = load<16, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  }
-  follow_indices<i64>(row, indices, p.lookup, fault);
-
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    if (!row[i].found) continue;
-    const int next = lesser(i + 1, kRows - 1);
-    const Offset at = row[i].table + within.dst;
-    if (next > i && row[next].found && row[next].table == row[i].table) {
-      word[next] = combine_words<kReduce, T>(word[i], word[next]);
-    } else {
-      reduce_into<kReduce, T>(x, p.span, at, word[i]);
-    }
-  }
+  scatter_atomic<u64, i64, /*Index=*/i64, /*kReduce=*/Reduce::kMul, /*T=*/c128, /*Update=*/c128,
+      /*kBytes=*/16, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_mul_c64_v1_i32_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = c64;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  Row<Count, Offset> row[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    row[i].number = lesser<Count>(first + i, p.lookup.rows - 1);
-    row[i].found = first + i < p.lookup.rows;
-  }
-  locate_rows(row, p.lookup);
-  Word<8> word[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    word[i] = load<8, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  }
-  follow_indices<i32>(row, indices, p.lookup, fault);
-
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    if (!row[i].found) continue;
-    const int next = lesser(i + 1, kRows - 1);
-    const Offset at = row[i].table + within.dst;
-    if (next > i && row[next].found && row[next].table == row[i].table) {
-      word[next] = combine_words<kReduce, T>(word[i], word[next]);
-    } else {
-      reduce_into<kReduce, T>(x, p.span, at, word[i]);
-    }
-  }
+  scatter_atomic<u32, i32, /*Index=*/i32, /*kReduce=*/Reduce::kMul, /*T=*/c64, /*Update=*/c64,
+      /*kBytes=*/8, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_mul_c64_v1_i32_r9_o64(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  using T = c64;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  Row<Count, Offset> row[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    row[i].number = lesser<Count>(first + i, p.lookup.rows - 1);
-    row[i].found = first + i < p.lookup.rows;
-  }
-  locate_rows(row, p.lookup);
-  Word<8> word[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    word[i] = load<8, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  }
-  follow_indices<i32>(row, indices, p.lookup, fault);
-
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    if (!row[i].found) continue;
-    const int next = lesser(i + 1, kRows - 1);
-    const Offset at = row[i].table + within.dst;
-    if (next > i && row[next].found && row[next].table == row[i].table) {
-      word[next] = combine_words<kReduce, T>(word[i], word[next]);
-    } else {
-      reduce_into<kReduce, T>(x, p.span, at, word[i]);
-    }
-  }
+  scatter_atomic<u64, i64, /*Index=*/i32, /*kReduce=*/Reduce::kMul, /*T=*/c64, /*Update=*/c64,
+      /*kBytes=*/8, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_mul_c64_v1_i64_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = c64;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  Row<Count, Offset> row[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    row[i].number = lesser<Count>(first + i, p.lookup.rows - 1);
-    row[i].found = first + i < p.lookup.rows;
-  }
-  locate_rows(row, p.lookup);
-  Word<8> word[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    word[i] = load<8, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  }
-  follow_indices<i64>(row, indices, p.lookup, fault);
-
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    if (!row[i].found) continue;
-    const int next = lesser(i + 1, kRows - 1);
-    const Offset at = row[i].table + within.dst;
-    if (next > i && row[next].found && row[next].table == row[i].table) {
-      word[next] = combine_words<kReduce, T>(word[i], word[next]);
-    } else {
-      reduce_into<kReduce, T>(x, p.span, at, word[i]);
-    }
-  }
+  scatter_atomic<u32, i32, /*Index=*/i64, /*kReduce=*/Reduce::kMul, /*T=*/c64, /*Update=*/c64,
+      /*kBytes=*/8, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_mul_c64_v1_i64_r9_o64(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  using T = c64;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  Row<Count, Offset> row[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    row[i].number = lesser<Count>(first + i, p.lookup.rows - 1);
-    row[i].found = first + i < p.lookup.rows;
-  }
-  locate_rows(row, p.lookup);
-  Word<8> word[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    word[i] = load<8, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  }
-  follow_indices<i64>(row, indices, p.lookup, fault);
-
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    if (!row[i].found) continue;
-    const int next = lesser(i + 1, kRows - 1);
-    const Offset at = row[i].table + within.dst;
-    if (next > i && row[next].found && row[next].table == row[i].table) {
-      word[next] = combine_words<kReduce, T>(word[i], word[next]);
-    } else {
-      reduce_into<kReduce, T>(x, p.span, at, word[i]);
-    }
-  }
+  scatter_atomic<u64, i64, /*Index=*/i64, /*kReduce=*/Reduce::kMul, /*T=*/c64, /*Update=*/c64,
+      /*kBytes=*/8, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_mul_f16_v1_i32_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f16;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  Row<Count, Offset> row[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    row[i].number = lesser<Count>(first + i, p.lookup.rows - 1);
-    row[i].found = first + i < p.lookup.rows;
-  }
-  locate_rows(row, p.lookup);
-  Word<2> word[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    word[i] = load<2, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  }
-  follow_indices<i32>(row, indices, p.lookup, fault);
-
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    if (!row[i].found) continue;
-    const int next = lesser(i + 1, kRows - 1);
-    const Offset at = row[i].table + within.dst;
-    if (next > i && row[next].found && row[next].table == row[i].table) {
-      word[next] = combine_words<kReduce, T>(word[i], word[next]);
-    } else {
-      reduce_into<kReduce, T>(x, p.span, at, word[i]);
-    }
-  }
+  scatter_atomic<u32, i32, /*Index=*/i32, /*kReduce=*/Reduce::kMul, /*T=*/f16, /*Update=*/f16,
+      /*kBytes=*/2, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_mul_f16_v1_i32_r9_o64(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  using T = f16;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  Row<Count, Offset> row[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    row[i].number = lesser<Count>(first + i, p.lookup.rows - 1);
-    row[i].found = first + i < p.lookup.rows;
-  }
-  locate_rows(row, p.lookup);
-  Word<2> word[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    word[i] = load<2, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  }
-  follow_indices<i32>(row, indices, p.lookup, fault);
-
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    if (!row[i].found) continue;
-    const int next = lesser(i + 1, kRows - 1);
-    const Offset at = row[i].table + within.dst;
-    if (next > i && row[next].found && row[next].table == row[i].table) {
-      word[next] = combine_words<kReduce, T>(word[i], word[next]);
-    } else {
-      reduce_into<kReduce, T>(x, p.span, at, word[i]);
-    }
-  }
+  scatter_atomic<u64, i64, /*Index=*/i32, /*kReduce=*/Reduce::kMul, /*T=*/f16, /*Update=*/f16,
+      /*kBytes=*/2, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_mul_f16_v1_i64_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f16;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  Row<Count, Offset> row[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    row[i].number = lesser<Count>(first + i, p.lookup.rows - 1);
-    row[i].found = first + i < p.lookup.rows;
-  }
-  locate_rows(row, p.lookup);
-  Word<2> word[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    word[i] = load<2, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  }
-  follow_indices<i64>(row, indices, p.lookup, fault);
-
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    if (!row[i].found) continue;
-    const int next = lesser(i + 1, kRows - 1);
-    const Offset at = row[i].table + within.dst;
-    if (next > i && row[next].found && row[next].table == row[i].table) {
-      word[next] = combine_words<kReduce, T>(word[i], word[next]);
-    } else {
-      reduce_into<kReduce, T>(x, p.span, at, word[i]);
-    }
-  }
+  scatter_atomic<u32, i32, /*Index=*/i64, /*kReduce=*/Reduce::kMul, /*T=*/f16, /*Update=*/f16,
+      /*kBytes=*/2, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_mul_f16_v1_i64_r9_o64(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  using T = f16;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  Row<Count, Offset> row[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    row[i].number = lesser<Count>(first + i, p.lookup.rows - 1);
-    row[i].found = first + i < p.lookup.rows;
-  }
-  locate_rows(row, p.lookup);
-  Word<2> word[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    word[i] = load<2, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  }
-  follow_indices<i64>(row, indices, p.lookup, fault);
-
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    if (!row[i].found) continue;
-    const int next = lesser(i + 1, kRows - 1);
-    const Offset at = row[i].table + within.dst;
-    if (next > i && row[next].found && row[next].table == row[i].table) {
-      word[next] = combine_words<kReduce, T>(word[i], word[next]);
-    } else {
-      reduce_into<kReduce, T>(x, p.span, at, word[i]);
-    }
-  }
+  scatter_atomic<u64, i64, /*Index=*/i64, /*kReduce=*/Reduce::kMul, /*T=*/f16, /*Update=*/f16,
+      /*kBytes=*/2, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_mul_f32_v1_i32_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f32;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  Row<Count, Offset> row[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    row[i].number = lesser<Count>(first + i, p.lookup.rows - 1);
-    row[i].found = first + i < p.lookup.rows;
-  }
-  locate_rows(row, p.lookup);
-  Word<4> word[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    word[i] = load<4, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  }
-  follow_indices<i32>(row, indices, p.lookup, fault);
-
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    if (!row[i].found) continue;
-    const int next = lesser(i + 1, kRows - 1);
-    const Offset at = row[i].table + within.dst;
-    if (next > i && row[next].found && row[next].table == row[i].table) {
-      word[next] = combine_words<kReduce, T>(word[i], word[next]);
-    } else {
-      reduce_into<kReduce, T>(x, p.span, at, word[i]);
-    }
-  }
+  scatter_atomic<u32, i32, /*Index=*/i32, /*kReduce=*/Reduce::kMul, /*T=*/f32, /*Update=*/f32,
+      /*kBytes=*/4, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_mul_f32_v1_i32_r9_o64(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  using T = f32;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  Row<Count, Offset> row[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    row[i].number = lesser<Count>(first + i, p.lookup.rows - 1);
-    row[i].found = first + i < p.lookup.rows;
-  }
-  locate_rows(row, p.lookup);
-  Word<4> word[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    word[i] = load<4, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  }
-  follow_indices<i32>(row, indices, p.lookup, fault);
-
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    if (!row[i].found) continue;
-    const int next = lesser(i + 1, kRows - 1);
-    const Offset at = row[i].table + within.dst;
-    if (next > i && row[next].found && row[next].table == row[i].table) {
-      word[next] = combine_words<kReduce, T>(word[i], word[next]);
-    } else {
-      reduce_into<kReduce, T>(x, p.span, at, word[i]);
-    }
-  }
+  scatter_atomic<u64, i64, /*Index=*/i32, /*kReduce=*/Reduce::kMul, /*T=*/f32, /*Update=*/f32,
+      /*kBytes=*/4, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_mul_f32_v1_i64_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f32;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  Row<Count, Offset> row[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    row[i].number = lesser<Count>(first + i, p.lookup.rows - 1);
-    row[i].found = first + i < p.lookup.rows;
-  }
-  locate_rows(row, p.lookup);
-  Word<4> word[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    word[i] = load<4, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  }
-  follow_indices<i64>(row, indices, p.lookup, fault);
-
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    if (!row[i].found) continue;
-    const int next = lesser(i + 1, kRows - 1);
-    const Offset at = row[i].table + within.dst;
-    if (next > i && row[next].found && row[next].table == row[i].table) {
-      word[next] = combine_words<kReduce, T>(word[i], word[next]);
-    } else {
-      reduce_into<kReduce, T>(x, p.span, at, word[i]);
-    }
-  }
+  scatter_atomic<u32, i32, /*Index=*/i64, /*kReduce=*/Reduce::kMul, /*T=*/f32, /*Update=*/f32,
+      /*kBytes=*/4, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_mul_f32_v1_i64_r9_o64(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  using T = f32;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  Row<Count, Offset> row[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    row[i].number = lesser<Count>(first + i, p.lookup.rows - 1);
-    row[i].found = first + i < p.lookup.rows;
-  }
-  locate_rows(row, p.lookup);
-  Word<4> word[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    word[i] = load<4, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  }
-  follow_indices<i64>(row, indices, p.lookup, fault);
-
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    if (!row[i].found) continue;
-    const int next = lesser(i + 1, kRows - 1);
-    const Offset at = row[i].table + within.dst;
-    if (next > i && row[next].found && row[next].table == row[i].table) {
-      word[next] = combine_words<kReduce, T>(word[i], word[next]);
-    } else {
-      reduce_into<kReduce, T>(x, p.span, at, word[i]);
-    }
-  }
+  scatter_atomic<u64, i64, /*Index=*/i64, /*kReduce=*/Reduce::kMul, /*T=*/f32, /*Update=*/f32,
+      /*kBytes=*/4, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_mul_f64_v1_i32_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f64;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  Row<Count, Offset> row[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    row[i].number = lesser<Count>(first + i, p.lookup.rows - 1);
-    row[i].found = first + i < p.lookup.rows;
-  }
-  locate_rows(row, p.lookup);
-  Word<8> word[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    word[i] = load<8, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  }
-  follow_indices<i32>(row, indices, p.lookup, fault);
-
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    if (!row[i].found) continue;
-    const int next = lesser(i + 1, kRows - 1);
-    const Offset at = row[i].table + within.dst;
-    if (next > i && row[next].found && row[next].table == row[i].table) {
-      word[next] = combine_words<kReduce, T>(word[i], word[next]);
-    } else {
-      reduce_into<kReduce, T>(x, p.span, at, word[i]);
-    }
-  }
+  scatter_atomic<u32, i32, /*Index=*/i32, /*kReduce=*/Reduce::kMul, /*T=*/f64, /*Update=*/f64,
+      /*kBytes=*/8, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_mul_f64_v1_i32_r9_o64(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  using T = f64;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  Row<Count, Offset> row[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    row[i].number = lesser<Count>(first + i, p.lookup.rows - 1);
-    row[i].found = first + i < p.lookup.rows;
-  }
-  locate_rows(row, p.lookup);
-  Word<8> word[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    word[i] = load<8, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  }
-  follow_indices<i32>(row, indices, p.lookup, fault);
-
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    if (!row[i].found) continue;
-    const int next = lesser(i + 1, kRows - 1);
-    const Offset at = row[i].table + within.dst;
-    if (next > i && row[next].found && row[next].table == row[i].table) {
-      word[next] = combine_words<kReduce, T>(word[i], word[next]);
-    } else {
-      reduce_into<kReduce, T>(x, p.span, at, word[i]);
-    }
-  }
+  scatter_atomic<u64, i64, /*Index=*/i32, /*kReduce=*/Reduce::kMul, /*T=*/f64, /*Update=*/f64,
+      /*kBytes=*/8, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_mul_f64_v1_i64_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f64;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  Row<Count, Offset> row[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    row[i].number = lesser<Count>(first + i, p.lookup.rows - 1);
-    row[i].found = first + i < p.lookup.rows;
-  }
-  locate_rows(row, p.lookup);
-  Word<8> word[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    word[i] = load<8, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  }
-  follow_indices<i64>(row, indices, p.lookup, fault);
-
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    if (!row[i].found) continue;
-    const int next = lesser(i + 1, kRows - 1);
-    const Offset at = row[i].table + within.dst;
-    if (next > i && row[next].found && row[next].table == row[i].table) {
-      word[next] = combine_words<kReduce, T>(word[i], word[next]);
-    } else {
-      reduce_into<kReduce, T>(x, p.span, at, word[i]);
-    }
-  }
+  scatter_atomic<u32, i32, /*Index=*/i64, /*kReduce=*/Reduce::kMul, /*T=*/f64, /*Update=*/f64,
+      /*kBytes=*/8, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_mul_f64_v1_i64_r9_o64(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o64 p) {
-  using Count = u64;
-  using Offset = i64;
-  using T = f64;
-  constexpr Reduce kReduce = Reduce::kMul;
-  constexpr int kRows = 2;
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  Row<Count, Offset> row[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    row[i].number = lesser<Count>(first + i, p.lookup.rows - 1);
-    row[i].found = first + i < p.lookup.rows;
-  }
-  locate_rows(row, p.lookup);
-  Word<8> word[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    word[i] = load<8, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  }
-  follow_indices<i64>(row, indices, p.lookup, fault);
-
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    if (!row[i].found) continue;
-    const int next = lesser(i + 1, kRows - 1);
-    const Offset at = row[i].table + within.dst;
-    if (next > i && row[next].found && row[next].table == row[i].table) {
-      word[next] = combine_words<kReduce, T>(word[i], word[next]);
-    } else {
-      reduce_into<kReduce, T>(x, p.span, at, word[i]);
-    }
-  }
+  scatter_atomic<u64, i64, /*Index=*/i64, /*kReduce=*/Reduce::kMul, /*T=*/f64, /*Update=*/f64,
+      /*kBytes=*/8, /*kRows=*/2, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
 }
 
 }  // namespace stridegen

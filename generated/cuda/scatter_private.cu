@@ -2,94 +2,33 @@
 // Strides, offsets and spans are in bytes. Grids and blocks are one-dimensional.
 #include "stridegen/atomics.h"
 #include "stridegen/lookup.h"
+#include "stridegen/params.h"
 
 namespace stridegen {
-
-struct Span32 {
-  i32 begin;
-  i32 end;
-};
-
-struct Divisor32 {
-  u32 value;
-  u32 magic;  // 2^(bits + shift) / value + 1, less 2^bits
-  u32 shift;  // log2(value), rounded up
-};
-
-struct Axis32 {
-  Divisor32 extent;
-  i32 src_stride;
-  i32 dst_stride;
-};
-
-struct Slice_r1_o32 {
-  Divisor32 words;
-  u32 rank;
-  Axis32 axes[1];  // innermost first
-};
-
-struct RowAxis32 {
-  Divisor32 extent;
-  i32 tuple_stride;  // in indices
-  i32 slice_stride;  // in the result or the updates
-  i32 table_stride;  // in x; 0 but for batch axes
-};
-
-struct IndexedAxis32 {
-  u32 extent;
-  i32 stride;
-};
-
-struct Lookup_r1_o32 {
-  u32 rows;  // how many index tuples there are
-  u32 depth;  // indices in a tuple
-  i32 tuple_step;  // from one of them to the next
-  u32 bounds;  // a value of Bounds
-  u32 first_axis;  // of x that is indexed, for reports
-  u32 row_rank;
-  RowAxis32 row_axes[1];  // innermost first
-  IndexedAxis32 indexed[9];
-};
-
-struct PrivateParams_r1_o32 {
-  u32 items;  // of the updates
-  u32 cells;  // the items of x, in C order
-  u32 copies;  // of each cell; a power of two
-  Span32 span;  // the bytes of x that may be touched
-  u32 cell_rank;
-  Axis32 cell_axes[1];  // from a cell's number to x
-  Slice_r1_o32 slice;
-  Lookup_r1_o32 lookup;
-};
 
 // Scatters many updates into a small x, where global atomics would queue on a few
 // addresses. Each block reduces into copies of x in shared memory, and adds them to x
 // once. The copies of a cell lie side by side and a lane keeps to its own, so with 32 of
 // them a warp never meets itself in a bank. The lookup's strides count cells, not bytes.
-extern "C" __global__ void STRIDEGEN_BOUNDS(256, 5) scatter_private_add_bf16_v1_i32_r1_o32(
-    char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
-    const __grid_constant__ PrivateParams_r1_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = bf16;
-  using Update = bf16;
-  using Cell = f32;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kItems = 4, kCell = sizeof(Cell);
-  alignas(16) __shared__ char shared[40960];
+template <typename Count, typename Offset, typename Index, Reduce kReduce, typename T, typename Update,
+          typename Cell, int kItems, int kSharedBytes, int kThreads, typename Params>
+STRIDEGEN_BODY void scatter_private(char* x, const char* updates, const char* indices, char* fault,
+                                    const Params& p) {
+  constexpr int kCell = sizeof(Cell);
+  alignas(16) __shared__ char shared[kSharedBytes];
   const Word<kCell> nothing = bit_cast<Word<kCell>>(identity<kReduce, Cell>());
-  for (u32 n = threadIdx.x; n < p.cells * p.copies; n += 256) store_shared(shared, n * kCell, nothing);
+  for (u32 n = threadIdx.x; n < p.cells * p.copies; n += kThreads) store_shared(shared, n * kCell, nothing);
   __syncthreads();
 
   const u32 copy = threadIdx.x & (p.copies - 1);
-  const Count step = Count(gridDim.x) * (kItems * 256);
-  for (Count first = first_of_thread<Count, kItems>(); first < p.items; first += step) {
+  const Count step = Count(gridDim.x) * (kItems * kThreads);
+  for (Count first = first_of_thread<Count, kItems, kThreads>(); first < p.items; first += step) {
     Row<Count, Offset> row[kItems];
     Place<Count, Offset> within[kItems];
 #pragma unroll
     for (int i = 0; i < kItems; ++i) {
-      row[i].number = lesser<Count>(first + i * 256, p.items - 1);
-      row[i].found = first + i * 256 < p.items;
+      row[i].number = lesser<Count>(first + i * kThreads, p.items - 1);
+      row[i].found = first + i * kThreads < p.items;
     }
     if (p.slice.words.value > 1) {
 #pragma unroll
@@ -100,7 +39,7 @@ extern "C" __global__ void STRIDEGEN_BOUNDS(256, 5) scatter_private_add_bf16_v1_
     Word<sizeof(Update)> update[kItems];
 #pragma unroll
     for (int i = 0; i < kItems; ++i) update[i] = load<sizeof(Update)>(updates + (row[i].slice + within[i].src));
-    follow_indices<i32>(row, indices, p.lookup, fault);
+    follow_indices<Index>(row, indices, p.lookup, fault);
 #pragma unroll
     for (int i = 0; i < kItems; ++i) {
       if (!row[i].found) continue;
@@ -111,7 +50,7 @@ extern "C" __global__ void STRIDEGEN_BOUNDS(256, 5) scatter_private_add_bf16_v1_
   }
   __syncthreads();
 
-  for (u32 cell = threadIdx.x; cell < p.cells; cell += 256) {
+  for (u32 cell = threadIdx.x; cell < p.cells; cell += kThreads) {
     Cell total = identity<kReduce, Cell>();
     for (u32 n = 0; n < p.copies; ++n) {
       // Each lane starts at another copy, and so in another bank.
@@ -122,644 +61,90 @@ extern "C" __global__ void STRIDEGEN_BOUNDS(256, 5) scatter_private_add_bf16_v1_
     const Offset at = place_of<Count, Offset>(cell, p.cell_axes, p.cell_rank).dst;
     reduce_into<kReduce, T>(x, p.span, at, bit_cast<Word<sizeof(T)>>(convert<T>(total)));
   }
+}
+
+extern "C" __global__ void STRIDEGEN_BOUNDS(256, 5) scatter_private_add_bf16_v1_i32_r1_o32(
+    char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
+    const __grid_constant__ PrivateParams_r1_o32 p) {
+  scatter_private<u32, i32, /*Index=*/i32, /*kReduce=*/Reduce::kAdd, /*T=*/bf16, /*Update=*/bf16,
+      /*Cell=*/f32, /*kItems=*/4, /*kSharedBytes=*/40960, /*kThreads=*/256>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 5) scatter_private_add_bf16_v1_i64_r1_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ PrivateParams_r1_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = bf16;
-  using Update = bf16;
-  using Cell = f32;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kItems = 4, kCell = sizeof(Cell);
-  alignas(16) __shared__ char shared[40960];
-  const Word<kCell> nothing = bit_cast<Word<kCell>>(identity<kReduce, Cell>());
-  for (u32 n = threadIdx.x; n < p.cells * p.copies; n += 256) store_shared(shared, n * kCell, nothing);
-  __syncthreads();
-
-  const u32 copy = threadIdx.x & (p.copies - 1);
-  const Count step = Count(gridDim.x) * (kItems * 256);
-  for (Count first = first_of_thread<Count, kItems>(); first < p.items; first += step) {
-    Row<Count, Offset> row[kItems];
-    Place<Count, Offset> within[kItems];
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      row[i].number = lesser<Count>(first + i * 256, p.items - 1);
-      row[i].found = first + i * 256 < p.items;
-    }
-    if (p.slice.words.value > 1) {
-#pragma unroll
-      for (int i = 0; i < kItems; ++i) within[i].rest = peel(row[i].number, p.slice.words);
-      locate(within, p.slice.axes, p.slice.rank);
-    }
-    locate_rows(row, p.lookup);
-    Word<sizeof(Update)> update[kItems];
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) update[i] = load<sizeof(Update)>(updates + (row[i].slice + within[i].src));
-    follow_indices<i64>(row, indices, p.lookup, fault);
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      if (!row[i].found) continue;
-      const int at = (u32(row[i].table + within[i].dst) * p.copies + copy) * kCell;
-      STRIDEGEN_CHECK_SHARED(shared, at, kCell);
-      reduce_item<kReduce>(reinterpret_cast<Cell*>(shared + at), convert<Cell>(convert<T>(item<Update>(update[i], 0))));
-    }
-  }
-  __syncthreads();
-
-  for (u32 cell = threadIdx.x; cell < p.cells; cell += 256) {
-    Cell total = identity<kReduce, Cell>();
-    for (u32 n = 0; n < p.copies; ++n) {
-      // Each lane starts at another copy, and so in another bank.
-      const int at = (cell * p.copies + ((n + cell) & (p.copies - 1))) * kCell;
-      total = combine<kReduce>(total, item<Cell>(load_shared<kCell>(shared, at), 0));
-    }
-    if (bit_cast<Bits<kCell>>(total) == bit_cast<Bits<kCell>>(nothing)) continue;
-    const Offset at = place_of<Count, Offset>(cell, p.cell_axes, p.cell_rank).dst;
-    reduce_into<kReduce, T>(x, p.span, at, bit_cast<Word<sizeof(T)>>(convert<T>(total)));
-  }
+  scatter_private<u32, i32, /*Index=*/i64, /*kReduce=*/Reduce::kAdd, /*T=*/bf16, /*Update=*/bf16,
+      /*Cell=*/f32, /*kItems=*/4, /*kSharedBytes=*/40960, /*kThreads=*/256>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 5) scatter_private_add_f16_v1_i32_r1_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ PrivateParams_r1_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f16;
-  using Update = f16;
-  using Cell = f32;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kItems = 4, kCell = sizeof(Cell);
-  alignas(16) __shared__ char shared[40960];
-  const Word<kCell> nothing = bit_cast<Word<kCell>>(identity<kReduce, Cell>());
-  for (u32 n = threadIdx.x; n < p.cells * p.copies; n += 256) store_shared(shared, n * kCell, nothing);
-  __syncthreads();
-
-  const u32 copy = threadIdx.x & (p.copies - 1);
-  const Count step = Count(gridDim.x) * (kItems * 256);
-  for (Count first = first_of_thread<Count, kItems>(); first < p.items; first += step) {
-    Row<Count, Offset> row[kItems];
-    Place<Count, Offset> within[kItems];
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      row[i].number = lesser<Count>(first + i * 256, p.items - 1);
-      row[i].found = first + i * 256 < p.items;
-    }
-    if (p.slice.words.value > 1) {
-#pragma unroll
-      for (int i = 0; i < kItems; ++i) within[i].rest = peel(row[i].number, p.slice.words);
-      locate(within, p.slice.axes, p.slice.rank);
-    }
-    locate_rows(row, p.lookup);
-    Word<sizeof(Update)> update[kItems];
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) update[i] = load<sizeof(Update)>(updates + (row[i].slice + within[i].src));
-    follow_indices<i32>(row, indices, p.lookup, fault);
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      if (!row[i].found) continue;
-      const int at = (u32(row[i].table + within[i].dst) * p.copies + copy) * kCell;
-      STRIDEGEN_CHECK_SHARED(shared, at, kCell);
-      reduce_item<kReduce>(reinterpret_cast<Cell*>(shared + at), convert<Cell>(convert<T>(item<Update>(update[i], 0))));
-    }
-  }
-  __syncthreads();
-
-  for (u32 cell = threadIdx.x; cell < p.cells; cell += 256) {
-    Cell total = identity<kReduce, Cell>();
-    for (u32 n = 0; n < p.copies; ++n) {
-      // Each lane starts at another copy, and so in another bank.
-      const int at = (cell * p.copies + ((n + cell) & (p.copies - 1))) * kCell;
-      total = combine<kReduce>(total, item<Cell>(load_shared<kCell>(shared, at), 0));
-    }
-    if (bit_cast<Bits<kCell>>(total) == bit_cast<Bits<kCell>>(nothing)) continue;
-    const Offset at = place_of<Count, Offset>(cell, p.cell_axes, p.cell_rank).dst;
-    reduce_into<kReduce, T>(x, p.span, at, bit_cast<Word<sizeof(T)>>(convert<T>(total)));
-  }
+  scatter_private<u32, i32, /*Index=*/i32, /*kReduce=*/Reduce::kAdd, /*T=*/f16, /*Update=*/f16,
+      /*Cell=*/f32, /*kItems=*/4, /*kSharedBytes=*/40960, /*kThreads=*/256>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 5) scatter_private_add_f16_v1_i64_r1_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ PrivateParams_r1_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f16;
-  using Update = f16;
-  using Cell = f32;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kItems = 4, kCell = sizeof(Cell);
-  alignas(16) __shared__ char shared[40960];
-  const Word<kCell> nothing = bit_cast<Word<kCell>>(identity<kReduce, Cell>());
-  for (u32 n = threadIdx.x; n < p.cells * p.copies; n += 256) store_shared(shared, n * kCell, nothing);
-  __syncthreads();
-
-  const u32 copy = threadIdx.x & (p.copies - 1);
-  const Count step = Count(gridDim.x) * (kItems * 256);
-  for (Count first = first_of_thread<Count, kItems>(); first < p.items; first += step) {
-    Row<Count, Offset> row[kItems];
-    Place<Count, Offset> within[kItems];
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      row[i].number = lesser<Count>(first + i * 256, p.items - 1);
-      row[i].found = first + i * 256 < p.items;
-    }
-    if (p.slice.words.value > 1) {
-#pragma unroll
-      for (int i = 0; i < kItems; ++i) within[i].rest = peel(row[i].number, p.slice.words);
-      locate(within, p.slice.axes, p.slice.rank);
-    }
-    locate_rows(row, p.lookup);
-    Word<sizeof(Update)> update[kItems];
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) update[i] = load<sizeof(Update)>(updates + (row[i].slice + within[i].src));
-    follow_indices<i64>(row, indices, p.lookup, fault);
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      if (!row[i].found) continue;
-      const int at = (u32(row[i].table + within[i].dst) * p.copies + copy) * kCell;
-      STRIDEGEN_CHECK_SHARED(shared, at, kCell);
-      reduce_item<kReduce>(reinterpret_cast<Cell*>(shared + at), convert<Cell>(convert<T>(item<Update>(update[i], 0))));
-    }
-  }
-  __syncthreads();
-
-  for (u32 cell = threadIdx.x; cell < p.cells; cell += 256) {
-    Cell total = identity<kReduce, Cell>();
-    for (u32 n = 0; n < p.copies; ++n) {
-      // Each lane starts at another copy, and so in another bank.
-      const int at = (cell * p.copies + ((n + cell) & (p.copies - 1))) * kCell;
-      total = combine<kReduce>(total, item<Cell>(load_shared<kCell>(shared, at), 0));
-    }
-    if (bit_cast<Bits<kCell>>(total) == bit_cast<Bits<kCell>>(nothing)) continue;
-    const Offset at = place_of<Count, Offset>(cell, p.cell_axes, p.cell_rank).dst;
-    reduce_into<kReduce, T>(x, p.span, at, bit_cast<Word<sizeof(T)>>(convert<T>(total)));
-  }
+  scatter_private<u32, i32, /*Index=*/i64, /*kReduce=*/Reduce::kAdd, /*T=*/f16, /*Update=*/f16,
+      /*Cell=*/f32, /*kItems=*/4, /*kSharedBytes=*/40960, /*kThreads=*/256>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 5) scatter_private_add_f32_v1_i32_r1_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ PrivateParams_r1_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f32;
-  using Update = f32;
-  using Cell = f32;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kItems = 4, kCell = sizeof(Cell);
-  alignas(16) __shared__ char shared[40960];
-  const Word<kCell> nothing = bit_cast<Word<kCell>>(identity<kReduce, Cell>());
-  for (u32 n = threadIdx.x; n < p.cells * p.copies; n += 256) store_shared(shared, n * kCell, nothing);
-  __syncthreads();
-
-  const u32 copy = threadIdx.x & (p.copies - 1);
-  const Count step = Count(gridDim.x) * (kItems * 256);
-  for (Count first = first_of_thread<Count, kItems>(); first < p.items; first += step) {
-    Row<Count, Offset> row[kItems];
-    Place<Count, Offset> within[kItems];
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      row[i].number = lesser<Count>(first + i * 256, p.items - 1);
-      row[i].found = first + i * 256 < p.items;
-    }
-    if (p.slice.words.value > 1) {
-#pragma unroll
-      for (int i = 0; i < kItems; ++i) within[i].rest = peel(row[i].number, p.slice.words);
-      locate(within, p.slice.axes, p.slice.rank);
-    }
-    locate_rows(row, p.lookup);
-    Word<sizeof(Update)> update[kItems];
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) update[i] = load<sizeof(Update)>(updates + (row[i].slice + within[i].src));
-    follow_indices<i32>(row, indices, p.lookup, fault);
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      if (!row[i].found) continue;
-      const int at = (u32(row[i].table + within[i].dst) * p.copies + copy) * kCell;
-      STRIDEGEN_CHECK_SHARED(shared, at, kCell);
-      reduce_item<kReduce>(reinterpret_cast<Cell*>(shared + at), convert<Cell>(convert<T>(item<Update>(update[i], 0))));
-    }
-  }
-  __syncthreads();
-
-  for (u32 cell = threadIdx.x; cell < p.cells; cell += 256) {
-    Cell total = identity<kReduce, Cell>();
-    for (u32 n = 0; n < p.copies; ++n) {
-      // Each lane starts at another copy, and so in another bank.
-      const int at = (cell * p.copies + ((n + cell) & (p.copies - 1))) * kCell;
-      total = combine<kReduce>(total, item<Cell>(load_shared<kCell>(shared, at), 0));
-    }
-    if (bit_cast<Bits<kCell>>(total) == bit_cast<Bits<kCell>>(nothing)) continue;
-    const Offset at = place_of<Count, Offset>(cell, p.cell_axes, p.cell_rank).dst;
-    reduce_into<kReduce, T>(x, p.span, at, bit_cast<Word<sizeof(T)>>(convert<T>(total)));
-  }
+  scatter_private<u32, i32, /*Index=*/i32, /*kReduce=*/Reduce::kAdd, /*T=*/f32, /*Update=*/f32,
+      /*Cell=*/f32, /*kItems=*/4, /*kSharedBytes=*/40960, /*kThreads=*/256>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 5) scatter_private_add_f32_v1_i64_r1_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ PrivateParams_r1_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f32;
-  using Update = f32;
-  using Cell = f32;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kItems = 4, kCell = sizeof(Cell);
-  alignas(16) __shared__ char shared[40960];
-  const Word<kCell> nothing = bit_cast<Word<kCell>>(identity<kReduce, Cell>());
-  for (u32 n = threadIdx.x; n < p.cells * p.copies; n += 256) store_shared(shared, n * kCell, nothing);
-  __syncthreads();
-
-  const u32 copy = threadIdx.x & (p.copies - 1);
-  const Count step = Count(gridDim.x) * (kItems * 256);
-  for (Count first = first_of_thread<Count, kItems>(); first < p.items; first += step) {
-    Row<Count, Offset> row[kItems];
-    Place<Count, Offset> within[kItems];
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      row[i].number = lesser<Count>(first + i * 256, p.items - 1);
-      row[i].found = first + i * 256 < p.items;
-    }
-    if (p.slice.words.value > 1) {
-#pragma unroll
-      for (int i = 0; i < kItems; ++i) within[i].rest = peel(row[i].number, p.slice.words);
-      locate(within, p.slice.axes, p.slice.rank);
-    }
-    locate_rows(row, p.lookup);
-    Word<sizeof(Update)> update[kItems];
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) update[i] = load<sizeof(Update)>(updates + (row[i].slice + within[i].src));
-    follow_indices<i64>(row, indices, p.lookup, fault);
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      if (!row[i].found) continue;
-      const int at = (u32(row[i].table + within[i].dst) * p.copies + copy) * kCell;
-      STRIDEGEN_CHECK_SHARED(shared, at, kCell);
-      reduce_item<kReduce>(reinterpret_cast<Cell*>(shared + at), convert<Cell>(convert<T>(item<Update>(update[i], 0))));
-    }
-  }
-  __syncthreads();
-
-  for (u32 cell = threadIdx.x; cell < p.cells; cell += 256) {
-    Cell total = identity<kReduce, Cell>();
-    for (u32 n = 0; n < p.copies; ++n) {
-      // Each lane starts at another copy, and so in another bank.
-      const int at = (cell * p.copies + ((n + cell) & (p.copies - 1))) * kCell;
-      total = combine<kReduce>(total, item<Cell>(load_shared<kCell>(shared, at), 0));
-    }
-    if (bit_cast<Bits<kCell>>(total) == bit_cast<Bits<kCell>>(nothing)) continue;
-    const Offset at = place_of<Count, Offset>(cell, p.cell_axes, p.cell_rank).dst;
-    reduce_into<kReduce, T>(x, p.span, at, bit_cast<Word<sizeof(T)>>(convert<T>(total)));
-  }
+  scatter_private<u32, i32, /*Index=*/i64, /*kReduce=*/Reduce::kAdd, /*T=*/f32, /*Update=*/f32,
+      /*Cell=*/f32, /*kItems=*/4, /*kSharedBytes=*/40960, /*kThreads=*/256>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 5) scatter_private_add_f64_v1_i32_r1_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ PrivateParams_r1_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f64;
-  using Update = f64;
-  using Cell = f64;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kItems = 4, kCell = sizeof(Cell);
-  alignas(16) __shared__ char shared[40960];
-  const Word<kCell> nothing = bit_cast<Word<kCell>>(identity<kReduce, Cell>());
-  for (u32 n = threadIdx.x; n < p.cells * p.copies; n += 256) store_shared(shared, n * kCell, nothing);
-  __syncthreads();
-
-  const u32 copy = threadIdx.x & (p.copies - 1);
-  const Count step = Count(gridDim.x) * (kItems * 256);
-  for (Count first = first_of_thread<Count, kItems>(); first < p.items; first += step) {
-    Row<Count, Offset> row[kItems];
-    Place<Count, Offset> within[kItems];
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      row[i].number = lesser<Count>(first + i * 256, p.items - 1);
-      row[i].found = first + i * 256 < p.items;
-    }
-    if (p.slice.words.value > 1) {
-#pragma unroll
-      for (int i = 0; i < kItems; ++i) within[i].rest = peel(row[i].number, p.slice.words);
-      locate(within, p.slice.axes, p.slice.rank);
-    }
-    locate_rows(row, p.lookup);
-    Word<sizeof(Update)> update[kItems];
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) update[i] = load<sizeof(Update)>(updates + (row[i].slice + within[i].src));
-    follow_indices<i32>(row, indices, p.lookup, fault);
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      if (!row[i].found) continue;
-      const int at = (u32(row[i].table + within[i].dst) * p.copies + copy) * kCell;
-      STRIDEGEN_CHECK_SHARED(shared, at, kCell);
-      reduce_item<kReduce>(reinterpret_cast<Cell*>(shared + at), convert<Cell>(convert<T>(item<Update>(update[i], 0))));
-    }
-  }
-  __syncthreads();
-
-  for (u32 cell = threadIdx.x; cell < p.cells; cell += 256) {
-    Cell total = identity<kReduce, Cell>();
-    for (u32 n = 0; n < p.copies; ++n) {
-      // Each lane starts at another copy, and so in another bank.
-      const int at = (cell * p.copies + ((n + cell) & (p.copies - 1))) * kCell;
-      total = combine<kReduce>(total, item<Cell>(load_shared<kCell>(shared, at), 0));
-    }
-    if (bit_cast<Bits<kCell>>(total) == bit_cast<Bits<kCell>>(nothing)) continue;
-    const Offset at = place_of<Count, Offset>(cell, p.cell_axes, p.cell_rank).dst;
-    reduce_into<kReduce, T>(x, p.span, at, bit_cast<Word<sizeof(T)>>(convert<T>(total)));
-  }
+  scatter_private<u32, i32, /*Index=*/i32, /*kReduce=*/Reduce::kAdd, /*T=*/f64, /*Update=*/f64,
+      /*Cell=*/f64, /*kItems=*/4, /*kSharedBytes=*/40960, /*kThreads=*/256>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 5) scatter_private_add_f64_v1_i64_r1_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ PrivateParams_r1_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f64;
-  using Update = f64;
-  using Cell = f64;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kItems = 4, kCell = sizeof(Cell);
-  alignas(16) __shared__ char shared[40960];
-  const Word<kCell> nothing = bit_cast<Word<kCell>>(identity<kReduce, Cell>());
-  for (u32 n = threadIdx.x; n < p.cells * p.copies; n += 256) store_shared(shared, n * kCell, nothing);
-  __syncthreads();
-
-  const u32 copy = threadIdx.x & (p.copies - 1);
-  const Count step = Count(gridDim.x) * (kItems * 256);
-  for (Count first = first_of_thread<Count, kItems>(); first < p.items; first += step) {
-    Row<Count, Offset> row[kItems];
-    Place<Count, Offset> within[kItems];
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      row[i].number = lesser<Count>(first + i * 256, p.items - 1);
-      row[i].found = first + i * 256 < p.items;
-    }
-    if (p.slice.words.value > 1) {
-#pragma unroll
-      for (int i = 0; i < kItems; ++i) within[i].rest = peel(row[i].number, p.slice.words);
-      locate(within, p.slice.axes, p.slice.rank);
-    }
-    locate_rows(row, p.lookup);
-    Word<sizeof(Update)> update[kItems];
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) update[i] = load<sizeof(Update)>(updates + (row[i].slice + within[i].src));
-    follow_indices<i64>(row, indices, p.lookup, fault);
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      if (!row[i].found) continue;
-      const int at = (u32(row[i].table + within[i].dst) * p.copies + copy) * kCell;
-      STRIDEGEN_CHECK_SHARED(shared, at, kCell);
-      reduce_item<kReduce>(reinterpret_cast<Cell*>(shared + at), convert<Cell>(convert<T>(item<Update>(update[i], 0))));
-    }
-  }
-  __syncthreads();
-
-  for (u32 cell = threadIdx.x; cell < p.cells; cell += 256) {
-    Cell total = identity<kReduce, Cell>();
-    for (u32 n = 0; n < p.copies; ++n) {
-      // Each lane starts at another copy, and so in another bank.
-      const int at = (cell * p.copies + ((n + cell) & (p.copies - 1))) * kCell;
-      total = combine<kReduce>(total, item<Cell>(load_shared<kCell>(shared, at), 0));
-    }
-    if (bit_cast<Bits<kCell>>(total) == bit_cast<Bits<kCell>>(nothing)) continue;
-    const Offset at = place_of<Count, Offset>(cell, p.cell_axes, p.cell_rank).dst;
-    reduce_into<kReduce, T>(x, p.span, at, bit_cast<Word<sizeof(T)>>(convert<T>(total)));
-  }
+  scatter_private<u32, i32, /*Index=*/i64, /*kReduce=*/Reduce::kAdd, /*T=*/f64, /*Update=*/f64,
+      /*Cell=*/f64, /*kItems=*/4, /*kSharedBytes=*/40960, /*kThreads=*/256>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 5) scatter_private_add_u32_v1_i32_r1_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ PrivateParams_r1_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = u32;
-  using Update = u32;
-  using Cell = u32;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kItems = 4, kCell = sizeof(Cell);
-  alignas(16) __shared__ char shared[40960];
-  const Word<kCell> nothing = bit_cast<Word<kCell>>(identity<kReduce, Cell>());
-  for (u32 n = threadIdx.x; n < p.cells * p.copies; n += 256) store_shared(shared, n * kCell, nothing);
-  __syncthreads();
-
-  const u32 copy = threadIdx.x & (p.copies - 1);
-  const Count step = Count(gridDim.x) * (kItems * 256);
-  for (Count first = first_of_thread<Count, kItems>(); first < p.items; first += step) {
-    Row<Count, Offset> row[kItems];
-    Place<Count, Offset> within[kItems];
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      row[i].number = lesser<Count>(first + i * 256, p.items - 1);
-      row[i].found = first + i * 256 < p.items;
-    }
-    if (p.slice.words.value > 1) {
-#pragma unroll
-      for (int i = 0; i < kItems; ++i) within[i].rest = peel(row[i].number, p.slice.words);
-      locate(within, p.slice.axes, p.slice.rank);
-    }
-    locate_rows(row, p.lookup);
-    Word<sizeof(Update)> update[kItems];
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) update[i] = load<sizeof(Update)>(updates + (row[i].slice + within[i].src));
-    follow_indices<i32>(row, indices, p.lookup, fault);
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      if (!row[i].found) continue;
-      const int at = (u32(row[i].table + within[i].dst) * p.copies + copy) * kCell;
-      STRIDEGEN_CHECK_SHARED(shared, at, kCell);
-      reduce_item<kReduce>(reinterpret_cast<Cell*>(shared + at), convert<Cell>(convert<T>(item<Update>(update[i], 0))));
-    }
-  }
-  __syncthreads();
-
-  for (u32 cell = threadIdx.x; cell < p.cells; cell += 256) {
-    Cell total = identity<kReduce, Cell>();
-    for (u32 n = 0; n < p.copies; ++n) {
-      // Each lane starts at another copy, and so in another bank.
-      const int at = (cell * p.copies + ((n + cell) & (p.copies - 1))) * kCell;
-      total = combine<kReduce>(total, item<Cell>(load_shared<kCell>(shared, at), 0));
-    }
-    if (bit_cast<Bits<kCell>>(total) == bit_cast<Bits<kCell>>(nothing)) continue;
-    const Offset at = place_of<Count, Offset>(cell, p.cell_axes, p.cell_rank).dst;
-    reduce_into<kReduce, T>(x, p.span, at, bit_cast<Word<sizeof(T)>>(convert<T>(total)));
-  }
+  scatter_private<u32, i32, /*Index=*/i32, /*kReduce=*/Reduce::kAdd, /*T=*/u32, /*Update=*/u32,
+      /*Cell=*/u32, /*kItems=*/4, /*kSharedBytes=*/40960, /*kThreads=*/256>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 5) scatter_private_add_u32_v1_i64_r1_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ PrivateParams_r1_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = u32;
-  using Update = u32;
-  using Cell = u32;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kItems = 4, kCell = sizeof(Cell);
-  alignas(16) __shared__ char shared[40960];
-  const Word<kCell> nothing = bit_cast<Word<kCell>>(identity<kReduce, Cell>());
-  for (u32 n = threadIdx.x; n < p.cells * p.copies; n += 256) store_shared(shared, n * kCell, nothing);
-  __syncthreads();
-
-  const u32 copy = threadIdx.x & (p.copies - 1);
-  const Count step = Count(gridDim.x) * (kItems * 256);
-  for (Count first = first_of_thread<Count, kItems>(); first < p.items; first += step) {
-    Row<Count, Offset> row[kItems];
-    Place<Count, Offset> within[kItems];
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      row[i].number = lesser<Count>(first + i * 256, p.items - 1);
-      row[i].found = first + i * 256 < p.items;
-    }
-    if (p.slice.words.value > 1) {
-#pragma unroll
-      for (int i = 0; i < kItems; ++i) within[i].rest = peel(row[i].number, p.slice.words);
-      locate(within, p.slice.axes, p.slice.rank);
-    }
-    locate_rows(row, p.lookup);
-    Word<sizeof(Update)> update[kItems];
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) update[i] = load<sizeof(Update)>(updates + (row[i].slice + within[i].src));
-    follow_indices<i64>(row, indices, p.lookup, fault);
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      if (!row[i].found) continue;
-      const int at = (u32(row[i].table + within[i].dst) * p.copies + copy) * kCell;
-      STRIDEGEN_CHECK_SHARED(shared, at, kCell);
-      reduce_item<kReduce>(reinterpret_cast<Cell*>(shared + at), convert<Cell>(convert<T>(item<Update>(update[i], 0))));
-    }
-  }
-  __syncthreads();
-
-  for (u32 cell = threadIdx.x; cell < p.cells; cell += 256) {
-    Cell total = identity<kReduce, Cell>();
-    for (u32 n = 0; n < p.copies; ++n) {
-      // Each lane starts at another copy, and so in another bank.
-      const int at = (cell * p.copies + ((n + cell) & (p.copies - 1))) * kCell;
-      total = combine<kReduce>(total, item<Cell>(load_shared<kCell>(shared, at), 0));
-    }
-    if (bit_cast<Bits<kCell>>(total) == bit_cast<Bits<kCell>>(nothing)) continue;
-    const Offset at = place_of<Count, Offset>(cell, p.cell_axes, p.cell_rank).dst;
-    reduce_into<kReduce, T>(x, p.span, at, bit_cast<Word<sizeof(T)>>(convert<T>(total)));
-  }
+  scatter_private<u32, i32, /*Index=*/i64, /*kReduce=*/Reduce::kAdd, /*T=*/u32, /*Update=*/u32,
+      /*Cell=*/u32, /*kItems=*/4, /*kSharedBytes=*/40960, /*kThreads=*/256>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 5) scatter_private_add_u64_v1_i32_r1_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ PrivateParams_r1_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = u64;
-  using Update = u64;
-  using Cell = u64;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kItems = 4, kCell = sizeof(Cell);
-  alignas(16) __shared__ char shared[40960];
-  const Word<kCell> nothing = bit_cast<Word<kCell>>(identity<kReduce, Cell>());
-  for (u32 n = threadIdx.x; n < p.cells * p.copies; n += 256) store_shared(shared, n * kCell, nothing);
-  __syncthreads();
-
-  const u32 copy = threadIdx.x & (p.copies - 1);
-  const Count step = Count(gridDim.x) * (kItems * 256);
-  for (Count first = first_of_thread<Count, kItems>(); first < p.items; first += step) {
-    Row<Count, Offset> row[kItems];
-    Place<Count, Offset> within[kItems];
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      row[i].number = lesser<Count>(first + i * 256, p.items - 1);
-      row[i].found = first + i * 256 < p.items;
-    }
-    if (p.slice.words.value > 1) {
-#pragma unroll
-      for (int i = 0; i < kItems; ++i) within[i].rest = peel(row[i].number, p.slice.words);
-      locate(within, p.slice.axes, p.slice.rank);
-    }
-    locate_rows(row, p.lookup);
-    Word<sizeof(Update)> update[kItems];
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) update[i] = load<sizeof(Update)>(updates + (row[i].slice + within[i].src));
-    follow_indices<i32>(row, indices, p.lookup, fault);
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      if (!row[i].found) continue;
-      const int at = (u32(row[i].table + within[i].dst) * p.copies + copy) * kCell;
-      STRIDEGEN_CHECK_SHARED(shared, at, kCell);
-      reduce_item<kReduce>(reinterpret_cast<Cell*>(shared + at), convert<Cell>(convert<T>(item<Update>(update[i], 0))));
-    }
-  }
-  __syncthreads();
-
-  for (u32 cell = threadIdx.x; cell < p.cells; cell += 256) {
-    Cell total = identity<kReduce, Cell>();
-    for (u32 n = 0; n < p.copies; ++n) {
-      // Each lane starts at another copy, and so in another bank.
-      const int at = (cell * p.copies + ((n + cell) & (p.copies - 1))) * kCell;
-      total = combine<kReduce>(total, item<Cell>(load_shared<kCell>(shared, at), 0));
-    }
-    if (bit_cast<Bits<kCell>>(total) == bit_cast<Bits<kCell>>(nothing)) continue;
-    const Offset at = place_of<Count, Offset>(cell, p.cell_axes, p.cell_rank).dst;
-    reduce_into<kReduce, T>(x, p.span, at, bit_cast<Word<sizeof(T)>>(convert<T>(total)));
-  }
+  scatter_private<u32, i32, /*Index=*/i32, /*kReduce=*/Reduce::kAdd, /*T=*/u64, /*Update=*/u64,
+      /*Cell=*/u64, /*kItems=*/4, /*kSharedBytes=*/40960, /*kThreads=*/256>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 5) scatter_private_add_u64_v1_i64_r1_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ PrivateParams_r1_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = u64;
-  using Update = u64;
-  using Cell = u64;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kItems = 4, kCell = sizeof(Cell);
-  alignas(16) __shared__ char shared[40960];
-  const Word<kCell> nothing = bit_cast<Word<kCell>>(identity<kReduce, Cell>());
-  for (u32 n = threadIdx.x; n < p.cells * p.copies; n += 256) store_shared(shared, n * kCell, nothing);
-  __syncthreads();
-
-  const u32 copy = threadIdx.x & (p.copies - 1);
-  const Count step = Count(gridDim.x) * (kItems * 256);
-  for (Count first = first_of_thread<Count, kItems>(); first < p.items; first += step) {
-    Row<Count, Offset> row[kItems];
-    Place<Count, Offset> within[kItems];
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      row[i].number = lesser<Count>(first + i * 256, p.items - 1);
-      row[i].found = first + i * 256 < p.items;
-    }
-    if (p.slice.words.value > 1) {
-#pragma unroll
-      for (int i = 0; i < kItems; ++i) within[i].rest = peel(row[i].number, p.slice.words);
-      locate(within, p.slice.axes, p.slice.rank);
-    }
-    locate_rows(row, p.lookup);
-    Word<sizeof(Update)> update[kItems];
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) update[i] = load<sizeof(Update)>(updates + (row[i].slice + within[i].src));
-    follow_indices<i64>(row, indices, p.lookup, fault);
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      if (!row[i].found) continue;
-      const int at = (u32(row[i].table + within[i].dst) * p.copies + copy) * kCell;
-      STRIDEGEN_CHECK_SHARED(shared, at, kCell);
-      reduce_item<kReduce>(reinterpret_cast<Cell*>(shared + at), convert<Cell>(convert<T>(item<Update>(update[i], 0))));
-    }
-  }
-  __syncthreads();
-
-  for (u32 cell = threadIdx.x; cell < p.cells; cell += 256) {
-    Cell total = identity<kReduce, Cell>();
-    for (u32 n = 0; n < p.copies; ++n) {
-      // Each lane starts at another copy, and so in another bank.
-      const int at = (cell * p.copies + ((n + cell) & (p.copies - 1))) * kCell;
-      total = combine<kReduce>(total, item<Cell>(load_shared<kCell>(shared, at), 0));
-    }
-    if (bit_cast<Bits<kCell>>(total) == bit_cast<Bits<kCell>>(nothing)) continue;
-    const Offset at = place_of<Count, Offset>(cell, p.cell_axes, p.cell_rank).dst;
-    reduce_into<kReduce, T>(x, p.span, at, bit_cast<Word<sizeof(T)>>(convert<T>(total)));
-  }
+  scatter_private<u32, i32, /*Index=*/i64, /*kReduce=*/Reduce::kAdd, /*T=*/u64, /*Update=*/u64,
+      /*Cell=*/u64, /*kItems=*/4, /*kSharedBytes=*/40960, /*kThreads=*/256>(x, updates, indices, fault, p);
 }
 
 }  // namespace stridegen

@@ -3,114 +3,44 @@
 #include "stridegen/lookup.h"
 #include "stridegen/reduce.h"
 #include "stridegen/segments.h"
+#include "stridegen/params.h"
 
 namespace stridegen {
-
-struct Divisor32 {
-  u32 value;
-  u32 magic;  // 2^(bits + shift) / value + 1, less 2^bits
-  u32 shift;  // log2(value), rounded up
-};
-
-struct RowAxis32 {
-  Divisor32 extent;
-  i32 tuple_stride;  // in indices
-  i32 slice_stride;  // in the result or the updates
-  i32 table_stride;  // in x; 0 but for batch axes
-};
-
-struct IndexedAxis32 {
-  u32 extent;
-  i32 stride;
-};
-
-struct Lookup_r9_o32 {
-  u32 rows;  // how many index tuples there are
-  u32 depth;  // indices in a tuple
-  i32 tuple_step;  // from one of them to the next
-  u32 bounds;  // a value of Bounds
-  u32 first_axis;  // of x that is indexed, for reports
-  u32 row_rank;
-  RowAxis32 row_axes[9];  // innermost first
-  IndexedAxis32 indexed[9];
-};
-
-struct KeysParams_r9_o32 {
-  u32 key_bytes;  // 2, 4 or 8
-  u32 bad_key;  // marks a row to skip
-  Lookup_r9_o32 lookup;
-};
-
-struct Axis32 {
-  Divisor32 extent;
-  i32 src_stride;
-  i32 dst_stride;
-};
-
-struct Slice_r9_o32 {
-  Divisor32 words;
-  u32 rank;
-  Axis32 axes[9];  // innermost first
-};
-
-struct SortedParams_r9_o32 {
-  u32 rows;  // of the updates
-  u32 key_bytes;  // 2, 4 or 8
-  u32 bad_key;  // marks a row to skip
-  u32 level;  // of the tree, when building one
-  u32 first_node;  // where that level is stored
-  u32 first_child;  // and the level below
-  u32 key_rank;
-  Axis32 key_axes[9];  // from a key to x
-  u32 row_rank;
-  Axis32 row_axes[9];  // from a row's number to the updates
-  Slice_r9_o32 slice;
-};
 
 // The first step of a deterministic scatter: each index tuple becomes the number of the
 // row of x that it selects, for sorting. The lookup's strides count rows, not bytes.
 // A bad tuple gets the number after the last row, which later steps skip.
-extern "C" __global__ void __launch_bounds__(256) scatter_keys_i32_r9_o32(
-    char* __restrict__ keys, const char* __restrict__ indices, char* __restrict__ fault,
-    const __grid_constant__ KeysParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
+template <typename Count, typename Offset, typename Index, typename Params>
+STRIDEGEN_BODY void scatter_keys(char* keys, const char* indices, char* fault, const Params& p) {
   Row<Count, Offset> row[1];
   row[0].number = first_of_thread<Count, 1>();
   if (row[0].number >= p.lookup.rows) return;
   locate_rows(row, p.lookup);
-  follow_indices<i32>(row, indices, p.lookup, fault);
+  follow_indices<Index>(row, indices, p.lookup, fault);
   const Word<8> key = bit_cast<Word<8>>(row[0].found ? u64(row[0].table) : u64(p.bad_key));
   char* to = keys + u64(row[0].number) * p.key_bytes;
   if (p.key_bytes == 2) store(to, part<2>(key, 0));
   else if (p.key_bytes == 4) store(to, part<4>(key, 0));
   else store(to, key);
+}
+
+extern "C" __global__ void __launch_bounds__(256) scatter_keys_i32_r9_o32(
+    char* __restrict__ keys, const char* __restrict__ indices, char* __restrict__ fault,
+    const __grid_constant__ KeysParams_r9_o32 p) {
+  scatter_keys<u32, i32, /*Index=*/i32>(keys, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_keys_i64_r9_o32(
     char* __restrict__ keys, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ KeysParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  Row<Count, Offset> row[1];
-  row[0].number = first_of_thread<Count, 1>();
-  if (row[0].number >= p.lookup.rows) return;
-  locate_rows(row, p.lookup);
-  follow_indices<i64>(row, indices, p.lookup, fault);
-  const Word<8> key = bit_cast<Word<8>>(row[0].found ? u64(row[0].table) : u64(p.bad_key));
-  char* to = keys + u64(row[0].number) * p.key_bytes;
-  if (p.key_bytes == 2) store(to, part<2>(key, 0));
-  else if (p.key_bytes == 4) store(to, part<4>(key, 0));
-  else store(to, key);
+  scatter_keys<u32, i32, /*Index=*/i64>(keys, indices, fault, p);
 }
 
 // The last step of a deterministic "set". The sort is stable, so the update at the end of
 // each segment is the last one for its row of x, and only that one is stored.
-extern "C" __global__ void __launch_bounds__(256) scatter_last_set_w16_r9_o32(
-    char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order,
-    const __grid_constant__ SortedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
+template <typename Count, typename Offset, int kBytes, typename Params>
+STRIDEGEN_BODY void scatter_last(char* x, const char* updates, const char* keys, const char* order,
+                                 const Params& p) {
   Count position = first_of_thread<Count, 1>();
   const Count column = peel(position, p.slice.words);
   if (position >= p.rows) return;
@@ -120,89 +50,47 @@ extern "C" __global__ void __launch_bounds__(256) scatter_last_set_w16_r9_o32(
   const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
   const Offset from = row_of_updates<Count, Offset>(order, p, position) + within.src;
   const Offset to = place_of<Count, Offset>(key, p.key_axes, p.key_rank).dst + within.dst;
-  store(x + to, load<16>(updates + from));
+  store(x + to, load<kBytes>(updates + from));
+}
+
+extern "C" __global__ void __launch_bounds__(256) scatter_last_set_w16_r9_o32(
+    char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order,
+    const __grid_constant__ SortedParams_r9_o32 p) {
+  scatter_last<u32, i32, /*kBytes=*/16>(x, updates, keys, order, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_last_set_w1_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order,
     const __grid_constant__ SortedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  Count position = first_of_thread<Count, 1>();
-  const Count column = peel(position, p.slice.words);
-  if (position >= p.rows) return;
-  const Count key = key_at(keys, p.key_bytes, position);
-  if (key == p.bad_key || (position + 1 < p.rows && key_at<Count>(keys, p.key_bytes, position + 1) == key)) return;
-
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  const Offset from = row_of_updates<Count, Offset>(order, p, position) + within.src;
-  const Offset to = place_of<Count, Offset>(key, p.key_axes, p.key_rank).dst + within.dst;
-  store(x + to, load<1>(updates + from));
+  scatter_last<u32, i32, /*kBytes=*/1>(x, updates, keys, order, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_last_set_w2_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order,
     const __grid_constant__ SortedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  Count position = first_of_thread<Count, 1>();
-  const Count column = peel(position, p.slice.words);
-  if (position >= p.rows) return;
-  const Count key = key_at(keys, p.key_bytes, position);
-  if (key == p.bad_key || (position + 1 < p.rows && key_at<Count>(keys, p.key_bytes, position + 1) == key)) return;
-
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  const Offset from = row_of_updates<Count, Offset>(order, p, position) + within.src;
-  const Offset to = place_of<Count, Offset>(key, p.key_axes, p.key_rank).dst + within.dst;
-  store(x + to, load<2>(updates + from));
+  scatter_last<u32, i32, /*kBytes=*/2>(x, updates, keys, order, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_last_set_w4_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order,
     const __grid_constant__ SortedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  Count position = first_of_thread<Count, 1>();
-  const Count column = peel(position, p.slice.words);
-  if (position >= p.rows) return;
-  const Count key = key_at(keys, p.key_bytes, position);
-  if (key == p.bad_key || (position + 1 < p.rows && key_at<Count>(keys, p.key_bytes, position + 1) == key)) return;
-
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  const Offset from = row_of_updates<Count, Offset>(order, p, position) + within.src;
-  const Offset to = place_of<Count, Offset>(key, p.key_axes, p.key_rank).dst + within.dst;
-  store(x + to, load<4>(updates + from));
+  scatter_last<u32, i32, /*kBytes=*/4>(x, updates, keys, order, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_last_set_w8_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order,
     const __grid_constant__ SortedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  Count position = first_of_thread<Count, 1>();
-  const Count column = peel(position, p.slice.words);
-  if (position >= p.rows) return;
-  const Count key = key_at(keys, p.key_bytes, position);
-  if (key == p.bad_key || (position + 1 < p.rows && key_at<Count>(keys, p.key_bytes, position + 1) == key)) return;
-
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  const Offset from = row_of_updates<Count, Offset>(order, p, position) + within.src;
-  const Offset to = place_of<Count, Offset>(key, p.key_axes, p.key_rank).dst + within.dst;
-  store(x + to, load<8>(updates + from));
+  scatter_last<u32, i32, /*kBytes=*/8>(x, updates, keys, order, p);
 }
 
 // Builds one level of a tree of partial results over the sorted updates, so that a long
 // segment is not left to one thread. A node is computed only if it lies within one
 // segment, and no other is ever read. The tree's shape depends on the indices alone.
-extern "C" __global__ void __launch_bounds__(256) scatter_partials_add_bf16_v1_r9_o32(
-    char* __restrict__ partials, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order,
-    const __grid_constant__ SortedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = bf16;
+template <typename Count, typename Offset, Reduce kReduce, typename T, int kItems, typename Params>
+STRIDEGEN_BODY void scatter_partials(char* partials, const char* updates, const char* keys, const char* order,
+                                     const Params& p) {
   using Sum = Accumulator<T>;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kFanIn = 1 << kFanInBits, kBytes = 2, kSumBytes = 1 * sizeof(Sum);
+  constexpr int kFanIn = 1 << kFanInBits, kBytes = kItems * sizeof(T), kSumBytes = kItems * sizeof(Sum);
   Count node = first_of_thread<Count, 1>();
   const Count column = peel(node, p.slice.words);
   const u32 height = kFanInBits * p.level;
@@ -226,258 +114,64 @@ extern "C" __global__ void __launch_bounds__(256) scatter_partials_add_bf16_v1_r
 #pragma unroll
   for (int k = 1; k < kFanIn; ++k) child[0] = combine_words<kReduce, Sum>(child[0], child[k]);
   store(node_at(p.first_node + node), child[0]);
+}
+
+extern "C" __global__ void __launch_bounds__(256) scatter_partials_add_bf16_v1_r9_o32(
+    char* __restrict__ partials, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order,
+    const __grid_constant__ SortedParams_r9_o32 p) {
+  scatter_partials<u32, i32, /*kReduce=*/Reduce::kAdd, /*T=*/bf16, /*kItems=*/1>(partials, updates, keys, order, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_partials_add_bf16_v4_r9_o32(
     char* __restrict__ partials, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order,
     const __grid_constant__ SortedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = bf16;
-  using Sum = Accumulator<T>;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kFanIn = 1 << kFanInBits, kBytes = 8, kSumBytes = 4 * sizeof(Sum);
-  Count node = first_of_thread<Count, 1>();
-  const Count column = peel(node, p.slice.words);
-  const u32 height = kFanInBits * p.level;
-  if (node >= p.rows >> height) return;
-  const Count first = node << height, last = ((node + 1) << height) - 1;
-  if (key_at(keys, p.key_bytes, first) != key_at(keys, p.key_bytes, last)) return;
-
-  const auto node_at = [&](u64 number) { return partials + (number * p.slice.words.value + column) * kSumBytes; };
-  Word<kSumBytes> child[kFanIn];
-  if (p.level == 1) {
-    const Offset within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank).src;
-#pragma unroll
-    for (int k = 0; k < kFanIn; ++k) {
-      const Offset row = row_of_updates<Count, Offset>(order, p, first + k);
-      child[k] = convert_word<Sum, T>(load<kBytes>(updates + (row + within)));
-    }
-  } else {
-#pragma unroll
-    for (int k = 0; k < kFanIn; ++k) child[k] = load<kSumBytes>(node_at(p.first_child + node * kFanIn + k));
-  }
-#pragma unroll
-  for (int k = 1; k < kFanIn; ++k) child[0] = combine_words<kReduce, Sum>(child[0], child[k]);
-  store(node_at(p.first_node + node), child[0]);
+  scatter_partials<u32, i32, /*kReduce=*/Reduce::kAdd, /*T=*/bf16, /*kItems=*/4>(partials, updates, keys, order, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_partials_add_f16_v1_r9_o32(
     char* __restrict__ partials, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order,
     const __grid_constant__ SortedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f16;
-  using Sum = Accumulator<T>;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kFanIn = 1 << kFanInBits, kBytes = 2, kSumBytes = 1 * sizeof(Sum);
-  Count node = first_of_thread<Count, 1>();
-  const Count column = peel(node, p.slice.words);
-  const u32 height = kFanInBits * p.level;
-  if (node >= p.rows >> height) return;
-  const Count first = node << height, last = ((node + 1) << height) - 1;
-  if (key_at(keys, p.key_bytes, first) != key_at(keys, p.key_bytes, last)) return;
-
-  const auto node_at = [&](u64 number) { return partials + (number * p.slice.words.value + column) * kSumBytes; };
-  Word<kSumBytes> child[kFanIn];
-  if (p.level == 1) {
-    const Offset within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank).src;
-#pragma unroll
-    for (int k = 0; k < kFanIn; ++k) {
-      const Offset row = row_of_updates<Count, Offset>(order, p, first + k);
-      child[k] = convert_word<Sum, T>(load<kBytes>(updates + (row + within)));
-    }
-  } else {
-#pragma unroll
-    for (int k = 0; k < kFanIn; ++k) child[k] = load<kSumBytes>(node_at(p.first_child + node * kFanIn + k));
-  }
-#pragma unroll
-  for (int k = 1; k < kFanIn; ++k) child[0] = combine_words<kReduce, Sum>(child[0], child[k]);
-  store(node_at(p.first_node + node), child[0]);
+  scatter_partials<u32, i32, /*kReduce=*/Reduce::kAdd, /*T=*/f16, /*kItems=*/1>(partials, updates, keys, order, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_partials_add_f16_v4_r9_o32(
     char* __restrict__ partials, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order,
     const __grid_constant__ SortedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f16;
-  using Sum = Accumulator<T>;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kFanIn = 1 << kFanInBits, kBytes = 8, kSumBytes = 4 * sizeof(Sum);
-  Count node = first_of_thread<Count, 1>();
-  const Count column = peel(node, p.slice.words);
-  const u32 height = kFanInBits * p.level;
-  if (node >= p.rows >> height) return;
-  const Count first = node << height, last = ((node + 1) << height) - 1;
-  if (key_at(keys, p.key_bytes, first) != key_at(keys, p.key_bytes, last)) return;
-
-  const auto node_at = [&](u64 number) { return partials + (number * p.slice.words.value + column) * kSumBytes; };
-  Word<kSumBytes> child[kFanIn];
-  if (p.level == 1) {
-    const Offset within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank).src;
-#pragma unroll
-    for (int k = 0; k < kFanIn; ++k) {
-      const Offset row = row_of_updates<Count, Offset>(order, p, first + k);
-      child[k] = convert_word<Sum, T>(load<kBytes>(updates + (row + within)));
-    }
-  } else {
-#pragma unroll
-    for (int k = 0; k < kFanIn; ++k) child[k] = load<kSumBytes>(node_at(p.first_child + node * kFanIn + k));
-  }
-#pragma unroll
-  for (int k = 1; k < kFanIn; ++k) child[0] = combine_words<kReduce, Sum>(child[0], child[k]);
-  store(node_at(p.first_node + node), child[0]);
+  scatter_partials<u32, i32, /*kReduce=*/Reduce::kAdd, /*T=*/f16, /*kItems=*/4>(partials, updates, keys, order, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_partials_add_f32_v1_r9_o32(
     char* __restrict__ partials, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order,
     const __grid_constant__ SortedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f32;
-  using Sum = Accumulator<T>;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kFanIn = 1 << kFanInBits, kBytes = 4, kSumBytes = 1 * sizeof(Sum);
-  Count node = first_of_thread<Count, 1>();
-  const Count column = peel(node, p.slice.words);
-  const u32 height = kFanInBits * p.level;
-  if (node >= p.rows >> height) return;
-  const Count first = node << height, last = ((node + 1) << height) - 1;
-  if (key_at(keys, p.key_bytes, first) != key_at(keys, p.key_bytes, last)) return;
-
-  const auto node_at = [&](u64 number) { return partials + (number * p.slice.words.value + column) * kSumBytes; };
-  Word<kSumBytes> child[kFanIn];
-  if (p.level == 1) {
-    const Offset within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank).src;
-#pragma unroll
-    for (int k = 0; k < kFanIn; ++k) {
-      const Offset row = row_of_updates<Count, Offset>(order, p, first + k);
-      child[k] = convert_word<Sum, T>(load<kBytes>(updates + (row + within)));
-    }
-  } else {
-#pragma unroll
-    for (int k = 0; k < kFanIn; ++k) child[k] = load<kSumBytes>(node_at(p.first_child + node * kFanIn + k));
-  }
-#pragma unroll
-  for (int k = 1; k < kFanIn; ++k) child[0] = combine_words<kReduce, Sum>(child[0], child[k]);
-  store(node_at(p.first_node + node), child[0]);
+  scatter_partials<u32, i32, /*kReduce=*/Reduce::kAdd, /*T=*/f32, /*kItems=*/1>(partials, updates, keys, order, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_partials_add_f32_v4_r9_o32(
     char* __restrict__ partials, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order,
     const __grid_constant__ SortedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f32;
-  using Sum = Accumulator<T>;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kFanIn = 1 << kFanInBits, kBytes = 16, kSumBytes = 4 * sizeof(Sum);
-  Count node = first_of_thread<Count, 1>();
-  const Count column = peel(node, p.slice.words);
-  const u32 height = kFanInBits * p.level;
-  if (node >= p.rows >> height) return;
-  const Count first = node << height, last = ((node + 1) << height) - 1;
-  if (key_at(keys, p.key_bytes, first) != key_at(keys, p.key_bytes, last)) return;
-
-  const auto node_at = [&](u64 number) { return partials + (number * p.slice.words.value + column) * kSumBytes; };
-  Word<kSumBytes> child[kFanIn];
-  if (p.level == 1) {
-    const Offset within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank).src;
-#pragma unroll
-    for (int k = 0; k < kFanIn; ++k) {
-      const Offset row = row_of_updates<Count, Offset>(order, p, first + k);
-      child[k] = convert_word<Sum, T>(load<kBytes>(updates + (row + within)));
-    }
-  } else {
-#pragma unroll
-    for (int k = 0; k < kFanIn; ++k) child[k] = load<kSumBytes>(node_at(p.first_child + node * kFanIn + k));
-  }
-#pragma unroll
-  for (int k = 1; k < kFanIn; ++k) child[0] = combine_words<kReduce, Sum>(child[0], child[k]);
-  store(node_at(p.first_node + node), child[0]);
+  scatter_partials<u32, i32, /*kReduce=*/Reduce::kAdd, /*T=*/f32, /*kItems=*/4>(partials, updates, keys, order, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_partials_add_f64_v1_r9_o32(
     char* __restrict__ partials, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order,
     const __grid_constant__ SortedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f64;
-  using Sum = Accumulator<T>;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kFanIn = 1 << kFanInBits, kBytes = 8, kSumBytes = 1 * sizeof(Sum);
-  Count node = first_of_thread<Count, 1>();
-  const Count column = peel(node, p.slice.words);
-  const u32 height = kFanInBits * p.level;
-  if (node >= p.rows >> height) return;
-  const Count first = node << height, last = ((node + 1) << height) - 1;
-  if (key_at(keys, p.key_bytes, first) != key_at(keys, p.key_bytes, last)) return;
-
-  const auto node_at = [&](u64 number) { return partials + (number * p.slice.words.value + column) * kSumBytes; };
-  Word<kSumBytes> child[kFanIn];
-  if (p.level == 1) {
-    const Offset within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank).src;
-#pragma unroll
-    for (int k = 0; k < kFanIn; ++k) {
-      const Offset row = row_of_updates<Count, Offset>(order, p, first + k);
-      child[k] = convert_word<Sum, T>(load<kBytes>(updates + (row + within)));
-    }
-  } else {
-#pragma unroll
-    for (int k = 0; k < kFanIn; ++k) child[k] = load<kSumBytes>(node_at(p.first_child + node * kFanIn + k));
-  }
-#pragma unroll
-  for (int k = 1; k < kFanIn; ++k) child[0] = combine_words<kReduce, Sum>(child[0], child[k]);
-  store(node_at(p.first_node + node), child[0]);
+  scatter_partials<u32, i32, /*kReduce=*/Reduce::kAdd, /*T=*/f64, /*kItems=*/1>(partials, updates, keys, order, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_partials_add_f64_v2_r9_o32(
     char* __restrict__ partials, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order,
     const __grid_constant__ SortedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f64;
-  using Sum = Accumulator<T>;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kFanIn = 1 << kFanInBits, kBytes = 16, kSumBytes = 2 * sizeof(Sum);
-  Count node = first_of_thread<Count, 1>();
-  const Count column = peel(node, p.slice.words);
-  const u32 height = kFanInBits * p.level;
-  if (node >= p.rows >> height) return;
-  const Count first = node << height, last = ((node + 1) << height) - 1;
-  if (key_at(keys, p.key_bytes, first) != key_at(keys, p.key_bytes, last)) return;
-
-  const auto node_at = [&](u64 number) { return partials + (number * p.slice.words.value + column) * kSumBytes; };
-  Word<kSumBytes> child[kFanIn];
-  if (p.level == 1) {
-    const Offset within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank).src;
-#pragma unroll
-    for (int k = 0; k < kFanIn; ++k) {
-      const Offset row = row_of_updates<Count, Offset>(order, p, first + k);
-      child[k] = convert_word<Sum, T>(load<kBytes>(updates + (row + within)));
-    }
-  } else {
-#pragma unroll
-    for (int k = 0; k < kFanIn; ++k) child[k] = load<kSumBytes>(node_at(p.first_child + node * kFanIn + k));
-  }
-#pragma unroll
-  for (int k = 1; k < kFanIn; ++k) child[0] = combine_words<kReduce, Sum>(child[0], child[k]);
-  store(node_at(p.first_node + node), child[0]);
+  scatter_partials<u32, i32, /*kReduce=*/Reduce::kAdd, /*T=*/f64, /*kItems=*/2>(partials, updates, keys, order, p);
 }
 
 // The last step of a deterministic scatter. The threads at the start of each segment walk
 // along it, each time taking the highest node of the tree of partial results that fits,
 // and then update x. No one else touches that row, so there are no atomics.
-extern "C" __global__ void __launch_bounds__(256) scatter_segments_add_bf16_v1_r9_o32(
-    char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order, const char* __restrict__ partials,
-    const __grid_constant__ SortedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = bf16;
+template <typename Count, typename Offset, Reduce kReduce, typename T, int kItems, typename Params>
+STRIDEGEN_BODY void scatter_segments(char* x, const char* updates, const char* keys, const char* order, const char* partials,
+                                     const Params& p) {
   using Sum = Accumulator<T>;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kBytes = 2, kSumBytes = 1 * sizeof(Sum);
+  constexpr int kBytes = kItems * sizeof(T), kSumBytes = kItems * sizeof(Sum);
   Count position = first_of_thread<Count, 1>();
   const Count column = peel(position, p.slice.words);
   if (position >= p.rows) return;
@@ -507,286 +201,54 @@ extern "C" __global__ void __launch_bounds__(256) scatter_segments_add_bf16_v1_r
     position += Count(1) << height;
   } while (in_segment(position));
   store(target, convert_word<T, Sum>(total));
+}
+
+extern "C" __global__ void __launch_bounds__(256) scatter_segments_add_bf16_v1_r9_o32(
+    char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order, const char* __restrict__ partials,
+    const __grid_constant__ SortedParams_r9_o32 p) {
+  scatter_segments<u32, i32, /*kReduce=*/Reduce::kAdd, /*T=*/bf16, /*kItems=*/1>(x, updates, keys, order, partials, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_segments_add_bf16_v4_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order, const char* __restrict__ partials,
     const __grid_constant__ SortedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = bf16;
-  using Sum = Accumulator<T>;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kBytes = 8, kSumBytes = 4 * sizeof(Sum);
-  Count position = first_of_thread<Count, 1>();
-  const Count column = peel(position, p.slice.words);
-  if (position >= p.rows) return;
-  const Count key = key_at(keys, p.key_bytes, position);
-  const auto in_segment = [&](u64 at) { return at < p.rows && key_at(keys, p.key_bytes, Count(at)) == key; };
-  if (key == p.bad_key || (position > 0 && in_segment(position - 1))) return;
-
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  char* target = x + (place_of<Count, Offset>(key, p.key_axes, p.key_rank).dst + within.dst);
-  Word<kSumBytes> total = convert_word<Sum, T>(load<kBytes>(target));
-  do {
-    u32 height = 0;
-    u64 level_start = 0;  // levels are stored one after another, from level 1
-    for (u64 size = 1 << kFanInBits; !(position & (size - 1)) && in_segment(position + size - 1); size <<= kFanInBits) {
-      level_start += height ? p.rows >> height : 0;
-      height += kFanInBits;
-    }
-    Word<kSumBytes> next;
-    if (height == 0) {
-      const Offset row = row_of_updates<Count, Offset>(order, p, position);
-      next = convert_word<Sum, T>(load<kBytes>(updates + (row + within.src)));
-    } else {
-      const u64 node = level_start + (position >> height);
-      next = load<kSumBytes>(partials + (node * p.slice.words.value + column) * kSumBytes);
-    }
-    total = combine_words<kReduce, Sum>(total, next);
-    position += Count(1) << height;
-  } while (in_segment(position));
-  store(target, convert_word<T, Sum>(total));
+  scatter_segments<u32, i32, /*kReduce=*/Reduce::kAdd, /*T=*/bf16, /*kItems=*/4>(x, updates, keys, order, partials, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_segments_add_f16_v1_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order, const char* __restrict__ partials,
     const __grid_constant__ SortedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f16;
-  using Sum = Accumulator<T>;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kBytes = 2, kSumBytes = 1 * sizeof(Sum);
-  Count position = first_of_thread<Count, 1>();
-  const Count column = peel(position, p.slice.words);
-  if (position >= p.rows) return;
-  const Count key = key_at(keys, p.key_bytes, position);
-  const auto in_segment = [&](u64 at) { return at < p.rows && key_at(keys, p.key_bytes, Count(at)) == key; };
-  if (key == p.bad_key || (position > 0 && in_segment(position - 1))) return;
-
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  char* target = x + (place_of<Count, Offset>(key, p.key_axes, p.key_rank).dst + within.dst);
-  Word<kSumBytes> total = convert_word<Sum, T>(load<kBytes>(target));
-  do {
-    u32 height = 0;
-    u64 level_start = 0;  // levels are stored one after another, from level 1
-    for (u64 size = 1 << kFanInBits; !(position & (size - 1)) && in_segment(position + size - 1); size <<= kFanInBits) {
-      level_start += height ? p.rows >> height : 0;
-      height += kFanInBits;
-    }
-    Word<kSumBytes> next;
-    if (height == 0) {
-      const Offset row = row_of_updates<Count, Offset>(order, p, position);
-      next = convert_word<Sum, T>(load<kBytes>(updates + (row + within.src)));
-    } else {
-      const u64 node = level_start + (position >> height);
-      next = load<kSumBytes>(partials + (node * p.slice.words.value + column) * kSumBytes);
-    }
-    total = combine_words<kReduce, Sum>(total, next);
-    position += Count(1) << height;
-  } while (in_segment(position));
-  store(target, convert_word<T, Sum>(total));
+  scatter_segments<u32, i32, /*kReduce=*/Reduce::kAdd, /*T=*/f16, /*kItems=*/1>(x, updates, keys, order, partials, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_segments_add_f16_v4_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order, const char* __restrict__ partials,
     const __grid_constant__ SortedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f16;
-  using Sum = Accumulator<T>;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kBytes = 8, kSumBytes = 4 * sizeof(Sum);
-  Count position = first_of_thread<Count, 1>();
-  const Count column = peel(position, p.slice.words);
-  if (position >= p.rows) return;
-  const Count key = key_at(keys, p.key_bytes, position);
-  const auto in_segment = [&](u64 at) { return at < p.rows && key_at(keys, p.key_bytes, Count(at)) == key; };
-  if (key == p.bad_key || (position > 0 && in_segment(position - 1))) return;
-
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  char* target = x + (place_of<Count, Offset>(key, p.key_axes, p.key_rank).dst + within.dst);
-  Word<kSumBytes> total = convert_word<Sum, T>(load<kBytes>(target));
-  do {
-    u32 height = 0;
-    u64 level_start = 0;  // levels are stored one after another, from level 1
-    for (u64 size = 1 << kFanInBits; !(position & (size - 1)) && in_segment(position + size - 1); size <<= kFanInBits) {
-      level_start += height ? p.rows >> height : 0;
-      height += kFanInBits;
-    }
-    Word<kSumBytes> next;
-    if (height == 0) {
-      const Offset row = row_of_updates<Count, Offset>(order, p, position);
-      next = convert_word<Sum, T>(load<kBytes>(updates + (row + within.src)));
-    } else {
-      const u64 node = level_start + (position >> height);
-      next = load<kSumBytes>(partials + (node * p.slice.words.value + column) * kSumBytes);
-    }
-    total = combine_words<kReduce, Sum>(total, next);
-    position += Count(1) << height;
-  } while (in_segment(position));
-  store(target, convert_word<T, Sum>(total));
+  scatter_segments<u32, i32, /*kReduce=*/Reduce::kAdd, /*T=*/f16, /*kItems=*/4>(x, updates, keys, order, partials, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_segments_add_f32_v1_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order, const char* __restrict__ partials,
     const __grid_constant__ SortedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f32;
-  using Sum = Accumulator<T>;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kBytes = 4, kSumBytes = 1 * sizeof(Sum);
-  Count position = first_of_thread<Count, 1>();
-  const Count column = peel(position, p.slice.words);
-  if (position >= p.rows) return;
-  const Count key = key_at(keys, p.key_bytes, position);
-  const auto in_segment = [&](u64 at) { return at < p.rows && key_at(keys, p.key_bytes, Count(at)) == key; };
-  if (key == p.bad_key || (position > 0 && in_segment(position - 1))) return;
-
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  char* target = x + (place_of<Count, Offset>(key, p.key_axes, p.key_rank).dst + within.dst);
-  Word<kSumBytes> total = convert_word<Sum, T>(load<kBytes>(target));
-  do {
-    u32 height = 0;
-    u64 level_start = 0;  // levels are stored one after another, from level 1
-    for (u64 size = 1 << kFanInBits; !(position & (size - 1)) && in_segment(position + size - 1); size <<= kFanInBits) {
-      level_start += height ? p.rows >> height : 0;
-      height += kFanInBits;
-    }
-    Word<kSumBytes> next;
-    if (height == 0) {
-      const Offset row = row_of_updates<Count, Offset>(order, p, position);
-      next = convert_word<Sum, T>(load<kBytes>(updates + (row + within.src)));
-    } else {
-      const u64 node = level_start + (position >> height);
-      next = load<kSumBytes>(partials + (node * p.slice.words.value + column) * kSumBytes);
-    }
-    total = combine_words<kReduce, Sum>(total, next);
-    position += Count(1) << height;
-  } while (in_segment(position));
-  store(target, convert_word<T, Sum>(total));
+  scatter_segments<u32, i32, /*kReduce=*/Reduce::kAdd, /*T=*/f32, /*kItems=*/1>(x, updates, keys, order, partials, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_segments_add_f32_v4_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order, const char* __restrict__ partials,
     const __grid_constant__ SortedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f32;
-  using Sum = Accumulator<T>;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kBytes = 16, kSumBytes = 4 * sizeof(Sum);
-  Count position = first_of_thread<Count, 1>();
-  const Count column = peel(position, p.slice.words);
-  if (position >= p.rows) return;
-  const Count key = key_at(keys, p.key_bytes, position);
-  const auto in_segment = [&](u64 at) { return at < p.rows && key_at(keys, p.key_bytes, Count(at)) == key; };
-  if (key == p.bad_key || (position > 0 && in_segment(position - 1))) return;
-
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  char* target = x + (place_of<Count, Offset>(key, p.key_axes, p.key_rank).dst + within.dst);
-  Word<kSumBytes> total = convert_word<Sum, T>(load<kBytes>(target));
-  do {
-    u32 height = 0;
-    u64 level_start = 0;  // levels are stored one after another, from level 1
-    for (u64 size = 1 << kFanInBits; !(position & (size - 1)) && in_segment(position + size - 1); size <<= kFanInBits) {
-      level_start += height ? p.rows >> height : 0;
-      height += kFanInBits;
-    }
-    Word<kSumBytes> next;
-    if (height == 0) {
-      const Offset row = row_of_updates<Count, Offset>(order, p, position);
-      next = convert_word<Sum, T>(load<kBytes>(updates + (row + within.src)));
-    } else {
-      const u64 node = level_start + (position >> height);
-      next = load<kSumBytes>(partials + (node * p.slice.words.value + column) * kSumBytes);
-    }
-    total = combine_words<kReduce, Sum>(total, next);
-    position += Count(1) << height;
-  } while (in_segment(position));
-  store(target, convert_word<T, Sum>(total));
+  scatter_segments<u32, i32, /*kReduce=*/Reduce::kAdd, /*T=*/f32, /*kItems=*/4>(x, updates, keys, order, partials, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_segments_add_f64_v1_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order, const char* __restrict__ partials,
     const __grid_constant__ SortedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f64;
-  using Sum = Accumulator<T>;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kBytes = 8, kSumBytes = 1 * sizeof(Sum);
-  Count position = first_of_thread<Count, 1>();
-  const Count column = peel(position, p.slice.words);
-  if (position >= p.rows) return;
-  const Count key = key_at(keys, p.key_bytes, position);
-  const auto in_segment = [&](u64 at) { return at < p.rows && key_at(keys, p.key_bytes, Count(at)) == key; };
-  if (key == p.bad_key || (position > 0 && in_segment(position - 1))) return;
-
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  char* target = x + (place_of<Count, Offset>(key, p.key_axes, p.key_rank).dst + within.dst);
-  Word<kSumBytes> total = convert_word<Sum, T>(load<kBytes>(target));
-  do {
-    u32 height = 0;
-    u64 level_start = 0;  // levels are stored one after another, from level 1
-    for (u64 size = 1 << kFanInBits; !(position & (size - 1)) && in_segment(position + size - 1); size <<= kFanInBits) {
-      level_start += height ? p.rows >> height : 0;
-      height += kFanInBits;
-    }
-    Word<kSumBytes> next;
-    if (height == 0) {
-      const Offset row = row_of_updates<Count, Offset>(order, p, position);
-      next = convert_word<Sum, T>(load<kBytes>(updates + (row + within.src)));
-    } else {
-      const u64 node = level_start + (position >> height);
-      next = load<kSumBytes>(partials + (node * p.slice.words.value + column) * kSumBytes);
-    }
-    total = combine_words<kReduce, Sum>(total, next);
-    position += Count(1) << height;
-  } while (in_segment(position));
-  store(target, convert_word<T, Sum>(total));
+  scatter_segments<u32, i32, /*kReduce=*/Reduce::kAdd, /*T=*/f64, /*kItems=*/1>(x, updates, keys, order, partials, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_segments_add_f64_v2_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ keys, const char* __restrict__ order, const char* __restrict__ partials,
     const __grid_constant__ SortedParams_r9_o32 p) {
-  using Count = u32;
-  using Offset = i32;
-  using T = f64;
-  using Sum = Accumulator<T>;
-  constexpr Reduce kReduce = Reduce::kAdd;
-  constexpr int kBytes = 16, kSumBytes = 2 * sizeof(Sum);
-  Count position = first_of_thread<Count, 1>();
-  const Count column = peel(position, p.slice.words);
-  if (position >= p.rows) return;
-  const Count key = key_at(keys, p.key_bytes, position);
-  const auto in_segment = [&](u64 at) { return at < p.rows && key_at(keys, p.key_bytes, Count(at)) == key; };
-  if (key == p.bad_key || (position > 0 && in_segment(position - 1))) return;
-
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-  char* target = x + (place_of<Count, Offset>(key, p.key_axes, p.key_rank).dst + within.dst);
-  Word<kSumBytes> total = convert_word<Sum, T>(load<kBytes>(target));
-  do {
-    u32 height = 0;
-    u64 level_start = 0;  // levels are stored one after another, from level 1
-    for (u64 size = 1 << kFanInBits; !(position & (size - 1)) && in_segment(position + size - 1); size <<= kFanInBits) {
-      level_start += height ? p.rows >> height : 0;
-      height += kFanInBits;
-    }
-    Word<kSumBytes> next;
-    if (height == 0) {
-      const Offset row = row_of_updates<Count, Offset>(order, p, position);
-      next = convert_word<Sum, T>(load<kBytes>(updates + (row + within.src)));
-    } else {
-      const u64 node = level_start + (position >> height);
-      next = load<kSumBytes>(partials + (node * p.slice.words.value + column) * kSumBytes);
-    }
-    total = combine_words<kReduce, Sum>(total, next);
-    position += Count(1) << height;
-  } while (in_segment(position));
-  store(target, convert_word<T, Sum>(total));
+  scatter_segments<u32, i32, /*kReduce=*/Reduce::kAdd, /*T=*/f64, /*kItems=*/2>(x, updates, keys, order, partials, p);
 }
 
 }  // namespace stridegen

@@ -10,7 +10,7 @@ from pathlib import Path
 import jinja2
 
 from codegen.emit import templates
-from codegen.emit.source import by_file
+from codegen.emit.source import by_file, file_of
 from codegen.ir.dtypes import as_dtype
 from codegen.ir.matrix import Matrix
 from codegen.ir.spec import Spec
@@ -43,10 +43,13 @@ def kernels_for(mutant: Mutant, limit: int) -> list[Spec]:
     """Up to `limit` standard kernels, and as many that cast where those are needed."""
     standard, casting = _standard(), _casting()
     if mutant.file.endswith(".j2"):
-        found = _spelled_with(mutant, standard) or _spelled_with(mutant, casting)
-        # A branch that only kernels emitted on demand take counts as a survivor.
-        found = found or [s for s in standard if s.template == mutant.file][:1]
-        return _most_unlike(found, limit)
+        spelled = _spelled_with(mutant, standard)
+        # A body spells every branch, and a kernel compiles only its own. A constant
+        # has no code, and a branch that no kernel here takes counts as a survivor.
+        found = _holding(mutant, spelled) or _holding(
+            mutant, _spelled_with(mutant, casting)
+        )
+        return _most_unlike(found or spelled, limit)
     # A constant has no code of its own, so the search widens.
     for plain, casts in zip(
         _compiled_from(mutant, standard), _compiled_from(mutant, casting), strict=True
@@ -80,21 +83,33 @@ def _spelled_with(mutant: Mutant, specs: Sequence[Spec]) -> list[Spec]:
     changed = original.environment.from_string(mutant.applied_to(text))
 
     def spell(version: jinja2.Template, spec: Spec) -> str:
-        return version.render(spec=spec, params=spec.params, first=False)
+        return version.render(spec=spec, params=spec.params, family=[spec], first=True)
 
     users = (spec for spec in specs if spec.template == mutant.file)
     return [spec for spec in users if spell(original, spec) != spell(changed, spec)]
 
 
+def _holding(mutant: Mutant, specs: Sequence[Spec]) -> list[Spec]:
+    if "if constexpr" in mutant.before:
+        return list(specs)
+    return [spec for spec in specs if mutant.before.strip() in _lines_of(spec)]
+
+
+def _lines_of(spec: Spec) -> frozenset[str]:
+    is_standard = spec in _lines_in(file_of(spec))
+    return _lines_in(file_of(spec) if is_standard else None)[spec]
+
+
 @functools.cache
-def _header_lines() -> dict[Spec, frozenset[str]]:
-    units = [*by_file(_standard()).values(), _casting()]
-    return {s: lines for unit in units for s, lines in lines_of_kernels(unit).items()}
+def _lines_in(file: str | None) -> dict[Spec, frozenset[str]]:
+    """Of one standard file's kernels, or with None of those that cast."""
+    unit = by_file(_standard()).get(file) if file else _casting()
+    return lines_of_kernels(unit) if unit else {}
 
 
 def _compiled_from(mutant: Mutant, specs: Sequence[Spec]) -> Iterator[list[Spec]]:
     """The kernels that hold the line, then its paragraph, then any of its header."""
-    header, lines = Path(mutant.file).name, _header_lines()
+    header = Path(mutant.file).name
     text = (templates.templates_dir() / mutant.file).read_text(encoding="utf-8")
     blank = [n for n, line in enumerate(["", *text.split("\n")]) if not line]
     after = bisect.bisect(blank, mutant.line)
@@ -103,7 +118,7 @@ def _compiled_from(mutant: Mutant, specs: Sequence[Spec]) -> Iterator[list[Spec]
     closest = paragraph if "if constexpr" in mutant.before else [mutant.line]
     for numbers in (closest, paragraph, range(blank[-1])):
         wanted = {f"{header}:{number}" for number in numbers}
-        yield [spec for spec in specs if wanted & lines[spec]]
+        yield [spec for spec in specs if wanted & _lines_of(spec)]
 
 
 def _most_unlike(specs: Sequence[Spec], limit: int) -> list[Spec]:

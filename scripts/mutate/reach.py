@@ -1,4 +1,4 @@
-"""Which header lines each kernel is compiled from, by the compiler's line table."""
+"""Which lines each kernel is compiled from, by the compiler's line table."""
 
 import json
 import re
@@ -26,21 +26,24 @@ _FACT = re.compile(
 
 
 def lines_of_kernels(unit: Sequence[Spec]) -> dict[Spec, frozenset[str]]:
-    """Lines are spelled as "axes.h:15"."""
+    """A header's line is spelled as "axes.h:15", and a template's by its bare text."""
     source, compiler = render(unit), find_compiler()
 
     def trace() -> bytes:
         command = [*compiler.command, f"-I{include_dir()}", *_FLAGS]
         assembly = subprocess.check_output(command, input=source, text=True)
-        return json.dumps(_follow_calls(assembly, [s.name for s in unit])).encode()
+        lines = _follow_calls(assembly, source, [spec.name for spec in unit])
+        return json.dumps(lines).encode()
 
     key = [source, compiler.version, digest_of_folder(include_dir()), *_FLAGS]
     lines = json.loads(cached(key, trace))
     return {spec: frozenset(lines[spec.name]) for spec in unit}
 
 
-def _follow_calls(assembly: str, kernels: Sequence[str]) -> dict[str, list[str]]:
-    files, function = {}, ""
+def _follow_calls(
+    assembly: str, source: str, kernels: Sequence[str]
+) -> dict[str, list[str]]:
+    files, function, own_lines = {}, "", source.split("\n")
     lines, callees = defaultdict(set), defaultdict(set)
     for fact in _FACT.finditer(assembly):
         if fact["path"]:
@@ -53,6 +56,8 @@ def _follow_calls(assembly: str, kernels: Sequence[str]) -> dict[str, list[str]]
             callees[fact["alias"]].add(fact["original"])
         elif files[fact["file"]].endswith(".h"):
             lines[function].add(f"{files[fact['file']]}:{fact['line']}")
+        else:
+            lines[function].add(own_lines[int(fact["line"]) - 1].strip())
 
     def reached_from(kernel: str) -> list[str]:
         seen, waiting = {kernel}, [kernel]

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # Only signatures, banners and host code.
-_NOT_DEVICE_CODE = re.compile(r"shim.*|export\.j2|file\.j2|macros\.j2")
+_NOT_DEVICE_CODE = re.compile(r"shim.*|(export|file|macros|params)\.j2")
+_JINJA = re.compile(r'\{\{.*?\}\}(?!")|\{%.*?%\}', re.DOTALL)
 # The checks are the shim's own hooks, and are empty on a GPU.
-_NOT_CODE = re.compile(
-    r'\{\{.*?\}\}(?!")|\{%.*?%\}|(//|static_assert|STRIDEGEN_CHECK).*'
-)
+_NOT_CODE = re.compile(r"(//|static_assert|STRIDEGEN_CHECK).*")
 _FOR_GPU = re.compile(r"#if.*__CUDA(_ARCH|CC)__")
 
 
@@ -24,6 +23,8 @@ def device_files(templates: Path) -> list[str]:
 
 def code_lines(text: str, is_template: bool) -> Iterator[tuple[int, str]]:
     """Numbered lines, with Jinja and comments blanked so that columns stay put."""
+    if is_template:
+        text = _JINJA.sub(_blank, text)
     for_gpu: list[bool] = []  # for each open #if
     continues = False
     for number, line in enumerate(text.split("\n"), start=1):
@@ -34,11 +35,10 @@ def code_lines(text: str, is_template: bool) -> Iterator[tuple[int, str]]:
         elif line.startswith("#endif"):
             for_gpu.pop()
         elif not (line.startswith("#") or continues or any(for_gpu)):
-            yield number, _NOT_CODE.sub(lambda m: _blank(m[0], is_template), line)
+            yield number, _NOT_CODE.sub(_blank, line)
         continues = line.endswith("\\")
 
 
-def _blank(text: str, is_template: bool) -> str:
-    if not text.startswith("{{"):
-        return " " * len(text)
-    return "_" * len(text) if is_template else text
+def _blank(match: re.Match[str]) -> str:
+    """What Jinja substitutes still counts as an operand."""
+    return re.sub(".", "_" if match[0].startswith("{{") else " ", match[0])

@@ -10,6 +10,8 @@
 #endif
 
 #define STRIDEGEN_INLINE __device__ __forceinline__
+// The body that a family's kernels share. It is static so that its shared memory is too.
+#define STRIDEGEN_BODY static STRIDEGEN_INLINE
 // For paths that few threads take: one copy keeps kernels short and quick to compile.
 #define STRIDEGEN_RARE inline __device__ __noinline__
 

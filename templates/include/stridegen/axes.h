@@ -30,6 +30,13 @@ template <typename Count, typename Offset> struct Place {
   template <typename Axis> STRIDEGEN_INLINE void advance(const Axis& axis) {
     move(axis, peel(rest, axis.extent));
   }
+  // The first N axes. It recurses, since an unrolled loop compiles to more instructions.
+  template <int N, typename Axes> STRIDEGEN_INLINE void advance_through(const Axes& axes) {
+    if constexpr (N > 0) {
+      advance_through<N - 1>(axes);
+      advance(axes[N - 1]);
+    }
+  }
   // The outermost axis takes what is left, with no division.
   template <typename Axis> STRIDEGEN_INLINE void finish(const Axis& axis) { move(axis, rest); }
 };
