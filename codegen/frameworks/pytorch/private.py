@@ -1,0 +1,89 @@
+"""Every private name of PyTorch that is used, each with a public way round.
+
+A release that lacks one costs speed, or has PyTorch refuse torch.func's derivatives.
+It never costs a result: where nothing public can tell whether a call is being watched,
+the answer is yes, and the call goes through its operator.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from operator import attrgetter
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad
+
+OLDEST_RELEASE = "2.6"
+
+if torch.__version__ < f"{OLDEST_RELEASE}.0a0":  # it compares as a version
+    raise ImportError(
+        f"PyTorch is {torch.__version__}; install {OLDEST_RELEASE} or later"
+    )
+
+Context = Callable[..., AbstractContextManager[Any]]
+
+
+def _find(path: str, way_round: Any) -> Any:
+    try:
+        return attrgetter(path)(torch)
+    except AttributeError:
+        return way_round
+
+
+def _empty_strided_on(device: str) -> Callable[[Any, Any, Any], Any]:
+    """Takes tuples of sizes and strides, and a dtype. It uses the current device."""
+
+    def public(shape: Any, strides: Any, dtype: Any) -> Any:
+        return torch.empty_strided(shape, strides, dtype=dtype, device=device)
+
+    return _find(f"_C._dynamo.guards._empty_strided_{device}", public)  # type: ignore[no-any-return]
+
+
+empty_strided_cpu = _empty_strided_on("cpu")
+empty_strided_cuda = _empty_strided_on("cuda")
+current_device: Callable[[], int] = _find(
+    "_C._cuda_getDevice", torch.cuda.current_device
+)
+current_raw_stream: Callable[[int], int] = _find(
+    "_C._cuda_getCurrentRawStream",
+    lambda device: torch.cuda.current_stream(device).cuda_stream,
+)
+increment_versions: Callable[[Iterable[Any]], None] = _find(
+    "_C._increment_version", torch.autograd.graph.increment_version
+)
+
+dispatch_modes: Callable[[], int] = _find("_C._len_torch_dispatch_stack", lambda: 1)
+transforms_active: Callable[[], bool] = _find(
+    "_C._are_functorch_transforms_active", lambda: True
+)
+is_tracing: Callable[[], bool] = _find("_C._is_tracing", torch.jit.is_tracing)
+
+# Such a mode, as torch.set_default_device starts, sees every read of an attribute.
+without_function_modes: Context = _find(
+    "_C.DisableTorchFunction", contextlib.nullcontext
+)
+# Always False where they cannot be turned off, so that a caller may recurse.
+function_modes_enabled: Callable[[], bool] = (
+    bool
+    if without_function_modes is contextlib.nullcontext
+    else _find("_C._is_torch_function_mode_enabled", bool)
+)
+
+
+def forward_ad_active() -> bool:
+    return getattr(forward_ad, "_current_level", 0) >= 0
+
+
+# For the operators' autograd kernels, which run once for each level of torch.func.
+SingleLevelFunction: Any = _find(
+    "autograd.function._SingleLevelFunction", torch.autograd.Function
+)
+allow_single_level: Context = _find(
+    "_functorch.utils.enable_single_level_autograd_function", contextlib.nullcontext
+)
+below_autograd: Context = _find("_C._AutoDispatchBelowAutograd", contextlib.nullcontext)
+tangents_enabled: Callable[[], bool] = _find("_C._is_fwd_grad_enabled", lambda: True)
+set_tangents_enabled: Context = _find(
+    "autograd.forward_ad._set_fwd_grad_enabled", contextlib.nullcontext
+)
