@@ -24,6 +24,19 @@ def test_every_case_reaches_its_kernel():
             assert spec in [step.spec for step in program.launches], (spec, case.label)
 
 
+def test_a_core_takes_several_tiles_in_some_case_of_every_tiled_kernel():
+    tiled = [spec for spec in SPECS.values() if "tiles" in fields_of(spec)]
+    assert len(tiled) > 10
+    for spec in tiled:
+        plans = [plan_case(case, case.target)[1] for case in spec.cases()]
+        own = [it for plan in plans for it in plan.launches if it.spec == spec]
+        assert any(it.fields["tiles"] > it.blocks > 1 for it in own), spec.name
+
+
+def fields_of(spec):
+    return [field.name for field in spec.params.fields]
+
+
 def test_every_key_has_a_kernel_for_every_item_size():
     slices = kernels_of(replace(STANDARD, ops=("strided_slice",)))
     assert {(k.spec.tiling_key, k.spec.word_bytes) for k in slices} == {
@@ -67,10 +80,33 @@ def test_widened_matrix_verifies(wider):
     ],
 )
 def test_cases_notice_a_missing_piece(kernel, needed, monkeypatch):
+    assert_noticed(kernel, needed, "", monkeypatch)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "pitch", "wrong"),
+    [
+        ("copy_rows", "row * WholeBlocks(rowBytes))]", ("rowBytes", "rowBytes + 1")),
+        ("copy_rows", "row * WholeBlocks(rowBytes))]", ("rowBytes", "rowBytes - 1")),
+        ("copy_rows", "WholeBlocks(rowBytes))]", ("rowBytes", "plan.dstStep[1]")),
+        ("copy_rows", "WholeBlocks(rowBytes))]", ("rowBytes", "-plan.srcStep[1]")),
+        ("copy_rows", "rowBytes, plan.srcStep[1])", ("src", "dst")),
+        ("copy_rows", "rowBytes, plan.dstStep[1])", ("plan.dstStep[1]", "rowBytes")),
+        ("tile_repeat", "rowBytes, plan.srcStep[1])", ("plan.srcStep[1]", "rowBytes")),
+        ("copy_nddma_w1", "rowBytes : WholeBlocks(rowBytes)", (")", " + 1)")),
+        ("gather_nd_rows_i32", "WholeBlocks(tile.columns)", (")", " + 1)")),
+        ("scatter_nd_add_rows_i8_i32", "pitch = WholeBlocks(rowBytes)", (")", " - 1)")),
+    ],
+)
+def test_cases_notice_a_wrong_row_pitch(kernel, pitch, wrong, monkeypatch):
+    assert_noticed(kernel, pitch, pitch.replace(*wrong), monkeypatch)
+
+
+def assert_noticed(kernel, right, wrong, monkeypatch):
     spec = SPECS[f"ascend_{kernel}"]
     source = with_headers_inlined(render([spec]))
-    assert needed in source
+    assert right in source
     monkeypatch.setattr(ascend_model, "_loaded", {})
-    monkeypatch.setattr(ascend_model, "render", lambda _: source.replace(needed, ""))
+    monkeypatch.setattr(ascend_model, "render", lambda _: source.replace(right, wrong))
     (result,) = verify([spec], Tools())
     assert result.ran_on == "ascend-model" and not result.ok

@@ -6,7 +6,7 @@ from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
 from codegen.ir.view import View
-from codegen.targets.ascend.spec import SMALL_PLATFORM, AscendSpec
+from codegen.targets.ascend.spec import ROW_ENDS, SMALL_PLATFORM, AscendSpec
 
 
 def row_cases(spec: AscendSpec) -> Iterator[Case]:
@@ -20,11 +20,17 @@ def row_cases(spec: AscendSpec) -> Iterator[Case]:
     yield _copy(spec, "pieces of rows", long, View.dense(long.shape, long.dtype))
     line = View.dense((9,), dtypes.COMPLEX128)
     yield _copy(spec, "one row reread", line, View.dense((70, 9), line.dtype))
+    for label, over in ROW_ENDS.items():
+        # The pitches of the source, the destination and UB all differ by whole blocks.
+        src = View.dense((2, 201, 170), dtypes.UINT8)[:, ::-1, : 96 + over]
+        dst = View.dense((2, 201, 235), dtypes.UINT8)[:, :, : 96 + over]
+        yield _copy(spec, f"reversed rows of {label}", src, dst)
 
 
 def repeat_cases(spec: AscendSpec) -> Iterator[Case]:
     for label, x, reps in (
         ("rows", View.dense((131, 41), dtypes.FLOAT16, offset=2), (2, 3)),
+        ("padded rows", View.dense((201, 170), dtypes.UINT8)[:, :96], (1, 3)),
         ("pieces of a row", View.dense((2503,), dtypes.FLOAT32), (5,)),
         ("repeats shared out", View.dense((4096,), dtypes.UINT8), (7,)),
     ):
@@ -40,6 +46,10 @@ def nddma_cases(spec: AscendSpec) -> Iterator[Case]:
     yield _copy(spec, "interleave", dense(3, 1501).transpose())
     yield _copy(spec, "five axes", dense(7, 5, 6, 4, 4)[1:, 1:, 1:, 1:, 1:])
     yield _copy(spec, "broadcast", dense(67, 1), dense(67, 75)[:, 2:])
+    for label, over in ROW_ENDS.items():
+        row = 64 // spec.word_bytes + over
+        src, dst = dense(row, 401).transpose(), dense(401, 3 * row)[:, :row]
+        yield _copy(spec, f"rows of {label}", src, dst)
 
 
 def fill_cases(spec: AscendSpec) -> Iterator[Case]:

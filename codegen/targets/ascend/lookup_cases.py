@@ -10,7 +10,7 @@ from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
 from codegen.ir.view import View
-from codegen.targets.ascend.spec import SMALL_PLATFORM, AscendSpec
+from codegen.targets.ascend.spec import ROW_ENDS, SMALL_PLATFORM, AscendSpec
 
 _DEEP = (2, 3, 2, 1, 2, 2, 3, 2, 2)  # nine indexed axes
 
@@ -28,6 +28,9 @@ def row_gather_cases(spec: AscendSpec) -> Iterator[Case]:
     yield _gather(spec, "batches", rows, (2, 9), 2, "clip", batch_dims=1, bad=True)
     long = View.dense((3, 1301), dtypes.INT64)
     yield _gather(spec, "pieces of rows", long, (9,), 1, "drop", bad=True)
+    for label, over in ROW_ENDS.items():
+        padded = View.dense((23, 331), dtypes.UINT8)[:, : 256 + over]
+        yield _gather(spec, f"rows of {label}", padded, (131,), 1, "drop", bad=True)
 
 
 def simt_gather_cases(spec: AscendSpec) -> Iterator[Case]:
@@ -43,6 +46,9 @@ def row_add_cases(spec: AscendSpec) -> Iterator[Case]:
     yield _scatter(spec, "rows", rows, 53, 2, "add", "drop")
     long = View.dense((3, 9000 // size + 1), spec.dtype)
     yield _scatter(spec, "pieces of rows", long, 4, 1, "add", "clip")
+    for label, over in ROW_ENDS.items():
+        padded = View.dense((23, 331), spec.dtype)[:, : 256 // size + over]
+        yield _scatter(spec, f"rows of {label}", padded, 131, 1, "add", "drop")
 
 
 def simt_add_cases(spec: AscendSpec) -> Iterator[Case]:

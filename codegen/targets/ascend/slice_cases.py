@@ -8,7 +8,7 @@ from numpy import s_
 from codegen.ir.case import Case
 from codegen.ir.slicing import Masks, Subscript
 from codegen.ir.view import View
-from codegen.targets.ascend.spec import SMALL_PLATFORM, AscendSpec
+from codegen.targets.ascend.spec import ROW_ENDS, SMALL_PLATFORM, AscendSpec
 from codegen.targets.ascend.tiling.hardware import DEFAULT_PLATFORM, AscendPlatform
 from codegen.targets.ascend.tiling.slice_keys import SliceKey
 
@@ -40,6 +40,7 @@ def _calls(key: int, size: int) -> list[Call]:
     small, full = SMALL_PLATFORM, DEFAULT_PLATFORM
     tiny_line = replace(small, cache_line=2 * size)  # keys 302 and 303 need one
     row, long = 64 // size + 5, 15000 // size + 3  # a short burst, and several tiles
+    ends = {f"rows of {label}": 96 // size + over for label, over in ROW_ENDS.items()}
     match key:
         case SliceKey.MOVE_ALIGN:
             return [
@@ -47,6 +48,10 @@ def _calls(key: int, size: int) -> list[Call]:
                 ("three axes", (47, 7, row), s_[:, 1::2, :-2], small),
                 ("four axes", (23, 4, 5, row), s_[1:, 1:, ::2, 2:], small),
                 ("passes", (4, 3, 3, 3, 3, row), s_[:, 1:, 1:, 1:, 1:, 2:], small),
+                *(
+                    (end, (5, 99, 3 * row), s_[1:, 1:, :n], small)
+                    for end, n in ends.items()
+                ),
             ]
         case SliceKey.MOVE_ALIGN_LAST_DIM:
             return [
@@ -58,6 +63,7 @@ def _calls(key: int, size: int) -> list[Call]:
             return [
                 ("tails", (403, row), s_[3::2, 2:], small),
                 ("one tile", (5, row), s_[1:, :-2], full),
+                *((end, (301, 3 * row), s_[1:, :n], small) for end, n in ends.items()),
             ]
         case SliceKey.NDDMA:
             return [
@@ -91,6 +97,10 @@ def _calls(key: int, size: int) -> list[Call]:
                 ("runs of rows", (47, 4, row), s_[::-1, 1:, 2:], small),
                 ("four axes", (13, 3, 5, row), s_[::-1, 1:, ::-2, 2:], small),
                 ("long rows", (3, long // 2), s_[::-1, 1:], small),
+                *(
+                    (end, (301, 3 * row), s_[::-1, :n], small)
+                    for end, n in ends.items()
+                ),
             ]
         case SliceKey.NDDMA_GATHER:
             return [

@@ -12,6 +12,8 @@ from codegen.targets.ascend.tiling.hardware import SIMT_NARROW_LIMIT, AscendPlat
 
 # For cases: on so few cores, and in so little UB, small arrays need many tiles.
 SMALL_PLATFORM = AscendPlatform(cores=3, ub_bytes=16384, cache_line=128)
+# The items by which a row passes whole UB blocks. These show a pitch rounded wrongly.
+ROW_ENDS = {"whole blocks": 0, "just over whole blocks": 1}
 
 _FLOAT_TYPES = {"float16": "half", "bfloat16": "bfloat16_t", "float32": "float"}
 
