@@ -44,6 +44,11 @@ class Op:
     # The op that serves instead when the only input is a number, as its ITEM option.
     for_number: ClassVar["Op | None"] = None
 
+    # For `explain` and `export`: its other names, and the flag that selects it when no
+    # op is named, such as "reps". Every call has a "shape", so that one comes last.
+    aliases: ClassVar[tuple[str, ...]] = ()
+    implied_by: ClassVar[str] = ""
+
     # Of a built-in op: whether users call it by its own name, and from where.
     has_function: ClassVar[bool] = True
     has_cxx_entry: ClassVar[bool] = True

@@ -1,7 +1,7 @@
 """The arguments that an op declares. Each front end has a spelling for each kind."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum, StrEnum, auto
 from typing import Any
@@ -10,7 +10,7 @@ from codegen.ir.dtypes import as_dtype
 from codegen.ir.indexing import Bounds
 from codegen.ir.names import unknown_choice
 from codegen.ir.slicing import Masks, Subscript
-from codegen.ir.view import Order
+from codegen.ir.view import Order, View
 
 REQUIRED: Any = object()
 
@@ -24,6 +24,10 @@ class Input:
     # For one that is given as a number or a nested list:
     holds_indices: bool = False  # it becomes int64
     typed_like: str | None = None  # it takes the dtype of that input
+    # For `explain` and `export`: its shape, from the inputs before it and the options.
+    usual_shape: Callable[[Sequence[View], Mapping[str, Any]], Sequence[int]] | None = (
+        None
+    )
 
 
 class OptionKind(Enum):

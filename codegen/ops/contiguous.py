@@ -17,6 +17,8 @@ class Contiguous(Op):
     """A dense copy of `x` in C or Fortran order, cast to `dtype` if one is given."""
 
     name = "contiguous"
+    aliases = ("permute", "transpose", "cast")
+    implied_by = "shape"
     options = (CAST, ORDER)
     primitives = (Primitive.COPY,)
 

@@ -18,6 +18,8 @@ class Copy(Op):
     """Cast `src`, a scalar or an array that broadcasts, into `dst`. Returns `dst`."""
 
     name = "copy"
+    aliases = ("broadcast",)
+    implied_by = "dst_shape"
     inputs = ("src",)
     options = ()
     primitives = (Primitive.COPY, Primitive.FILL)

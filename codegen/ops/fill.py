@@ -17,6 +17,7 @@ class Fill(Op):
     """Sets every item of `dst` to `value`."""
 
     name = "fill"
+    implied_by = "value"
     inputs = ()
     options = (Option("value", OptionKind.ITEM, help="The number to store."),)
     primitives = (Primitive.FILL,)

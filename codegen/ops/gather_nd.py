@@ -24,6 +24,8 @@ class GatherNd(Op):
     """
 
     name = "gather_nd"
+    aliases = ("gather",)
+    implied_by = "indices"
     inputs = ("x", Input("indices", holds_indices=True))
     options = (
         Option("batch_dims", OptionKind.INTEGER, 0, help="Axes walked together."),

@@ -38,10 +38,12 @@ class ScatterNd(Op):
     """
 
     name = "scatter_nd"
+    aliases = ("scatter",)
+    implied_by = "reduce"
     inputs = (
         "x",
         Input("indices", holds_indices=True),
-        Input("updates", typed_like="x"),
+        Input("updates", typed_like="x", usual_shape=lambda xs, _: slices_shape(*xs)),
     )
     options = (
         Option(

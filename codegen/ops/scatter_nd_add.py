@@ -20,6 +20,7 @@ class ScatterNdAdd(Op):
     """`scatter_nd` with `reduce="add"`."""
 
     name = "scatter_nd_add"
+    aliases = ("scatter_add",)
     inputs = ScatterNd.inputs
     options = (BOUNDS, DETERMINISTIC)
     primitives = (Primitive.SCATTER_ADD,)

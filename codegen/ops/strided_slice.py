@@ -24,6 +24,8 @@ class StridedSlice(Op):
     """
 
     name = "strided_slice"
+    aliases = ("slice",)
+    implied_by = "slice"
     options = (SUBSCRIPT,)
     primitives = (Primitive.SLICE,)
 

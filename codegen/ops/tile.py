@@ -19,6 +19,7 @@ class Tile(Op):
     """`x` repeated along each axis as `numpy.tile` does, cast to `dtype` if given."""
 
     name = "tile"
+    implied_by = "reps"
     options = (
         Option("reps", OptionKind.SIZES, help="Repeats along each axis."),
         CAST,
