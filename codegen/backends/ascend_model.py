@@ -18,6 +18,8 @@ from codegen.backends.ascend_runtime import (
 )
 from codegen.backends.ascend_source import for_host
 from codegen.backends.base import CompileError, HostBackend, Region
+from codegen.backends.loaded import kernel_table
+from codegen.backends.locks import rendering
 from codegen.emit.source import render
 from codegen.emit.templates import include_dir
 from codegen.ir.names import unknown_choice
@@ -36,7 +38,7 @@ __all__ = ["AscendModel", "AscendTrap", "TrapKind"]
 _WORKSPACE_FILL = 0xA5  # a workspace starts with arbitrary contents, not zeros
 
 # Code does not depend on the platform, so all models share it.
-_loaded: dict[Spec, Kernel] = {}
+_loaded: dict[Spec, Kernel] = kernel_table()
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,9 @@ class AscendModel(HostBackend):
             return
         specs = list(dict.fromkeys(specs))
         file = Path(f"{specs[0].name if len(specs) == 1 else specs[0].group}.cpp")
-        kernels = compile_kernels(for_host(render(specs), file, [include_dir()], {}))
+        with rendering:
+            text = render(specs)
+        kernels = compile_kernels(for_host(text, file, [include_dir()], {}))
         for spec in specs:
             if spec.name not in kernels:
                 raise CompileError(
@@ -72,13 +76,12 @@ class AscendModel(HostBackend):
         self, launch: Launch, addresses: Sequence[int], memory: Sequence[Region]
     ) -> None:
         spec = launch.spec
-        self.load([spec])
+        while (kernel := _loaded.get(spec)) is None:
+            self.load([spec])
         buffers = dict(zip(spec.buffers, addresses, strict=True))
         regions = [(_name_of(region, buffers), region) for region in memory]
         extras = _operator_arrays(spec.params.pack(launch.fields), 0)
-        self._start(
-            _loaded[spec], addresses, regions, extras, launch.blocks, spec.tiling_key
-        )
+        self._start(kernel, addresses, regions, extras, launch.blocks, spec.tiling_key)
 
     def run(
         self,
@@ -150,7 +153,7 @@ def _own_kernel(
         text, file, folders = source, Path("kernel.cpp"), [include_dir()]
     else:
         file = Path(source)
-        text, folders = file.read_text(encoding="utf-8"), [file.parent, include_dir()]
+        text, folders = file.read_text("utf-8-sig"), [file.parent, include_dir()]
     unit = for_host(text, file, folders, macros)
     kernels = compile_kernels(unit) if unit.entries else {}
     if not kernels:

@@ -148,8 +148,8 @@ class Kernel:
 @functools.cache
 def compile_kernels(source: HostSource) -> dict[str, Kernel]:
     """The entry functions of a source, less any that the preprocessor removed."""
-    is_clang = "clang" in find_compiler().version
-    flags = [*_KERNEL_FLAGS, *(_CLANG_HOOK_FLAGS if is_clang else _GCC_HOOK_FLAGS)]
+    hooks = _CLANG_HOOK_FLAGS if find_compiler().is_clang else _GCC_HOOK_FLAGS
+    flags = [*_KERNEL_FLAGS, *hooks]
     try:
         library = build_library(source.text, [_model_dir(), include_dir()], flags)
     except OSError as error:

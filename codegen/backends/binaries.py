@@ -19,6 +19,7 @@ from typing import NamedTuple
 import filelock
 
 from codegen.backends import nvrtc
+from codegen.backends.cache import path_in
 from codegen.backends.includes import with_outside_headers
 from codegen.backends.loaded import is_built_in
 from codegen.backends.locks import rendering
@@ -48,8 +49,7 @@ class _Entry(NamedTuple):
 
 
 def directory() -> Path | None:
-    text = os.environ.get(VARIABLE)
-    return Path(os.path.expanduser(text)) if text else None
+    return path_in(VARIABLE)
 
 
 @contextlib.contextmanager
@@ -90,13 +90,7 @@ def read(root: Path, spec: Spec, arch: int) -> bytes | None:
         return None
     if (entry.sources, entry.kernel) != (digest_of_sources(), _digest(spec, arch)):
         raise Unusable(f"{_short(path)} is stale")
-    path = folder / entry.cubin
-    if (path, entry.crc32) not in _cubins:
-        cubin = _read_file(path)
-        if cubin is None or zlib.crc32(cubin) != entry.crc32:
-            raise Unusable(f"{_short(path)} is {'damaged' if cubin else 'missing'}")
-        _cubins.setdefault((path, entry.crc32), cubin)
-    return _cubins[path, entry.crc32]
+    return _cubin_of(folder, entry)
 
 
 def write(root: Path, arch: int, cubin: bytes, specs: Sequence[Spec]) -> None:
@@ -124,13 +118,27 @@ def write(root: Path, arch: int, cubin: bytes, specs: Sequence[Spec]) -> None:
 
 
 def census(root: Path) -> dict[str, tuple[int, int]]:
-    """For each architecture's folder, its kernels and how many are of this package."""
+    """By architecture, the kernels, and how many are whole and of this package."""
     counts = {}
     for folder in sorted(root.glob("sm_*/")):
-        paths = list(folder.glob("[!.]*.json"))
-        sources = [entry.sources for entry in _sound(paths)]
-        counts[folder.name] = len(paths), sources.count(digest_of_sources())
+        paths, current = list(folder.glob("[!.]*.json")), 0
+        for entry in _sound(paths):
+            with contextlib.suppress(Unusable):
+                _cubin_of(folder, entry)
+                current += entry.sources == digest_of_sources()
+        counts[folder.name] = len(paths), current
     return counts
+
+
+def _cubin_of(folder: Path, entry: _Entry) -> bytes:
+    path = folder / entry.cubin
+    if (path, entry.crc32) not in _cubins:
+        cubin = _read_file(path)
+        if cubin is None or zlib.crc32(cubin) != entry.crc32:
+            problem = "missing" if cubin is None else "damaged"
+            raise Unusable(f"{_short(path)} is {problem}")
+        _cubins.setdefault((path, entry.crc32), cubin)
+    return _cubins[path, entry.crc32]
 
 
 def _archs_run_by(device_arch: int) -> range:

@@ -5,38 +5,54 @@ import hashlib
 import os
 import re
 import tempfile
-import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+import filelock
+
+from codegen.backends.locks import fork_safe_lock
+
 DEFAULT_LIMIT_BYTES = 512 << 20
 _DIGEST_BYTES = hashlib.sha256().digest_size
 _OUR_FILE = re.compile(r"[0-9a-f]{64}\.(bin|lock|\w+\.tmp)")
+_SIZE = re.compile(r"(\d{1,20}(?:\.\d+)?) *(?:([kmgt])(b|ib?)?|b)?")
 
-_state_lock = threading.Lock()
+_state_lock = fork_safe_lock()
+_lock_files_in_use: list[Path] = []
 _warned_about: set[Path] = set()
 _room_before_trim: dict[Path, int] = {}
 
 
+def path_in(variable: str) -> Path | None:
+    """An environment variable's path. Dockerfiles and unit files leave `~` as it is."""
+    text = os.environ.get(variable)
+    return Path(os.path.expanduser(os.path.expandvars(text))) if text else None
+
+
 def directory() -> Path:
     """The folder of entries. Each user has their own, even under a shared root."""
-    root = os.environ.get("CODEGEN_CACHE_DIR")
-    if not root:
-        caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-        root = os.path.join(caches, "stridegen")
-    return Path(root) / f"kernels-{os.getuid()}"
+    caches = path_in("XDG_CACHE_HOME") or Path(os.path.expanduser("~/.cache"))
+    root = path_in("CODEGEN_CACHE_DIR") or caches / "stridegen"
+    return root / f"kernels-{os.getuid()}"
 
 
 def limit_bytes() -> int:
+    """As `du` reads sizes: 1G and 1GiB are 2^30 bytes, and 1GB is 10^9."""
     text = os.environ.get("CODEGEN_CACHE_BYTES") or str(DEFAULT_LIMIT_BYTES)
-    if not text.isdecimal():
-        raise ValueError(f"CODEGEN_CACHE_BYTES is {text!r}; set it to a whole number")
-    return int(text)
+    match = _SIZE.fullmatch(text.strip().lower().replace("_", ""))
+    if not match or ("." in match[1] and not match[2]):
+        raise ValueError(
+            f"CODEGEN_CACHE_BYTES is {text!r}; set it to a number of bytes,"
+            " or a size such as 500M or 2G"
+        )
+    base = 1000 if match[3] == "b" else 1024
+    return int(float(match[1]) * base ** " kmgt".index(match[2] or " "))
 
 
 def cached(key_parts: Sequence[str], build: Callable[[], bytes]) -> bytes:
     """What `build` returns. The key must hold everything that it depends on."""
+    limit = limit_bytes()  # first, so that a bad value fails whatever the cache holds
     entry = _entry(key_parts)
     if entry is None:
         return build()
@@ -48,7 +64,7 @@ def cached(key_parts: Sequence[str], build: Callable[[], bytes]) -> bytes:
         payload = build()
         try:
             _write(entry, payload)
-            _trim_if_due(entry.parent, len(payload))
+            _trim_if_due(entry.parent, len(payload), limit)
         except OSError as error:
             _warn_once(entry.parent, error)
     return payload
@@ -75,7 +91,7 @@ def _entry(key_parts: Sequence[str]) -> Path | None:
     """The key's file, or None if the folder cannot be used."""
     folder = directory()
     try:
-        _make_private(folder)
+        make_private(folder)
     except OSError as error:
         _warn_once(folder, error)
         return None
@@ -83,7 +99,7 @@ def _entry(key_parts: Sequence[str]) -> Path | None:
     return folder / f"{key}.bin"
 
 
-def _make_private(folder: Path) -> None:
+def make_private(folder: Path) -> None:
     # Entries are code that this process will run, so no one else may write them.
     folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.mkdir(mode=0o700, exist_ok=True)
@@ -124,10 +140,10 @@ def _write(entry: Path, payload: bytes) -> None:
 @contextlib.contextmanager
 def _only_builder(entry: Path) -> Iterator[None]:
     """Keep others from building the same entry. Failing to only wastes their time."""
-    import filelock
-
     path = entry.with_suffix(".lock")
     with contextlib.ExitStack() as held:
+        _lock_files_in_use.append(path)
+        held.callback(_lock_files_in_use.remove, path)
         with contextlib.suppress(OSError, NotImplementedError):
             held.enter_context(filelock.FileLock(path, timeout=600, mode=0o600))
         try:
@@ -137,6 +153,16 @@ def _only_builder(entry: Path) -> Iterator[None]:
                 path.unlink()
 
 
+def _drop_inherited_locks() -> None:
+    """A child shares its parent's locked files, and would wait for itself."""
+    while _lock_files_in_use:
+        with contextlib.suppress(OSError):
+            _lock_files_in_use.pop().unlink()
+
+
+os.register_at_fork(after_in_child=_drop_inherited_locks)
+
+
 def _files(folder: Path) -> Iterator[tuple[Path, os.stat_result]]:
     for path in folder.glob("*"):
         if _OUR_FILE.fullmatch(path.name):
@@ -144,9 +170,8 @@ def _files(folder: Path) -> Iterator[tuple[Path, os.stat_result]]:
                 yield path, path.stat()
 
 
-def _trim_if_due(folder: Path, written: int) -> None:
+def _trim_if_due(folder: Path, written: int, limit: int) -> None:
     """Listing the folder is slow, so trim a tenth below the limit and count writes."""
-    limit = limit_bytes()
     with _state_lock:
         _room_before_trim[folder] = _room_before_trim.get(folder, 0) - written
         if _room_before_trim[folder] > 0:

@@ -3,13 +3,15 @@
 import ctypes
 import functools
 import os
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from codegen.backends.base import HostBackend, KernelTrap, Region
 from codegen.backends.cxx import build_library
+from codegen.backends.includes import with_outside_headers
+from codegen.backends.loaded import kernel_table
+from codegen.backends.locks import fork_safe_lock, rendering
 from codegen.emit.source import render
 from codegen.emit.templates import include_dir, template
 from codegen.ir.names import unknown_choice
@@ -30,8 +32,8 @@ extern "C" const char* run_grid(const Grid* grid) try {
 }
 """
 
-_one_grid_at_a_time = threading.Lock()
-_entries: dict[Spec, int] = {}
+_one_grid_at_a_time = fork_safe_lock()
+_entries: dict[Spec, int] = kernel_table()
 
 
 class _Grid(ctypes.Structure):
@@ -66,7 +68,9 @@ class CpuBackend(HostBackend):
     def load(self, specs: Sequence[Spec]) -> None:
         if all(spec in _entries for spec in specs):
             return
-        source = render(specs) + template("cuda/shim_entries.j2").render(specs=specs)
+        with rendering:
+            entries = template("cuda/shim_entries.j2").render(specs=specs)
+            source = with_outside_headers(render(specs)) + entries
         flags = ["-Og", "-fno-exceptions", "-fvisibility-inlines-hidden"]
         library = build_library(source, [include_dir()], flags, _sanitizes())
         for spec in specs:
@@ -78,10 +82,11 @@ class CpuBackend(HostBackend):
         self, launch: Launch, addresses: Sequence[int], memory: Sequence[Region]
     ) -> None:
         spec = launch.spec
-        self.load([spec])
+        while (entry := _entries.get(spec)) is None:
+            self.load([spec])
         regions = [value for region in memory for value in region]
         grid = _Grid(
-            _entries[spec],
+            entry,
             (ctypes.c_uint64 * len(addresses))(*addresses),
             spec.params.pack(launch.fields),
             (ctypes.c_uint64 * len(regions))(*regions),
@@ -90,8 +95,9 @@ class CpuBackend(HostBackend):
             spec.threads,
             THREAD_ORDERS.index(self.thread_order),
         )
+        run_grid = _run_grid()
         with _one_grid_at_a_time:
-            fault = _run_grid()(ctypes.byref(grid))
+            fault = run_grid(ctypes.byref(grid))
         if fault:
             raise KernelTrap(f"{spec.name}: {fault.decode()}")
 

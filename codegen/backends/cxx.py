@@ -1,5 +1,6 @@
 """The host's C++ compiler: from source text to a loaded library."""
 
+import contextlib
 import ctypes
 import functools
 import importlib.util
@@ -10,13 +11,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from codegen.backends import cache
 from codegen.backends.base import CompileError, MissingToolError
-from codegen.backends.cache import cached
-from codegen.emit.templates import digest_of_folder
+from codegen.emit.templates import digest_of_files, files_in
 
 # Kernels reinterpret memory as words, and must round as the GPU does.
 _FLAGS = ("-std=c++17", "-shared", "-fPIC", "-fno-strict-aliasing", "-ffp-contract=off")
@@ -28,37 +29,63 @@ class Compiler:
     command: tuple[str, ...]
     version: str
 
+    @property
+    def is_clang(self) -> bool:
+        return "clang" in self.version
+
 
 @functools.cache
 def find_compiler() -> Compiler:
     """$CXX if it is set; else the system's compiler, or the ziglang wheel's."""
-    chosen = shlex.split(os.environ.get("CXX", ""))
+    chosen = _words_of(os.environ.get("CXX", "").strip())
     candidates = [chosen] if chosen else [["g++"], ["clang++"], ["c++"]]
     if not chosen and importlib.util.find_spec("ziglang"):
         candidates.append([sys.executable, "-m", "ziglang", "c++"])
-    for command in candidates:
-        if shutil.which(command[0]):
-            asked = subprocess.run(
-                [*command, "--version"], capture_output=True, text=True
-            )
-            if asked.returncode == 0:
-                return Compiler(tuple(command), asked.stdout.partition("\n")[0])
+    for program, *arguments in candidates:
+        if found := shutil.which(program):
+            command = os.path.abspath(found), *arguments
+            with contextlib.suppress(OSError, subprocess.CalledProcessError):
+                said = subprocess.check_output(
+                    [*command, "--version"], stderr=subprocess.DEVNULL, text=True
+                )
+                return Compiler(command, said.partition("\n")[0])
     problem = f"CXX={chosen[0]} does not run" if chosen else "no C++ compiler was found"
     raise MissingToolError(
         f"{problem}; install one with `apt install g++` or `pip install ziglang`"
     )
 
 
+def _words_of(command: str) -> list[str]:
+    """Paths become absolute, as the compiler runs in a folder of its own."""
+    try:
+        words = [command] if shutil.which(command) else shlex.split(command)
+    except ValueError:
+        raise MissingToolError(f"CXX is {command!r}; close its quotation") from None
+    expanded = map(os.path.expanduser, words)
+    return [
+        os.path.abspath(word) if "/" in word and os.path.exists(word) else word
+        for word in expanded
+    ]
+
+
 def sanitizer_runtime() -> str:
     """The library to preload into a process that loads sanitized code."""
     compiler = find_compiler()
-    for name in ("libasan.so", f"libclang_rt.asan-{platform.machine()}.so"):
+    # Clang finds GCC's runtime too, which lacks some of what its code calls.
+    names = (
+        (f"libclang_rt.asan-{platform.machine()}.so", "libclang_rt.asan.so")
+        if compiler.is_clang
+        else ("libasan.so",)
+    )
+    for name in names:
         command = [*compiler.command, f"-print-file-name={name}"]
         path = subprocess.run(command, capture_output=True, text=True).stdout.strip()
         if os.path.isabs(path) and os.path.exists(path):
             return path
+    remedy = "`apt install libclang-rt-dev`, or " if compiler.is_clang else ""
     raise MissingToolError(
-        f"{compiler.version} has no AddressSanitizer; get one with `apt install g++`"
+        f"{compiler.version} has no AddressSanitizer;"
+        f" get one with {remedy}`apt install g++` and CXX=g++"
     )
 
 
@@ -70,32 +97,71 @@ def build_library(
 ) -> ctypes.CDLL:
     """Compile `source`, or find it in the cache, and load it."""
     compiler = find_compiler()
-    options = [*_FLAGS, *flags, *(_SANITIZE_FLAGS if sanitize else ())]
-    key = [source, compiler.version, platform.machine(), *compiler.command, *options]
-    key += map(digest_of_folder, include_dirs)
-    includes = [f"-I{folder}" for folder in include_dirs]
-    command = [*compiler.command, *options, *includes]
-    image = cached(key, lambda: _compile(command, source))
+    command = [*compiler.command, *_FLAGS, *flags]
+    command += _SANITIZE_FLAGS if sanitize else ()
+    # The compiler gets copies of the very bytes that the key is made of.
+    headers = {folder: files_in(folder) for folder in include_dirs}
+    key = [source, compiler.version, platform.machine(), *command]
+    key += map(digest_of_files, headers.values())
+    image = cache.cached(key, lambda: _compile(command, source, headers))
     # A private copy, so that trimming or damaging the cache cannot touch mapped code.
-    with tempfile.NamedTemporaryFile(prefix="stridegen-", suffix=".so") as file:
-        file.write(image)
-        file.flush()
-        return ctypes.CDLL(file.name)
+    with _scratch(_place_for_code()) as folder:
+        (folder / "unit.so").write_bytes(image)
+        return ctypes.CDLL(str(folder / "unit.so"))
 
 
-def _compile(command: list[str], source: str) -> bytes:
-    with tempfile.TemporaryDirectory(prefix="stridegen-") as folder:
-        Path(folder, "unit.cpp").write_text(source, encoding="utf-8")
+def _place_for_code() -> Path:
+    """The temporary folder; or the cache's, where that is mounted noexec."""
+    temporary, cached = Path(tempfile.gettempdir()), cache.directory()
+    if _allows_code(temporary):
+        return temporary
+    with contextlib.suppress(OSError):
+        cache.make_private(cached)
+        if _allows_code(cached) and os.access(cached, os.W_OK):
+            return cached
+    raise MissingToolError(
+        f"compiled code cannot be loaded from {temporary}, which is mounted noexec, nor"
+        f" from {cached}; set TMPDIR to a writable folder that allows programs"
+    )
+
+
+def _allows_code(folder: Path) -> bool:
+    return not os.statvfs(folder).f_flag & getattr(os, "ST_NOEXEC", 0)
+
+
+@contextlib.contextmanager
+def _scratch(parent: Path | None = None) -> Iterator[Path]:
+    """Unlike a TemporaryDirectory, it is not removed when a forked child exits."""
+    folder = tempfile.mkdtemp(prefix="stridegen-", dir=parent)
+    try:
+        yield Path(folder)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _compile(
+    command: list[str], source: str, headers: Mapping[Path, Mapping[str, bytes]]
+) -> bytes:
+    copies = {f"headers.{number}/": folder for number, folder in enumerate(headers)}
+    with _scratch() as scratch:
+        (scratch / "unit.cpp").write_text(source, encoding="utf-8")
+        for copy, folder in copies.items():
+            for name, data in headers[folder].items():
+                (scratch / copy / name).parent.mkdir(parents=True, exist_ok=True)
+                (scratch / copy / name).write_bytes(data)
         # A sanitized process must not hand its preloaded runtime to the compiler.
         environment = {k: v for k, v in os.environ.items() if k != "LD_PRELOAD"}
         result = subprocess.run(
-            [*command, "unit.cpp", "-o", "unit.so"],
-            cwd=folder,
+            [*command, *(f"-I{copy}" for copy in copies), "unit.cpp", "-o", "unit.so"],
+            cwd=scratch,
             env=environment,
             capture_output=True,
             text=True,
             errors="replace",
         )
-        if result.returncode != 0:
-            raise CompileError(f"{command[0]} failed:\n{result.stderr[:6000]}")
-        return Path(folder, "unit.so").read_bytes()
+        if result.returncode == 0:
+            return (scratch / "unit.so").read_bytes()
+    log = result.stderr
+    for copy, folder in copies.items():
+        log = log.replace(copy, f"{folder}/")
+    raise CompileError(f"{command[0]} failed:\n{log[:6000]}")

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import re
 import subprocess
 import sys
 from collections import defaultdict
@@ -15,15 +16,22 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
-from codegen.backends import cxx, nvrtc
+from codegen.backends import binaries, cxx, nvrtc
 from codegen.backends.images import compiled_arch
+from codegen.cli import folders
 from codegen.cli.filters import with_filters
-from codegen.emit import output
+from codegen.emit.digest import digest_of_sources
 from codegen.emit.files import write_named_file
+from codegen.ir.spec import Spec
 from codegen.ops.registry import Kernel
 from codegen.verify.matrix import Result, Tools, check_verifiable, find_tools, verify
 
 _FAILURES_SHOWN = 20
+
+
+def _expanded(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
+    """A shell leaves the `~` of `--out=~/kernels` as it is."""
+    return path and Path(os.path.expanduser(path))
 
 
 @click.command()
@@ -33,18 +41,27 @@ _FAILURES_SHOWN = 20
 )
 @click.option(
     "--out",
-    default="generated",
-    show_default=True,
     type=click.Path(file_okay=False, path_type=Path),
-    help="Where to emit.",
+    callback=_expanded,
+    help=f"Where to emit; by default {folders.DEFAULT_OUT}.",
 )
-@click.option("--emit-only", is_flag=True, help="Do not compile or run.")
+@click.option(
+    "--binaries",
+    "prebuilt",
+    type=click.Path(file_okay=False, path_type=Path),
+    callback=_expanded,
+    help="Also add the compiled CUDA kernels to this folder, for CODEGEN_BINARIES.",
+)
+@click.option(
+    "--emit-only", is_flag=True, help="Run nothing, and compile only for --binaries."
+)
 @click.option(
     "--check", is_flag=True, help="Write nothing; fail if the folder is stale."
 )
 @click.option(
     "--report",
     type=click.Path(dir_okay=False, path_type=Path),
+    callback=_expanded,
     help="Write the results here as JSON.",
 )
 @click.option("--cpu", is_flag=True, help="Run on the CPU even if there is a GPU.")
@@ -61,7 +78,8 @@ _FAILURES_SHOWN = 20
 def build(
     kernels: list[Kernel],
     arch: Sequence[str],
-    out: Path,
+    out: Path | None,
+    prebuilt: Path | None,
     emit_only: bool,
     check: bool,
     report: Path | None,
@@ -73,20 +91,39 @@ def build(
 
     A LIST is separated by commas, or given by repeating its option.
     """
-    archs = [nvrtc.parse_arch(part) for text in arch for part in text.split(",")]
+    parts = (part for text in arch for part in re.split("[,;]", text))
+    archs = list(dict.fromkeys(map(nvrtc.parse_arch, parts)))
+    if report == Path("-"):
+        raise ValueError("report is '-'; name a file, as the table goes to the output")
+    # What is verified must be compiled from today's text.
+    click.get_current_context().with_resource(binaries.ignored())
+    cuda_specs = [kernel.spec for kernel in kernels if kernel.spec.target == "cuda"]
+    if prebuilt:
+        _check_prebuilding(archs, cuda_specs, sanitize)
     if check:
-        return _check(out, output.files_of(kernels))
+        folders.check_sources(out, kernels)
+        if prebuilt:
+            folders.check_binaries(prebuilt, cuda_specs, archs)
+        return
+    if not emit_only:
+        check_verifiable([kernel.spec for kernel in kernels])
+    if prebuilt:
+        for number in archs:
+            nvrtc.check_arch(number)
+        digest_of_sources()  # now, while the files are those that were imported
+        prebuilt.mkdir(parents=True, exist_ok=True)
     if emit_only:
-        _emit(out, kernels)
+        folders.emit_sources(out, kernels)
+        if prebuilt:
+            folders.write_binaries(prebuilt, cuda_specs, archs, failed=set())
         return _write_report(
             report, [Result(k.spec.name, k.spec.target) for k in kernels]
         )
-    check_verifiable([kernel.spec for kernel in kernels])
     if sanitize and os.environ.get("CODEGEN_SANITIZE") != "1":
         sys.exit(_rerun_sanitized())
 
     tools, missing = find_tools(archs, use_gpu=not cpu, use_nvrtc=not sanitize)
-    _emit(out, kernels)
+    folders.emit_sources(out, kernels)
     if exact_buffers or sanitize:
         tools = dataclasses.replace(tools, guard_bytes=0)
     for message in missing:
@@ -94,26 +131,22 @@ def build(
     results = _verify_with_progress(kernels, tools)
     _write_report(report, results)
     _print_outcome(results, tools, sanitize)
+    if prebuilt:
+        failed = {result.name for result in results if result.errors}
+        folders.write_binaries(prebuilt, cuda_specs, archs, failed)
     if not all(result.ok for result in results):
         sys.exit(1)
 
 
-def _emit(out: Path, kernels: Sequence[Kernel]) -> None:
-    files = output.files_of(kernels)
-    changed = output.write(out, files)
-    click.echo(
-        f"Emitted {len(kernels)} kernels in {len(files)} files to {out}"
-        f" ({changed} changed)."
-    )
-
-
-def _check(out: Path, files: dict[str, str]) -> None:
-    if stale := output.stale_files(out, files):
-        click.echo("\n".join(stale))
-        raise click.ClickException(
-            f"{out} is stale; run `build --emit-only` with the same options"
-        )
-    click.echo(f"{out} is up to date.")
+def _check_prebuilding(
+    archs: Sequence[int], specs: Sequence[Spec], sanitize: bool
+) -> None:
+    if not archs:
+        raise ValueError("--binaries needs the GPUs to build for, such as --arch sm_90")
+    if not specs:
+        raise ValueError("--binaries is for CUDA kernels, and the filters select none")
+    if sanitize:
+        raise ValueError("--sanitize compiles for the CPU only; leave out --binaries")
 
 
 def _rerun_sanitized() -> int:

@@ -45,6 +45,12 @@ def with_filters(command: Callable[..., None]) -> Callable[..., None]:
     return decorated
 
 
+def has_filters() -> bool:
+    """Whether the running command was given any."""
+    given = click.get_current_context().params
+    return any(_split(given[name.replace("-", "_")]) for name in _FILTERS)
+
+
 def select(given: dict[str, list[str]]) -> list[Kernel]:
     matrix = Matrix(
         ops=tuple(find_op(name.replace("-", "_")).name for name in given["op"]),

@@ -6,13 +6,13 @@ from collections.abc import Callable
 import click
 
 from codegen._version import __version__
-from codegen.backends import cache, cuda, cxx, nvrtc
+from codegen.backends import binaries, cache, cuda, cxx, nvrtc
 from codegen.backends.base import MissingToolError
 
 
 @click.command()
 def info() -> None:
-    """Show the compilers, GPUs and cache found, and how to get what is missing."""
+    """Show compilers, GPUs, cache and binaries, and how to get what is missing."""
     probes: dict[str, Callable[[], str]] = {
         "stridegen": lambda: f"{__version__} on Python {platform.python_version()}",
         "C++ compiler": lambda: cxx.find_compiler().version,
@@ -20,6 +20,7 @@ def info() -> None:
         "NVRTC": _nvrtc,
         "GPU": _gpus,
         "Cache": _cache,
+        "Binaries": _binaries,
     }
     for name, probe in probes.items():
         try:
@@ -53,3 +54,15 @@ def _cache() -> str:
         f"{cache.directory()}: {entries} entries, {size / 2**20:.1f} of"
         f" {cache.limit_bytes() / 2**20:.0f} MiB; CODEGEN_CACHE_DIR moves it"
     )
+
+
+def _binaries() -> str:
+    root = binaries.directory()
+    if root is None:
+        return f"none; `build --binaries` writes a folder for {binaries.VARIABLE}"
+    counts = [
+        f"{current} kernels for {arch}"
+        + f" and {total - current} that are stale or damaged" * (current < total)
+        for arch, (total, current) in binaries.census(root).items()
+    ]
+    return f"{root}: {'; '.join(counts) or 'no kernels; `build --binaries` adds them'}"

@@ -7,16 +7,50 @@ from typing import Any
 from codegen.ir.slicing import Masks, Subscript
 
 _INTEGER = r"[-+]?\d[\d_]{0,29}(?<!_)"
+_SEPARATOR = r"\s*[,x*\N{MULTIPLICATION SIGN}]\s*|\s+"
 _NEW_AXIS = ("none", "newaxis", "np.newaxis", "numpy.newaxis")
+# Such as 50,000 or 1 024. No one writes an integer of its own as 000 or 024.
+_GROUPED = re.compile(r"(?<![\d_])[1-9]\d{0,2}([,\s])\d{3}(?:\1\d{3})*(?![\d_])")
+_PADDED_GROUP = re.compile(r"\d[,\s]0\d\d(?![\d_.])")
 
 
 def integers(what: str, text: str) -> tuple[int, ...]:
     """From `64,48`, `64x48`, `(64, 48)`, `[64 48]` or `torch.Size([64, 48])`."""
     inner = _unbracketed(text.strip().lower().removeprefix("torch.size"))
-    parts = re.split(r"\s*[,x*\N{MULTIPLICATION SIGN}]\s*|\s+", inner) if inner else []
+    parts = re.split(_SEPARATOR, _ungrouped(what, text, inner)) if inner else []
     if not all(re.fullmatch(_INTEGER, part) for part in parts):
         raise ValueError(f"{what} is {text!r}; write integers, as in 64,48 or 64x48")
     return tuple(int(part.replace("_", "")) for part in parts)
+
+
+def _ungrouped(what: str, text: str, inner: str) -> str:
+    """`50,000x768` as `50000x768`. What could be read in two ways is refused."""
+    separators = set(re.findall(_SEPARATOR, inner))
+    between = set(re.findall(_SEPARATOR, _GROUPED.sub("1", inner)))
+
+    def joined(match: re.Match[str]) -> str:
+        if separators == {match[1]}:
+            return match[0]
+        if match[1] in between or not _PADDED_GROUP.search(match[0]):
+            raise _two_readings(what, text, match[0])
+        return match[0].replace(match[1], "")
+
+    inner = _GROUPED.sub(joined, inner)
+    _refuse_thousands(what, text, inner)
+    return inner
+
+
+def _refuse_thousands(what: str, text: str, inner: str) -> None:
+    if _PADDED_GROUP.search(inner):
+        grouped = _GROUPED.search(inner)
+        raise _two_readings(what, text, grouped[0] if grouped else inner)
+
+
+def _two_readings(what: str, text: str, part: str) -> ValueError:
+    return ValueError(
+        f"{what} is {text!r}, where {part!r} may hold a thousands separator; write"
+        " numbers without one, and one kind of separator between them, as in 50000,768"
+    )
 
 
 def extents(what: str, text: str) -> tuple[int, ...]:
@@ -41,6 +75,7 @@ def permutation(text: str, rank: int) -> tuple[int, ...]:
 def subscript(text: str) -> Subscript:
     """From text such as `x[..., 1:-1:2, None, 3]`."""
     inner = _unbracketed(re.sub(r"^[a-z_][\w.]*(?=\[)", "", text.strip().lower()))
+    _refuse_thousands("slice", text, inner)
     ranges, masks = [], dict.fromkeys(Masks._fields, 0)
     for number, entry in enumerate(inner.split(",") if inner else ()):
         parts = [part.strip() for part in entry.split(":")]
@@ -79,6 +114,8 @@ def literal(text: str) -> Any:
         value = ast.literal_eval(text.strip())
     except (ValueError, SyntaxError):
         return text
+    if isinstance(value, list | tuple) and all(isinstance(v, int) for v in value):
+        _refuse_thousands("the value", text, text)  # Python reads 1,000 as (1, 0)
     return tuple(value) if isinstance(value, list) else value
 
 

@@ -51,7 +51,7 @@ def read(folder: Path) -> tuple[list[dict[str, Any]], set[str]]:
     if not path.exists():
         return [], set()
     try:
-        manifest = json.loads(path.read_text(encoding="utf-8"))
+        manifest = json.loads(path.read_bytes())
         if (manifest["generator"], manifest["format"]) != (_GENERATOR, FORMAT):
             raise ValueError
         files = {*manifest["files"], *(entry["file"] for entry in manifest["kernels"])}
@@ -60,6 +60,10 @@ def read(folder: Path) -> tuple[list[dict[str, Any]], set[str]]:
             for f in files
             if PurePosixPath(f).is_absolute() or ".." in PurePosixPath(f).parts
         ]
+    except json.JSONDecodeError as error:
+        raise ValueError(
+            f"{path} is not JSON ({error}); restore it, or choose another --out"
+        ) from None
     except (ValueError, KeyError, TypeError):
         raise ValueError(
             f"{path} is not a stridegen manifest of format {FORMAT};"
@@ -70,3 +74,13 @@ def read(folder: Path) -> tuple[list[dict[str, Any]], set[str]]:
             f"{path} lists {outside[0]}, which is outside its folder; remove that entry"
         )
     return manifest["kernels"], files
+
+
+def kernels_beyond(folder: Path, kernels: Sequence[Kernel]) -> int:
+    """How many of the folder's kernels, or some dtype of them, are not among these."""
+    dtypes = {k.spec.name: [dtype.name for dtype in k.points] for k in kernels}
+    return sum(
+        entry.get("name") not in dtypes
+        or any(name not in dtypes[entry["name"]] for name in entry.get("dtypes", ()))
+        for entry in read(folder)[0]
+    )

@@ -1,9 +1,11 @@
 """The output folder: what belongs in it, writing it safely, and checking it."""
 
 import contextlib
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from codegen.emit import manifest
 from codegen.emit.files import write_file
@@ -13,6 +15,17 @@ from codegen.emit.templates import include_dir
 from codegen.ops.registry import Kernel
 
 _INCLUDE = re.compile(r'^\s*#\s*include "(stridegen/[\w/]+\.h)"', re.MULTILINE)
+# What file managers and editors leave in any folder.
+_LITTER = re.compile(r"\..*|.*~|#.*#|thumbs\.db|desktop\.ini", re.IGNORECASE)
+
+
+class Differences(NamedTuple):
+    """Between a folder and what a build would emit, as paths within the folder."""
+
+    missing: list[str]
+    changed: list[str]
+    obsolete: list[str]  # of an earlier build, so the next removes them
+    foreign: list[str]  # among the sources, but not ours to remove
 
 
 def files_of(kernels: Sequence[Kernel]) -> dict[str, str]:
@@ -37,29 +50,35 @@ def _headers_of(sources: Iterable[str]) -> dict[str, str]:
     return headers
 
 
-def stale_files(folder: Path, files: Mapping[str, str]) -> list[str]:
-    """A line for each file that is missing, changed or left over."""
-    problems = [
-        f"{'changed' if (folder / name).exists() else 'missing'}: {name}"
-        for name, text in files.items()
-        if not _holds(folder / name, text)
-    ]
+def differences(folder: Path, files: Mapping[str, str]) -> Differences:
+    ours = manifest.read(folder)[1]
+    unlike = sorted(n for n, text in files.items() if not _holds(folder / n, text))
+    if manifest.NAME in unlike and (folder / manifest.NAME).exists():
+        saved = json.loads((folder / manifest.NAME).read_bytes())
+        if saved == json.loads(files[manifest.NAME]):  # however an editor saved it
+            unlike.remove(manifest.NAME)
     # Elsewhere in the folder, users may keep files of their own.
-    ours = {folder / name for name in manifest.read(folder)[1]}
+    among = [path for end in ("cu", "cpp", "h") for path in folder.glob(f"*.{end}")]
     for parent in {(folder / name).parent for name in files} - {folder}:
-        ours.update(parent.glob("*"))
-    ours.update(
-        path for suffix in ("cu", "cpp", "h") for path in folder.glob(f"*.{suffix}")
+        among += parent.glob("*")
+    present = {
+        path.relative_to(folder).as_posix()
+        for path in among
+        if path.is_file() and not _LITTER.fullmatch(path.name)
+    }
+    return Differences(
+        missing=[name for name in unlike if not (folder / name).exists()],
+        changed=[name for name in unlike if (folder / name).exists()],
+        obsolete=sorted(n for n in ours - files.keys() if (folder / n).is_file()),
+        foreign=sorted(present - ours - files.keys()),
     )
-    present = {path.relative_to(folder).as_posix() for path in ours if path.is_file()}
-    return sorted(problems + [f"extra: {name}" for name in present - files.keys()])
 
 
-def write(folder: Path, files: Mapping[str, str]) -> int:
-    """Bring our own files up to date, and count the changes."""
+def write(folder: Path, files: Mapping[str, str]) -> tuple[list[str], list[str]]:
+    """Bring our own files up to date. Returns those written, and those removed."""
     old_kernels, ours = manifest.read(folder)
     changed = [name for name, text in files.items() if not _holds(folder / name, text)]
-    obsolete = [name for name in ours - files.keys() if (folder / name).is_file()]
+    obsolete = sorted(n for n in ours - files.keys() if (folder / n).is_file())
     for name in changed + obsolete:
         path = folder / name
         if not path.resolve().is_relative_to(folder.resolve()) or path.is_symlink():
@@ -75,7 +94,7 @@ def write(folder: Path, files: Mapping[str, str]) -> int:
                 " move it away, or choose another --out"
             )
     if not changed and not obsolete:
-        return 0
+        return [], []
 
     # New files are claimed before they exist, so a killed build can be run again.
     claimed = (ours | files.keys()) - {manifest.NAME}
@@ -88,7 +107,7 @@ def write(folder: Path, files: Mapping[str, str]) -> int:
         with contextlib.suppress(OSError):
             (folder / name).parent.rmdir()
     write_file(folder / manifest.NAME, files[manifest.NAME])
-    return len(changed) + len(obsolete)
+    return changed, obsolete
 
 
 def _holds(path: Path, text: str) -> bool:

@@ -72,8 +72,7 @@ ALL = (*NUMERIC, *FLOAT8S)
 OF_SIZE = {1: UINT8, 2: UINT16, 4: UINT32, 8: UINT64, 16: COMPLEX128}
 
 _BY_NAME = {dtype.name: dtype for dtype in ALL}
-# Left out, as libraries disagree on them: "float", "int", "i8" and "u8".
-_BY_NAME |= {dtype.ctype: dtype for dtype in FLOATS}
+_BY_NAME |= {dtype.ctype: dtype for dtype in NUMERIC if dtype.itemsize > 1}
 _BY_NAME |= {
     "half": FLOAT16,
     "fp16": FLOAT16,
@@ -86,6 +85,27 @@ _BY_NAME |= {
     "cfloat": COMPLEX64,
     "cdouble": COMPLEX128,
 }
+# Libraries disagree on these. NumPy's short codes count bytes, and others' count bits.
+_AMBIGUOUS = {
+    "int": "int32 in C and PyTorch, but int64 in NumPy",
+    "uint": "uint32 in C, but uint64 in NumPy",
+    "float": "float32 in C and PyTorch, but float64 in NumPy",
+    "complex": "complex64 or complex128",
+    "float8": " or ".join(dtype.name for dtype in FLOAT8S),
+    "i8": "int8 in Rust and MLIR, but int64 in NumPy",
+    "u8": "uint8 in Rust, but uint64 in NumPy",
+    "f8": "float64 in NumPy, but a float8 type elsewhere",
+    "c8": "complex64 in NumPy, but 8 bits elsewhere",
+    "c16": "complex128 in NumPy, but 16 bits elsewhere",
+}
+_AMBIGUOUS |= {
+    f"{kind[0]}{size}": f"{kind}{8 * size} in NumPy, but a count of bits elsewhere"
+    for kind in ("int", "uint", "float")
+    for size in (1, 2, 4)
+    if f"{kind}{8 * size}" in _BY_NAME
+}
+_AMBIGUOUS["fp8"] = _AMBIGUOUS["float8"]
+_IN_TORCH = {"int": "int32", "float": "float32"}
 
 
 def as_dtype(value: object, what: str = "dtype") -> DType:
@@ -93,7 +113,9 @@ def as_dtype(value: object, what: str = "dtype") -> DType:
     if isinstance(value, DType):
         return value
     if isinstance(value, str) or type(value).__module__ == "torch":
-        name = str(value).strip().lower().rpartition(".")[2]
+        library, _, name = str(value).strip().lower().rpartition(".")
+        if library == "torch":
+            name = _IN_TORCH.get(name, name)
     else:
         try:
             native = np.dtype(value)  # type: ignore[call-overload]
@@ -105,6 +127,11 @@ def as_dtype(value: object, what: str = "dtype") -> DType:
                 " a.astype(a.dtype.newbyteorder('='))"
             )
         name = native.name
+    if name in _AMBIGUOUS:
+        raise TypeError(
+            f"{what} {name!r} is ambiguous: it is {_AMBIGUOUS[name]};"
+            " write the full name"
+        )
     if name not in _BY_NAME:
         raise TypeError(unknown_choice(what, name, (dtype.name for dtype in ALL)))
     return _BY_NAME[name]

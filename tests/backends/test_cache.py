@@ -143,10 +143,37 @@ def test_size_is_bounded_and_the_least_recently_used_go(cold_cache, monkeypatch)
     assert cache.usage()[0] > 10
 
 
-def test_limit_that_is_no_number_is_named(monkeypatch):
-    monkeypatch.setenv("CODEGEN_CACHE_BYTES", "1 GB")
-    with pytest.raises(ValueError, match="CODEGEN_CACHE_BYTES is '1 GB'"):
-        builds_for(["key"])
+@pytest.mark.parametrize(
+    ("text", "size"),
+    [
+        ("1G", 1 << 30),
+        ("1 GB", 10**9),
+        (" 512mib", 512 << 20),
+        ("1.5k", 1536),
+        ("2Gi", 2 << 30),
+        ("1_000 B", 1000),
+        ("0", 0),
+    ],
+)
+def test_spellings_of_the_limit(monkeypatch, text, size):
+    monkeypatch.setenv("CODEGEN_CACHE_BYTES", text)
+    assert cache.limit_bytes() == size
+
+
+@pytest.mark.parametrize("text", ["lots", "-1", "1,5G", "1.000"])
+def test_limit_that_is_no_size_fails_whatever_is_cached(monkeypatch, text):
+    builds_for(["old"])
+    monkeypatch.setenv("CODEGEN_CACHE_BYTES", text)
+    for key in ("old", "new", "new"):
+        with pytest.raises(ValueError, match=f"CODEGEN_CACHE_BYTES is '{text}'"):
+            builds_for([key])
+
+
+@pytest.mark.parametrize("text", ["~/k", "$HOME/k"])
+def test_folder_that_no_shell_expanded(monkeypatch, tmp_path, text):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("CODEGEN_CACHE_DIR", text)
+    assert cache.directory().parent == tmp_path / "k"
 
 
 def test_clear_removes_only_entries(cold_cache):

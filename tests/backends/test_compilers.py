@@ -1,11 +1,17 @@
 """The two compilers behind the cache: what their keys cover, and how they fail."""
 
+import os
 import shlex
+import shutil
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from codegen.backends import cache, cxx, nvrtc
 from codegen.backends.base import CompileError, MissingToolError
+from tests.commands import ONE_KERNEL_FILE, stridegen_process
 
 ANSWER = 'extern "C" int answer() { return ANSWER; }'
 KERNEL = 'extern "C" __global__ void one(int* out) { *out = 1; }'
@@ -68,3 +74,75 @@ def test_nvrtc_key_covers_the_architecture_and_the_form(cold_cache):
     for entry in cold_cache.iterdir():
         entry.write_bytes(entry.read_bytes()[:-100])
     assert [nvrtc.compile_unit(KERNEL, *form) for form in forms] == images
+
+
+@pytest.mark.parametrize("text", ["./my c++", "'./my c++'", "env '~/my c++' -O1"])
+def test_compiler_by_a_relative_path(text, cold_cache, tmp_path, monkeypatch, set_cxx):
+    command = shlex.join(cxx.find_compiler().command)
+    (tmp_path / "my c++").write_text(f'#!/bin/sh\nexec {command} -DANSWER=8 "$@"\n')
+    (tmp_path / "my c++").chmod(0o755)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    set_cxx(text)
+    assert cxx.build_library(ANSWER, []).answer() == 8
+
+
+def test_compiler_that_is_no_program(tmp_path, set_cxx):
+    (tmp_path / "cxx").write_text("text")
+    (tmp_path / "cxx").chmod(0o755)
+    for text, message in (f"{tmp_path}/cxx", "does not run"), ("'g++", "quotation"):
+        set_cxx(text)
+        with pytest.raises(MissingToolError, match=message):
+            cxx.find_compiler()
+
+
+def test_an_error_names_the_header_and_not_its_copy(cold_cache, tmp_path):
+    (tmp_path / "bad.h").write_text("#error no\n")
+    with pytest.raises(CompileError) as raised:
+        cxx.build_library('#include "bad.h"', [tmp_path])
+    assert f"{tmp_path}/bad.h:1" in str(raised.value)
+
+
+def test_temporary_folder_that_is_mounted_noexec(cold_cache, monkeypatch):
+    noexec = [Path(tempfile.gettempdir())]
+    monkeypatch.setattr(
+        os, "statvfs", lambda p: SimpleNamespace(f_flag=os.ST_NOEXEC * (p in noexec))
+    )
+    library = cxx.build_library(ANSWER, [], ["-DANSWER=9"])
+    assert library.answer() == 9 and library._name.startswith(str(cold_cache))
+    noexec.append(cold_cache)
+    with pytest.raises(MissingToolError, match=r"noexec.*set TMPDIR"):
+        cxx.build_library(ANSWER, [], ["-DANSWER=9"])
+
+
+def test_clang_gets_its_own_sanitizer(tmp_path, set_cxx):
+    if not shutil.which("clang++"):
+        pytest.skip("needs clang++")
+    set_cxx("clang++")
+    try:
+        assert "libclang_rt" in cxx.sanitizer_runtime()
+    except MissingToolError as missing:
+        pytest.skip(str(missing))
+    printed = stridegen_process(f"build {ONE_KERNEL_FILE} --sanitize", tmp_path)
+    assert "2 of 2 kernels verified" in printed
+
+
+@pytest.mark.parametrize("text", ["sm_90a", "SM90", "9.0a", "compute_90", "sm-90"])
+def test_spellings_of_an_architecture(text):
+    assert nvrtc.parse_arch(text) == 90
+
+
+@pytest.mark.nvrtc
+@pytest.mark.parametrize(("minor", "has_vectors"), [(0, False), (1, True)])
+def test_vector_atomics_wait_for_cuda_12_1(minor, has_vectors):
+    source = f"""
+    #undef __CUDACC_VER_MAJOR__
+    #undef __CUDACC_VER_MINOR__
+    #define __CUDACC_VER_MAJOR__ 12
+    #define __CUDACC_VER_MINOR__ {minor}
+    #include "stridegen/atomics.h"
+    using namespace stridegen;
+    __global__ void add(char* at, Word<16> word) {{
+      add_floats<f32>(at, fetch_add_f32(at, word));
+    }}"""
+    assert (b"add.v4.f32" in nvrtc.compile_unit(source, 90, ptx=True)) == has_vectors

@@ -62,3 +62,36 @@ def test_slices_mean_what_numpy_means(form, text, index):
 def test_bad_slices(text):
     with pytest.raises(ValueError, match="slice is"):
         spellings.subscript(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "shape"),
+    [
+        ("50,000x768", (50000, 768)),
+        ("(50,000, 768)", (50000, 768)),
+        ("50\N{NO-BREAK SPACE}000 x 1,024", (50000, 1024)),
+        ("8 x 1,048,576", (8, 1048576)),
+        ("8,224,224,3", (8, 224, 224, 3)),
+        ("8 224 224", (8, 224, 224)),
+        ("50,0,768", (50, 0, 768)),
+    ],
+)
+def test_thousands_with_one_reading(text, shape):
+    assert spellings.extents("shape", text) == shape
+
+
+@pytest.mark.parametrize(
+    "text", ["50,000", "50,000,768", "1,024,768", "128,256x4096", "50 000", "4,096,3x2"]
+)
+def test_thousands_with_two_readings(text):
+    with pytest.raises(ValueError, match="thousands separator"):
+        spellings.extents("shape", text)
+
+
+@pytest.mark.parametrize(
+    ("read", "text"),
+    [(spellings.subscript, ":50,000"), (spellings.literal, "1,000")],
+)
+def test_thousands_in_a_slice_or_a_value(read, text):
+    with pytest.raises(ValueError, match="thousands separator"):
+        read(text)

@@ -101,6 +101,47 @@ def test_check_finds_a_stale_file_and_writes_nothing(out, name, text, problem):
     assert files_in(out) == before
 
 
+def test_check_passes_over_litter(out):
+    emit(out)
+    for name in (".DS_Store", "cuda/.DS_Store", "cuda/._a.cu", "host/Thumbs.db"):
+        (out / name).write_bytes(b"\0")
+    assert "up to date" in check(out)
+
+
+def test_check_gives_the_remedy_for_a_file_that_no_build_removes(out):
+    emit(out)
+    (out / "cuda/mine.cu").write_text("")
+    printed = check(out, status=1)
+    assert "move away cuda/mine.cu" in printed and "--emit-only" not in printed
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_manifest_that_an_editor_saved(out, encoding):
+    emit(out)
+    path, before = out / "manifest.json", files_in(out)
+    path.write_text(path.read_text(), encoding, newline="\r\n")
+    assert "up to date" in check(out)
+    emit(out)
+    assert files_in(out) == before
+
+
+def test_filters_alone_leave_a_fuller_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for ranks in ("2", "1-3", "1-3"):
+        filters = ONE_KERNEL_FILE.replace("--rank 2", f"--rank {ranks}")
+        assert "changed)" in stridegen(f"build {filters} --emit-only")
+    before = files_in(tmp_path)
+    printed = stridegen(f"build {ONE_KERNEL_FILE} --cpu")
+    assert "holds 4 kernels that the filters leave out, so it is left" in printed
+    assert "2 of 2 kernels verified" in printed
+    assert "without them" in stridegen(f"build {ONE_KERNEL_FILE} --check", status=1)
+    assert files_in(tmp_path) == before
+    printed = emit("generated", OTHER_KERNELS)
+    removed = before.keys() - files_in(tmp_path).keys()
+    assert removed and f"{len(removed)} removed)" in printed
+    assert all(f"Removed {name}\n" in printed for name in removed)
+
+
 def test_only_our_obsolete_files_are_removed(out, tmp_path):
     emit(out)
     mine = {"notes.txt": b"mine", "cuda/mine.cu": b"mine too"}

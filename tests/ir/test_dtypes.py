@@ -20,8 +20,11 @@ def test_spellings(name):
     "value, message",
     [
         ("flaot32", "did you mean 'float32'"),
-        ("i8", "unknown dtype"),  # 8 bits to some, 8 bytes to NumPy
-        ("float", "unknown dtype"),
+        ("i8", "ambiguous: it is int8 in Rust and MLIR, but int64 in NumPy"),
+        ("int", "ambiguous: it is int32 in C and PyTorch, but int64 in NumPy"),
+        ("float", "ambiguous"),
+        ("u4", "ambiguous: it is uint32 in NumPy"),
+        ("fp8", "float8_e4m3fn or"),
         (np.dtype(">f4"), "byte-swapped"),
         (np.dtype("M8[s]"), "unknown dtype"),
         (np.dtype([("a", "f4")]), "unknown dtype"),
@@ -40,3 +43,9 @@ def test_float8_is_not_cast(float8):
     for pair in ((float8, dtypes.FLOAT32), (dtypes.UINT8, float8)):
         with pytest.raises(TypeError, match="moved, not cast"):
             dtypes.check_cast(*pair)
+
+
+def test_short_names_with_one_meaning():
+    names = "i32", "u16", "c64", "torch.int", "torch.float"
+    expected = ["int32", "uint16", "complex64", "int32", "float32"]
+    assert [as_dtype(name).name for name in names] == expected

@@ -3,6 +3,12 @@
 
 #include "stridegen/swap.h"
 
+// Atomics on vectors need sm_90, and the assembler of CUDA 12.1 or later.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900 && \
+    (!defined(__CUDACC_VER_MAJOR__) || __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1201)
+#define STRIDEGEN_VECTOR_ATOMICS
+#endif
+
 namespace stridegen {
 
 // One item of 4 or 8 bytes, in global or shared memory.
@@ -25,7 +31,7 @@ template <Reduce R, typename T> STRIDEGEN_INLINE void reduce_item(T* at, T updat
 // Adds float32 items with the hardware's atomics and returns the values they replaced.
 template <int Bytes> STRIDEGEN_INLINE Word<Bytes> fetch_add_f32(char* at, Word<Bytes> word) {
   u32* x = word.lane;
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+#ifdef STRIDEGEN_VECTOR_ATOMICS
   if constexpr (Bytes == 16) {
     asm volatile("atom.global.add.v4.f32 {%0,%1,%2,%3}, [%4], {%0,%1,%2,%3};"
                  : "+r"(x[0]), "+r"(x[1]), "+r"(x[2]), "+r"(x[3]) : "l"(at) : "memory");
@@ -68,7 +74,7 @@ template <int Bytes> STRIDEGEN_RARE void add_tiny_f32(char* at, Word<Bytes> upda
 // Adds a word of 4 to 16 bytes of float32, float16 or bfloat16: one instruction on sm_90.
 template <typename T, int Bytes> STRIDEGEN_INLINE void add_floats(char* at, Word<Bytes> word) {
   [[maybe_unused]] const u32* x = word.lane;
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+#ifdef STRIDEGEN_VECTOR_ATOMICS
   if constexpr (Bytes == 16 && kSame<T, f32>) STRIDEGEN_RED_X4(".v4.f32");
   else if constexpr (Bytes == 8 && kSame<T, f32>) STRIDEGEN_RED_X2(".v2.f32");
   else if constexpr (Bytes == 16 && kSame<T, f16>) STRIDEGEN_RED_X4(".noftz.v4.f16x2");
@@ -95,6 +101,7 @@ template <typename T, int Bytes> STRIDEGEN_INLINE void add_floats(char* at, Word
 #undef STRIDEGEN_RED_X1
 #undef STRIDEGEN_RED_X2
 #undef STRIDEGEN_RED_X4
+#undef STRIDEGEN_VECTOR_ATOMICS
 
 // The hardware adds 16-bit floats only in pairs. This gives the other half -0.0, which
 // changes no value but a NaN's payload: that half is no NaN, or is being added to anyway.
