@@ -37,9 +37,11 @@ template <int Bytes> STRIDEGEN_INLINE Word<Bytes> fetch_add_f32(char* at, Word<B
                  : "+r"(x[0]), "+r"(x[1]), "+r"(x[2]), "+r"(x[3]) : "l"(at) : "memory");
   } else
 #endif
+  {
 #pragma unroll
-  for (int k = 0; k < Bytes / 4; ++k) {
-    x[k] = bit_cast<u32>(atomicAdd(reinterpret_cast<f32*>(at) + k, bit_cast<f32>(x[k])));
+    for (int k = 0; k < Bytes / 4; ++k) {
+      x[k] = bit_cast<u32>(atomicAdd(reinterpret_cast<f32*>(at) + k, bit_cast<f32>(x[k])));
+    }
   }
   return word;
 }
