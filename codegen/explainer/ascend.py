@@ -1,80 +1,35 @@
-"""A planned Ascend call for people: as facts, or as a standalone source file."""
+"""What `explain` and `export` know of Ascend."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from codegen.emit.source import structs_of, with_headers_inlined
-from codegen.emit.templates import include_dir, template
-from codegen.ir.program import Program
-from codegen.ir.steps import FAULT_RECORD, AwaitBounds
-from codegen.ir.view import Pointer
-from codegen.targets.ascend.launch import AscendLaunch, launches_of
+from codegen.explainer import ascend_export
+from codegen.explainer.planning import Planned
+from codegen.explainer.text import Row, listed
+from codegen.targets.ascend.launch import AscendLaunch
+from codegen.targets.ascend.target import AscendTarget
+from codegen.targets.ascend.tiling import AscendPlatform
+
+FIGURES = {
+    "cores": "Vector cores.",
+    "ub_bytes": "Each core's unified buffer.",
+    "cache_line": "In bytes.",
+}
 
 
-def explain(program: Program) -> dict[str, Any]:
-    """Each launch's key and why, its split over cores, its tiles and its buffers."""
-    launches = launches_of(program)
-    return {
-        "target": "ascend",
-        "platform": asdict(program.target.platform),
-        "launches": [_launch_facts(launch) for launch in launches],
-        "scratch_bytes": list(program.scratch_bytes),
-        "notes": list(program.notes),
-    }
+def target_with(**figures: int) -> AscendTarget:
+    return AscendTarget(platform=AscendPlatform(**figures))
 
 
-def export(program: Program) -> str:
-    """One Ascend C file with an entry function for each launch, and its plan inside."""
-    launches = launches_of(program)
-    if not launches:
-        raise ValueError(
-            "the result is empty, so there is no kernel; use another shape"
-        )
-    kernels: list[str] = []
-    calls, algorithms = [], set()
-    uses = Counter(launch.spec.name for launch in launches)
-    for step in program.steps:
-        if isinstance(step, AwaitBounds):
-            calls.append("wait, and stop if the first 8 bytes of fault are not 0")
-        elif isinstance(step, AscendLaunch):
-            spec = step.spec
-            suffix = f"_step{len(kernels) + 1}" if uses[spec.name] > 1 else ""
-            pointers = _pointers_read(step)
-            baked = {
-                "name": spec.name + suffix,
-                "offsets": {name: p.offset for name, p in pointers.items()},
-                "literals": _literals(step.fields),
-            }
-            first = (spec.template, spec.rank) not in algorithms
-            algorithms.add((spec.template, spec.rank))
-            text = template(spec.template).render(
-                spec=spec, params=spec.params, first=first, baked=baked
-            )
-            kernels.append(text.strip("\n"))
-            arrays = ", ".join(_array_name(program, p) for p in pointers.values())
-            shape = f"{step.blocks}, {step.facts.ub_bytes}, stream"
-            calls.append(f"{baked['name']}<<<{shape}>>>({arrays});")
-    specs = [launch.spec for launch in launches]
-    source = template("ascend/export.j2").render(
-        platform=program.target.platform,
-        needs=_needs(program, launches),
-        calls=calls,
-        headers=dict.fromkeys(h for spec in specs for h in _in_order(spec.headers)),
-        structs=structs_of(specs),
-        kernels=kernels,
-    )
-    return _tidy(with_headers_inlined(source))
+def platform_facts(target: AscendTarget) -> dict[str, Any]:
+    return asdict(target.platform)
 
 
-def _launch_facts(launch: AscendLaunch) -> dict[str, Any]:
+def launch_facts(launch: AscendLaunch) -> dict[str, Any]:
+    """Why it has its key, its split over cores, its tiles and its buffers."""
     facts = launch.facts
     return {
-        "kernel": launch.spec.name,
-        "tiling_key": launch.spec.tiling_key,
-        "strategy": launch.spec.strategy,
         "why": facts.why,
         "blocks": launch.blocks,
         "cores": dict(facts.cores),
@@ -88,6 +43,28 @@ def _launch_facts(launch: AscendLaunch) -> dict[str, Any]:
     }
 
 
+def launch_rows(
+    launch: Mapping[str, Any], platform: Mapping[str, Any]
+) -> Iterator[Row]:
+    yield "  why", launch["why"]
+    yield "  cores", f"{launch['blocks']} in use; {listed(launch['cores'])}"
+    if launch["tiles"]:
+        yield "  tiles", listed(launch["tiles"])
+    buffers = [
+        f"{purpose} {buffer['count']} x {buffer['bytes']}"
+        for purpose, buffer in launch["buffers"].items()
+    ]
+    used = f"{launch['ub_bytes']} of {platform['ub_bytes']} bytes of UB"
+    yield "  buffers", f"{used}: {', '.join(buffers)}" if buffers else used
+    yield "  fields", listed(launch["fields"])
+
+
+def export(call: Planned, function: str | None) -> str:
+    if function:
+        raise ValueError("an Ascend export has no host function; leave out --name")
+    return ascend_export.source_of(call.program)
+
+
 def _flat(fields: Mapping[str, Any]) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for name, value in fields.items():
@@ -96,56 +73,3 @@ def _flat(fields: Mapping[str, Any]) -> dict[str, Any]:
         else:
             flat[name] = value if isinstance(value, int) else list(value)
     return flat
-
-
-def _pointers_read(launch: AscendLaunch) -> dict[str, Pointer]:
-    named = zip(launch.spec.buffers, launch.pointers, strict=True)
-    return {name: p for name, p in named if name not in launch.spec.unread}
-
-
-def _literals(value: Any) -> Any:
-    """The fields in C++, where a plain literal cannot hold either end of 64 bits."""
-    if isinstance(value, Mapping):
-        return {name: _literals(inner) for name, inner in value.items()}
-    if not isinstance(value, int):
-        return [_literals(item) for item in value]
-    if value == -(1 << 63):
-        return "INT64_MIN"
-    return f"{value:#x}u" if value >= 1 << 63 else str(value)
-
-
-def _array_name(program: Program, pointer: Pointer) -> str:
-    if pointer.slot == FAULT_RECORD.slot:
-        return "fault"
-    if pointer.slot >= program.operands:
-        return f"scratch{pointer.slot - program.operands + 1}"
-    return f"input{pointer.slot}" if pointer.slot else "result"
-
-
-def _needs(program: Program, launches: list[AscendLaunch]) -> list[str]:
-    needs = [
-        f"scratch{number} has {size} bytes, with any contents."
-        for number, size in enumerate(program.scratch_bytes, start=1)
-    ]
-    if any(FAULT_RECORD in launch.pointers for launch in launches):
-        needs.append("fault is a stridegen::Fault, all zeros at first.")
-    return needs
-
-
-def _in_order(headers: Iterable[str]) -> Iterator[str]:
-    """Each header after those it includes, so that its comment stays by its code."""
-    for header in headers:
-        text = (include_dir() / "stridegen" / header).read_text(encoding="utf-8")
-        yield from _in_order(re.findall(r'#include "stridegen/(.+)"', text))
-        yield header
-
-
-def _tidy(source: str) -> str:
-    """Drop what pasting headers repeats: includes, and blank lines."""
-    lines: list[str] = []
-    for line in source.splitlines():
-        if line.startswith("#include") and line in lines:
-            continue
-        if line or (lines and lines[-1]):
-            lines.append(line)
-    return "\n".join(lines) + "\n"

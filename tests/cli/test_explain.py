@@ -5,6 +5,7 @@ import pytest
 
 import codegen
 from codegen.backends.cpu import CpuBackend
+from codegen.targets.cuda.target import CudaTarget
 from tests.commands import refusal, stridegen
 
 
@@ -22,6 +23,12 @@ def test_a_cuda_call():
     assert "copy_strided_w4_r2_o32" in text
     assert "1 block of 256 threads" in text
     assert "4-byte" in text and "32-bit offsets" in text
+
+
+def test_the_platform_is_the_whole_record_of_the_gpu():
+    platform = explained("--shape 4 --multiprocessors 7")["platform"]
+    assert CudaTarget(**platform) == CudaTarget(multiprocessors=7)
+    assert platform.keys() >= {"arch", "multiprocessors", "l2_bytes", "shared_bytes"}
 
 
 def test_it_says_why_offsets_are_wide():
@@ -160,7 +167,8 @@ def test_python_plans_for_the_arrays_gpu():
 
     plan = codegen.explain(codegen.gather_nd, cupy.asarray(X), [[1], [2]])
     count = cupy.cuda.Device().attributes["MultiProcessorCount"]
-    assert plan["platform"] == {"multiprocessors": count}
+    assert plan["platform"]["multiprocessors"] == count
+    assert plan["platform"]["arch"] == int(cupy.cuda.Device().compute_capability)
 
 
 @pytest.mark.parametrize(

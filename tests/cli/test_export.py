@@ -166,6 +166,23 @@ def test_only_an_export_is_overwritten(target):
     assert Path("op.txt").read_text() == "mine"
 
 
+@pytest.mark.parametrize("out", ["-o -", "-o-", "--out=-"])
+def test_a_dash_is_standard_output(out, tmp_path):
+    assert stridegen(f"export --shape 4 {out}") == stridegen("export --shape 4") != ""
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_file_named_dash_is_reached_through_its_folder():
+    assert stridegen("export --shape 4 -o ./-") == ""
+    assert Path("-").read_text() == stridegen("export --shape 4")
+
+
+def test_an_export_saved_with_a_bom_is_still_one():
+    Path("op.cu").write_text(stridegen("export --shape 4"), encoding="utf-8-sig")
+    stridegen("export --shape 8 -o op.cu")
+    assert Path("op.cu").read_text() == stridegen("export --shape 8")
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

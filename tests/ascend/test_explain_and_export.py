@@ -9,7 +9,8 @@ import pytest
 from numpy import s_
 
 from codegen.backends.ascend_model import AscendModel
-from codegen.explainer.ascend import explain, export
+from codegen.explainer.ascend_export import source_of
+from codegen.explainer.explanation import facts_of
 from codegen.ir.dtypes import as_dtype
 from codegen.ir.program import Program
 from codegen.ir.slicing import Masks, Subscript
@@ -40,7 +41,7 @@ def slice_program(x, index):
 
 def run_exported(program, *operands):
     """Follow the file's own opening comment, as its reader would."""
-    source = export(program)
+    source = source_of(program)
     assert '#include "stridegen' not in source
     arrays = {f"input{n}" if n else "result": a for n, a in enumerate(operands)}
     arrays["fault"] = np.zeros(7, np.uint64)
@@ -100,7 +101,7 @@ def test_exported_call_of_several_launches():
 
 def test_explain_gives_key_reason_cores_tiles_and_buffers():
     x = np.empty((1000, 4096), np.float32)
-    facts = explain(slice_program(x, s_[:, 96:]))
+    facts = facts_of(slice_program(x, s_[:, 96:]))
     assert json.loads(json.dumps(facts)) == facts
     (launch,) = facts["launches"]
     assert (launch["tiling_key"], launch["blocks"]) == (150, 63)
@@ -115,13 +116,13 @@ def test_tile_beyond_the_reach_of_nddma_is_explained_and_copied():
     x, out = (View.dense(s, as_dtype("int8")) for s in [(8, 2**38), (8, 1)])
     program = new_program(2)
     ascend.plan_slice(program, out, x, Subscript((0, 0), (8, 1), (1, 1), Masks()))
-    facts = explain(program)
+    facts = facts_of(program)
     assert "NDDMA reaches" in facts["notes"][0]
     assert facts["launches"][0]["kernel"] == "ascend_copy_simt_w1_o64"
 
 
-def test_programs_with_nothing_to_hand_over_are_refused():
+def test_programs_with_nothing_to_export_are_refused():
     with pytest.raises(ValueError, match="empty"):
-        export(new_program(2))
+        source_of(new_program(2))
     with pytest.raises(ValueError, match="plan it for ascend"):
-        explain(Program(CudaTarget(), 2))
+        source_of(Program(CudaTarget(), 2))
