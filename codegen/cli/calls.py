@@ -1,227 +1,207 @@
-"""The options that describe one call, for `explain` and `export`."""
+"""From the flags of `explain` and `export` to the call that they describe."""
 
 import contextlib
-import functools
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-import click
-
 from codegen.cli import spellings
-from codegen.cli.filters import TARGETS
-from codegen.cli.plugins import plugin_option
+from codegen.cli.op_flags import SLICE, Flag, dtype_flag_of, flag_of, spelled
 from codegen.explainer.planning import Planned, plan_views
+from codegen.explainer.targets import EXPLAINERS
 from codegen.ir.dtypes import DType, as_dtype
-from codegen.ir.indexing import slices_shape
 from codegen.ir.names import unknown_choice
 from codegen.ir.op import Op
+from codegen.ir.options import REQUIRED, Input, Option, OptionKind
 from codegen.ir.slicing import resolve_slice
 from codegen.ir.target import Target
-from codegen.ir.view import ALIGNMENT, View
+from codegen.ir.view import View
 from codegen.ops.registry import find_op, op_names
 from codegen.ops.shared.operands import Sharing
 from codegen.runtime.scalars import as_item
-from codegen.targets.ascend.target import AscendTarget
-from codegen.targets.ascend.tiling import AscendPlatform
-from codegen.targets.cuda.target import CudaTarget
 
-_OP_ALIASES = {
-    "slice": "strided_slice",
-    "permute": "contiguous",
-    "transpose": "contiguous",
-    "cast": "contiguous",
-    "broadcast": "copy",
-    "gather": "gather_nd",
-    "scatter": "scatter_nd",
-    "scatter_add": "scatter_nd_add",
-}
-# With no op named, the first of these options that is given decides.
-_OP_BY_OPTION = {
-    "reduce": "scatter_nd",
-    "indices": "gather_nd",
-    "reps": "tile",
-    "value": "fill",
-    "dst_shape": "copy",
-    "cast": "contiguous",
-    "order": "contiguous",
-    "slice": "strided_slice",
-}
-
-_option = click.option
-_OPTIONS = (
-    click.argument("op_argument", metavar="[OP]", required=False),
-    _option("--op", help="The same as OP. Without either, the options imply it."),
-    _option("--shape", required=True, help="Of the array, as 64,48 or 64x48."),
-    _option("--dtype", default="float32", show_default=True, help="Of the array."),
-    _option(
-        "--offset", type=click.IntRange(0, ALIGNMENT - 1), help="Its address % 16."
-    ),
-    _option("--permute", "--perm", "--permutation", help="Reorder its axes, as 0,2,1."),
-    _option("--slice", help="Then slice it as NumPy does, as '::2, 1:-1'."),
-    _option("--reps", help="tile: repeats along each axis."),
-    _option("--cast", help="contiguous, copy, tile: the result's dtype."),
-    _option("--order", help="contiguous, tile: C or F."),
-    _option("--dst-shape", help="copy: the shape to broadcast to."),
-    _option("--value", help="fill: the number to store. [default: 0]"),
-    _option("--indices", help="gather, scatter: the shape of the indices."),
-    _option("--index-type", help="gather, scatter: their dtype. [default: int64]"),
-    _option("--bounds", help="gather, scatter: raise, defer, drop or clip."),
-    _option("--batch-dims", type=int, help="gather_nd: axes walked together."),
-    _option("--reduce", help="scatter_nd: set, add, mul, min or max."),
-    _option("--deterministic", is_flag=True, help="scatter: the same bits each run."),
-    _option("--in-place", is_flag=True, help="scatter: update the array itself."),
-    _option("--option", multiple=True, metavar="NAME=VALUE", help="For a plugin's op."),
-    _option("--target", default="cuda", show_default=True, help="cuda or ascend."),
-    _option("--multiprocessors", type=click.IntRange(1), help="cuda: of the GPU."),
-    _option("--cores", type=int, help="ascend: vector cores."),
-    _option("--ub-bytes", type=int, help="ascend: each core's unified buffer."),
-    _option("--cache-line", type=int, help="ascend: in bytes."),
-    plugin_option,
-)
-Given = dict[str, Any]
+Given = dict[str, Any]  # by the flag's name
+OpFlags = Mapping[str, Mapping[str, Flag]]
 
 
-def with_call(*own: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Adds the options to a command, which receives the planned call and its `own`."""
+@dataclass
+class _OwnFlags:
+    """What was given for an op's flags, by the names that it would like for them."""
 
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        @functools.wraps(command)
-        def wrapper(**arguments: Any) -> None:
-            kept = {name: arguments.pop(name) for name in own}
-            given = {
-                name: value
-                for name, value in arguments.items()
-                if value is not None and value is not False and value != ()
-            }
-            command(_plan(given), **kept)
+    op: Op
+    flags: Mapping[str, Flag]
+    values: Given
 
-        decorated: Callable[..., None] = wrapper
-        for option in reversed(_OPTIONS):
-            decorated = option(decorated)
-        return decorated
+    def last(self, name: str) -> Any:
+        """As with any flag, a repeat replaces what came before."""
+        value = self.values.get(name)
+        return value[-1] if isinstance(value, tuple) else value
 
-    return decorate
+    def missing(self, name: str) -> ValueError:
+        flag = spelled(self.flags[name].name if name in self.flags else name)
+        return ValueError(f"{self.op.name} needs {flag}; --help gives its form")
 
 
-def _plan(given: Given) -> Planned:
-    """Each step takes its options out of `given`, so any that are left do not apply."""
-    op, target = _op(given), _target(given)
-    x = _array(given, sliced=op.name != "strided_slice")
-    inputs, out, sharing = [x], None, []
-    options: dict[str, Any]
-    match op.name:
-        case "strided_slice":
-            options = {"subscript": spellings.subscript(_needed(given, "slice", op))}
-        case "contiguous":
-            options = {"dtype": _cast(given), "order": _order(given)}
-        case "tile":
-            reps = spellings.integers("reps", _needed(given, "reps", op))
-            options = {"reps": reps, "dtype": _cast(given), "order": _order(given)}
-        case "copy":
-            text = given.pop("dst_shape", None)
-            shape = x.shape if text is None else spellings.extents("dst-shape", text)
-            options, out = {}, View.dense(shape, _cast(given) or x.dtype)
-        case "fill":
-            value = as_item("value", _number(given.pop("value", "0")), x.dtype)
-            options, inputs, out = {"value": value}, [], x
-        case "gather_nd":
-            inputs.append(_indices(given, op))
-            options = {"batch_dims": given.pop("batch_dims", 0), **_bounds(given)}
-        case "scatter_nd" | "scatter_nd_add":
-            indices = _indices(given, op)
-            options = {
-                "deterministic": given.pop("deterministic", False),
-                **_bounds(given),
-            }
-            if op.name == "scatter_nd":
-                options["reduce"] = given.pop("reduce", "set").lower()
-            shape = slices_shape(x, indices)
-            inputs += [indices, View.dense(shape, x.dtype)]
-            if given.pop("in_place", False):
-                out, sharing = x, [Sharing.SAME_VIEW, Sharing.NONE, Sharing.NONE]
-        case _:
-            if len(op.inputs) != 1:
-                raise ValueError(
-                    f"{op.name} takes {len(op.inputs)} arrays and the command line"
-                    " describes one; use codegen.explain from Python"
-                )
-            options = dict(map(_named_value, given.pop("option", ())))
+def planned_call(given: Given, flags: OpFlags) -> Planned:
+    """Each step takes its flags out of `given`, so any that are left do not apply."""
+    op = _named_op(given) or _implied_op(given, flags)
+    target = _target(given)
+    own = _take_own(given, op, flags[op.name])
+    array = _array(given)
+    options = _options(own, given.pop("option", ()), array.dtype)
     for name in given:
         raise ValueError(
-            f"--{name.replace('_', '-')} does not apply to {op.name} on {target.name};"
+            f"{spelled(name)} does not apply to {op.name} on {target.name};"
             " leave it out"
         )
-    return plan_views(op, inputs, options, target, out, sharing)
+    if not op.inputs:
+        return plan_views(op, [], options, target, array)
+    inputs = [array]
+    for declared in op.declared_inputs[1:]:
+        inputs.append(_later_input(declared, own, inputs, options))
+    if own.last("in_place"):
+        sharing = [Sharing.SAME_VIEW, *[Sharing.NONE] * (len(inputs) - 1)]
+        return plan_views(op, inputs, options, target, array, sharing)
+    out = _destination(own, array) if op.needs_destination else None
+    return plan_views(op, inputs, options, target, out)
 
 
-def _op(given: Given) -> Op:
+def _named_op(given: Given) -> Op | None:
     names = {given.pop(key) for key in ("op_argument", "op") if key in given}
     if len(names) > 1:
         raise ValueError(f"the op is given as {' and '.join(sorted(names))}; name one")
-    implied = (op for option, op in _OP_BY_OPTION.items() if option in given)
-    name = next(iter(names), None) or next(implied, "contiguous")
-    name = name.strip().lower().replace("-", "_")
-    return find_op(name if name in op_names() else _OP_ALIASES.get(name, name))
+    name = next(iter(names), "").strip().lower().replace("-", "_")
+    if not name:
+        return None
+    known_as = (op for op in map(find_op, op_names()) if name in op.aliases)
+    return (
+        find_op(name) if name in op_names() else next(known_as, None) or find_op(name)
+    )
+
+
+def _implied_op(given: Given, flags: OpFlags) -> Op:
+    """Of the ops that the flags imply, the one that takes most of them."""
+
+    def fit(op: Op) -> tuple[int, bool]:
+        taken = sum(flag.name in given for flag in flags[op.name].values())
+        return taken, op.implied_by != "shape"
+
+    return max((op for op in map(find_op, flags) if op.implied_by in given), key=fit)
 
 
 def _target(given: Given) -> Target:
-    name = given.pop("target").lower()
-    if name not in TARGETS:
-        raise ValueError(unknown_choice("target", name, TARGETS))
-    if name == "cuda":
-        return CudaTarget(
-            multiprocessors=given.pop("multiprocessors", CudaTarget.multiprocessors)
-        )
-    keys = [key for key in ("cores", "ub_bytes", "cache_line") if key in given]
-    return AscendTarget(platform=AscendPlatform(**{k: given.pop(k) for k in keys}))
+    name = given.pop("target", "cuda").lower()
+    if name not in EXPLAINERS:
+        raise ValueError(unknown_choice("target", name, EXPLAINERS))
+    explainer = EXPLAINERS[name]
+    figures = {key: given.pop(key) for key in explainer.FIGURES if key in given}
+    return explainer.target_with(**figures)
 
 
-def _array(given: Given, sliced: bool) -> View:
-    shape = spellings.extents("shape", given.pop("shape"))
-    x = View.dense(shape, as_dtype(given.pop("dtype")), offset=given.pop("offset", 0))
+def _take_own(given: Given, op: Op, flags: Mapping[str, Flag]) -> _OwnFlags:
+    names = {wanted: flag.name for wanted, flag in flags.items()}
+    if any(option.kind is OptionKind.SUBSCRIPT for option in op.options or ()):
+        names[SLICE] = SLICE
+    values = {key: given.pop(name) for key, name in names.items() if name in given}
+    return _OwnFlags(op, flags, values)
+
+
+def _array(given: Given) -> View:
+    shape = spellings.extents("shape", given.pop("shape")[-1])
+    dtype = as_dtype(given.pop("dtype", "float32"))
+    x = View.dense(shape, dtype, offset=given.pop("offset", 0))
     if "permute" in given:
         x = x.select(spellings.permutation(given.pop("permute"), x.rank))
-    if sliced and "slice" in given:
-        subscript = spellings.subscript(given.pop("slice"))
-        x = resolve_slice(x.shape, subscript).apply(x)
+    if SLICE in given:
+        x = resolve_slice(x.shape, spellings.subscript(given.pop(SLICE))).apply(x)
     return x
 
 
-def _needed(given: Given, name: str, op: Op) -> str:
-    if name not in given:
-        raise ValueError(f"{op.name} needs --{name}; --help gives its form")
-    return str(given.pop(name))
+def _later_input(
+    declared: Input, own: _OwnFlags, earlier: Sequence[View], options: Mapping[str, Any]
+) -> View:
+    shape: Sequence[int]
+    if (text := own.last(declared.name)) is not None:
+        shape = spellings.extents(declared.name, text)
+    elif declared.usual_shape:
+        shape = declared.usual_shape(earlier, options)
+    elif declared.holds_indices:
+        raise own.missing(declared.name)
+    else:
+        shape = earlier[0].shape
+    like = earlier[
+        own.op.input_names.index(declared.typed_like or own.op.input_names[0])
+    ]
+    usual = "int64" if declared.holds_indices else like.dtype
+    flag = dtype_flag_of(declared)
+    dtype = as_dtype(own.last(flag) or usual, flag.replace("_", " "))
+    return View.dense(shape, dtype)
 
 
-def _cast(given: Given) -> DType | None:
-    return as_dtype(given.pop("cast"), "cast") if "cast" in given else None
+def _destination(own: _OwnFlags, array: View) -> View:
+    text = own.last("dst_shape")
+    shape = array.shape if text is None else spellings.extents("dst-shape", text)
+    return View.dense(shape, as_dtype(own.last("cast") or array.dtype, "cast"))
 
 
-def _order(given: Given) -> str:
-    order = str(given.pop("order", "C"))
-    if order.upper() not in ("C", "F"):
-        raise ValueError(f"order is {order!r}; use C or F")
-    return order.upper()
+def _options(own: _OwnFlags, pairs: Sequence[str], dtype: DType) -> dict[str, Any]:
+    texts = dict(map(_named_text, pairs))
+    if own.op.options is None:
+        return {name: spellings.literal(text) for name, text in texts.items()}
+    declared = {option.name: option for option in own.op.options}
+    for name in texts.keys() - declared.keys():
+        raise ValueError(unknown_choice(f"option of {own.op.name}", name, declared))
+    options = {}
+    for name, option in declared.items():
+        flag = SLICE if option.kind is OptionKind.SUBSCRIPT else flag_of(option)
+        text = texts.get(name, own.last(flag))
+        if option.kind is OptionKind.FLAG and name not in texts:
+            options[name] = bool(text) != (option.default is True)
+        elif text is not None:
+            options[name] = _value(option, text, dtype)
+        elif option.kind is OptionKind.ITEM:
+            options[name] = _value(option, "0", dtype)
+        elif option.default is REQUIRED:
+            raise own.missing(flag)
+    return own.op.checked_options(options)
 
 
-def _bounds(given: Given) -> dict[str, str]:
-    return {"bounds": given.pop("bounds", "raise").lower()}
+def _value(option: Option, text: str, dtype: DType) -> Any:
+    match option.kind:
+        case OptionKind.SIZES:
+            return spellings.integers(option.name, text)
+        case OptionKind.CHOICE:
+            choices = {choice.lower(): choice for choice in option.choices or ()}
+            return choices.get(text.strip().lower(), text)
+        case OptionKind.DTYPE:
+            return as_dtype(text, flag_of(option))
+        case OptionKind.SUBSCRIPT:
+            return spellings.subscript(text)
+        case OptionKind.ITEM:
+            return as_item(option.name, _number(option.name, text), dtype)
+        case OptionKind.FLAG:
+            return _truth(option.name, text)
+        case OptionKind.INTEGER:
+            return _number(option.name, text)
+    return spellings.literal(text)
 
 
-def _indices(given: Given, op: Op) -> View:
-    shape = spellings.extents("indices", _needed(given, "indices", op))
-    return View.dense(shape, as_dtype(given.pop("index_type", "int64"), "index type"))
-
-
-def _number(text: str) -> complex:
+def _number(what: str, text: str) -> complex:
     for kind in (int, float, complex):
         with contextlib.suppress(ValueError):
             return kind(text)
-    raise ValueError(f"value is {text!r}; use a number")
+    raise ValueError(f"{what} is {text!r}; use a number")
 
 
-def _named_value(text: str) -> tuple[str, Any]:
-    name, equals, value = text.partition("=")
+def _truth(what: str, text: str) -> bool:
+    word = text.strip().lower()
+    if word not in ("true", "false", "1", "0"):
+        raise ValueError(f"{what} is {text!r}; use true or false")
+    return word in ("true", "1")
+
+
+def _named_text(pair: str) -> tuple[str, str]:
+    name, equals, text = pair.partition("=")
     if not equals:
-        raise ValueError(f"option is {text!r}; write it as NAME=VALUE")
-    return name.strip(), spellings.literal(value)
+        raise ValueError(f"option is {pair!r}; write it as NAME=VALUE")
+    return name.strip(), text

@@ -65,6 +65,11 @@ def test_spellings_agree(call):
     assert explained(call) == explained(plain)
 
 
+def test_a_value_may_start_with_a_dash():
+    plan = explained("fill --shape 6,4 --permute -1,0 --slice -3:,::-2 --value -1e3")
+    assert plan["arrays"]["dst"]["shape"] == [3, 3]
+
+
 def test_an_empty_result_has_no_kernel():
     assert "nothing to move" in stridegen("explain --shape 5,0 --reps 2")
 
@@ -90,7 +95,7 @@ def test_an_empty_result_has_no_kernel():
         ("--shape 4 --slice 1,2", "slices 2 axes"),
         ("--shape 4 --slice 7", "out of range"),
         ("--shape 4 --slice ::0", "is 0"),
-        ("--shape 4 --order k", "use C or F"),
+        ("--shape 4 --order k", "use 'C' or 'F'"),
         ("fill --shape 4 --value one", "use a number"),
         ("--shape 4000000000,4000000000", "too large to address"),
         (f"--shape {'1,' * 33}", "the limit is 32"),
