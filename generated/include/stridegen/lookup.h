@@ -40,6 +40,16 @@ template <typename Index, typename Count> STRIDEGEN_INLINE auto from_start(Index
   return Wide(index) + (Index(-1) < Index(1) && i64(index) < 0 ? extent : 0);
 }
 
+// Sets a flag so that whoever finds it set, even the host, finds this thread's earlier stores.
+// A __threadfence here would make ptxas turn a scatter's every RED into an ATOM, which waits.
+STRIDEGEN_INLINE void publish(u64* flag) {
+#ifdef __CUDACC__
+  asm volatile("st.release.sys.global.u64 [%0], 1;" ::"l"(flag) : "memory");
+#else
+  __atomic_store_n(flag, 1, __ATOMIC_RELEASE);
+#endif
+}
+
 // Records the first bad index of one tuple, if it has any.
 template <typename Index, typename Lookup>
 STRIDEGEN_INLINE void report(char* record, const char* tuple, u64 row, const Lookup& lookup) {
@@ -53,13 +63,14 @@ STRIDEGEN_INLINE void report(char* record, const char* tuple, u64 row, const Loo
     const u64 position = row * lookup.depth + depth;
     // The read spares millions of bad rows from queueing on one address.
     if (~position <= *static_cast<volatile u64*>(&fault->earliest)) return;
-    atomicMax(&fault->earliest, ~position);
-    if (atomicCAS(&fault->seen, 0ull, 1ull) != 0) return;
+    // Whoever raises `earliest` from 0 has claimed the record, and writes the report.
+    if (atomicMax(&fault->earliest, ~position) != 0) return;
     fault->position = position;
     fault->index = u64(index);
     fault->is_signed = Index(-1) < Index(1);
     fault->axis = lookup.first_axis + depth;
     fault->extent = extent;
+    publish(&fault->seen);
     return;
   }
 }

@@ -101,7 +101,12 @@ template <typename T> T atomicCAS(T* at, T expected, T wanted) {
 }
 template <typename T> T atomicExch(T* at, T value) { return shim::replace(at, value); }
 template <typename T> T atomicMin(T* at, T value) { return shim::replace(at, value < *at ? value : *at); }
-template <typename T> T atomicMax(T* at, T value) { return shim::replace(at, *at < value ? value : *at); }
+// Truly atomic: it claims a fault record, which another host thread may be clearing.
+template <typename T> T atomicMax(T* at, T value) {
+  T old = __atomic_load_n(at, __ATOMIC_SEQ_CST);
+  while (old < value && !__atomic_compare_exchange_n(at, &old, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) {}
+  return old;
+}
 template <typename T> T atomicAdd(T* at, T value) { return shim::replace(at, T(*at + value)); }
 // As on the GPU, it flushes subnormals in global memory but not in shared memory.
 inline float atomicAdd(float* at, float value) {

@@ -5,8 +5,13 @@
 namespace stridegen {
 
 // All zeros until an index is bad. A position counts the items of `indices` in C order.
+//
+// A kernel claims the record through `earliest`, writes the report, and sets `seen` last.
+// While kernels run, a copy of the record is not taken in one instant. So once a copy shows
+// `seen`, take another, which is whole. To clear it then, zero `earliest` after all the rest,
+// since that frees it for the next report. Never clear a record whose `seen` is 0.
 struct Fault {
-  unsigned long long seen;      // 1 once a report has claimed the next five fields
+  unsigned long long seen;      // 1 once the next five fields are written
   unsigned long long position;
   unsigned long long index;     // its bits, sign-extended if its type is signed
   unsigned long long is_signed;
