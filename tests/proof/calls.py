@@ -99,7 +99,7 @@ def _call(rng, palette, op, inputs, options, shape, dtype, **more):
         out = placed(out, end + GUARD_BYTES)
     target = {
         "tuned_from_bytes": rng.choice((0,) * 6 + (MAX_BYTES,)),
-        "cached_bytes": rng.choice((0, 8 << 20)),
+        "l2_bytes": rng.choice((0, 50 << 20)),
         "min_offset_bits": palette.offset_bits,
         "min_rank": palette.min_rank,
         "multiprocessors": rng.choice((1, 3, 132)),

@@ -1,7 +1,7 @@
 """Backends that record what they run, and arrays in the memory that each works on."""
 
 import functools
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 
@@ -12,8 +12,17 @@ from codegen.backends.cpu import CpuBackend
 from codegen.frameworks.numpy_arrays import aligned_bytes
 from codegen.ir.matrix import Matrix
 from codegen.ops.registry import kernels_of
+from codegen.targets.ascend.target import AscendTarget
+from codegen.targets.cuda.target import CudaTarget
 
 KERNELS_PER_UNIT = 64
+
+
+def changed(target, changes):
+    """A random call has changes for both kinds of target; each takes its own."""
+    other = AscendTarget if isinstance(target, CudaTarget) else CudaTarget
+    foreign = {f.name for f in fields(other)} - {f.name for f in fields(target)}
+    return replace(target, **{k: v for k, v in changes.items() if k not in foreign})
 
 
 class HostRecorder(HostBackend):
@@ -62,11 +71,11 @@ class Host:
 
     def recorder(self, **changes):
         """A new value for `backend=`, whose `specs` lists the kernels that it ran."""
-        return HostRecorder(self.backend, replace(self.backend.target, **changes))
+        return HostRecorder(self.backend, changed(self.backend.target, changes))
 
     def planner(self, **changes):
         """Like `recorder`, for NumPy arrays, but it compiles and runs nothing."""
-        return HostRecorder(None, replace(self.backend.target, **changes))
+        return HostRecorder(None, changed(self.backend.target, changes))
 
     def preload(self, specs):
         """Kernels compile several times faster together than one by one."""
@@ -100,7 +109,7 @@ class Gpu(Host):
         self.xp = nvrtc.cupy_module()
 
     def recorder(self, **changes):
-        return GpuRecorder(self.backend, replace(self.backend.target, **changes))
+        return GpuRecorder(self.backend, changed(self.backend.target, changes))
 
     # Both transfers move bytes, so they need no CuPy kernel for any dtype.
     def put(self, array):

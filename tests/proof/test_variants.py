@@ -23,7 +23,7 @@ def call_of(op, inputs, out, **options):
     for view in (*inputs, out):
         views.append(placed(view, end + GUARD_BYTES))
         end = views[-1].span[1]
-    target = {"tuned_from_bytes": 0, "cached_bytes": 0}
+    target = {"tuned_from_bytes": 0, "l2_bytes": 0}
     return Call(op, tuple(views[:-1]), options, views[-1], 1, target)
 
 
