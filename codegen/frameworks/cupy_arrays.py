@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from codegen.frameworks.library import Layout, Library, Operand, order_of
+from codegen.frameworks.streams import is_capturing
 from codegen.ir.dtypes import as_dtype
 from codegen.ir.view import ALIGNMENT, View
 
@@ -14,6 +15,7 @@ from codegen.ir.view import ALIGNMENT, View
 class CuPy(Library):
     def __init__(self, cupy: Any) -> None:
         self.cupy = cupy
+        self._captured_numbers: dict[tuple[Any, ...], Any] = {}
 
     def read(self, array: Any) -> tuple[int, Layout]:
         data = array.data
@@ -51,12 +53,25 @@ class CuPy(Library):
 
         return allocate
 
+    def holder_of(self, item: bytes, view: View, like: Operand) -> Any:
+        """Graphs share one for each number, and it is never freed."""
+        holder = super().holder_of(item, view, like)
+        if not self._is_capturing(like.device):
+            return holder
+        return self._captured_numbers.setdefault((item, view, like.device), holder)
+
+    def _is_capturing(self, device: int | None) -> bool:
+        return is_capturing(self.cupy.cuda.get_current_stream(device).ptr)
+
     def stream_getter(self, device: int) -> Callable[[], int]:
         current_stream = self.cupy.cuda.get_current_stream
         return lambda: current_stream(device).ptr
 
     def scratch(self, device: int, size: int) -> tuple[Any, int]:
-        memory = self.cupy.cuda.alloc(size)
+        # CuPy's pool knows nothing of graphs, and would hand the memory out again.
+        # A captured stream-ordered allocation belongs to the graph.
+        cuda = self.cupy.cuda
+        memory = (cuda.malloc_async if self._is_capturing(device) else cuda.alloc)(size)
         return memory, memory.ptr
 
     def upload(self, device: int, array: np.ndarray[Any, Any]) -> Any:

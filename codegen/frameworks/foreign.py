@@ -12,7 +12,7 @@ from codegen.frameworks import dlpack
 from codegen.frameworks.cupy_arrays import cupy_library
 from codegen.frameworks.library import Layout, Library, Operand
 from codegen.frameworks.numpy_arrays import NUMPY
-from codegen.frameworks.streams import order_streams
+from codegen.frameworks.streams import is_capturing, order_streams
 from codegen.ir.dtypes import as_dtype
 from codegen.ir.view import ALIGNMENT, View
 
@@ -99,7 +99,7 @@ def release(borrowed: Iterable[Borrowed]) -> None:
     for device in {array.device for array in borrowed if array.device is not None}:
         backend, stream = cuda.backend_for(device), _current_stream(device)
         with backend.current():
-            if not (stream and backend.cuda.runtime.streamIsCapturing(stream)):
+            if not is_capturing(stream):
                 backend.cuda.runtime.streamSynchronize(stream)
 
 
@@ -175,7 +175,7 @@ def _through_cuda_interface(
         backend = cuda.backend_for(device)
     if (stream := interface.get("stream")) is not None:
         with backend.current():
-            order_streams(backend, stream, _current_stream(backend.device))
+            order_streams(stream, _current_stream(backend.device))
     return Borrowed(
         producer, interface, address or 0, view, backend.device, not read_only
     )

@@ -35,11 +35,18 @@ class Library(ABC):
     ) -> Callable[[Any], tuple[Any, int]]:
         """From the array that `like` describes, to a new result and its address."""
 
+    def holder_of(self, item: bytes, view: View, like: Operand) -> Any:
+        """An array of one item, which a call is about to fill with `item` and read."""
+        return self.allocator(view, like)(None)[0]
+
     def stream_getter(self, device: int) -> Callable[[], int]:
         raise TypeError(f"{type(self).__name__} has no streams")
 
     def scratch(self, device: int, size: int) -> tuple[Any, int]:
-        """Device memory for the current stream, and its address."""
+        """Device memory for the current stream: its owner and its address.
+
+        A graph that captures the stream may use it after the owner is gone.
+        """
         raise TypeError(f"{type(self).__name__} has no device memory")
 
     def upload(self, device: int, array: np.ndarray[Any, Any]) -> Any:

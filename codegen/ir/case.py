@@ -16,9 +16,9 @@ class Case:
 
     label: str
     op: str  # its name
-    inputs: tuple[View, ...]
+    inputs: tuple[Any, ...]  # a View for each; for a list of arrays, a tuple of them
     options: Mapping[str, Any] = field(default_factory=dict)
     out: View | None = None  # None for a new result; inputs[0] itself for in place
-    values: Mapping[int, NDArray[Any]] = field(default_factory=dict)  # by input number
+    values: Mapping[int, NDArray[Any]] = field(default_factory=dict)  # by array number
     bad_index: bool = False  # whether the kernel must report one
-    target: Target | None = None  # None for the spec's `case_target`
+    target: Target | None = None  # None for the spec's `case_target`, or the backend's

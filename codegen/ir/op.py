@@ -6,8 +6,9 @@ from typing import Any, ClassVar
 
 from numpy.typing import NDArray
 
+from codegen.ir.case import Case
 from codegen.ir.matrix import Matrix
-from codegen.ir.options import REQUIRED, Input, Option
+from codegen.ir.options import REQUIRED, Input, Option, OptionKind
 from codegen.ir.spec import Spec
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
@@ -52,6 +53,7 @@ class Op:
     # Of a built-in op: whether users call it by its own name, and from where.
     has_function: ClassVar[bool] = True
     has_cxx_entry: ClassVar[bool] = True
+    reserves_name: ClassVar[bool] = False  # no user's op may take it
     cxx_options: ClassVar[str] = ""  # the struct of its bounds, integers and flags
 
     result: Callable[..., View]
@@ -62,6 +64,10 @@ class Op:
         """Kernels of its own to build ahead of time. `plan` may use others too."""
         return ()
 
+    def cases(self) -> Iterable[Case]:
+        """Calls that `build` compares with `reference`, whichever kernels they use."""
+        return ()
+
     @cached_property
     def declared_inputs(self) -> tuple[Input, ...]:
         return tuple(Input(x) if isinstance(x, str) else x for x in self.inputs)
@@ -69,6 +75,55 @@ class Op:
     @cached_property
     def input_names(self) -> tuple[str, ...]:
         return tuple(declared.name for declared in self.declared_inputs)
+
+    @cached_property
+    def scalar_names(self) -> tuple[str, ...]:
+        """Of the options that are run-time scalars."""
+        return tuple(o.name for o in self.options or () if o.kind is OptionKind.SCALAR)
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether each input is one array, and equal options mean the same call."""
+        numeric = (OptionKind.FLOAT, OptionKind.SCALAR)
+        return (
+            self.options is not None
+            and not any(option.kind in numeric for option in self.options)
+            and not any(
+                x.many or x.optional or x.or_number for x in self.declared_inputs
+            )
+        )
+
+    def map_arrays(
+        self, change: Callable[[str, Input, Any], Any], inputs: Sequence[Any]
+    ) -> list[Any]:
+        """The inputs with `change(name, declared, array)` in place of each array.
+
+        The arrays of a list are named as in "arrays[2]".
+        """
+        changed = []
+        for declared, value in zip(self.declared_inputs, inputs, strict=True):
+            name = declared.name
+            if declared.has_no_array(value):
+                changed.append(value)
+            elif declared.many:
+                parts = enumerate(declared.as_list(value))
+                changed.append(
+                    tuple(change(f"{name}[{n}]", declared, x) for n, x in parts)
+                )
+            else:
+                changed.append(change(name, declared, value))
+        return changed
+
+    def named_arrays(self, inputs: Sequence[Any]) -> dict[str, Any]:
+        """Every array among the inputs, in the order of their slots."""
+        named: dict[str, Any] = {}
+        self.map_arrays(lambda name, _, array: named.setdefault(name, array), inputs)
+        return named
+
+    def with_arrays(self, inputs: Sequence[Any], arrays: Iterable[Any]) -> list[Any]:
+        """The inputs with other arrays, which come in the order of their slots."""
+        remaining = iter(arrays)
+        return self.map_arrays(lambda *_: next(remaining), inputs)
 
     @property
     def needs_destination(self) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 from codegen.ir.dtypes import as_dtype
 from codegen.ir.indexing import Bounds
 from codegen.ir.names import unknown_choice
+from codegen.ir.scalar import NUMBERS, Scalar, as_number
 from codegen.ir.slicing import Masks, Subscript
 from codegen.ir.view import Order, View
 
@@ -21,6 +22,9 @@ class Input:
 
     name: str
     _: KW_ONLY
+    many: bool = False  # a list of arrays, which the op's methods get as a tuple
+    optional: bool = False  # it is passed by name, and is None if left out
+    or_number: bool = False  # a number stays one, as a run-time scalar
     # For one that is given as a number or a nested list:
     holds_indices: bool = False  # it becomes int64
     typed_like: str | None = None  # it takes the dtype of that input
@@ -29,9 +33,24 @@ class Input:
         None
     )
 
+    def as_list(self, value: Any) -> Sequence[Any]:
+        if not isinstance(value, list | tuple):
+            raise TypeError(
+                f"{self.name} is a {type(value).__name__}; pass a list or a tuple of"
+                " arrays"
+            )
+        return value
+
+    def has_no_array(self, value: Any) -> bool:
+        if value is None:
+            return self.optional
+        return self.or_number and isinstance(value, (*NUMBERS, Scalar))
+
 
 class OptionKind(Enum):
     INTEGER = auto()
+    FLOAT = auto()
+    SCALAR = auto()  # any number, which `result` and `plan` see only as a Scalar
     FLAG = auto()
     SIZES = auto()  # a tuple of integers, or one alone
     CHOICE = auto()  # a member of `choices`, by its value
@@ -52,13 +71,19 @@ class Option:
 
     def checked(self, value: Any) -> Any:
         """The value as the op's methods take it."""
+        if value is None and self.default is None:
+            return None
         match self.kind:
+            case OptionKind.FLOAT:
+                return as_float(self.name, value)
+            case OptionKind.SCALAR:
+                return as_number(self.name, value)
             case OptionKind.INTEGER:
                 return as_integer(self.name, value)
             case OptionKind.FLAG:
                 return bool(value)
             case OptionKind.SIZES:
-                return as_integers(self.name, value)
+                return as_integers(self.name, value if is_several(value) else (value,))
             case OptionKind.CHOICE:
                 return as_choice(self.name, value, self.choices or ())
             case OptionKind.DTYPE:
@@ -88,6 +113,19 @@ def as_integer(what: str, value: Any) -> int:
         return operator.index(value)
     except TypeError:
         raise TypeError(f"{what} is {value!r}; pass an integer") from None
+
+
+def as_float(what: str, value: Any) -> float:
+    try:
+        return float(as_number(what, value))
+    except (TypeError, OverflowError):
+        raise TypeError(f"{what} is {value!r:.80}; pass a real number") from None
+
+
+def is_several(value: Any) -> bool:
+    return isinstance(value, tuple | list) or (
+        hasattr(value, "__iter__") and getattr(value, "ndim", 1) != 0
+    )
 
 
 def as_integers(what: str, values: Iterable[Any]) -> tuple[int, ...]:

@@ -1,7 +1,7 @@
 """A parameter struct, declared once: its C text and its packing both come from here."""
 
 import struct
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,11 +9,19 @@ from typing import Any
 from codegen.ir.dtypes import DType
 from codegen.ir.names import check_identifier
 
+_CODES = {
+    "bool": "B",
+    **dict(zip(("int8", "int16", "int32", "int64"), "bhiq", strict=True)),
+    **dict(zip(("uint8", "uint16", "uint32", "uint64"), "BHIQ", strict=True)),
+    "float32": "f",
+    "float64": "d",
+}
+
 
 @dataclass(frozen=True)
 class Field:
     name: str
-    type: "DType | Struct"  # an integer dtype, or a nested struct
+    type: "DType | Struct"  # an integer dtype, float32, float64, or a nested struct
     count: int | None = None  # an array's length; a shorter value is padded with zeros
     comment: str = ""
 
@@ -35,6 +43,11 @@ class Struct:
         check_identifier("struct name", self.name)
         for field in self.fields:
             check_identifier("field name", field.name)
+            if isinstance(field.type, DType) and field.type.name not in _CODES:
+                raise TypeError(
+                    f"{self.name}.{field.name} is {field.type}; use an integer dtype,"
+                    " float32 or float64"
+                )
 
     @property
     def ctype(self) -> str:
@@ -64,30 +77,34 @@ class Struct:
                 yield from field.type.with_nested()
         yield self
 
-    def pack(self, values: Mapping[str, Any]) -> bytes:
-        """The struct's bytes. A value that its field cannot hold is an error."""
-        if values.keys() != {field.name for field in self.fields}:
+    def pack(self, values: Mapping[str, Any], blank: Set[str] = frozenset()) -> bytes:
+        """The struct's bytes. A value that its field cannot hold is an error.
+
+        The fields named in `blank` have no value, and stay zero.
+        """
+        if values.keys() | blank != {field.name for field in self.fields}:
             names = [field.name for field in self.fields]
             raise ValueError(f"{self.name} needs the fields {names}, not {[*values]}")
         packed = bytearray(self.itemsize)
         for field, start in zip(self.fields, self.offsets, strict=False):
-            value = values[field.name]
-            data = self._pack_field(field, [value] if field.count is None else value)
+            if field.name in blank:
+                continue
+            data = self.pack_field(field, values[field.name])
             packed[start : start + len(data)] = data
         return bytes(packed)
 
-    def _pack_field(self, field: Field, items: Sequence[Any]) -> bytes:
+    def pack_field(self, field: Field, value: Any) -> bytes:
+        items: Sequence[Any] = [value] if field.count is None else value
         if len(items) > (field.count or 1):
             raise ValueError(
                 f"{self.name}.{field.name} holds {field.count} values, not {len(items)}"
             )
         if isinstance(field.type, Struct):
             return b"".join(map(field.type.pack, items))
-        code = {1: "b", 2: "h", 4: "i", 8: "q"}[field.type.itemsize]
-        code = code if field.type.kind == "int" else code.upper()
+        code = _CODES[field.type.name]
         try:
             return struct.pack(f"<{len(items)}{code}", *items)
-        except struct.error:
+        except (struct.error, OverflowError):
             raise ValueError(
                 f"{self.name}.{field.name} is {field.type} and cannot hold {items}"
             ) from None

@@ -21,6 +21,7 @@ class Contiguous(Op):
     implied_by = "shape"
     options = (CAST, ORDER)
     primitives = (Primitive.COPY,)
+    reserves_name = True
 
     def result(self, x: View, dtype: DType | None, order: Order) -> View:
         check_cast(x.dtype, dtype or x.dtype)

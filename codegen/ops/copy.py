@@ -23,6 +23,7 @@ class Copy(Op):
     inputs = ("src",)
     options = ()
     primitives = (Primitive.COPY, Primitive.FILL)
+    reserves_name = True
     destination = "dst"
     for_number = fill.OP
 

@@ -21,6 +21,7 @@ class Fill(Op):
     inputs = ()
     options = (Option("value", OptionKind.ITEM, help="The number to store."),)
     primitives = (Primitive.FILL,)
+    reserves_name = True
     destination = "dst"
     has_function = False  # `copy` takes a number
 

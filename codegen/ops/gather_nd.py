@@ -32,6 +32,7 @@ class GatherNd(Op):
         BOUNDS,
     )
     primitives = (Primitive.GATHER,)
+    reserves_name = True
     cxx_options = "GatherOptions"
 
     def result(self, x: View, indices: View, batch_dims: int, bounds: Bounds) -> View:

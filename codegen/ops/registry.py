@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from codegen.ir.declarations import check_declarations
 from codegen.ir.dtypes import DType
 from codegen.ir.matrix import Matrix
 from codegen.ir.names import check_identifier, unknown_choice
@@ -20,7 +21,8 @@ BUILT_IN: tuple[Op, ...] = tuple(
     for path in sorted(Path(__file__).parent.glob("[a-z]*.py"))
     if path != Path(__file__)
 )
-_OPS: dict[str, Op] = {op.name: op for op in BUILT_IN}
+_BUILT_IN_BY_NAME = {op.name: op for op in BUILT_IN}
+_OPS = dict(_BUILT_IN_BY_NAME)  # a user's op may hide a built-in one here
 
 
 @dataclass(frozen=True)
@@ -34,33 +36,26 @@ class Kernel:
 
 def register(op: Op) -> None:
     """Add an op, or replace one that was added under its name."""
-    if not isinstance(op, Op):
-        raise TypeError(f"op is {op!r}; pass an instance of a subclass of Op")
-    for member in ("name", "result", "plan", "reference"):
-        if not hasattr(op, member):
-            raise TypeError(f"{type(op).__name__} has no `{member}`; define it")
-    check_identifier("op name", op.name)
-    for name in (op.destination, *op.input_names):
-        check_identifier("array name", name)
-    if op.name != op.name.lower():
-        raise ValueError(f"op name {op.name!r} has capitals; use lower case")
-    if _OPS.get(op.name) in BUILT_IN:
+    check_declarations(op)
+    if op.name in _BUILT_IN_BY_NAME and _BUILT_IN_BY_NAME[op.name].reserves_name:
         raise ValueError(f"op name {op.name!r} is built in; choose another")
     _OPS[op.name] = op
 
 
 def is_built_in(op: Op) -> bool:
-    return op in BUILT_IN
+    return _BUILT_IN_BY_NAME.get(op.name) is op
 
 
 def op_names() -> list[str]:
     return list(_OPS)
 
 
-def find_op(name: str) -> Op:
-    if name not in _OPS:
-        raise ValueError(unknown_choice("op", name, _OPS))
-    return _OPS[name]
+def find_op(name: str, built_in: bool = False) -> Op:
+    """With `built_in`, ours even if a user's op has taken its name."""
+    ops = _BUILT_IN_BY_NAME if built_in else _OPS
+    if name not in ops:
+        raise ValueError(unknown_choice("op", name, ops))
+    return ops[name]
 
 
 def _specs_of(op: Op, matrix: Matrix) -> Iterator[Spec]:

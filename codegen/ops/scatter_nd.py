@@ -57,6 +57,7 @@ class ScatterNd(Op):
         DETERMINISTIC,
     )
     primitives = (Primitive.SCATTER,)
+    reserves_name = True
     in_place = True
     cxx_options = "ScatterOptions"
 

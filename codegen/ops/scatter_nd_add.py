@@ -24,6 +24,7 @@ class ScatterNdAdd(Op):
     inputs = ScatterNd.inputs
     options = (BOUNDS, DETERMINISTIC)
     primitives = (Primitive.SCATTER_ADD,)
+    reserves_name = True
     in_place = True
     cxx_options = ScatterNd.cxx_options
 

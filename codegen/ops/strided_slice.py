@@ -28,6 +28,7 @@ class StridedSlice(Op):
     implied_by = "slice"
     options = (SUBSCRIPT,)
     primitives = (Primitive.SLICE,)
+    reserves_name = True
 
     def result(self, x: View, subscript: Subscript) -> View:
         slicing = resolve_slice(x.shape, subscript)

@@ -26,6 +26,7 @@ class Tile(Op):
         ORDER,
     )
     primitives = (Primitive.COPY,)
+    reserves_name = True
 
     def result(
         self, x: View, reps: tuple[int, ...], dtype: DType | None, order: Order

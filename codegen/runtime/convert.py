@@ -1,17 +1,19 @@
 """The slow path of a call: arguments that are not plain arrays of a known library."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from codegen.frameworks import foreign
+from codegen.frameworks import foreign, streams
 from codegen.frameworks.cupy_arrays import cupy_library
 from codegen.frameworks.library import Operand
 from codegen.frameworks.pytorch.tensors import is_tensor, torch_library
 from codegen.ir.dtypes import as_dtype
 from codegen.ir.op import Op
+from codegen.ir.options import Input
 from codegen.ir.view import View
 from codegen.ops import fill
 from codegen.runtime import scalars
@@ -27,25 +29,23 @@ def call_converted(
 ) -> Any:
     op.check_input_count(arrays)
     target = None if out is None else as_array(op.destination, out)
-    inputs = {
-        name: (
-            value if isinstance(value, scalars.PYTHON_VALUES) else as_array(name, value)
-        )
-        for name, value in zip(op.input_names, arrays, strict=True)
-    }
-    borrowed = [
-        a for a in (target, *inputs.values()) if isinstance(a, foreign.Borrowed)
-    ]
+    inputs = op.map_arrays(_as_array_or_values, arrays)
+    named = op.named_arrays(inputs)
+    borrowed = [a for a in (target, *named.values()) if isinstance(a, foreign.Borrowed)]
     try:
         result = _run(op, inputs, target, backend, options)
     finally:
         foreign.release(borrowed)
     if out is not None:
         return out
-    first = next(iter(inputs.values()))
+    first = next(iter(named.values()))
     if isinstance(first, foreign.Borrowed):
         return foreign.hand_back(result, first)
     return result
+
+
+def _as_array_or_values(name: str, _: Input, value: Any) -> Any:
+    return value if isinstance(value, scalars.PYTHON_VALUES) else as_array(name, value)
 
 
 def as_array(name: str, value: Any) -> Any:
@@ -59,29 +59,31 @@ def as_array(name: str, value: Any) -> Any:
     return value if reader_of(value) else foreign.borrow(name, value)
 
 
-def _run(
-    op: Op, inputs: dict[str, Any], out: Any, backend: Any, options: Options
-) -> Any:
-    named = {op.destination: out, **inputs}
+def _run(op: Op, inputs: list[Any], out: Any, backend: Any, options: Options) -> Any:
+    named = {op.destination: out, **op.named_arrays(inputs)}
     tensors = {name: array for name, array in named.items() if is_tensor(array)}
     if tensors:
         from codegen.runtime.pytorch import eager
 
         if eager.need_dispatcher(tensors):
-            return eager.call_dispatcher(op, inputs, out, backend, options)
+            by_name = dict(zip(op.input_names, inputs, strict=True))
+            return eager.call_dispatcher(op, by_name, out, backend, options)
 
-    first = next(iter(inputs.values()), None)
-    if op.for_number and isinstance(first, scalars.NUMBERS):
-        item = scalars.item_of(first, _describe(op.destination, out).view.dtype)
-        op, inputs, options = op.for_number, {}, op.for_number.with_item(item)
-    arrays: list[Any] = []
-    for declared, value in zip(op.declared_inputs, inputs.values(), strict=True):
+    into = _describe(op.destination, out).view.dtype if op.for_number else None
+    if op.for_number and into and isinstance(inputs[0], scalars.NUMBERS):
+        item = scalars.item_of(inputs[0], into)
+        op, inputs, options = op.for_number, [], op.for_number.with_item(item)
+    anchor = next(((name, x) for name, x in named.items() if reader_of(x)), None)
+
+    def placed(name: str, declared: Input, value: Any) -> Any:
         if isinstance(value, scalars.PYTHON_VALUES):
             model = declared.typed_like
             like = _describe(model, named[model]).view.dtype if model else None
-            value = _beside(named, scalars.as_operand(declared, value, like))
-            named[declared.name] = value
-        arrays.append(value)
+            values = scalars.as_operand(replace(declared, name=name), value, like, into)
+            named[name] = _beside(*anchor, name, values) if anchor else values
+        return named[name]
+
+    arrays = op.map_arrays(placed, inputs)
     if tensors:
         from codegen.runtime.pytorch.memory import run_on_memory
 
@@ -97,19 +99,20 @@ def _describe(name: str, array: Any) -> Operand:
     return operand
 
 
-def _beside(arguments: dict[str, Any], values: NDArray[Any]) -> Any:
+def _beside(first_name: str, first: Any, name: str, values: NDArray[Any]) -> Any:
     """Lists and numbers go to the device of the first array among the arguments."""
-    name = next((name for name, value in arguments.items() if reader_of(value)), None)
-    if name is None:
-        return values
-    anchor = _describe(name, arguments[name])
+    anchor = _describe(first_name, first)
     if anchor.device is None:
         return values
-    library = torch_library() if is_tensor(arguments[name]) else cupy_library()
+    library = torch_library() if is_tensor(first) else cupy_library()
     if values.ndim:
+        streams.refuse_in_capture(
+            library.stream_getter(anchor.device)(),
+            f"{name} is a list, whose upload",
+            "make it an array on the GPU before the capture",
+        )
         return library.upload(anchor.device, values)
     # Unlike an upload, a fill does not wait, and a CUDA graph can capture it.
-    view = View.dense((), as_dtype(values.dtype))
-    item, _ = library.allocator(view, anchor)(None)
-    options = fill.OP.with_item(values.tobytes())
-    return run_direct(fill.OP, (), item, None, options, memory_reader)
+    item = values.tobytes()
+    holder = library.holder_of(item, View.dense((), as_dtype(values.dtype)), anchor)
+    return run_direct(fill.OP, (), holder, None, fill.OP.with_item(item), memory_reader)

@@ -7,12 +7,13 @@ from typing import Any
 from codegen.backends import cuda
 from codegen.frameworks.cupy_arrays import cupy_library
 from codegen.frameworks.numpy_arrays import aligned_bytes
-from codegen.frameworks.streams import order_streams
+from codegen.frameworks.streams import is_capturing, order_streams, refuse_in_capture
+from codegen.ir.scalar import Numbers
 from codegen.ir.view import ALIGNMENT, View
 from codegen.runtime.device_program import Allocate
 from codegen.runtime.host_program import array_at
 
-DeviceRun = Callable[[list[int], int, Allocate], None]
+DeviceRun = Callable[[list[int], int, Allocate, int, Numbers], None]
 
 
 def run_from_host(
@@ -20,16 +21,18 @@ def run_from_host(
     backend: cuda.CudaBackend,
     views: Sequence[View],
     addresses: list[int],
+    numbers: Numbers,
 ) -> None:
     """Run on the GPU for host arrays, which keep their strides and alignment there."""
     library = cupy_library()
     allocate = functools.partial(library.scratch, backend.device)
     with backend.current():
         stream = library.stream_getter(backend.device)()
+        refuse_in_capture(stream, "a call on host arrays", "move them to the GPU first")
         twins = [_twin(view, allocate) for view in views]
         for view, address, (_, twin) in zip(views, addresses, twins, strict=True):
             _transfer(backend, view, twin, address, stream)
-        run([twin for _, twin in twins], stream, allocate)
+        run([twin for _, twin in twins], stream, allocate, 0, numbers)
         result = views[0]
         _owner, returned = _twin(result, _on_host)
         _transfer(backend, result, returned, twins[0][1], stream)
@@ -40,19 +43,22 @@ def run_from_host(
 
 
 def run_from_device(
-    run: Callable[[list[int]], None],
+    run: Callable[[list[int], Numbers], None],
     device: int,
+    own_stream: Callable[[], int],
     views: Sequence[View],
     addresses: list[int],
+    numbers: Numbers,
 ) -> None:
     """Run on a host backend for device arrays."""
+    refuse_in_capture(own_stream(), "a backend on the host", "leave backend out")
     backend = cuda.backend_for(device)
     twins = [_twin(view, _on_host) for view in views]
     with backend.current():
         backend.cuda.runtime.deviceSynchronize()
         for view, address, (_, twin) in zip(views, addresses, twins, strict=True):
             _transfer(backend, view, twin, address, 0)
-        run([twin for _, twin in twins])
+        run([twin for _, twin in twins], numbers)
         _transfer(backend, views[0], addresses[0], twins[0][1], 0)
 
 
@@ -63,16 +69,32 @@ def run_among_streams(
     other_streams: Sequence[Callable[[], int]],
     allocate: Allocate,
     addresses: list[int],
+    numbers: Numbers,
 ) -> None:
     """Run after what other libraries have queued, and before what they queue next."""
     stream = own_stream()
-    others = {current() for current in other_streams} - {stream}
+    others = streams_to_order(stream, other_streams)
     with backend.current():
         for other in others:
-            order_streams(backend, other, stream)
-        run(addresses, stream, allocate)
+            order_streams(other, stream)
+        run(addresses, stream, allocate, 0, numbers)
         for other in others:
-            order_streams(backend, stream, other)
+            order_streams(stream, other)
+
+
+def streams_to_order(own: int, other_streams: Sequence[Callable[[], int]]) -> set[int]:
+    """The other streams, but for those that a graph being captured cannot wait for."""
+    others = {current() for current in other_streams} - {own}
+    captured = set(filter(is_capturing, others))
+    if is_capturing(own):
+        return captured
+    if captured:
+        raise RuntimeError(
+            "a CUDA graph is capturing the stream of one array's library, but this call"
+            " runs on that of its destination or first array; convert the arrays to the"
+            " capturing library with from_dlpack before the capture"
+        )
+    return others
 
 
 def _on_host(size: int) -> tuple[Any, int]:

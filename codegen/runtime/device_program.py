@@ -8,14 +8,18 @@ from typing import Any
 
 from codegen.backends import nvrtc
 from codegen.backends.cuda import CudaBackend
+from codegen.frameworks.streams import refuse_in_capture
 from codegen.ir.program import Program
+from codegen.ir.scalar import Numbers, holds_scalar, with_numbers
 from codegen.ir.steps import FAULT_RECORD_BYTES, AwaitBounds, Launch, SortKeys
+from codegen.ir.struct import Field, Struct
 from codegen.ir.view import View
 from codegen.runtime import faults
 
 # From a size to memory that is safe on the call's stream: its owner and its address.
 Allocate = Callable[[int], tuple[Any, int]]
-Step = Callable[[list[int], int], None]
+# It takes the addresses, the stream, and the bytes of the fields that hold scalars.
+Step = Callable[[list[int], int, Sequence[bytes]], None]
 
 _MAX_ARGUMENT_BYTES = 32764
 _threads = threading.local()
@@ -44,12 +48,20 @@ class DeviceProgram:
         self._first_items += [0] * (len(program.scratch_bytes) + 1)
         self._awaits = program.waits
         self._sorts = program.sorts
-        self._is_plain = not (self._awaits or self._sorts or self._scratch_bytes)
+        self._open_fields: list[tuple[Struct, Field, Any]] = []
         self._launches = program.launches
         self._steps = [self._prepare(step) for step in program.steps]
+        self._is_plain = not (
+            self._awaits or self._sorts or self._scratch_bytes or self._open_fields
+        )
 
     def run(
-        self, addresses: list[int], stream: int, allocate: Allocate, record: int = 0
+        self,
+        addresses: list[int],
+        stream: int,
+        allocate: Allocate,
+        record: int = 0,
+        numbers: Numbers | None = None,
     ) -> None:
         """`addresses` gives the result, then each input; this appends to it."""
         if self._current_device() != self._device or not hasattr(_threads, "buffers"):
@@ -57,22 +69,27 @@ class DeviceProgram:
             with self._backend.current():
                 if not hasattr(_threads, "buffers"):
                     _start_thread()
-                return self.run(addresses, stream, allocate, record)
+                return self.run(addresses, stream, allocate, record, numbers)
         record = record or self._backend.deferred_record
         if self._is_plain:
             addresses.append(record)
             for step in self._steps:
-                step(addresses, stream)
+                step(addresses, stream, ())
         else:
-            self._run_with_memory(addresses, stream, allocate, record)
+            # First, so that a number that does not fit changes nothing.
+            packed = [
+                params.pack_field(field, with_numbers(value, numbers or {}))
+                for params, field, value in self._open_fields
+            ]
+            self._run_with_memory(addresses, stream, allocate, record, packed)
 
     def on_current_stream(
         self, current_stream: Callable[[], int], allocate: Allocate
-    ) -> Callable[[list[int]], None]:
+    ) -> Callable[[list[int], Numbers], None]:
         """`run` for a library's stream, cut to the bone where there is one launch."""
 
-        def run(addresses: list[int]) -> None:
-            self.run(addresses, current_stream(), allocate)
+        def run(addresses: list[int], numbers: Numbers) -> None:
+            self.run(addresses, current_stream(), allocate, 0, numbers)
 
         if not (self._is_plain and len(self._steps) == 1):
             return run
@@ -87,10 +104,10 @@ class DeviceProgram:
         (a, past_a), (b, past_b), (c, past_c) = *pointers[:2], pointers[-2]
         has_indices = len(pointers) == 4
 
-        def run_one(addresses: list[int]) -> None:
+        def run_one(addresses: list[int], numbers: Numbers) -> None:
             buffers = getattr(_threads, "buffers", None)
             if buffers is None or current_device() != device:
-                return run(addresses)
+                return run(addresses, numbers)
             arguments, extra = buffers
             dst, src = addresses[a] + past_a, addresses[b] + past_b
             if has_indices:
@@ -105,22 +122,18 @@ class DeviceProgram:
         return run if min(a, b, c) < 0 else run_one
 
     def _run_with_memory(
-        self, addresses: list[int], stream: int, allocate: Allocate, record: int
+        self,
+        addresses: list[int],
+        stream: int,
+        allocate: Allocate,
+        record: int,
+        packed: Sequence[bytes],
     ) -> None:
         backend = self._backend
-        if (
-            (self._awaits or self._sorts)
-            and stream
-            and backend.cuda.runtime.streamIsCapturing(stream)
-        ):
-            mode, remedy = (
-                ("bounds='raise'", "pass bounds='defer'")
-                if self._awaits
-                else ("deterministic=True", "call it outside the graph")
-            )
-            raise RuntimeError(
-                f"{mode} waits for the GPU, so a CUDA graph cannot capture it; {remedy}"
-            )
+        if self._awaits:
+            refuse_in_capture(stream, "bounds='raise'", "pass bounds='defer'")
+        if self._sorts:
+            refuse_in_capture(stream, "deterministic=True", "call it outside the graph")
         # All memory comes first, so that running out of it changes nothing.
         scratch = [allocate(size) for size in self._scratch_bytes]
         addresses += (address for _, address in scratch)
@@ -132,7 +145,7 @@ class DeviceProgram:
             record = own.ptr
         addresses.append(record)
         for step in self._steps:
-            step(addresses, stream)
+            step(addresses, stream, packed)
         if self._awaits:
             _threads.clean_records[self._device] = own
 
@@ -147,7 +160,8 @@ class DeviceProgram:
         self, launch: Launch
     ) -> tuple[int, Callable[..., None], int, list[tuple[int, int]], bytes]:
         """The function; what packs its arguments; their size, pointers and struct."""
-        params = launch.spec.params.pack(launch.fields)
+        fixed = {k: v for k, v in launch.fields.items() if not holds_scalar(v)}
+        params = launch.spec.params.pack(fixed, blank=launch.fields.keys() - fixed)
         pointers = [
             (p.slot, p.offset - self._first_items[p.slot]) for p in launch.pointers
         ]
@@ -159,18 +173,27 @@ class DeviceProgram:
         function, pack, size, pointers, params = self._packing(launch)
         blocks, threads = launch.blocks, launch.spec.threads
         launch_kernel = self._backend.cuda.driver.launchKernel
+        layout, patches = launch.spec.params, []
+        for field, offset in zip(layout.fields, layout.offsets, strict=False):
+            if holds_scalar(value := launch.fields[field.name]):
+                # The struct follows the size and the pointers.
+                start = 8 + 8 * len(pointers) + offset
+                patches.append((start, len(self._open_fields)))
+                self._open_fields.append((layout, field, value))
 
-        def run(addresses: list[int], stream: int) -> None:
+        def run(addresses: list[int], stream: int, packed: Sequence[bytes]) -> None:
             arguments, extra = _threads.buffers
             values = [addresses[slot] + past for slot, past in pointers]
             pack(arguments, 0, size, *values, params)
+            for start, number in patches:
+                arguments[start : start + len(packed[number])] = packed[number]
             launch_kernel(function, blocks, 1, 1, threads, 1, 1, 0, stream, 0, extra)
 
         return run
 
 
 def _awaiter(backend: CudaBackend, step: AwaitBounds, first_item: int) -> Step:
-    def run(addresses: list[int], stream: int) -> None:
+    def run(addresses: list[int], stream: int, _: Sequence[bytes]) -> None:
         if fault := faults.parse(
             backend.read(addresses[-1], FAULT_RECORD_BYTES, stream)
         ):
@@ -185,7 +208,7 @@ def _awaiter(backend: CudaBackend, step: AwaitBounds, first_item: int) -> Step:
 def _sorter(backend: CudaBackend, step: SortKeys) -> Step:
     cupy, cuda = nvrtc.cupy_module(), backend.cuda
 
-    def run(addresses: list[int], stream: int) -> None:
+    def run(addresses: list[int], stream: int, _: Sequence[bytes]) -> None:
         memory = cuda.UnownedMemory(
             addresses[step.keys.slot], step.keys.nbytes, None, backend.device
         )

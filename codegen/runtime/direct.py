@@ -3,23 +3,25 @@
 It never calls back into a framework's integration, so those may all call it.
 """
 
+import contextlib
 import functools
-import threading
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from codegen.frameworks.library import Layout, Reader
 from codegen.ir.op import Op
-from codegen.runtime.options import Options, check_hashable
+from codegen.ir.scalar import Numbers
+from codegen.runtime.options import Options, Particulars, check_hashable, take_apart
 from codegen.runtime.readers import READERS
 from codegen.runtime.scalars import item_of
 
 MAX_PLANS = 2048
 
-Plan = Callable[[Any, Any, list[int]], Any]
+Plan = Callable[[Any, Any, list[int], Numbers], Any]
+_NO_NUMBERS: Numbers = {}
 
-_plans: dict[tuple[Any, ...], Plan] = {}
-_changing_plans = threading.Lock()
+_plans: OrderedDict[tuple[Any, ...], Plan] = OrderedDict()
 
 
 def run_direct(
@@ -34,6 +36,10 @@ def run_direct(
 
     Every line here is paid for on each launch.
     """
+    particulars: Options | Particulars = options
+    numbers = _NO_NUMBERS
+    if not op.is_plain:
+        arrays, particulars, numbers = take_apart(op, arrays, options)
     addresses: list[int]
     layouts: list[Layout | None]
     if out is None:
@@ -49,25 +55,24 @@ def run_direct(
             if not (op.for_number and type(array) in (bool, int, float) and layouts):
                 return NotImplemented
             item = item_of(array, _dtype_in(layouts[0], op.destination))
-            op, options = op.for_number, op.for_number.with_item(item)
+            op, particulars = op.for_number, op.for_number.with_item(item)
             break
         addresses.append(found[0])
         layouts.append(found[1])
 
     # An op need not be hashable. Its plans keep it alive, so its id stays its own.
-    key = id(op), backend, options, tuple(layouts)
+    key = id(op), backend, particulars, tuple(layouts)
     try:
         run = _plans.get(key)
     except TypeError:
         check_hashable((("backend", backend), *options))
         raise
-    return (run or _add_plan(op, key))(arrays, out, addresses)
+    return (run or _add_plan(op, key))(arrays, out, addresses, numbers)
 
 
 def forget_plans() -> None:
     """For when an op is replaced."""
-    with _changing_plans:
-        _plans.clear()
+    _plans.clear()
 
 
 @functools.lru_cache(MAX_PLANS)
@@ -78,10 +83,11 @@ def _dtype_in(layout: Layout, name: str) -> Any:
 def _add_plan(op: Op, key: tuple[Any, ...]) -> Plan:
     from codegen.runtime.prepare import PreparedCall
 
-    _, backend, options, layouts = key
-    run = PreparedCall(op, layouts, backend, dict(options)).run
-    with _changing_plans:
-        if len(_plans) >= MAX_PLANS:
-            del _plans[next(iter(_plans))]
-        _plans[key] = run
+    _, backend, particulars, layouts = key
+    run = PreparedCall(op, layouts, backend, particulars).run
+    # No lock, which a forked child could find taken. Each step here is atomic.
+    with contextlib.suppress(KeyError):  # another thread has emptied it
+        while len(_plans) >= MAX_PLANS:
+            _plans.popitem(last=False)
+    _plans[key] = run
     return run

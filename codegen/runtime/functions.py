@@ -9,30 +9,47 @@ from collections.abc import Callable
 from typing import Any
 
 from codegen.ir.op import Op
-from codegen.ir.options import REQUIRED, Option, OptionKind, as_integer
+from codegen.ir.options import REQUIRED, Option, OptionKind, as_integer, is_several
 from codegen.ir.slicing import Masks
-from codegen.runtime.call import dispatch as _dispatch  # noqa: F401
+from codegen.runtime.call import dispatch as _dispatch
 
 _MASKS = tuple(f"{name}_mask" for name in Masks._fields)
 
 
 def function_of(op: Op, module: str) -> Callable[..., Any]:
+    """The function. Its attribute `op` is the op."""
+    function = _open_function(op) if op.options is None else _declared_function(op)
+    function.__name__ = function.__qualname__ = op.name
+    function.__module__, function.__doc__ = module, type(op).__doc__
+    function.op = op
+    return function  # type: ignore[no-any-return]
+
+
+def _open_function(op: Op) -> Any:
+    def function(
+        *inputs: Any, out: Any = None, backend: Any = None, **options: Any
+    ) -> Any:
+        op.check_input_count(inputs)
+        return _dispatch(op, inputs, out, backend, tuple(options.items()))
+
+    return function
+
+
+def _declared_function(op: Op) -> Any:
     source = _source_of(op)
     file = f"<stridegen function {op.name}>"
     linecache.cache[file] = (len(source), None, source.splitlines(True), file)
     names: dict[str, Any] = {}
     exec(compile(source, file, "exec"), globals(), names)
-    function: Any = names["_make"](op, {o.name: o.default for o in op.options or ()})
-    function.__qualname__ = op.name
-    function.__module__ = module
-    function.__doc__ = type(op).__doc__
-    return function  # type: ignore[no-any-return]
+    function = names["_make"](op, {o.name: o.default for o in op.options or ()})
+    function.__code__ = function.__code__.replace(co_name=op.name, co_qualname=op.name)
+    return function
 
 
 def _source_of(op: Op) -> str:
     options = op.options or ()
-    by_position = [*op.input_names]
-    by_name = []
+    by_position = [x.name for x in op.declared_inputs if not x.optional]
+    by_name = [f"{x.name}=None" for x in op.declared_inputs if x.optional]
     for option in options:
         (by_name if option.by_name_only else by_position).extend(_parameters(option))
     if op.needs_destination:
@@ -46,9 +63,9 @@ def _source_of(op: Op) -> str:
     pairs = "".join(f"({option.name!r}, {_hashable(option)}), " for option in options)
     return (
         "def _make(_op, _defaults):\n"
-        f"    def {op.name}({parameters}):\n"
+        f"    def function({parameters}):\n"
         f"        return _dispatch(_op, ({inputs}), {out}, backend, ({pairs}))\n"
-        f"    return {op.name}\n"
+        "    return function\n"
     )
 
 
@@ -62,14 +79,17 @@ def _parameters(option: Option) -> list[str]:
 
 def _hashable(option: Option) -> str:
     """The value as a key of the plans: 1.0 must not find the plan of 1."""
+    name = option.name
     match option.kind:
         case OptionKind.INTEGER:
-            return f"_integer({option.name!r}, {option.name})"
+            value = f"_integer({name!r}, {name})"
         case OptionKind.SIZES:
-            return f"_sizes({option.name!r}, {option.name})"
+            value = f"_sizes({name!r}, {name})"
         case OptionKind.SUBSCRIPT:
             return f"_subscript(begin, end, strides, ({', '.join(_MASKS)}))"
-    return option.name
+        case _:
+            return name
+    return f"None if {name} is None else {value}" if option.default is None else value
 
 
 def _required(name: str, array: Any) -> Any:
@@ -83,10 +103,7 @@ def _integer(name: str, value: Any) -> int:
 
 
 def _sizes(name: str, value: Any) -> tuple[int, ...]:
-    is_one = not isinstance(value, tuple | list) and (
-        not hasattr(value, "__iter__") or getattr(value, "ndim", 1) == 0
-    )
-    return _integers(name, (value,) if is_one else value)
+    return _integers(name, value if is_several(value) else (value,))
 
 
 def _subscript(

@@ -1,7 +1,7 @@
 """Everything about a call that depends only on layouts and options, done once."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,18 +12,21 @@ from codegen.frameworks.library import Layout, Operand
 from codegen.ir.names import unknown_choice
 from codegen.ir.op import Op
 from codegen.ir.program import Program
+from codegen.ir.scalar import Numbers
 from codegen.ir.view import View
 from codegen.ops.shared.call import plan_call
+from codegen.ops.shared.open_program import with_values
 from codegen.ops.shared.operands import Sharing, sharing_of
 from codegen.runtime import crossing
 from codegen.runtime.device_program import DeviceProgram
 from codegen.runtime.host_program import run_on_host
+from codegen.runtime.options import Options, Particulars, unpacked
 
 BACKENDS = ("cuda", "cpu", "ascend-model")
 _MAX_PLACEMENTS = 32
 
 # Runs a program, given the addresses of the result and of each input.
-Runner = Callable[[list[int]], None]
+Runner = Callable[[list[int], Numbers], None]
 # For each input whose span meets the destination's: its slot, then their distance.
 Placement = tuple[int, ...]
 
@@ -34,18 +37,26 @@ class PreparedCall:
         op: Op,
         layouts: Sequence[Layout | None],
         backend: Any,
-        options: Mapping[str, Any],
+        particulars: Options | Particulars,
     ) -> None:
-        """`layouts` gives the destination, or None for a new one, then each input."""
+        """`layouts` gives the destination, or None for a new one, then each array."""
         self._op = op
-        self._out, self._inputs = describe(self._op, layouts)
+        self._shell, self._options = unpacked(op, particulars)
+        names = op.named_arrays(self._shell)
+        self._out, self._inputs = describe(op, layouts, names)
+        if not (self._out or self._inputs):
+            raise ValueError(
+                f"{op.name} got no array in {', '.join(op.input_names)}; pass at"
+                " least one"
+            )
         self._operands = [self._out, *self._inputs] if self._out else self._inputs
         self._backend = choose_backend(backend, self._operands[0].device)
-        self._options = options
         self._runners: dict[Placement, Runner] = {}
         if self._out is None:
             result, program = self.plan()
             self._allocate = self._inputs[0].library.allocator(result, self._inputs[0])
+            if other_streams := self._other_streams():
+                self._allocate = self._checking(self._allocate, other_streams)
             self._fill_new = self._runner(result, program)
         else:
             self._note_write = self._out.library.note_write
@@ -54,23 +65,27 @@ class PreparedCall:
                 for slot, x in enumerate(self._inputs, start=1)
             ]
 
-    def run(self, arrays: Sequence[Any], out: Any, addresses: list[int]) -> Any:
+    def run(
+        self, arrays: Sequence[Any], out: Any, addresses: list[int], numbers: Numbers
+    ) -> Any:
         if out is None:
             out, addresses[0] = self._allocate(arrays[0])
-            self._fill_new(addresses)
+            self._fill_new(addresses, numbers)
             return out
         start = addresses[0]
         placement: Placement = ()
         for slot, nearest, furthest in self._meeting:
             if nearest <= addresses[slot] - start <= furthest:
                 placement += (slot, addresses[slot] - start)
-        (self._runners.get(placement) or self._add_runner(placement))(addresses)
+        (self._runners.get(placement) or self._add_runner(placement))(
+            addresses, numbers
+        )
         self._note_write(out)
         return out
 
     def plan(self, sharing: Sequence[Sharing] = ()) -> tuple[View, Program]:
         out = self._out and self._out.view
-        views = [operand.view for operand in self._inputs]
+        views = self._op.with_arrays(self._shell, (x.view for x in self._inputs))
         return plan_call(
             self._op, views, self._options, self._backend.target, out, sharing
         )
@@ -96,10 +111,16 @@ class PreparedCall:
         backend, views = self._backend, [result, *(x.view for x in self._inputs)]
         library, _, device, _ = self._operands[0]
         if isinstance(backend, HostBackend):
-            on_host = functools.partial(run_on_host, backend, program, views)
+
+            def on_host(addresses: list[int], numbers: Numbers) -> None:
+                run_on_host(backend, with_values(program, numbers), views, addresses)
+
             if device is None:
                 return on_host
-            return functools.partial(crossing.run_from_device, on_host, device, views)
+            stream = library.stream_getter(device)
+            return functools.partial(
+                crossing.run_from_device, on_host, device, stream, views
+            )
         assert isinstance(backend, cuda.CudaBackend)
         on_device = DeviceProgram(backend, program, views)
         run = on_device.run
@@ -108,28 +129,52 @@ class PreparedCall:
         stream, scratch = library.stream_getter(device), functools.partial(
             library.scratch, device
         )
-        others = {x.library for x in self._operands} - {library}
-        if others:
-            streams = [other.stream_getter(device) for other in others]
+        if streams := self._other_streams():
             return functools.partial(
                 crossing.run_among_streams, run, backend, stream, streams, scratch
             )
         return on_device.on_current_stream(stream, scratch)
 
+    def _other_streams(self) -> list[Callable[[], int]]:
+        library, _, device, _ = self._operands[0]
+        others = {x.library for x in self._operands} - {library}
+        return [] if device is None else [x.stream_getter(device) for x in others]
+
+    def _checking(
+        self, allocate: Callable[[Any], Any], others: list[Callable[[], int]]
+    ) -> Callable[[Any], Any]:
+        """Allocating inside another library's capture could end it with a raw error."""
+        library, _, device, _ = self._operands[0]
+        assert device is not None
+        own = library.stream_getter(device)
+
+        def checked(first: Any) -> Any:
+            crossing.streams_to_order(own(), others)
+            return allocate(first)
+
+        return checked
+
 
 def describe(
-    op: Op, layouts: Sequence[Layout | None]
+    op: Op, layouts: Sequence[Layout | None], names: Iterable[str] | None = None
 ) -> tuple[Operand | None, list[Operand]]:
-    """The destination, if there is one, and the inputs. They must share a device."""
+    """The destination, if there is one, and the inputs. They must share a device.
+
+    `names` are those of the arrays, if they are not one for each input.
+    """
+    names = op.input_names if names is None else names
     named = {
         name: layout[0].describe(layout, name)
-        for name, layout in zip((op.destination, *op.input_names), layouts, strict=True)
+        for name, layout in zip((op.destination, *names), layouts, strict=True)
         if layout
     }
     if len({operand.device for operand in named.values()}) > 1:
+        # Of a long list, the first array on each device is enough.
+        firsts = {x.device: name for name, x in reversed(named.items())}.values()
         places = ", ".join(
             f"{name} is on {'the host' if x.device is None else f'cuda:{x.device}'}"
             for name, x in named.items()
+            if "[" not in name or name in firsts
         )
         raise ValueError(f"{places}; move the arrays to one device")
     out = named.pop(op.destination, None)

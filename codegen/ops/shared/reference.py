@@ -19,6 +19,8 @@ def cast(values: NDArray[Any], dtype: DType | None) -> NDArray[Any]:
     with np.errstate(all="ignore"):
         if source.itemsize == 2 and source.kind == "float":
             values = values.astype(np.float32)  # exact, and every cast starts from it
+        if dtype.kind == "float8":
+            return _to_float8(values, dtype)
         if dtype.name == "bfloat16" and source.itemsize >= 4:
             values = _to_eight_bits(values)
         if not (source.kind == "float" and dtype.is_integer):
@@ -29,6 +31,17 @@ def cast(values: NDArray[Any], dtype: DType | None) -> NDArray[Any]:
         result = np.where(low | high | np.isnan(wide), 0, wide).astype(dtype.numpy)
     result[low], result[high] = limits.min, limits.max
     return result
+
+
+def _to_float8(values: NDArray[Any], dtype: DType) -> NDArray[Any]:
+    """Rounded once, and saturated: `astype` gives NaN or infinity for a large value."""
+    import ml_dtypes  # slow to import
+
+    limits = ml_dtypes.finfo(dtype.numpy)
+    wide = np.clip(values.astype(np.float64), float(limits.min), float(limits.max))
+    last_place = np.maximum(np.frexp(wide)[1] - 1, limits.minexp) - limits.nmant
+    rounded = np.ldexp(np.rint(np.ldexp(wide, -last_place)), last_place)
+    return np.asarray(rounded).astype(dtype.numpy)
 
 
 def _to_eight_bits(values: NDArray[Any]) -> NDArray[np.float64]:

@@ -22,7 +22,9 @@ def run_on_memory(
 ) -> Any:
     """The memory of a lazily conjugated or negated view does not hold its values."""
     target = _resolved(out)
-    inputs = [target if array is out else _resolved(array) for array in arrays]
+    inputs = op.map_arrays(
+        lambda _, __, x: target if x is out else _resolved(x), arrays
+    )
     result = run_direct(op, inputs, target, backend, options, memory_reader)
     return result if target is out else out.copy_(target)
 

@@ -1,0 +1,68 @@
+"""Numbers that a plan leaves open, so that a new value costs no new plan."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NoReturn
+
+import numpy as np
+
+# The values of one call, by the name of their option or input.
+Numbers = Mapping[str, Any]
+NUMBERS = (bool, int, float, complex, np.generic)
+
+
+class Scalar:
+    """Stands for a number in `result` and `plan`. A launch takes it as a field."""
+
+    def __init__(self, name: str, convert: Callable[[Any], Any] = lambda n: n) -> None:
+        self.name = name
+        self.convert = convert
+
+    def map(self, function: Callable[[Any], Any]) -> "Scalar":
+        """Stands for `function(number)`, which is computed at each call."""
+        return Scalar(self.name, lambda number: function(self.convert(number)))
+
+    def __repr__(self) -> str:
+        return f"Scalar({self.name!r})"
+
+    def _refuse(self, *_: Any) -> NoReturn:
+        raise TypeError(
+            f"{self.name} is a run-time scalar, so it has no value while planning;"
+            f" pass it on as it is or as {self.name}.map(function), or declare it as"
+            " an INTEGER or FLOAT option"
+        )
+
+    __bool__ = __index__ = __float__ = __neg__ = __abs__ = _refuse
+    __eq__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse
+    __add__ = __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = _refuse
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = _refuse
+
+
+def as_number(what: str, value: Any) -> Any:
+    """A Python number. A Scalar, or one that PyTorch is tracing, stays as it is."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, bool | int | float | complex | Scalar):
+        return value
+    if type(value).__name__ in ("SymInt", "SymFloat", "SymBool"):
+        return value
+    raise TypeError(f"{what} is {value!r:.80}; pass a number")
+
+
+def holds_scalar(value: Any) -> bool:
+    """For the value of a field, which may be an array or a struct."""
+    if isinstance(value, dict):
+        return any(map(holds_scalar, value.values()))
+    if isinstance(value, tuple | list):
+        return any(map(holds_scalar, value))
+    return isinstance(value, Scalar)
+
+
+def with_numbers(value: Any, numbers: Numbers) -> Any:
+    """The value of a field, with a number in place of each Scalar."""
+    if isinstance(value, Scalar):
+        return value.convert(numbers[value.name])
+    if isinstance(value, dict):
+        return {name: with_numbers(part, numbers) for name, part in value.items()}
+    if isinstance(value, tuple | list):
+        return [with_numbers(part, numbers) for part in value]
+    return value
