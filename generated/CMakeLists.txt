@@ -47,23 +47,9 @@ add_library(stridegen STATIC
   cuda/scatter_mul_int.cu
   cuda/scatter_private.cu
   cuda/scatter_set.cu
-  host/copy_channels.cpp
-  host/copy_runs.cpp
-  host/copy_select.cpp
-  host/copy_strided.cpp
-  host/copy_tiles.cpp
-  host/gather.cpp
-  host/index_ops.cpp
+  host/entry_points.cpp
+  host/folder.cpp
   host/kernels.cpp
-  host/layout_ops.cpp
-  host/lookup.cpp
-  host/overlap.cpp
-  host/pairing.cpp
-  host/planes.cpp
-  host/program.cpp
-  host/scatter.cpp
-  host/slicing.cpp
-  host/validate.cpp
 )
 add_library(stridegen::stridegen ALIAS stridegen)
 target_include_directories(stridegen PUBLIC include)

@@ -52,8 +52,8 @@ class Op:
 
     # Of a built-in op: whether users call it by its own name, and from where.
     has_function: ClassVar[bool] = True
-    has_cxx_entry: ClassVar[bool] = True
     reserves_name: ClassVar[bool] = False  # no user's op may take it
+    cxx_summary: ClassVar[str] = ""  # its comment in stridegen.h; none leaves it out
     cxx_options: ClassVar[str] = ""  # the struct of its bounds, integers and flags
 
     result: Callable[..., View]

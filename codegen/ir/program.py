@@ -15,7 +15,7 @@ from codegen.ir.indexing import (
 )
 from codegen.ir.matrix import Matrix
 from codegen.ir.slicing import Subscript, resolve_slice
-from codegen.ir.spec import Spec
+from codegen.ir.spec import MAX_KERNEL_RANK, Spec
 from codegen.ir.steps import AwaitBounds, Launch, SortKeys, Step, check_blocks
 from codegen.ir.target import Primitive, Target
 from codegen.ir.view import Pointer, View, check_matches
@@ -48,6 +48,7 @@ class Folder(NamedTuple):
     """What a vendored folder holds. It compiles nothing, and has no scratch memory."""
 
     specs: Container[Spec]
+    highest_rank: int  # of those
     served: Container[tuple[Primitive, DType]]
 
 
@@ -131,6 +132,10 @@ class Program(Generic[AnyTarget]):
     @property
     def has_scratch(self) -> bool:
         return self.folder is None
+
+    @property
+    def highest_rank(self) -> int:
+        return self.folder.highest_rank if self.folder else MAX_KERNEL_RANK
 
     def has(self, spec: Spec) -> bool:
         return self.folder is None or spec in self.folder.specs

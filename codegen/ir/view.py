@@ -27,6 +27,9 @@ class Pointer:
     slot: int
     offset: int = 0
 
+    def advanced(self, nbytes: int) -> "Pointer":
+        return Pointer(self.slot, self.offset + nbytes)
+
 
 class Span(NamedTuple):
     """The offset of the lowest byte, and of the byte after the highest."""

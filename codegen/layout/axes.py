@@ -1,11 +1,15 @@
 """Two layouts of one shape, reduced to as few axes as possible."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
-from codegen.ir.view import ALIGNMENT, Pointer, View
+from codegen.ir.dtypes import DType
+from codegen.ir.view import ALIGNMENT, Pointer, Span, View
+from codegen.layout.arithmetic import alignment
+
+SECTOR_BYTES = 32
 
 
 class Axis(NamedTuple):
@@ -17,157 +21,173 @@ class Axis(NamedTuple):
 UNIT_AXIS = Axis(1, 0, 0)
 
 
-def merge(axes: Iterable[Sequence[int]]) -> list[tuple[int, ...]]:
-    """Drop axes of extent 1, and join neighbours that every array walks as one.
+def merge(axes: Sequence[Axis]) -> tuple[Axis, ...]:
+    """Drop axes of extent 1, and join neighbours that both arrays walk as one.
 
-    An axis is its extent followed by a stride for each array; the innermost is first.
+    The innermost axis is first.
     """
-    merged: list[tuple[int, ...]] = []
-    for extent, *strides in axes:
-        if extent == 1:
+    merged: list[Axis] = []
+    for axis in axes:
+        if axis.extent == 1:
             continue
-        if merged:
-            inner_extent, *inner_strides = merged[-1]
-            if strides == [inner_extent * stride for stride in inner_strides]:
-                merged[-1] = (inner_extent * extent, *inner_strides)
-                continue
-        merged.append((extent, *strides))
-    return merged
+        inner = merged[-1] if merged else UNIT_AXIS
+        joined = Axis(inner.extent * axis.extent, inner.src, inner.dst)
+        src_end, dst_end = inner.extent * inner.src, inner.extent * inner.dst
+        if merged and axis.src == src_end and axis.dst == dst_end:
+            merged[-1] = joined
+        else:
+            merged.append(axis)
+    return tuple(merged)
 
 
-def merge_axes(axes: Iterable[Axis]) -> tuple[Axis, ...]:
-    return tuple(Axis(*axis) for axis in merge(axes))
+def paired_axes(dst: View, src: View) -> list[Axis]:
+    """The axes of two views of one shape, outermost first."""
+    return [Axis(dst.shape[n], src.strides[n], dst.strides[n]) for n in range(dst.rank)]
 
 
 def numbered_axes(view: View) -> tuple[Axis, ...]:
     """From an item's number in C order to its offset, as the destination's strides."""
-    axes = zip(view.shape[::-1], view.strides[::-1], strict=True)
-    return merge_axes(Axis(extent, 0, stride) for extent, stride in axes)
+    axes = [Axis(view.shape[n], 0, view.strides[n]) for n in range(view.rank)]
+    return merge(axes[::-1])
 
 
-def count(axes: Iterable[Axis]) -> int:
+def count(axes: Sequence[Axis]) -> int:
     return math.prod(axis.extent for axis in axes)
 
 
-def alignment(*values: int) -> int:
-    """The widest access that divides them all."""
-    return math.gcd(ALIGNMENT, *values)
+def src_steps(axes: Sequence[Axis]) -> list[int]:
+    return [axis.src for axis in axes]
 
 
-def slots_in_run(run_bytes: int, word: int, start: int, steps: Iterable[int]) -> int:
-    """The most aligned words that a run touches, starting at `start` plus any steps."""
-    period = math.gcd(word, *steps)
-    worst_misalignment = word - period + start % period
-    return -(-(worst_misalignment + run_bytes) // word)
+def dst_steps(axes: Sequence[Axis]) -> list[int]:
+    return [axis.dst for axis in axes]
 
 
 @dataclass(frozen=True)
 class Pairing:
     """Which item of `src` goes to which of `dst`: axes in the destination's order."""
 
-    dst: View
-    src: View
+    dst_type: DType
+    src_type: DType
+    dst: Pointer  # to the first item along the axes
+    src: Pointer
     axes: tuple[Axis, ...]  # innermost first, and never empty
-    dst_start: int  # offsets of the first item along those axes
-    src_start: int
 
     @classmethod
-    def of(cls, dst: View, src: View) -> Self:
+    def of(cls, dst: View, src: View) -> "Pairing":
         """For views of one shape that hold at least one item."""
-        axes = tuple(map(Axis, dst.shape, src.strides, dst.strides))
-        pairing = cls(dst, src, axes, dst.offset, src.offset)
-        for number, axis in enumerate(axes):
-            if axis.dst < 0:
-                pairing = pairing.flip(number)
-        merged = merge_axes(sorted(pairing.axes, key=lambda axis: axis.dst))
-        one_item = Axis(1, src.dtype.itemsize, dst.dtype.itemsize)
-        return replace(pairing, axes=merged or (one_item,))
+        axes = tuple(paired_axes(dst, src))
+        return cls(dst.dtype, src.dtype, dst.pointer, src.pointer, axes).simplified()
+
+    def simplified(self) -> "Pairing":
+        """The same pairs, along the fewest axes that step forward in `dst`."""
+        forward = self
+        for number in range(len(self.axes)):
+            if self.axes[number].dst < 0:
+                forward = forward.flip(number)
+        merged = merge(sorted(forward.axes, key=lambda axis: axis.dst))
+        one_item = Axis(1, self.src_size, self.dst_size)
+        return replace(forward, axes=merged if merged else (one_item,))
+
+    def flip(self, number: int) -> Self:
+        """The same pairing, walking one axis from its other end."""
+        axis = self.axes[number]
+        flipped = Axis(axis.extent, -axis.src, -axis.dst)
+        return replace(
+            self,
+            dst=self.dst.advanced((axis.extent - 1) * axis.dst),
+            src=self.src.advanced((axis.extent - 1) * axis.src),
+            axes=(*self.axes[:number], flipped, *self.axes[number + 1 :]),
+        )
 
     @property
     def casts(self) -> bool:
-        return self.src.dtype != self.dst.dtype
+        return self.src_type != self.dst_type
 
     @property
-    def pointers(self) -> tuple[Pointer, Pointer]:
-        return (
-            Pointer(self.dst.slot, self.dst_start),
-            Pointer(self.src.slot, self.src_start),
-        )
+    def dst_size(self) -> int:
+        return self.dst_type.itemsize
 
     @property
-    def views(self) -> tuple[View, View]:
-        """`dst` and `src` with the merged axes, innermost first."""
-        shape, src, dst = zip(*self.axes, strict=True)
-        return (
-            replace(self.dst, shape=shape, strides=dst, offset=self.dst_start),
-            replace(self.src, shape=shape, strides=src, offset=self.src_start),
-        )
+    def src_size(self) -> int:
+        return self.src_type.itemsize
 
     @property
-    def src_span(self) -> dict[str, int]:
-        """The bytes that may be read, counted from the first item."""
-        begin, end = self.src.span
-        return {"begin": begin - self.src_start, "end": end - self.src_start}
+    def dst_bytes(self) -> int:
+        return count(self.axes) * self.dst_size
+
+    @property
+    def dst_span(self) -> Span:
+        """Counted from the first item, as is `src_span`."""
+        span = Span(0, self.dst_size)
+        for axis in self.axes:
+            span = span.repeated(axis.extent, axis.dst)
+        return span
+
+    @property
+    def src_span(self) -> Span:
+        span = Span(0, self.src_size)
+        for axis in self.axes:
+            span = span.repeated(axis.extent, axis.src)
+        return span
 
     @property
     def has_contiguous_rows(self) -> bool:
         """Whether the innermost axis is dense on both sides."""
-        return self.axes[0][1:] == (self.src.dtype.itemsize, self.dst.dtype.itemsize)
+        return self.axes[0].src == self.src_size and self.axes[0].dst == self.dst_size
 
     @property
     def dst_has_gaps(self) -> bool:
-        begin, end = self.dst.span
-        return end - begin > self.dst.nbytes
+        return self.dst_span.nbytes > self.dst_bytes
 
     @property
     def splits_sectors(self) -> bool:
-        """Whether the destination's rows start or end inside 32-byte sectors."""
-        (extent, _, step), *outer = self.axes
-        row_bytes = (
-            extent if step == self.dst.dtype.itemsize else 1
-        ) * self.dst.dtype.itemsize
-        if outer and outer[0].dst == row_bytes == extent * step:
+        """Whether the destination's rows start or end inside sectors."""
+        inner, outer = self.axes[0], self.axes[1:]
+        row_bytes = self.dst_size * (inner.extent if inner.dst == self.dst_size else 1)
+        if outer and outer[0].dst == row_bytes == inner.extent * inner.dst:
             return False  # the rows adjoin, so only the few ends of planes could
-        edges = math.gcd(
-            32, row_bytes, self.dst_start % ALIGNMENT, *(axis.dst for axis in outer)
-        )
-        return self.dst_has_gaps and edges < 32
+        edges = [row_bytes, self.dst.offset % ALIGNMENT, *dst_steps(outer)]
+        return self.dst_has_gaps and alignment(edges, SECTOR_BYTES) < SECTOR_BYTES
 
-    def flip(self, number: int) -> Self:
-        """The same pairing, walking one axis from its other end."""
-        extent, src, dst = self.axes[number]
-        flipped = Axis(extent, -src, -dst)
-        return replace(
-            self,
-            axes=(*self.axes[:number], flipped, *self.axes[number + 1 :]),
-            dst_start=self.dst_start + (extent - 1) * dst,
-            src_start=self.src_start + (extent - 1) * src,
-        )
+    def vec_size(self, dst_step: int = 0, src_step: int = 0) -> int:
+        """How many items one aligned access can move.
 
-    def vec_size(
-        self, dst_steps: Sequence[int] = (), src_steps: Sequence[int] = ()
-    ) -> tuple[int, str]:
-        """How many items one aligned access can move, and what refused more.
-
-        The steps are any further strides that the kernel adds to each side.
+        The kernel may add any multiple of the steps to each side.
         """
         if not self.has_contiguous_rows:
-            return 1, "one item an access: the innermost axis is not contiguous"
-        (extent, src_size, dst_size), *outer = self.axes
-        src_strides = [*(axis.src for axis in outer), *src_steps]
-        dst_strides = [*(axis.dst for axis in outer), *dst_steps]
-        limits = {
-            "no access is wider": ALIGNMENT // max(src_size, dst_size),
-            f"rows hold {extent} items": alignment(extent),
-            "the source's address": alignment(self.src_start) // src_size,
-            "the destination's address": alignment(self.dst_start) // dst_size,
-            "a stride of the source": alignment(*src_strides) // src_size,
-            "a stride of the destination": alignment(*dst_strides) // dst_size,
-        }
-        limit, vec_size = min(limits.items(), key=lambda entry: entry[1])
-        return vec_size, f"{vec_size * dst_size}-byte aligned words; the limit: {limit}"
+            return 1
+        return min(self._vec_limits(dst_step, src_step))
+
+    def _vec_limits(self, dst_step: int, src_step: int) -> list[int]:
+        outer = self.axes[1:]
+        return [
+            ALIGNMENT // max(self.src_size, self.dst_size),
+            alignment([self.axes[0].extent]),
+            alignment([self.src.offset]) // self.src_size,
+            alignment([self.dst.offset]) // self.dst_size,
+            alignment([src_step, *src_steps(outer)]) // self.src_size,
+            alignment([dst_step, *dst_steps(outer)]) // self.dst_size,
+        ]
+
+    def why_vec_size(self, dst_step: int = 0, src_step: int = 0) -> str:
+        """For `explain`."""
+        if not self.has_contiguous_rows:
+            return "one item an access: the innermost axis is not contiguous"
+        names = (
+            "no access is wider",
+            f"rows hold {self.axes[0].extent} items",
+            "the source's address",
+            "the destination's address",
+            "a stride of the source",
+            "a stride of the destination",
+        )
+        limits = self._vec_limits(dst_step, src_step)
+        word, limit = min(limits) * self.dst_size, names[limits.index(min(limits))]
+        return f"{word}-byte aligned words; the limit: {limit}"
 
     def axes_in_words(self, vec_size: int) -> tuple[Axis, ...]:
-        (extent, src, dst), *outer = self.axes
-        inner = Axis(extent // vec_size, src * vec_size, dst * vec_size)
-        return merge_axes([inner, *outer]) or (UNIT_AXIS,)
+        row = self.axes[0]
+        inner = Axis(row.extent // vec_size, row.src * vec_size, row.dst * vec_size)
+        merged = merge((inner, *self.axes[1:]))
+        return merged if merged else (UNIT_AXIS,)

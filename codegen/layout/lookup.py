@@ -2,10 +2,26 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Annotated, NamedTuple, Self
 
 from codegen.ir.view import View
-from codegen.layout.axes import Pairing, merge
+from codegen.ir.wire import Divisor, Offset
+from codegen.layout.arithmetic import alignment
+from codegen.layout.axes import Pairing
+
+
+class RowAxis(NamedTuple):
+    extent: Divisor
+    tuple_stride: Annotated[Offset, "in indices"]
+    slice_stride: Annotated[Offset, "in the result or the updates"]
+    table_stride: Annotated[Offset, "in x; 0 but for batch axes"]
+
+    def is_continued_by(self, outer: "RowAxis") -> bool:
+        return (
+            outer.tuple_stride == self.extent * self.tuple_stride
+            and outer.slice_stride == self.extent * self.slice_stride
+            and outer.table_stride == self.extent * self.table_stride
+        )
 
 
 @dataclass(frozen=True)
@@ -32,60 +48,59 @@ class Lookup:
 
     @property
     def indexed(self) -> View:
-        return self.table.select(range(self.batch_dims, self.batch_dims + self.depth))
+        return self.table.axes(self.batch_dims, self.batch_dims + self.depth)
 
     @property
     def table_slice(self) -> View:
-        return self.table.select(range(self.batch_dims + self.depth, self.table.rank))
+        return self.table.axes(self.batch_dims + self.depth, self.table.rank)
 
     @property
     def one_slice(self) -> View:
-        return self.slices.select(range(self.indices.rank - 1, self.slices.rank))
+        return self.slices.axes(self.indices.rank - 1, self.slices.rank)
 
     @property
-    def row_axes(self) -> list[tuple[int, ...]]:
-        """Extents with their strides in indices, slices and table; innermost first.
+    def row_axes(self) -> list[RowAxis]:
+        """Merged, innermost first, and never empty.
 
         They keep C order, so that a row's number gives its position in `indices`.
         """
-        rank = self.indices.rank - 1
-        in_table = self.table.strides[: self.batch_dims] + (0,) * (
-            rank - self.batch_dims
-        )
-        axes = zip(
-            self.indices.shape[:-1],
-            self.indices.strides,
-            self.slices.strides,
-            in_table,
-            strict=False,
-        )
-        return merge(reversed(list(axes))) or [(1, 0, 0, 0)]
+        merged: list[RowAxis] = []
+        for n in range(self.indices.rank - 2, -1, -1):
+            axis = RowAxis(
+                self.indices.shape[n],
+                self.indices.strides[n],
+                self.slices.strides[n],
+                self.table.strides[n] if n < self.batch_dims else 0,
+            )
+            if axis.extent == 1:
+                continue
+            if merged and merged[-1].is_continued_by(axis):
+                merged[-1] = merged[-1]._replace(extent=merged[-1].extent * axis.extent)
+            else:
+                merged.append(axis)
+        return merged if merged else [RowAxis(1, 0, 0, 0)]
 
-    def pair_slices(self, into_table: bool) -> tuple[Pairing, int, str]:
-        """One row's pairing, with the VecSize that all rows allow and why."""
-        in_slices = [axis[2] for axis in self.row_axes]
-        in_table = [axis[3] for axis in self.row_axes]
-        in_table += [
-            s
-            for n, s in zip(self.indexed.shape, self.indexed.strides, strict=True)
-            if n > 1
-        ]
-        if into_table:
-            pairing = Pairing.of(self.table_slice, self.one_slice)
-            return pairing, *pairing.vec_size(in_table, in_slices)
-        pairing = Pairing.of(self.one_slice, self.table_slice)
-        return pairing, *pairing.vec_size(in_slices, in_table)
+    @property
+    def table_step(self) -> int:
+        """What every step from one slice of x to another is a multiple of."""
+        batches = [axis.table_stride for axis in self.row_axes]
+        return alignment([*batches, *self.indexed.steps])
+
+    @property
+    def slices_step(self) -> int:
+        """The same, from one row of `slices` to another."""
+        return alignment([axis.slice_stride for axis in self.row_axes])
 
     def dense_row_bytes(self, pairing: Pairing) -> int:
         """A slice's bytes if it is contiguous and `slices` is dense; else 0."""
         if len(pairing.axes) > 1 or not pairing.has_contiguous_rows:
             return 0
-        step = pairing.dst.nbytes
-        for extent, _, stride, _ in self.row_axes:
-            if extent > 1 and stride != step:
+        step = pairing.dst_bytes
+        for axis in self.row_axes:
+            if axis.extent > 1 and axis.slice_stride != step:
                 return 0
-            step *= extent
-        return pairing.dst.nbytes
+            step *= axis.extent
+        return pairing.dst_bytes
 
     def without_data(self) -> Self:
         """Only what checking the indices needs: the other arrays have zero strides."""

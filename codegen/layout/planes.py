@@ -1,8 +1,9 @@
 """A transposing copy, read as a batch of planes with two contiguous sides."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from codegen.layout.axes import Axis, Pairing, count, merge_axes
+from codegen.layout.axes import Axis, Pairing, count, dst_steps, merge, src_steps
 
 # A side takes in further axes up to this length, so that partial tiles are few.
 LONG_SIDE_BYTES = 4096
@@ -24,7 +25,7 @@ class Planes:
 
     @property
     def src_pixel(self) -> int:
-        return self.pixel_items * self.pairing.src.dtype.itemsize
+        return self.pixel_items * self.pairing.src_size
 
     @property
     def dst_pixel(self) -> int:
@@ -35,6 +36,10 @@ class Planes:
         return self.a[0].src
 
     @property
+    def rank(self) -> int:
+        return max(len(self.a), len(self.b), len(self.batch))
+
+    @property
     def reuse_bytes(self) -> int:
         """What a plain copy writes before it has used all of one source row."""
         return abs(self.a[0].dst) * self.a[0].extent
@@ -42,16 +47,15 @@ class Planes:
 
 def find_planes(pairing: Pairing) -> Planes | None:
     """None unless the source is densest along another axis than the destination."""
-    pixel_items, first = 1, 0
-    if pairing.has_contiguous_rows:
-        pixel_items, first = pairing.axes[0].extent, 1
-    dst_pixel = pixel_items * pairing.dst.dtype.itemsize
-    src_pixel = pixel_items * pairing.src.dtype.itemsize
     axes = pairing.axes
+    first = 1 if pairing.has_contiguous_rows else 0
+    pixel_items = axes[0].extent if first else 1
+    dst_pixel = pixel_items * pairing.dst_size
+    src_pixel = pixel_items * pairing.src_size
     moving = [n for n in range(first + 1, len(axes)) if axes[n].src]
     if not moving or axes[first].dst != dst_pixel:
         return None
-    densest = min(moving, key=lambda n: abs(axes[n].src))
+    densest = sorted(moving, key=lambda n: abs(axes[n].src))[0]
     step = abs(axes[densest].src)
     if (
         max(src_pixel, dst_pixel) > MAX_PIXEL_BYTES
@@ -59,19 +63,24 @@ def find_planes(pairing: Pairing) -> Planes | None:
         or step >= max(abs(axis.src) for axis in axes[first:densest])
     ):
         return None
-    if axes[densest].src < 0:
-        pairing = pairing.flip(densest)
+    forward = pairing.flip(densest) if axes[densest].src < 0 else pairing
 
-    rest = list(pairing.axes)
-    a, b = [rest.pop(densest)], [rest.pop(first)]
-    rest = rest[first:]
-    while True:
+    a, b = [forward.axes[densest]], [axes[first]]
+    rest = [*axes[first + 1 : densest], *axes[densest + 1 :]]
+    while True:  # the shorter side takes in an axis that continues it
         a_bytes, b_bytes = count(a) * step, count(b) * dst_pixel
-        options = [(a_bytes, a, axis) for axis in rest if axis.src == a_bytes]
-        options += [(b_bytes, b, axis) for axis in rest if axis.dst == b_bytes]
-        options = [option for option in options if option[0] < LONG_SIDE_BYTES]
-        if not options:
-            return Planes(pairing, pixel_items, tuple(a), tuple(b), merge_axes(rest))
-        _, shorter_side, axis = min(options, key=lambda option: option[0])
-        shorter_side.append(axis)
-        rest.remove(axis)
+        after_a = _continuing(src_steps(rest), a_bytes)
+        after_b = _continuing(dst_steps(rest), b_bytes)
+        if after_a >= 0 and (after_b < 0 or a_bytes <= b_bytes):
+            a.append(rest.pop(after_a))
+        elif after_b >= 0:
+            b.append(rest.pop(after_b))
+        else:
+            return Planes(forward, pixel_items, tuple(a), tuple(b), merge(rest))
+
+
+def _continuing(steps: Sequence[int], side_bytes: int) -> int:
+    """Which axis continues a side that is still short, or -1."""
+    if side_bytes < LONG_SIDE_BYTES and side_bytes in steps:
+        return steps.index(side_bytes)
+    return -1

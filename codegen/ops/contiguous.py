@@ -22,6 +22,7 @@ class Contiguous(Op):
     options = (CAST, ORDER)
     primitives = (Primitive.COPY,)
     reserves_name = True
+    cxx_summary = "Copies x to `out`, of the same shape. It casts if the dtypes differ."
 
     def result(self, x: View, dtype: DType | None, order: Order) -> View:
         check_cast(x.dtype, dtype or x.dtype)

@@ -24,6 +24,7 @@ class Copy(Op):
     options = ()
     primitives = (Primitive.COPY, Primitive.FILL)
     reserves_name = True
+    cxx_summary = "Broadcasts src into dst. It casts if the dtypes differ."
     destination = "dst"
     for_number = fill.OP
 

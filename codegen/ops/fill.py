@@ -22,6 +22,7 @@ class Fill(Op):
     options = (Option("value", OptionKind.ITEM, help="The number to store."),)
     primitives = (Primitive.FILL,)
     reserves_name = True
+    cxx_summary = "`value` is one item of dst's dtype, in host memory."
     destination = "dst"
     has_function = False  # `copy` takes a number
 

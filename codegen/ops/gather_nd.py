@@ -33,6 +33,9 @@ class GatherNd(Op):
     )
     primitives = (Primitive.GATHER,)
     reserves_name = True
+    cxx_summary = (
+        "The slices of x that the tuples on the last axis of `indices` select."
+    )
     cxx_options = "GatherOptions"
 
     def result(self, x: View, indices: View, batch_dims: int, bounds: Bounds) -> View:

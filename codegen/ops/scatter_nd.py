@@ -58,6 +58,7 @@ class ScatterNd(Op):
     )
     primitives = (Primitive.SCATTER,)
     reserves_name = True
+    cxx_summary = "In place. `updates` broadcasts, and has the dtype of x."
     in_place = True
     cxx_options = "ScatterOptions"
 

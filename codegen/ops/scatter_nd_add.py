@@ -25,6 +25,7 @@ class ScatterNdAdd(Op):
     options = (BOUNDS, DETERMINISTIC)
     primitives = (Primitive.SCATTER_ADD,)
     reserves_name = True
+    cxx_summary = "scatter_nd with Reduction::kAdd."
     in_place = True
     cxx_options = ScatterNd.cxx_options
 

@@ -29,6 +29,7 @@ class StridedSlice(Op):
     options = (SUBSCRIPT,)
     primitives = (Primitive.SLICE,)
     reserves_name = True
+    cxx_summary = "Copies a slice of x."
 
     def result(self, x: View, subscript: Subscript) -> View:
         slicing = resolve_slice(x.shape, subscript)

@@ -27,6 +27,7 @@ class Tile(Op):
     )
     primitives = (Primitive.COPY,)
     reserves_name = True
+    cxx_summary = "Repeats x along each axis. It casts if the dtypes differ."
 
     def result(
         self, x: View, reps: tuple[int, ...], dtype: DType | None, order: Order

@@ -1,68 +1,128 @@
-// A short list that never allocates. Validation keeps ranks within its capacity.
+// Python's lists and tuples, short enough never to allocate.
 #pragma once
 
 #include <algorithm>
+#include <cassert>
 #include <initializer_list>
+#include <new>
 
-#include "constants.h"
+#include "numbers.h"
 
 namespace stridegen::host {
 
+// A tile doubles the axes of an array of the highest rank, and a byte copy adds one.
+constexpr Int kListCapacity = 66;
+
 template <typename T> class List {
  public:
-  // Clearing all items would cost more than planning; GCC warns unless the first is set.
-  List() { items_[0] = T{}; }
-  List(std::initializer_list<T> items) : List() { append(items); }
-  List(const List& other) : List() { append(other); }
-  List& operator=(const List& other) {
-    size_ = other.size_;
-    for (Int i = 0; i < size_; ++i) items_[i] = other.items_[i];
-    return *this;
-  }
+  List() {}  // clearing the items would cost more than planning
+  List(std::initializer_list<T> items) { *this += items; }
+  List(const List& other) { *this += other; }
+  template <std::size_t N> explicit List(const T (&items)[N]) { *this += items; }
+  List& operator=(const List& other) { return this == &other ? *this : (size_ = 0, *this += other); }
 
   Int size() const { return size_; }
   bool empty() const { return size_ == 0; }
-  T* begin() { return items_; }
-  T* end() { return items_ + size_; }
   const T* begin() const { return items_; }
   const T* end() const { return items_ + size_; }
-  T& operator[](Int i) { return items_[i]; }
-  const T& operator[](Int i) const { return items_[i]; }
-  T& back() { return items_[size_ - 1]; }
-  const T& back() const { return items_[size_ - 1]; }
+  // A negative position counts from the end.
+  T& operator[](Int at) { return items_[position(at)]; }
+  const T& operator[](Int at) const { return items_[position(at)]; }
+  Int index(const T& item) const { return std::find(begin(), end(), item) - begin(); }
+  bool contains(const T& item) const { return index(item) < size_; }
+  bool operator==(const List& other) const { return std::equal(begin(), end(), other.begin(), other.end()); }
+  bool operator!=(const List& other) const { return !(*this == other); }
 
-  void push(const T& item) { items_[size_++] = item; }
-  template <typename Items> void append(const Items& items) {
-    for (const T& item : items) push(item);
+  void append(const T& item) {
+    assert(size_ < kListCapacity);
+    new (items_ + size_++) T(item);
   }
-  T take(Int i) {
-    const T item = items_[i];
-    for (--size_; i < size_; ++i) items_[i] = items_[i + 1];
-    return item;
+  T pop(Int at) {
+    const T item = (*this)[at];
+    std::copy(items_ + position(at) + 1, items_ + size_, items_ + position(at));
+    return --size_, item;
+  }
+  template <typename Items> List& operator+=(const Items& items) {
+    for (const T& item : items) append(item);
+    return *this;
+  }
+  List operator+(const List& more) const { return List(*this) += more; }
+  List operator*(Int times) const {
+    List all;
+    for (; times > 0; --times) all += *this;
+    return all;
   }
 
-  List range(Int first, Int last) const {
+  // [first:stop], [first:], [:stop] and [::-1].
+  List between(Int first, Int stop) const {
     List part;
-    for (Int i = first; i < last; ++i) part.push(items_[i]);
+    for (Int at = clamped(first); at < clamped(stop); ++at) part.append(items_[at]);
     return part;
   }
-  List from(Int first) const { return range(first, size_); }
-  List operator+(const List& more) const {
-    List both = *this;
-    both.append(more);
-    return both;
+  List from(Int first) const { return between(first, size_); }
+  List before(Int stop) const { return between(0, stop); }
+  List reversed() const {
+    List back;
+    for (Int at = size_; at--;) back.append(items_[at]);
+    return back;
   }
 
-  // Stable, and unlike std::stable_sort it takes no memory.
-  template <typename Key> void sort_by(Key key_of) {
-    for (Int i = 1; i < size_; ++i) {
-      for (Int j = i; j > 0 && key_of(items_[j]) < key_of(items_[j - 1]); --j) std::swap(items_[j], items_[j - 1]);
+  template <typename Function> auto map(Function function) const {
+    List<decltype(function(*begin()))> results;
+    for (const T& item : *this) results.append(function(item));
+    return results;
+  }
+  template <typename Test> List where(Test passes) const {
+    List kept;
+    for (const T& item : *this) {
+      if (passes(item)) kept.append(item);
     }
+    return kept;
+  }
+  // Stable, and unlike std::stable_sort it takes no memory.
+  template <typename Key> List sorted_by(Key key) const {
+    List sorted = *this;
+    for (Int next = 1; next < size_; ++next) {
+      for (Int at = next; at > 0 && key(sorted[at]) < key(sorted[at - 1]); --at) std::swap(sorted[at], sorted[at - 1]);
+    }
+    return sorted;
   }
 
  private:
+  Int position(Int at) const {
+    assert(-size_ <= at && at < size_);
+    return at < 0 ? at + size_ : at;
+  }
+  Int clamped(Int at) const { return at < 0 ? max(at + size_, 0) : min(at, size_); }
+
   Int size_ = 0;
-  T items_[2 * kMaxRank];  // a tile doubles the axes
+  union {
+    T items_[kListCapacity];
+  };
 };
+
+inline List<Int> range(Int first, Int stop, Int step = 1) {
+  List<Int> numbers;
+  for (; step > 0 ? first < stop : first > stop; first += step) numbers.append(first);
+  return numbers;
+}
+inline List<Int> range(Int stop) { return range(0, stop); }
+inline List<Int> zeros(Int count) { return List<Int>{0} * count; }
+
+inline bool any(const List<bool>& tests) { return tests.contains(true); }
+inline bool all(const List<bool>& tests) { return !tests.contains(false); }
+inline Int min(const List<Int>& values) { return *std::min_element(values.begin(), values.end()); }
+inline Int max(const List<Int>& values) { return *std::max_element(values.begin(), values.end()); }
+inline Int sum(const List<Int>& values) { return std::accumulate(values.begin(), values.end(), Int(0)); }
+
+// math.prod of counts. Past the largest Int it stays there, which is over every limit.
+inline Int saturating_product(const List<Int>& counts) {
+  constexpr Int kMost = std::numeric_limits<Int>::max();
+  Int product = 1;
+  for (const Int count : counts) {
+    product = (product | count) >> 31 && count && product > kMost / count ? kMost : product * count;
+  }
+  return product;
+}
 
 }  // namespace stridegen::host

@@ -1,63 +1,102 @@
-// The launches of one call. A planner returns false, having launched nothing, if the
-// kernel that it needs was not built.
+// The steps of one call. Planning only lists them, so a call that is refused launches nothing.
 #pragma once
 
-#include <cstring>
+#include <memory_resource>
+#include <vector>
 
-#include "kernels.h"
-#include "status.h"
+#include "rules/cuda_target.h"
+#include "rules/ir_target.h"
+#include "rules/ir_view.h"
 
 namespace stridegen::host {
 
-// The built variant of a strategy that is nearest to the one Python would compile: that
-// rank, or else the lowest that holds `axes`; that offset width, or else a wider one.
-template <typename Strategy, typename... Fields>
-Kernel nearest(Int usual_rank, Int axes, Int bits, Fields... fields) {
-  for (; bits <= 64; bits *= 2) {
-    if (const Kernel usual = Strategy::find(fields..., std::max(usual_rank, axes), bits)) return usual;
-    for (Int rank = std::max<Int>(axes, 1); rank <= kHighestBuiltRank; ++rank) {
-      if (const Kernel other = Strategy::find(fields..., rank, bits)) return other;
-    }
-  }
-  return {};
-}
+constexpr Int kMostPointers = 6;  // that a kernel takes
 
+struct Step {
+  enum class Kind { kLaunch, kAwaitBounds, kSortKeys } kind = Kind::kLaunch;
+  const void* kernel = nullptr;
+  Int blocks = 0, threads = 0, pointer_count = 0;
+  Pointer pointers[kMostPointers] = {};
+  void* params = nullptr;
+};
+
+// A step's pointers and parameters, in the form that CUDA takes.
+struct Arguments {
+  Int addresses[kMostPointers];
+  void* list[kMostPointers + 1];
+};
+
+// As Program in codegen/ir/program.py. A subclass says where kernels come from.
 class Program {
  public:
-  explicit Program(Stream stream) : stream_(stream) {}
+  Program(const char* name, const CudaTarget& device) : op(name), target(device) { steps.reserve(kUsualSteps); }
+  Program(const Program&) = delete;
 
-  // The first failure, after which nothing more is launched.
-  const Status& status() const { return status_; }
-  // Of the current device.
-  Int multiprocessors();
+  virtual const void* find(const Key& key) = 0;  // null if there is no such kernel
+  virtual bool serves(Primitive primitive, DType dtype) const = 0;
+  template <typename Spec> bool has(const Spec& spec) { return find(spec.key()) != nullptr; }
 
-  // `fill` sets the fields of whichever struct the kernel takes. Returns true.
-  template <typename Strategy, typename Fill>
-  bool launch(const Kernel& kernel, Int blocks, std::initializer_list<Int> addresses, Fill fill) {
-    if (is_rehearsal_ || !status_.ok()) return true;
-    Strategy::with_params(kernel, [&](auto params) {
-      std::memset(&params, 0, sizeof(params));  // its padding too
-      fill(params);
-      enqueue(kernel, blocks, addresses, &params);
-    });
-    return true;
+  // Gives a caller's array its slot. Slot 0 is the result, and the inputs follow in order.
+  View bind(Int slot, Int address, View view) {
+    while (bases.size() <= slot) bases.append(0);
+    view.slot = slot;
+    view.offset = address % kAlignment;
+    bases[slot] = address - view.offset;
+    return view;
+  }
+  Int address(Pointer pointer) const { return pointer.slot < 0 ? fault_record : bases[pointer.slot] + pointer.offset; }
+
+  // Whoever runs the steps adds the scratch memory's addresses to `bases` first.
+  View scratch(const List<Int>& shape, DType dtype) {
+    const View view = replace(View::dense(shape, dtype), &View::slot, bases.size() + scratch_bytes.size());
+    scratch_bytes.append(view.nbytes());
+    return view;
   }
 
-  // Runs a plan of several launches only if all of its kernels were built.
-  template <typename Plan> bool all_or_none(Plan plan) {
-    if (is_rehearsal_) return plan();
-    is_rehearsal_ = true;
-    const bool is_complete = plan();
-    is_rehearsal_ = false;
-    return is_complete && plan();
+  void await_bounds(const View&, const List<Int>&, Int) { steps.push_back({Step::Kind::kAwaitBounds}); }
+  void sort_keys(const View&, const View&) { steps.push_back({Step::Kind::kSortKeys}); }
+  Int mark() const { return Int(steps.size()); }
+  void rewind(Int mark) { steps.resize(mark); }
+
+  void* keep(const char* bytes, Int size) { return std::memcpy(memory_.allocate(size), bytes, size); }
+
+  void** list_arguments(const Step& step, Arguments& arguments) const {
+    for (Int n = 0; n < step.pointer_count; ++n) {
+      arguments.addresses[n] = address(step.pointers[n]);
+      arguments.list[n] = &arguments.addresses[n];
+    }
+    arguments.list[step.pointer_count] = step.params;
+    return arguments.list;
   }
+
+ protected:
+  ~Program() = default;
 
  private:
-  void enqueue(const Kernel& kernel, Int blocks, std::initializer_list<Int> addresses, void* params);
+  // Enough for any call on the standard ranks. More would come from the heap.
+  static constexpr Int kUsualSteps = 16;
+  char room_[24 << 10];
+  std::pmr::monotonic_buffer_resource memory_{room_, sizeof(room_)};
 
-  Stream stream_;
-  Status status_;
-  bool is_rehearsal_ = false;
+ public:
+  const char* op;
+  CudaTarget target;
+  bool out_is_new = false, has_scratch = false;
+  Int highest_rank = 0, fault_record = 0;
+  List<Int> bases{0}, scratch_bytes;
+  std::pmr::vector<Step> steps{&memory_};
 };
+
+template <typename Spec, typename Params>
+void enqueue(Program& program, const Spec& spec, Int blocks, const List<Pointer>& pointers, const Params& params) {
+  char bytes[Packer::kMostBytes];
+  Packer packer(bytes, spec.rank, spec.offset_bits);
+  packer.record(params);
+  Step step{Step::Kind::kLaunch, program.find(spec.key()), blocks, Spec::kThreads, pointers.size()};
+  assert(pointers.size() <= kMostPointers);
+  std::copy(pointers.begin(), pointers.end(), step.pointers);
+  step.params = program.keep(bytes, packer.size());
+  if (blocks) program.steps.push_back(step);
+}
 
 }  // namespace stridegen::host

@@ -1,18 +1,38 @@
-// Building the Status of a call that is refused.
+// What stands for an exception: a rule that may raise returns a Status or a Checked value.
 #pragma once
 
 #include <cstdio>
+#include <optional>
 
-#include "array.h"
+#include "dtypes.h"
+#include "list.h"
 
-#define STRIDEGEN_TRY(call)                                  \
-  do {                                                       \
-    if (const Status tried = (call); !tried.ok()) return tried; \
+#define STRIDEGEN_TRY(...)                                                        \
+  do {                                                                            \
+    if (const Status tried = status_of(__VA_ARGS__); !tried.ok()) return tried; \
   } while (false)
+
+#define STRIDEGEN_ASSIGN(variable, ...) STRIDEGEN_ASSIGN_AT(__LINE__, variable, __VA_ARGS__)
+#define STRIDEGEN_ASSIGN_AT(line, ...) STRIDEGEN_ASSIGN_NAMED(line, __VA_ARGS__)
+#define STRIDEGEN_ASSIGN_NAMED(line, variable, ...)        \
+  const auto checked_##line = (__VA_ARGS__);               \
+  if (!checked_##line.value) return checked_##line.status; \
+  variable = *checked_##line.value
 
 namespace stridegen::host {
 
-// Appends to a message. What does not fit is cut off.
+template <typename T> struct Checked {
+  Checked(const Status& refusal) : status(refusal) {}
+  Checked(const T& result) : value(result) {}
+
+  Status status;
+  std::optional<T> value;
+};
+
+inline const Status& status_of(const Status& status) { return status; }
+template <typename T> const Status& status_of(const Checked<T>& checked) { return checked.status; }
+
+// Appends values as Python prints them. What does not fit is cut off.
 class Message {
  public:
   explicit Message(Status& status) : at_(status.text), last_(status.text + sizeof(status.text) - 1) {}
@@ -25,10 +45,10 @@ class Message {
   void add(Int number) { add_number("%lld", static_cast<long long>(number)); }
   void add(std::uint64_t number) { add_number("%llu", static_cast<unsigned long long>(number)); }
   void add(DType dtype) { add(info(dtype).name); }
-  void add(const Dims& shape) {
+  void add(const List<Int>& numbers) {
     add("(");
-    for (Int axis = 0; axis < shape.size(); ++axis) add(axis ? ", " : ""), add(shape[axis].extent);
-    add(")");
+    for (Int at = 0; at < numbers.size(); ++at) add(at ? ", " : ""), add(numbers[at]);
+    add(numbers.size() == 1 ? ",)" : ")");
   }
 
  private:
@@ -47,10 +67,6 @@ template <typename... Parts> Status refuse(Code code, const Parts&... parts) {
   Message message(status);
   (message.add(parts), ...);
   return status;
-}
-
-template <typename... Parts> Status invalid(const Parts&... parts) {
-  return refuse(Code::kInvalidArgument, parts...);
 }
 
 }  // namespace stridegen::host

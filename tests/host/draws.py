@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
+from codegen.ir.indexing import Reduction
 from codegen.ir.slicing import Masks, Subscript, resolve_slice
 from codegen.ir.view import View
-from codegen.targets.cuda.index.reduction import REDUCTIONS
 
 CASTS = ((dtypes.UINT8, dtypes.FLOAT16), (dtypes.FLOAT32, dtypes.BFLOAT16))
 _MOVED = (*dtypes.OF_SIZE.values(), dtypes.BOOL, dtypes.FLOAT16, dtypes.FLOAT32)
@@ -22,6 +22,29 @@ def random_cases():
     rng = random.Random(0)
     kinds = (*[_copy] * 6, _fill, _slice, _tile, _tile, _gather, _gather, _scatter)
     return [rng.choice(kinds)(rng, f"draw {number}") for number in range(8000)]
+
+
+def spoiled(case, rng):
+    """The call with one array changed, which often makes it a bad one."""
+    views = [*case.inputs, *([] if case.out is None else [case.out])]
+    old = rng.choice(views)
+    axis = rng.randrange(old.rank) if old.rank else None
+
+    def at_axis(values, new):
+        return tuple(new if n == axis else value for n, value in enumerate(values))
+
+    dtype = rng.choice(dtypes.ALL)
+    new = rng.choice(
+        (
+            View.dense(old.shape, dtype),
+            replace(old, offset=old.offset + 1),
+            replace(old, shape=at_axis(old.shape, rng.choice((0, 1, 2)))),
+            replace(old, strides=at_axis(old.strides, 0)),
+            old.select(range(1, old.rank)),
+        )
+    )
+    inputs = tuple(new if view is old else view for view in case.inputs)
+    return replace(case, inputs=inputs, out=new if case.out is old else case.out)
 
 
 def _shape(rng, size, most_rank=5):
@@ -120,7 +143,7 @@ def _gather(rng, label):
 
 def _scatter(rng, label):
     dtype = rng.choice((*dtypes.NUMERIC, *dtypes.FLOATS))
-    allowed = REDUCTIONS[:3] if dtype.kind == "complex" else REDUCTIONS
+    allowed = list(Reduction)[: 3 if dtype.kind == "complex" else 5]
     x, indices, shape = _lookup(rng, dtype)
     updates = _layout(rng, shape, dtype, 0.1)
     if rng.random() < 0.1:

@@ -11,16 +11,16 @@ from codegen.backends.cpu import CpuBackend
 from codegen.backends.cxx import build_library
 from codegen.emit import output
 from codegen.emit.host import host_files
-from codegen.emit.host.dispatch import is_dispatched
+from codegen.emit.host.project import folder_of
 from codegen.emit.source import by_file
 from codegen.emit.templates import include_dir
+from codegen.ir.indexing import Reduction
 from codegen.ir.matrix import Matrix
 from codegen.ir.spec import Spec
 from codegen.ir.steps import Launch
 from codegen.ir.struct import Struct
 from codegen.ops.registry import kernels_of
-from codegen.targets.cuda.index.base import BOUNDS_CODES
-from codegen.targets.cuda.index.reduction import REDUCTIONS
+from codegen.targets.cuda.indexed import BOUNDS_CODES
 from codegen.targets.cuda.target import CudaTarget
 from scripts.benchmark import cxx_library
 
@@ -62,7 +62,8 @@ class Outcome(NamedTuple):
 class Library:
     def __init__(self, matrix):
         kernels = kernels_of(matrix)
-        self.specs = {k.spec.name: k.spec for k in kernels if is_dispatched(k.spec)}
+        self.folder = folder_of(kernels)
+        self.specs = {spec.name: spec for spec in sorted(self.folder.specs, key=str)}
         self.dll = _compile(host_files(kernels), self.specs.values())
         self.on_launch = None  # it returns true to make the launch fail
         self._launches = []
@@ -127,16 +128,19 @@ def _extra_arguments(op, fault, **options):
     if op == "gather_nd":
         return [bounds, fault, options.get("batch_dims", 0)]
     if op == "scatter_nd":
-        reduction = REDUCTIONS.index(options.get("reduce", "set"))
+        reduction = list(Reduction).index(options.get("reduce", "set"))
         return [reduction, bounds, fault, options.get("deterministic", False)]
     return []
 
 
 def _compile(files, specs):
     """As one unit. Each kernel's handle is an empty function, known by its address."""
+    h100 = CudaTarget()
     lines = [f'#include "{name}"' for name in files if name.endswith(".cpp")]
     lines += [cxx_library.WRAPPER.read_text(), '#include "index_wrapper.h"']
-    lines += ['namespace stridegen { extern "C" {']
+    lines += ["namespace stridegen {"]
+    lines += [f"struct {name} {{}};" for name in sorted({s.params.name for s in specs})]
+    lines += ['extern "C" {']
     for spec in specs:
         buffers = "".join(
             "char*, " if number == 0 or name == "fault" else "const char*, "
@@ -145,10 +149,15 @@ def _compile(files, specs):
         lines.append(f"void {spec.name}({buffers}{spec.params.name}) {{}}")
     lines += [
         '} } extern "C" { decltype(mock_launch) mock_launch;',
-        f"int mock_multiprocessors = {CudaTarget().multiprocessors};",
+        f"int mock_figures[] = {{9, 0, {h100.multiprocessors}, {h100.l2_bytes}, {h100.shared_bytes}}};",
         "int run_example() { return example_main(); } }",
     ]
     flags = ["-Wall", "-Wextra", "-Werror", "-fno-exceptions", "-Dmain=example_main"]
+    # Python's integers never overflow, so a rule in C++ must not.
+    flags += [
+        "-fsanitize=signed-integer-overflow",
+        "-fsanitize-undefined-trap-on-error",
+    ]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for file, text in files.items():

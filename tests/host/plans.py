@@ -6,7 +6,7 @@ from codegen.backends.cpu import CpuBackend
 from codegen.ir.program import Program
 from codegen.ir.steps import FAULT_RECORD
 from codegen.ir.view import Pointer
-from codegen.targets.cuda.index.cases import draw_indices
+from codegen.targets.case_indices import draw_indices
 from codegen.targets.cuda.target import CudaTarget
 from codegen.verify.case import plan_case, run_case
 from scripts.benchmark.cxx_library import view_at

@@ -1,24 +1,104 @@
-"""C++ and Python choose the same kernel, grid, pointers and parameter bytes."""
+"""C++ and Python choose the same kernel, grid, pointers and parameter bytes.
+
+Python plans for the same folder, so it takes the same next best kernel, or refuses alike.
+"""
 
 import functools
 import math
-from collections import defaultdict
+import random
+from collections import Counter, defaultdict
+from dataclasses import replace
 
+from codegen.ir.matrix import Matrix
+from codegen.ir.options import OptionKind
+from codegen.ops.registry import find_op
+from codegen.ops.shared.call import plan_call
+from codegen.ops.shared.operands import Sharing
+from codegen.targets.cuda.launch import NotBuiltError
 from codegen.targets.cuda.target import CudaTarget
 from codegen.verify.case import plan_case
-from tests.host.draws import random_cases
-from tests.host.library import STREAM, Code
+from tests.host.draws import random_cases, spoiled
+from tests.host.library import STREAM, Code, library_of
 from tests.host.plans import plan_in_cxx, pointers_of, problem_on_shim
 
 # The shim is slow, so only calls up to this size are run.
 MOST_ITEMS = 150_000
+CODES = {
+    ValueError: Code.INVALID_ARGUMENT,
+    TypeError: Code.INVALID_DTYPE,
+    IndexError: Code.BAD_INDEX,
+    NotImplementedError: Code.UNSUPPORTED,
+    NotBuiltError: Code.NOT_BUILT,
+}
+
+
+def with_destination(case):
+    """As C++ takes it: the destination is given, and says what the dtype is."""
+    op = find_op(case.op)
+    out = case.out or op.result(*case.inputs, **op.checked_options(case.options))
+    options = {n: v for n, v in case.options.items() if n not in ("shape", "dtype")}
+    return replace(case, out=out, options=options)
+
+
+def assert_same_plan(library, case):
+    """Returns what C++ did."""
+    op, options = find_op(case.op), dict(case.options)
+    if any(option.kind is OptionKind.DTYPE for option in op.options):
+        options["dtype"] = case.out.dtype
+    if "value" in options:  # C++ reads as many bytes as an item has
+        options["value"] = options["value"].ljust(16)[: case.out.dtype.itemsize]
+    outcome = plan_in_cxx(library, replace(case, options=options), case.out)
+    in_place = [view is case.out for view in case.inputs]
+    sharing = [Sharing.SAME_VIEW if same else Sharing.NONE for same in in_place]
+    try:
+        _, program = plan_call(
+            op, case.inputs, options, CudaTarget(), case.out, sharing, library.folder
+        )
+    except tuple(CODES) as error:
+        assert (outcome.code, outcome.launches) == (CODES[type(error)], []), case
+        # C++ sets the stride of an axis with one item to 0.
+        assert outcome.message.split("strides")[0] == str(error).split("strides")[0]
+        return outcome
+    assert outcome.code == Code.OK, (case, outcome.message)
+    for ours, theirs in zip(outcome.launches, program.launches, strict=True):
+        spec = theirs.spec
+        shape = ours.spec, ours.blocks, ours.threads, ours.stream
+        assert shape == (spec, theirs.blocks, spec.threads, STREAM), case
+        assert pointers_of(ours) == theirs.pointers, case
+        assert ours.params == spec.params.pack(theirs.fields), (case, theirs.fields)
+    return outcome
+
+
+def test_every_call_has_the_same_plan(library):
+    outcomes = [assert_same_plan(library, with_destination(c)) for c in random_cases()]
+    assert {outcome.code for outcome in outcomes} == {Code.OK}
+    launched = {launch.spec for outcome in outcomes for launch in outcome.launches}
+    reached = {(type(spec), spec.offset_bits) for spec in launched}
+    built = {(type(spec), spec.offset_bits) for spec in library.specs.values()}
+    # Only empty slices need the check alone, and spoiled calls have those.
+    assert {kind.strategy for kind, _ in built - reached} == {"check"}
+    assert max(len(outcome.launches) for outcome in outcomes) > 1
+
+
+def test_spoiled_calls_are_refused_in_the_same_words(library):
+    rng = random.Random(1)
+    cases = (spoiled(with_destination(case), rng) for case in random_cases()[:3000])
+    codes = Counter(assert_same_plan(library, case).code for case in cases)
+    assert set(codes) == set(Code) - {Code.CUDA_ERROR, Code.BAD_INDEX}
+
+
+def test_a_subset_falls_back_alike():
+    matrix = Matrix(ranks=(3,), vec_sizes=(1,))
+    cases = map(with_destination, random_cases()[:2000])
+    codes = Counter(assert_same_plan(library_of(matrix), case).code for case in cases)
+    assert set(codes) == {Code.OK, Code.NOT_BUILT}
 
 
 @functools.cache
 def both_plans(library):
-    """Each case, with Python's launches and the outcome in C++."""
+    """Each small case, with the launches that Python would compile, and those of C++."""
     plans = []
-    for case in random_cases():
+    for case in filter(is_cheap_and_exact, random_cases()):
         result, program = plan_case(case, CudaTarget())
         plans.append((case, program.launches, plan_in_cxx(library, case, result)))
     return plans
@@ -26,28 +106,6 @@ def both_plans(library):
 
 def is_built(library, launches):
     return all(launch.spec.name in library.specs for launch in launches)
-
-
-def test_plans_agree_wherever_the_matrix_has_the_kernel(library):
-    reached, longest = set(), 0
-    for case, launches, outcome in both_plans(library):
-        assert outcome.code == Code.OK, (case, outcome.message)
-        if not is_built(library, launches):
-            continue
-        names = [launch.spec.name for launch in launches]
-        assert [launch.spec.name for launch in outcome.launches] == names, case
-        for ours, theirs in zip(outcome.launches, launches, strict=True):
-            spec = theirs.spec
-            shape = ours.blocks, ours.threads, ours.stream
-            assert shape == (theirs.blocks, spec.threads, STREAM), case
-            assert pointers_of(ours) == theirs.pointers, case
-            assert ours.params == spec.params.pack(theirs.fields), (case, theirs.fields)
-            reached.add((type(spec), spec.offset_bits))
-        longest = max(longest, len(launches))
-    built = {(type(spec), spec.offset_bits) for spec in library.specs.values()}
-    # Only empty slices need the check alone, and the conformance cases have those.
-    assert {kind.strategy for kind, _ in built - reached} == {"check"}
-    assert longest > 1
 
 
 def is_cheap_and_exact(case):
@@ -67,7 +125,7 @@ def is_cheap_and_exact(case):
 def test_each_strategy_and_each_fallback_equals_numpy(library):
     groups = defaultdict(list)
     for case, launches, outcome in both_plans(library):
-        if launches and is_cheap_and_exact(case):
+        if launches:
             wanted, taken = launches[0].spec, outcome.launches[0].spec
             is_fallback = not is_built(library, launches)
             groups[type(wanted), type(taken), is_fallback].append(case)

@@ -26,11 +26,11 @@ def floats(shape=(4,), strides=(1,), address=1 << 20, **fields):
 @pytest.mark.parametrize(
     ("src", "code", "words"),
     [
-        (floats(data=None), Code.INVALID_ARGUMENT, "src has shape (4) and null data"),
+        (floats(data=None), Code.INVALID_ARGUMENT, "src has shape (4,) and null data"),
         (floats(rank=33), Code.INVALID_ARGUMENT, "src has rank 33"),
         (floats(rank=-1), Code.INVALID_ARGUMENT, "src has rank -1"),
         (floats([-4]), Code.INVALID_ARGUMENT, "src has extent -4"),
-        (floats([5]), Code.INVALID_ARGUMENT, "does not broadcast to (4)"),
+        (floats([5]), Code.INVALID_ARGUMENT, "does not broadcast to (4,)"),
         (floats([2**40] * 32, [0] * 32), Code.INVALID_ARGUMENT, "src has shape"),
         (floats(strides=[-(2**63)]), Code.INVALID_ARGUMENT, "too large to address"),
         (floats(dtype=99), Code.INVALID_DTYPE, "src has dtype 99"),

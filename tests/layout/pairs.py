@@ -29,7 +29,7 @@ pairs = (
 
 def walked(pairing, axes):
     """Where each item is written and where it is read, innermost axis fastest."""
-    dst, src = np.array([pairing.dst_start]), np.array([pairing.src_start])
+    dst, src = np.array([pairing.dst.offset]), np.array([pairing.src.offset])
     for axis in axes:
         steps = np.arange(axis.extent)[:, None]
         dst, src = (dst + steps * axis.dst).ravel(), (src + steps * axis.src).ravel()

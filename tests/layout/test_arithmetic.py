@@ -6,8 +6,12 @@ import numpy as np
 import pytest
 
 from codegen.ir import dtypes
+from codegen.ir.program import Program
 from codegen.ir.view import View
-from codegen.layout.arithmetic import LIMIT_32, divisor, offset_bits
+from codegen.layout.axes import Pairing
+from codegen.targets.cuda.copy.base import copy_width
+from codegen.targets.cuda.launch import LIMIT_32, offset_width
+from codegen.targets.cuda.params import divisor
 from codegen.targets.cuda.target import CudaTarget
 from tests.backends import probe
 from tests.proof.devices import device_named
@@ -80,14 +84,19 @@ def test_divisor_out_of_range_is_refused(value, bits):
 def test_offsets_widen_by_the_bytes_spanned_not_the_items(sign):
     def bits_for(span):
         two_items = View((2,), (sign * (span - 4),), dtypes.FLOAT32, offset=2**40)
-        return offset_bits(CudaTarget(), [View.dense([3], dtypes.INT8), two_items])[0]
+        return copy_width(
+            Program(CudaTarget(), 2),
+            Pairing.of(View.dense([2], dtypes.INT8), two_items),
+        )
 
     assert LIMIT_32 < 2**31
     assert [bits_for(n) for n in (LIMIT_32, LIMIT_32 + 4, 2**32 + 8)] == [32, 64, 64]
 
 
 def test_offsets_widen_by_what_is_counted():
-    assert [offset_bits(CudaTarget(), [], 5, LIMIT_32 + n)[0] for n in (0, 1)] == [
+    assert [
+        offset_width(Program(CudaTarget(), 2), 5, LIMIT_32 + n) for n in (0, 1)
+    ] == [
         32,
         64,
     ]

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 
 from codegen.ir.dtypes import FLOAT16, FLOAT32
-from codegen.layout.axes import Axis, Pairing, merge, slots_in_run
+from codegen.layout.arithmetic import slots_in_run
+from codegen.layout.axes import Axis, Pairing, merge
 from codegen.targets.case_layouts import dense, flipped, padded
 from tests.layout.pairs import assert_same_moves, pairs, walked
 
@@ -13,10 +14,13 @@ seeded = settings(derandomize=True, deadline=None, database=None, max_examples=1
 
 
 def test_axes_merge_only_where_every_array_agrees():
-    assert merge([(4, 1, 2), (1, 99, 99), (3, 4, 8)]) == [(12, 1, 2)]
-    assert merge([(4, 0, -1), (3, 0, -4)]) == [(12, 0, -1)]
-    assert merge([(4, 1, 2), (3, 4, 9)]) == [(4, 1, 2), (3, 4, 9)]
-    assert merge([(1, 5, 5)]) == []
+    def merged(*axes):
+        return list(merge([Axis(*axis) for axis in axes]))
+
+    assert merged((4, 1, 2), (1, 99, 99), (3, 4, 8)) == [(12, 1, 2)]
+    assert merged((4, 0, -1), (3, 0, -4)) == [(12, 0, -1)]
+    assert merged((4, 1, 2), (3, 4, 9)) == [(4, 1, 2), (3, 4, 9)]
+    assert merged((1, 5, 5)) == []
 
 
 def test_layouts_that_agree_become_one_forward_axis():
@@ -37,7 +41,7 @@ def test_pairing_keeps_every_move_and_walks_the_destination_upward(pair):
 @given(pairs)
 def test_words_are_aligned_and_hold_the_same_items(pair):
     pairing = Pairing.of(*pair)
-    vec_size, _ = pairing.vec_size()
+    vec_size = pairing.vec_size()
     sizes = [view.dtype.itemsize for view in pair]
     words = walked(pairing, pairing.axes_in_words(vec_size))
     items = []
@@ -63,8 +67,8 @@ def test_words_are_aligned_and_hold_the_same_items(pair):
     ],
 )
 def test_widest_word_and_what_limits_it(dst, src, vec_size, reason):
-    found, why = Pairing.of(dst, src).vec_size()
-    assert found == vec_size and reason in why
+    pairing = Pairing.of(dst, src)
+    assert pairing.vec_size() == vec_size and reason in pairing.why_vec_size()
 
 
 def test_slots_are_exactly_the_most_that_a_run_touches():

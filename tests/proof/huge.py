@@ -14,8 +14,8 @@ import pytest
 
 import codegen
 from codegen.ir import dtypes
-from codegen.layout.arithmetic import LIMIT_32
 from codegen.targets.case_layouts import dense, flipped, padded, stepped
+from codegen.targets.cuda.launch import LIMIT_32
 from tests.proof.layouts import placed
 
 # A prime, so that an offset that is wrong by a power of two reads another value.

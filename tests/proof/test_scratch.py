@@ -6,7 +6,7 @@ import numpy as np
 
 from codegen.ir import dtypes
 from codegen.targets.case_layouts import dense
-from codegen.targets.cuda.index.reduction import scatter_case
+from codegen.targets.cuda.scatter.base import scatter_case
 from codegen.verify.case import plan_case, run_case
 
 

@@ -8,8 +8,8 @@ import pytest
 
 import codegen
 from codegen.ir import dtypes
-from codegen.layout.arithmetic import LIMIT_32
 from codegen.targets.ascend.tiling.slice_keys import SliceKey
+from codegen.targets.cuda.launch import LIMIT_32
 from tests.proof.calls import DRAWS, GUARD_BYTES, Palette
 from tests.proof.check import check_sparse, sparse_bytes
 from tests.proof.devices import device_named, tiling_keys

@@ -1,18 +1,18 @@
 """The primitives on CUDA."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 from codegen.ir.matrix import Matrix
-from codegen.ir.program import Program
 from codegen.ir.slicing import Subscript, resolve_slice
 from codegen.ir.spec import Spec
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
-from codegen.targets.cuda import copy
-from codegen.targets.cuda.copy import plan_copy, plan_fill
-from codegen.targets.cuda.index import gather, scatter
-from codegen.targets.cuda.index.gather import plan_gather
-from codegen.targets.cuda.index.scatter import plan_scatter
+from codegen.targets.cuda.copy.fill import plan_fill
+from codegen.targets.cuda.copy.select import plan_copy
+from codegen.targets.cuda.gather.select import plan_gather
+from codegen.targets.cuda.launch import CudaProgram
+from codegen.targets.cuda.ranking import modules_in
+from codegen.targets.cuda.scatter.select import plan_scatter
 
 __all__ = [
     "plan_copy",
@@ -23,17 +23,22 @@ __all__ = [
     "specs",
 ]
 
+_PACKAGES = ("copy", "gather", "scatter")
+_SERVED_BY = {Primitive.SLICE: Primitive.COPY, Primitive.SCATTER_ADD: Primitive.SCATTER}
 
-def plan_slice(program: Program, out: View, x: View, subscript: Subscript) -> None:
-    plan_copy(program, out, resolve_slice(x.shape, subscript).apply(x))
+
+def plan_slice(program: CudaProgram, out: View, x: View, subscript: Subscript) -> None:
+    slicing = resolve_slice(x.shape, subscript)
+    plan_copy(program, out, slicing.apply(x))
 
 
-def specs(primitive: Primitive, matrix: Matrix) -> Iterable[Spec]:
-    if primitive == Primitive.GATHER:
-        return gather.specs(matrix)
-    if primitive == Primitive.SCATTER:
-        return scatter.specs(matrix)
-    if primitive == Primitive.SCATTER_ADD:
-        return (spec for spec in scatter.specs(matrix) if spec.op == "scatter_nd_add")
-    fills = primitive == Primitive.FILL
-    return (spec for spec in copy.specs(matrix) if ("src" not in spec.buffers) == fills)
+def specs(primitive: Primitive, matrix: Matrix) -> Iterator[Spec]:
+    """From each strategy's file, which lists its own with a function of this name."""
+    for package in _PACKAGES:
+        for module in modules_in(f"{__package__}.{package}"):
+            for spec in module.specs(matrix) if hasattr(module, "specs") else ():
+                if spec.primitive == _SERVED_BY.get(primitive, primitive) and (
+                    primitive != Primitive.SCATTER_ADD
+                    or getattr(spec, "reduce", None) == "add"
+                ):
+                    yield spec

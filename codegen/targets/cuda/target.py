@@ -25,3 +25,9 @@ class CudaTarget(Target):
 
     def for_small_arrays(self) -> Self:
         return replace(self, l2_bytes=0, tuned_from_bytes=0)
+
+
+def adjusted(target: Target, **figures: int) -> CudaTarget:
+    """For a spec's `case_target`."""
+    assert isinstance(target, CudaTarget)
+    return replace(target, **figures)

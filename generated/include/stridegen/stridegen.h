@@ -104,33 +104,41 @@ enum class Reduction : int { kSet, kAdd, kMul, kMin, kMax };
 struct GatherOptions {
   OnBadIndex on_bad_index = OnBadIndex::kReport;
   FaultRecord* fault = nullptr;  // needed by kReport
-  int batch_dims = 0;
+  int batch_dims = 0;  // Axes walked together.
 };
 
 struct ScatterOptions {
   OnBadIndex on_bad_index = OnBadIndex::kReport;
-  FaultRecord* fault = nullptr;
-  bool deterministic = false;  // refuse the call if the order of updates could show
+  FaultRecord* fault = nullptr;  // needed by kReport
+  bool deterministic = false;  // The same bits on each run.
 };
 
-// These three cast if the dtypes differ.
-Status copy(View dst, ConstView src, Stream stream) noexcept;      // src broadcasts
-Status contiguous(View out, ConstView x, Stream stream) noexcept;  // the shapes are equal
-Status tile(View out, ConstView x, const std::int64_t* reps, int reps_count, Stream stream) noexcept;
+// Copies x to `out`, of the same shape. It casts if the dtypes differ.
+Status contiguous(View out, ConstView x, Stream stream) noexcept;
+
+// Broadcasts src into dst. It casts if the dtypes differ.
+Status copy(View dst, ConstView src, Stream stream) noexcept;
 
 // `value` is one item of dst's dtype, in host memory.
 Status fill(View dst, const void* value, Stream stream) noexcept;
 
-Status strided_slice(View out, ConstView x, const Slice& slice, Stream stream) noexcept;
-
-Status gather_nd(View out, ConstView x, ConstView indices, const GatherOptions& options,
-                 Stream stream) noexcept;
+// The slices of x that the tuples on the last axis of `indices` select.
+Status gather_nd(View out, ConstView x, ConstView indices, const GatherOptions& options, Stream stream) noexcept;
 
 // In place. `updates` broadcasts, and has the dtype of x.
-Status scatter_nd(View x, ConstView indices, ConstView updates, Reduction reduction,
-                  const ScatterOptions& options, Stream stream) noexcept;
-Status scatter_nd_add(View x, ConstView indices, ConstView updates, const ScatterOptions& options,
-                      Stream stream) noexcept;
+Status scatter_nd(
+    View x, ConstView indices, ConstView updates, Reduction reduce, const ScatterOptions& options,
+    Stream stream) noexcept;
+
+// scatter_nd with Reduction::kAdd.
+Status scatter_nd_add(
+    View x, ConstView indices, ConstView updates, const ScatterOptions& options, Stream stream) noexcept;
+
+// Copies a slice of x.
+Status strided_slice(View out, ConstView x, const Slice& slice, Stream stream) noexcept;
+
+// Repeats x along each axis. It casts if the dtypes differ.
+Status tile(View out, ConstView x, const std::int64_t* reps, int reps_count, Stream stream) noexcept;
 
 // kBadIndex with its position and value, if a host copy of a fault record holds a report.
 Status check_bounds(const FaultRecord& record) noexcept;

@@ -2,25 +2,43 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, NamedTuple
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
-from codegen.ir.program import Program
-from codegen.ir.spec import STANDARD_RANK, points_of_size
-from codegen.ir.struct import Field, Struct
-from codegen.ir.view import View
-from codegen.layout.arithmetic import divisor, offset_bits
-from codegen.layout.axes import Axis, Pairing, count, merge_axes, slots_in_run
-from codegen.targets.cuda import structs
-from codegen.targets.cuda.casting import CastingSpec
+from codegen.ir.spec import (
+    points_of_size,
+)
+from codegen.ir.target import Primitive
+from codegen.ir.view import Span, View
+from codegen.ir.wire import Count, Divisor, Flag, Offset
+from codegen.layout.arithmetic import slots_in_run
+from codegen.layout.axes import (
+    Axis,
+    Pairing,
+    count,
+    dst_steps,
+    merge,
+)
+from codegen.layout.planes import Planes
+from codegen.targets.cuda.launch import (
+    Axes,
+    CudaProgram,
+    axis_fields,
+    offset_width,
+)
+from codegen.targets.cuda.ranking import Ranking
+from codegen.targets.cuda.spec import CastingSpec
+
+SrcSpan = Annotated[Span, "the bytes of src that may be touched"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class CopySpec(CastingSpec):
     """`dtype` is the destination's. Without a cast it stands for all of its size."""
 
+    primitive = Primitive.COPY
     buffers = ("dst", "src")
 
     op: str = "copy"
@@ -54,70 +72,73 @@ class CopySpec(CastingSpec):
     def group(self) -> str:
         return f"copy_{self.strategy}" + (f"_{self.items}" if self.casts else "")
 
-    def struct(self, *fields: Field) -> Struct:
-        return Struct(f"{self.strategy.title()}Params_{self.shape_suffix}", fields)
+
+@dataclass(frozen=True)
+class CopyJob:
+    """A copy worth a tuned kernel. `items.axes[0]` is dense in the destination."""
+
+    pairing: Pairing
+    items: Pairing  # the same, where a row of one aligned word is an item
+    word: int  # the bytes of the widest aligned access
+    planes: Planes | None  # of `items`, if it is a transpose that needs tiles
+
+    @property
+    def row_bytes(self) -> int:
+        return self.items.axes[0].extent * self.items.dst_size
 
 
-def item_types(pairing: Pairing, itemsize: int | None = None) -> dict[str, Any]:
-    """The `dtype` and `cast_from` of a spec that moves the pairing's items."""
-    if pairing.casts:
-        return {"dtype": pairing.dst.dtype, "cast_from": pairing.src.dtype}
-    return {"dtype": dtypes.OF_SIZE[itemsize or pairing.dst.dtype.itemsize]}
+COPIES: Ranking[CopyJob] = Ranking(__package__)
 
 
-def choose_bits(program: Program, pairing: Pairing) -> int:
-    views = pairing.dst, pairing.src
-    bits, reason = offset_bits(program.target, views)
-    program.notes.append(reason)
-    return bits
+def kernel_dtype(pairing: Pairing, itemsize: int) -> DType:
+    """The `dtype` of a spec that casts the items, or else moves `itemsize` bytes."""
+    return pairing.dst_type if pairing.casts else dtypes.OF_SIZE[itemsize]
 
 
-def choose_rank(program: Program, *lists: Sequence[Any]) -> int:
-    """The rank of a kernel that counts its axes at run time, to hold these lists."""
-    return max(program.target.min_rank or STANDARD_RANK, *map(len, lists))
+def cast_source(pairing: Pairing) -> DType | None:
+    return pairing.src_type if pairing.casts else None
 
 
-def runs_field(rank: int, bits: int) -> Field:
+def copy_width(program: CudaProgram, pairing: Pairing) -> int:
+    return offset_width(program, max(pairing.dst_span.nbytes, pairing.src_span.nbytes))
+
+
+class Runs(NamedTuple):
     """Contiguous runs of the destination. A slot is an aligned word of one."""
-    fields = (
-        Field("slots", structs.count_type(bits), comment="in all runs"),
-        Field(
-            "slots_each",
-            structs.divisor_struct(bits),
-            comment="aligned words that a run may touch",
-        ),
-        Field("bytes", structs.offset_type(bits), comment="of one run"),
-        Field(
-            "have_gaps", structs.U32, comment="whether they leave sectors half written"
-        ),
-        *structs.axes_fields("", rank, bits, "from run to run, innermost first"),
-    )
-    return Field("runs", Struct(f"Runs_r{rank}_o{bits}", fields))
+
+    slots: Annotated[Count, "in all runs"]
+    slots_each: Annotated[Divisor, "aligned words that a run may touch"]
+    bytes: Annotated[Offset, "of one run"]
+    have_gaps: Annotated[Flag, "whether they leave sectors half written"]
+    axes: Annotated[Axes, "from run to run, innermost first"]
 
 
-def runs_values(
-    pairing: Pairing, run_bytes: int, outer: Sequence[Axis], word: int, bits: int
-) -> dict[str, Any]:
-    each = slots_in_run(run_bytes, word, pairing.dst_start, (a.dst for a in outer))
-    return {
-        "slots": each * count(outer),
-        "slots_each": divisor(each, bits),
-        "bytes": run_bytes,
-        "have_gaps": pairing.dst_has_gaps,
-        **structs.axes_values("", outer, bits),
-    }
+def runs_of(pairing: Pairing, run_bytes: int, outer: Sequence[Axis], word: int) -> Runs:
+    each = slots_in_run(run_bytes, word, pairing.dst.offset, dst_steps(outer))
+    slots = each * count(outer)
+    return Runs(slots, each, run_bytes, pairing.dst_has_gaps, axis_fields(outer))
 
 
-def split_run(program: Program, pairing: Pairing) -> tuple[Axis, tuple[Axis, ...]]:
-    """The second axis if it continues the first in the destination, and the others."""
-    inner, *outer = pairing.axes
+class RowRuns(NamedTuple):
+    rows: Axis  # the second axis, if it continues the first in the destination
+    outer: tuple[Axis, ...]
+
+    @property
+    def run_bytes(self) -> int:
+        return self.rows.extent * self.rows.dst
+
+
+def split_run(program: CudaProgram, pairing: Pairing) -> RowRuns:
+    inner = pairing.axes[0]
+    outer = list(pairing.axes[1:])
     rows = Axis(1, 0, inner.extent * inner.dst)
     if outer and outer[0].dst == rows.dst:
         rows = outer.pop(0)
-    begin, end = pairing.src.span
-    if end - begin > program.target.cached_bytes and rows.extent * rows.dst >= 1024:
-        outer.sort(key=lambda axis: axis.src != 0)  # repeat a run while it is cached
-    return rows, merge_axes(outer)
+    leaves_cache = pairing.src_span.nbytes > program.target.cached_bytes
+    if leaves_cache and rows.extent * rows.dst >= 1024:
+        # Repeat a run while it is cached.
+        outer = sorted(outer, key=lambda axis: axis.src != 0)
+    return RowRuns(rows, merge(outer))
 
 
 def copy_case(label: str, dst: View, src: View) -> Case:

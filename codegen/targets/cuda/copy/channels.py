@@ -2,27 +2,49 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from enum import StrEnum
+from typing import Annotated, NamedTuple
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.matrix import Matrix
-from codegen.ir.program import Program
-from codegen.ir.spec import STANDARD_RANK
-from codegen.ir.struct import Field, Struct
 from codegen.ir.view import View
-from codegen.layout.arithmetic import ceil_div, divisor
-from codegen.layout.axes import UNIT_AXIS, Axis, Pairing, count, merge_axes
+from codegen.ir.wire import Count, Divisor, Offset
+from codegen.layout.arithmetic import ceil_div
+from codegen.layout.axes import (
+    UNIT_AXIS,
+    Pairing,
+    count,
+    merge,
+)
 from codegen.targets.case_layouts import flipped, padded
-from codegen.targets.cuda import structs
 from codegen.targets.cuda.copy import base
+from codegen.targets.cuda.launch import (
+    Axes,
+    CudaProgram,
+    axis_fields,
+    launch,
+)
 
 MAX_CHANNELS = 8
 MAX_GROUP_BYTES = 192  # for each thread; 256 threads then fill 48 KB of shared memory
 
-# "split" goes from interleaved channels to planes, "merge" back, and "pick" keeps both
-# sides interleaved.
-Form = Literal["pick", "split", "merge"]
+NO_AXIS = -1
+
+
+class Form(StrEnum):
+    PICK = "pick"  # both sides are interleaved
+    SPLIT = "split"  # from interleaved channels to planes
+    MERGE = "merge"  # and back
+
+
+class ChannelsParams(NamedTuple):
+    groups: Annotated[Count, "in all lines"]
+    line_groups: Divisor
+    line_pixels: Count
+    plane_stride: Annotated[Offset, "of the side that has planes"]
+    span: base.SrcSpan
+    axes: Annotated[Axes, "from line to line, innermost first"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +53,7 @@ class ChannelsSpec(base.CopySpec):
 
     strategy = "channels"
     template = "cuda/copy_channels.j2"
+    record = ChannelsParams
 
     tiling_key: int = 6
     form: Form
@@ -46,7 +69,7 @@ class ChannelsSpec(base.CopySpec):
     def name(self) -> str:
         steps = f"p{self.pixel_step}_c{self.channel_step}".replace("-", "m")
         pattern = f"{self.form}{self.channels}" + (
-            "" if self.form == "merge" else f"_{steps}"
+            "" if self.form == Form.MERGE else f"_{steps}"
         )
         return f"copy_channels_{pattern}_{self.items}_{self.shape_suffix}"
 
@@ -60,12 +83,12 @@ class ChannelsSpec(base.CopySpec):
 
     @property
     def dst_step(self) -> int:
-        return self.dtype.itemsize * (1 if self.form == "split" else self.channels)
+        return self.dtype.itemsize * (1 if self.form == Form.SPLIT else self.channels)
 
     @property
     def src_bytes(self) -> int:
         """What a thread loads for one group."""
-        planes = self.channels if self.form == "merge" else 1
+        planes = self.channels if self.form == Form.MERGE else 1
         return planes * self.vec_size * abs(self.src_step)
 
     @property
@@ -88,24 +111,6 @@ class ChannelsSpec(base.CopySpec):
     def per_thread(self) -> int:
         return 2 if max(self.src_bytes, self.dst_bytes) <= 32 else 1
 
-    @property
-    def params(self) -> Struct:
-        bits = self.offset_bits
-        return self.struct(
-            Field("groups", structs.count_type(bits), comment="in all lines"),
-            Field("line_groups", structs.divisor_struct(bits)),
-            Field("line_pixels", structs.count_type(bits)),
-            Field(
-                "plane_stride",
-                structs.offset_type(bits),
-                comment="of the side that has planes",
-            ),
-            structs.span_field(bits, "src"),
-            *structs.axes_fields(
-                "", self.rank, bits, "from line to line, innermost first"
-            ),
-        )
-
     def cases(self) -> Iterator[Case]:
         group, short = self.vec_size, 17 if self.channels == 1 else 3
         for label, lines, pixels, pad, skews in (
@@ -122,13 +127,13 @@ class ChannelsSpec(base.CopySpec):
     ) -> tuple[View, View]:
         shape, swap = (*lines, pixels, self.channels), (*range(len(lines)), -1, -2)
         planes = (*lines, self.channels, pixels)
-        if self.form == "split":
+        if self.form == Form.SPLIT:
             dst = padded(planes, self.dtype, pad, skews[0]).select(swap)
         else:
             dst = padded((*lines, pixels * self.channels), self.dtype, pad, skews[0])
             inner = (self.dst_step, self.dtype.itemsize)
             dst = replace(dst, shape=shape, strides=(*dst.strides[:-1], *inner))
-        if self.form == "merge":
+        if self.form == Form.MERGE:
             return dst, padded(planes, self.source, 16 + pad, skews[1]).select(swap)
         src = padded(
             (*lines, pixels * abs(self.pixel_step)), self.source, pad, skews[1]
@@ -153,56 +158,59 @@ def specs(matrix: Matrix) -> Iterator[ChannelsSpec]:
                     dtype=dst,
                     cast_from=src,
                     vec_size=16 // min(dst.itemsize, (src or dst).itemsize),
-                    form=form,  # type: ignore[arg-type]
+                    form=Form(form),
                     channels=channels,
                     pixel_step=pixel_step,
                     channel_step=channel_step,
                 )
-                if _fits(spec):
+                if _fits_registers(spec):
                     yield spec
 
 
-@dataclass(frozen=True)
-class Lines:
-    """A pairing, read as lines of pixels."""
+class Reading(NamedTuple):
+    """One way to see a pairing as lines of pixels."""
 
-    spec: ChannelsSpec
-    pixels: int  # in a line
-    plane_stride: int
-    outer: tuple[Axis, ...]
+    form: Form
+    pixel_axis: int
+    channel_axis: int
 
 
-def find_lines(pairing: Pairing) -> Lines | None:
-    """The first reading that a kernel suits. The innermost axis is dense in `dst`."""
-    axes, size = pairing.axes, pairing.src.dtype.itemsize
-    readings: list[tuple[Form, int, int | None]] = []  # with the pixel and channel axes
+def _readings(pairing: Pairing) -> list[Reading]:
+    axes = pairing.axes
+    readings: list[Reading] = []
     if len(axes) > 1 and axes[1].dst == axes[0].extent * axes[0].dst:
-        readings += [("pick", 1, 0), ("merge", 1, 0)]
-    readings += [
-        ("split", 0, n) for n in range(1, len(axes)) if abs(axes[n].src) == size
-    ]
-    readings.append(("pick", 0, None))
-    for form, pixel_axis, channel_axis in readings:
-        pixels = axes[pixel_axis]
-        channels = UNIT_AXIS if channel_axis is None else axes[channel_axis]
+        readings += [Reading(Form.PICK, 1, 0), Reading(Form.MERGE, 1, 0)]
+    for number in range(1, len(axes)):
+        if abs(axes[number].src) == pairing.src_size:
+            readings.append(Reading(Form.SPLIT, 0, number))
+    return [*readings, Reading(Form.PICK, 0, NO_AXIS)]
+
+
+@base.COPIES.at(50)
+def plan_channels(program: CudaProgram, job: base.CopyJob) -> bool:
+    """For the first reading that a kernel suits."""
+    pairing, size = job.items, job.items.src_size
+    for reading in _readings(pairing):
+        pixels = pairing.axes[reading.pixel_axis]
+        channels = UNIT_AXIS
+        if reading.channel_axis != NO_AXIS:
+            channels = pairing.axes[reading.channel_axis]
         spec = ChannelsSpec(
-            rank=STANDARD_RANK,
-            vec_size=16 // min(size, pairing.dst.dtype.itemsize),
-            form=form,
+            rank=1,
+            dtype=base.kernel_dtype(pairing, pairing.dst_size),
+            vec_size=16 // min(size, pairing.dst_size),
+            cast_from=base.cast_source(pairing),
+            form=reading.form,
             channels=channels.extent,
             pixel_step=pixels.src // size,
-            channel_step=0 if form == "merge" else channels.src // size,
-            **base.item_types(pairing),
+            channel_step=0 if reading.form == Form.MERGE else channels.src // size,
         )
-        if _fits(spec) and _fills_groups(spec, pixels.extent):
-            plane_stride = {"pick": 0, "split": channels.dst, "merge": channels.src}[
-                form
-            ]
-            outer = (
-                a for n, a in enumerate(axes) if n not in (pixel_axis, channel_axis)
-            )
-            return Lines(spec, pixels.extent, plane_stride, merge_axes(outer))
-    return None
+        if not (_fits_registers(spec) and _fills_groups(spec, pixels.extent)):
+            continue
+        if job.planes and spec.channels == 1:
+            return False  # tiles read each sector of the other channels once
+        return _launch_channels(program, pairing, reading, spec)
+    return False
 
 
 def _fills_groups(spec: ChannelsSpec, pixels: int) -> bool:
@@ -213,30 +221,38 @@ def _fills_groups(spec: ChannelsSpec, pixels: int) -> bool:
     return pixels >= spec.vec_size and 2 * spare <= pixels
 
 
-def _fits(spec: ChannelsSpec) -> bool:
-    widest_step = 1 if spec.form == "merge" else MAX_CHANNELS
+def _fits_registers(spec: ChannelsSpec) -> bool:
+    widest_step = 1 if spec.form == Form.MERGE else MAX_CHANNELS
     return (
         spec.channels <= MAX_CHANNELS
         and spec.pixel_items <= abs(spec.pixel_step) <= widest_step
-        and (spec.form != "merge" or spec.pixel_step == 1)
+        and (spec.form != Form.MERGE or spec.pixel_step == 1)
         and max(spec.src_bytes, spec.dst_bytes) <= MAX_GROUP_BYTES
     )
 
 
-def plan(program: Program, pairing: Pairing, lines: Lines) -> None:
-    bits = base.choose_bits(program, pairing)
-    rank = base.choose_rank(program, lines.outer)
-    spec = replace(lines.spec, rank=rank, offset_bits=bits)
-    line_groups = ceil_div(lines.pixels, spec.vec_size)
-    groups = line_groups * count(lines.outer)
-    program.launch(
-        spec,
-        ceil_div(groups, spec.threads * spec.per_thread),
-        *pairing.pointers,
-        groups=groups,
-        line_groups=divisor(line_groups, bits),
-        line_pixels=lines.pixels,
-        plane_stride=lines.plane_stride,
+def _launch_channels(
+    program: CudaProgram, pairing: Pairing, reading: Reading, pattern: ChannelsSpec
+) -> bool:
+    axes = pairing.axes
+    taken = [reading.pixel_axis, reading.channel_axis]
+    lines = merge([axes[n] for n in range(len(axes)) if n not in taken])
+    plane_stride = 0
+    if reading.form == Form.SPLIT:
+        plane_stride = axes[reading.channel_axis].dst
+    elif reading.form == Form.MERGE:
+        plane_stride = axes[reading.channel_axis].src
+    bits = base.copy_width(program, pairing)
+    spec = replace(pattern, rank=max(len(lines), 1), offset_bits=bits)
+    line_pixels = axes[reading.pixel_axis].extent
+    line_groups = ceil_div(line_pixels, spec.vec_size)
+    params = ChannelsParams(
+        groups=line_groups * count(lines),
+        line_groups=line_groups,
+        line_pixels=line_pixels,
+        plane_stride=plane_stride,
         span=pairing.src_span,
-        **structs.axes_values("", lines.outer, bits),
+        axes=axis_fields(lines),
     )
+    blocks = ceil_div(params.groups, spec.threads * spec.per_thread)
+    return launch(program, spec, blocks, [pairing.dst, pairing.src], params)

@@ -1,31 +1,54 @@
-"""Rows that hold one value each: a scalar, or an item of a broadcast source."""
+"""Every item set to one value, which travels in the parameters."""
 
-import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Annotated, NamedTuple
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
 from codegen.ir.matrix import Matrix
-from codegen.ir.program import Program
-from codegen.ir.spec import WORD_SIZES, points_of_word
-from codegen.ir.struct import Field, Struct
+from codegen.ir.spec import (
+    WORD_SIZES,
+    points_of_word,
+)
+from codegen.ir.target import Primitive
 from codegen.ir.view import View
-from codegen.layout.arithmetic import ceil_div
-from codegen.layout.axes import Pairing, alignment
+from codegen.ir.wire import U32
+from codegen.layout.arithmetic import alignment, ceil_div
+from codegen.layout.axes import (
+    Pairing,
+    dst_steps,
+)
 from codegen.targets.case_layouts import dense, flipped, padded, stepped
-from codegen.targets.cuda import structs
 from codegen.targets.cuda.copy import base
+from codegen.targets.cuda.launch import (
+    CudaProgram,
+    NotBuiltError,
+    check_served,
+    launch,
+)
+from codegen.targets.cuda.params import Room
 
 # From this length, a row is worth 16-byte words with narrower stores at its ends.
 LONG_ROW_BYTES = 48
+
+
+class FillParams(NamedTuple):
+    pattern: Annotated[
+        Sequence[U32],
+        Room(4, by_rank=False, counted=False),
+        "the value, repeated to 16 bytes",
+    ]
+    runs: base.Runs
 
 
 @dataclass(frozen=True, kw_only=True)
 class FillSpec(base.CopySpec):
     strategy = "fill"
     template = "cuda/copy_fill.j2"
+    primitive = Primitive.FILL
+    record = FillParams
     buffers = ("dst",)  # type: ignore[assignment]
     per_thread = 2
 
@@ -38,13 +61,6 @@ class FillSpec(base.CopySpec):
     @property
     def points(self) -> Mapping[DType, int]:
         return points_of_word(self.word_bytes)
-
-    @property
-    def params(self) -> Struct:
-        return self.struct(
-            Field("pattern", structs.U32, 4, "the value, repeated to 16 bytes"),
-            base.runs_field(self.rank, self.offset_bits),
-        )
 
     def cases(self) -> Iterator[Case]:
         word, u8 = self.word_bytes, dtypes.UINT8
@@ -63,74 +79,46 @@ class FillSpec(base.CopySpec):
             yield Case(label, "fill", (), options, dst)
 
 
-@dataclass(frozen=True, kw_only=True)
-class SplatSpec(base.CopySpec):
-    strategy = "splat"
-    template = "cuda/copy_fill.j2"
-    per_thread = 4
-
-    tiling_key: int = 4
-
-    @property
-    def params(self) -> Struct:
-        return self.struct(base.runs_field(self.rank, self.offset_bits))
-
-    def cases(self) -> Iterator[Case]:
-        dtype = self.dtype
-        yield base.copy_case(
-            "column", dense((350, 48), dtype, 1), flipped(padded((350, 1), dtype), 0)
-        )
-        yield base.copy_case("one item", dense([1000], dtype), dense([], dtype, 1))
-        yield base.copy_case(
-            "window", padded((3, 5, 64), dtype, 3), padded((3, 5, 1), dtype)
-        )
-
-
-def specs(matrix: Matrix) -> Iterator[base.CopySpec]:
+def specs(matrix: Matrix) -> Iterator[FillSpec]:
     for rank in matrix.top_ranks:
         for bits in (32, 64):
-            for size in WORD_SIZES:
-                dtype = dtypes.OF_SIZE[size]
-                yield FillSpec(rank=rank, offset_bits=bits, dtype=dtype)
-                if size < 16 and bits == 32:  # else emitted on demand
-                    yield SplatSpec(
-                        rank=rank, offset_bits=bits, dtype=dtype, vec_size=16 // size
-                    )
+            for word in WORD_SIZES:
+                yield FillSpec(rank=rank, offset_bits=bits, dtype=dtypes.OF_SIZE[word])
 
 
-def plan_fill(program: Program, dst: View, value: bytes) -> None:
-    """Set every item of `dst` to `value`, the bytes of one item."""
+def plan_fill(program: CudaProgram, dst: View, value: bytes) -> None:
     if not dst.size:
         return
+    check_served(program, Primitive.FILL, dst.dtype)
+    if not try_fill(program, dst, value):
+        raise NotBuiltError(
+            f"no kernel was built for this fill of {dst.dtype} with {dst.rank} axes;"
+            " generate the library with that --rank and no narrower filter"
+        )
+
+
+def try_fill(program: CudaProgram, dst: View, value: bytes) -> bool:
+    """With the widest word for which there is a kernel."""
     pairing = Pairing.of(dst, replace(dst, strides=(0,) * dst.rank))
-    run_bytes, outer = dst.dtype.itemsize, pairing.axes
+    run_bytes, outer = pairing.dst_size, pairing.axes
     if outer[0].dst == run_bytes:
-        run_bytes, outer = run_bytes * outer[0].extent, outer[1:]
-    word = 16
-    if run_bytes < LONG_ROW_BYTES:
-        word = alignment(run_bytes, pairing.dst_start, *(axis.dst for axis in outer))
-    bits = base.choose_bits(program, pairing)
-    rank = base.choose_rank(program, outer)
-    spec = FillSpec(rank=rank, offset_bits=bits, dtype=dtypes.OF_SIZE[word])
-    runs = base.runs_values(pairing, run_bytes, outer, word, bits)
-    program.launch(
-        spec,
-        ceil_div(runs["slots"], spec.threads * spec.per_thread),
-        pairing.pointers[0],
-        pattern=struct.unpack("<4I", value * (16 // len(value))),
-        runs=runs,
-    )
+        run_bytes *= outer[0].extent
+        outer = outer[1:]
+    aligned = alignment([run_bytes, pairing.dst.offset, *dst_steps(outer)])
+    bits = base.copy_width(program, pairing)
+    pattern = [_repeated_word(value, first) for first in range(0, 16, 4)]
+    word = aligned if run_bytes < LONG_ROW_BYTES else 16
+    while word >= pairing.dst_size:
+        runs = base.runs_of(pairing, run_bytes, outer, word)
+        dtype = dtypes.OF_SIZE[word]
+        spec = FillSpec(rank=len(runs.axes), dtype=dtype, offset_bits=bits)
+        blocks = ceil_div(runs.slots, spec.threads * spec.per_thread)
+        if launch(program, spec, blocks, [pairing.dst], FillParams(pattern, runs)):
+            return True
+        word = min(word // 2, aligned)
+    return False
 
 
-def plan_splat(program: Program, pairing: Pairing) -> None:
-    (extent, _, size), *outer = pairing.axes
-    bits = base.choose_bits(program, pairing)
-    spec = SplatSpec(
-        rank=base.choose_rank(program, outer),
-        offset_bits=bits,
-        dtype=dtypes.OF_SIZE[size],
-        vec_size=16 // size,
-    )
-    runs = base.runs_values(pairing, extent * size, outer, 16, bits)
-    blocks = ceil_div(runs["slots"], spec.threads * spec.per_thread)
-    program.launch(spec, blocks, *pairing.pointers, runs=runs)
+def _repeated_word(value: bytes, first: int) -> int:
+    """Four bytes of the value repeated end to end, as a little-endian number."""
+    return sum(value[(first + n) % len(value)] << (8 * n) for n in range(4))

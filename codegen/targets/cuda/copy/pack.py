@@ -2,41 +2,40 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Annotated, NamedTuple
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
 from codegen.ir.matrix import Matrix
-from codegen.ir.program import Program
-from codegen.ir.struct import Field, Struct
-from codegen.layout.arithmetic import ceil_div, divisor
-from codegen.layout.axes import Pairing, alignment
+from codegen.ir.wire import Divisor, Offset
+from codegen.layout.arithmetic import alignment, ceil_div
+from codegen.layout.axes import (
+    dst_steps,
+)
 from codegen.targets.case_layouts import dense, flipped, padded, stepped
-from codegen.targets.cuda import structs
 from codegen.targets.cuda.copy import base
+from codegen.targets.cuda.launch import (
+    CudaProgram,
+    launch,
+)
+
+
+class PackParams(NamedTuple):
+    row_items: Divisor
+    item_stride: Annotated[Offset, "of the source"]
+    row_stride: Annotated[Offset, "of the source, within a run"]
+    runs: base.Runs
 
 
 @dataclass(frozen=True, kw_only=True)
 class PackSpec(base.CopySpec):
     strategy = "pack"
     template = "cuda/copy_pack.j2"
+    record = PackParams
     per_thread = 2
 
     tiling_key: int = 5
-
-    @property
-    def params(self) -> Struct:
-        bits = self.offset_bits
-        return self.struct(
-            Field("row_items", structs.divisor_struct(bits)),
-            Field("item_stride", structs.offset_type(bits), comment="of the source"),
-            Field(
-                "row_stride",
-                structs.offset_type(bits),
-                comment="of the source, within a run",
-            ),
-            base.runs_field(self.rank, bits),
-        )
 
     def cases(self) -> Iterator[Case]:
         dst, src, case = self.dtype, self.source, base.copy_case
@@ -49,7 +48,7 @@ class PackSpec(base.CopySpec):
         yield case("small planes", dense(planes.shape, dst), planes)
 
 
-def vec_size_of(dtype: DType) -> int:
+def packed_items(dtype: DType) -> int:
     """More than 8 loads a word would spread a warp over too many cache lines."""
     return min(8, 16 // dtype.itemsize)
 
@@ -65,38 +64,29 @@ def specs(matrix: Matrix) -> Iterator[PackSpec]:
                         offset_bits=bits,
                         dtype=dst,
                         cast_from=src,
-                        vec_size=vec_size_of(dst),
+                        vec_size=packed_items(dst),
                     )
 
 
-def suits(program: Program, pairing: Pairing) -> bool:
-    """Whether words beat single items: runs must be aligned, or a few words long."""
-    rows, outer = base.split_run(program, pairing)
-    itemsize = pairing.dst.dtype.itemsize
-    run_bytes, word = rows.extent * rows.dst, min(8 * itemsize, 16)
-    aligned = alignment(run_bytes, pairing.dst_start, *(axis.dst for axis in outer))
-    return itemsize < 8 and (aligned >= word or run_bytes >= 4 * word)
-
-
-def plan(program: Program, pairing: Pairing) -> None:
-    inner = pairing.axes[0]
-    rows, outer = base.split_run(program, pairing)
-    bits = base.choose_bits(program, pairing)
+@base.COPIES.at(80)
+def plan_pack(program: CudaProgram, job: base.CopyJob) -> bool:
+    pairing = job.items
+    split = base.split_run(program, pairing)
+    vec_size = packed_items(pairing.dst_type)
+    word = vec_size * pairing.dst_size
+    aligned = alignment([split.run_bytes, pairing.dst.offset, *dst_steps(split.outer)])
+    # Words beat single items only if runs are aligned, or a few words long.
+    if pairing.dst_size >= 8 or (aligned < word and split.run_bytes < 4 * word):
+        return False
+    runs = base.runs_of(pairing, split.run_bytes, split.outer, word)
     spec = PackSpec(
-        rank=base.choose_rank(program, outer),
-        offset_bits=bits,
-        vec_size=vec_size_of(pairing.dst.dtype),
-        **base.item_types(pairing),
+        rank=len(runs.axes),
+        dtype=base.kernel_dtype(pairing, pairing.dst_size),
+        vec_size=vec_size,
+        offset_bits=base.copy_width(program, pairing),
+        cast_from=base.cast_source(pairing),
     )
-    runs = base.runs_values(
-        pairing, rows.extent * rows.dst, outer, spec.word_bytes, bits
-    )
-    program.launch(
-        spec,
-        ceil_div(runs["slots"], spec.threads * spec.per_thread),
-        *pairing.pointers,
-        row_items=divisor(inner.extent, bits),
-        item_stride=inner.src,
-        row_stride=rows.src,
-        runs=runs,
-    )
+    inner = pairing.axes[0]
+    params = PackParams(inner.extent, inner.src, split.rows.src, runs)
+    blocks = ceil_div(runs.slots, spec.threads * spec.per_thread)
+    return launch(program, spec, blocks, [pairing.dst, pairing.src], params)

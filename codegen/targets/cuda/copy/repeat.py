@@ -2,46 +2,53 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Annotated, NamedTuple
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.matrix import Matrix
-from codegen.ir.program import Program
-from codegen.ir.struct import Field, Struct
-from codegen.layout.arithmetic import ceil_div, divisor
-from codegen.layout.axes import UNIT_AXIS, Axis, Pairing, count, slots_in_run
+from codegen.ir.wire import U32, Divisor, Divisor32, Offset
+from codegen.layout.arithmetic import ceil_div, slots_in_run
+from codegen.layout.axes import (
+    UNIT_AXIS,
+    Axis,
+    count,
+    dst_steps,
+)
 from codegen.targets.case_layouts import dense, flipped, padded, stepped
-from codegen.targets.cuda import structs
 from codegen.targets.cuda.copy import base
+from codegen.targets.cuda.launch import (
+    Axes,
+    CudaProgram,
+    axis_fields,
+    launch,
+)
 
-MAX_ROW_BYTES = 256
+MAX_REPEATED_BYTES = 256
 MIN_RUN_BYTES = 4096  # so that a block has enough to do
+
+
+class RepeatParams(NamedTuple):
+    row_items: Divisor32
+    pitch: Annotated[U32, "from row to row in shared memory"]
+    item_stride: Annotated[Offset, "of the source"]
+    row_stride: Offset
+    row_bytes: Annotated[Divisor, "in the destination"]
+    line_bytes: Annotated[Divisor, "a row with all its repeats"]
+    run_bytes: Annotated[Offset, "the lines that adjoin"]
+    run_blocks: Divisor
+    axes: Annotated[Axes, "from run to run"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class RepeatSpec(base.CopySpec):
     strategy = "repeat"
     template = "cuda/copy_repeat.j2"
+    record = RepeatParams
     per_thread = 4
     shared_bytes = 24 << 10
 
     tiling_key: int = 9
-
-    @property
-    def params(self) -> Struct:
-        bits = self.offset_bits
-        divides, offsets = structs.divisor_struct(bits), structs.offset_type(bits)
-        return self.struct(
-            Field("row_items", structs.divisor_struct(32)),
-            Field("pitch", structs.U32, comment="from row to row in shared memory"),
-            Field("item_stride", offsets, comment="of the source"),
-            Field("row_stride", offsets),
-            Field("row_bytes", divides, comment="in the destination"),
-            Field("line_bytes", divides, comment="a row with all its repeats"),
-            Field("run_bytes", offsets, comment="the lines that adjoin"),
-            Field("run_blocks", divides),
-            *structs.axes_fields("", self.rank, bits, "from run to run"),
-        )
 
     def cases(self) -> Iterator[Case]:
         dst, src, case = self.dtype, self.source, base.copy_case
@@ -86,51 +93,54 @@ class Repeats:
     @property
     def pitch(self) -> int:
         """Room for five lanes from any phase; an odd count spreads the banks."""
-        return 4 * (ceil_div(self.row_bytes, 4) + 4 | 1)
+        return 4 * ((ceil_div(self.row_bytes, 4) + 4) | 1)
 
 
-def find_repeats(pairing: Pairing) -> Repeats | None:
-    """None unless the kernel suits. The innermost axis is dense in the destination."""
-    axes, size = list(pairing.axes), pairing.dst.dtype.itemsize
+def find_repeats(job: base.CopyJob) -> Repeats | None:
+    """None unless the kernel suits."""
+    axes, size = list(job.items.axes), job.items.dst_size
+    if job.word >= 8 or size > 4:
+        return None
     row = axes.pop(0) if axes[0].src else Axis(1, 0, size)
-    if not axes or axes[0][1:] != (0, row.extent * size):
+    if not axes or axes[0].src or axes[0].dst != row.extent * size:
         return None
     line_bytes = axes.pop(0).extent * row.extent * size
     lines = axes.pop(0) if axes and axes[0].dst == line_bytes else UNIT_AXIS
     found = Repeats(row, line_bytes, lines, tuple(axes))
     lines_in_block = 16 * RepeatSpec.per_thread * RepeatSpec.threads // line_bytes + 2
     suits = (
-        size <= 4
-        and line_bytes >= max(16, 8 * size)
-        and found.row_bytes <= MAX_ROW_BYTES
+        line_bytes >= max(16, 8 * size)
+        and found.row_bytes <= MAX_REPEATED_BYTES
         and lines.extent * line_bytes >= MIN_RUN_BYTES
         and lines_in_block * found.pitch <= RepeatSpec.shared_bytes
     )
     return found if suits else None
 
 
-def plan(program: Program, pairing: Pairing, repeats: Repeats) -> None:
-    bits, outer = base.choose_bits(program, pairing), repeats.outer
+@base.COPIES.at(20)
+def plan_repeat(program: CudaProgram, job: base.CopyJob) -> bool:
+    pairing, repeats = job.items, find_repeats(job)
+    if not repeats:
+        return False
     spec = RepeatSpec(
-        rank=base.choose_rank(program, outer),
-        offset_bits=bits,
-        vec_size=16 // pairing.dst.dtype.itemsize,
-        **base.item_types(pairing),
+        rank=max(len(repeats.outer), 1),
+        dtype=base.kernel_dtype(pairing, pairing.dst_size),
+        vec_size=16 // pairing.dst_size,
+        offset_bits=base.copy_width(program, pairing),
+        cast_from=base.cast_source(pairing),
     )
     run_bytes = repeats.lines.extent * repeats.line_bytes
-    slots = slots_in_run(run_bytes, 16, pairing.dst_start, (a.dst for a in outer))
-    run_blocks = ceil_div(slots, spec.threads * spec.per_thread)
-    program.launch(
-        spec,
-        run_blocks * count(outer),
-        *pairing.pointers,
-        row_items=divisor(repeats.row.extent, 32),
+    slots = slots_in_run(run_bytes, 16, pairing.dst.offset, dst_steps(repeats.outer))
+    params = RepeatParams(
+        row_items=repeats.row.extent,
         pitch=repeats.pitch,
         item_stride=repeats.row.src,
         row_stride=repeats.lines.src,
-        row_bytes=divisor(repeats.row_bytes, bits),
-        line_bytes=divisor(repeats.line_bytes, bits),
+        row_bytes=repeats.row_bytes,
+        line_bytes=repeats.line_bytes,
         run_bytes=run_bytes,
-        run_blocks=divisor(run_blocks, bits),
-        **structs.axes_values("", outer, bits),
+        run_blocks=ceil_div(slots, spec.threads * spec.per_thread),
+        axes=axis_fields(repeats.outer),
     )
+    blocks = params.run_blocks * count(repeats.outer)
+    return launch(program, spec, blocks, [pairing.dst, pairing.src], params)

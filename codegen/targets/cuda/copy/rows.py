@@ -2,27 +2,39 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Annotated, NamedTuple
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
 from codegen.ir.matrix import Matrix
-from codegen.ir.program import Program
-from codegen.ir.spec import points_of_word
-from codegen.ir.struct import Field, Struct
-from codegen.layout.arithmetic import ceil_div, divisor
-from codegen.layout.axes import Pairing
+from codegen.ir.spec import (
+    points_of_word,
+)
+from codegen.ir.wire import Divisor, Offset
+from codegen.layout.arithmetic import ceil_div
 from codegen.targets.case_layouts import dense, flipped, padded
-from codegen.targets.cuda import structs
 from codegen.targets.cuda.copy import base
+from codegen.targets.cuda.launch import (
+    CudaProgram,
+    launch,
+)
 
 MIN_ROW_BYTES = 16  # so that no word spans three rows
+
+
+class RowsParams(NamedTuple):
+    row_bytes: Divisor
+    row_stride: Annotated[Offset, "of the source, within a run"]
+    span: base.SrcSpan
+    runs: base.Runs
 
 
 @dataclass(frozen=True, kw_only=True)
 class RowsSpec(base.CopySpec):
     strategy = "rows"
     template = "cuda/copy_rows.j2"
+    record = RowsParams
     per_thread = 3
 
     tiling_key: int = 2
@@ -36,20 +48,6 @@ class RowsSpec(base.CopySpec):
     @property
     def points(self) -> Mapping[DType, int]:
         return points_of_word(16)
-
-    @property
-    def params(self) -> Struct:
-        bits = self.offset_bits
-        return self.struct(
-            Field("row_bytes", structs.divisor_struct(bits)),
-            Field(
-                "row_stride",
-                structs.offset_type(bits),
-                comment="of the source, within a run",
-            ),
-            structs.span_field(bits, "src"),
-            base.runs_field(self.rank, bits),
-        )
 
     def cases(self) -> Iterator[Case]:
         u8, f32 = dtypes.UINT8, dtypes.FLOAT32
@@ -84,19 +82,17 @@ def specs(matrix: Matrix) -> Iterator[RowsSpec]:
             yield RowsSpec(rank=rank, offset_bits=bits)
 
 
-def plan(program: Program, pairing: Pairing) -> None:
-    row_bytes = pairing.axes[0].extent * pairing.axes[0].dst
-    rows, outer = base.split_run(program, pairing)
-    bits = base.choose_bits(program, pairing)
-    spec = RowsSpec(rank=base.choose_rank(program, outer), offset_bits=bits)
-    runs = base.runs_values(pairing, rows.extent * row_bytes, outer, 16, bits)
+@base.COPIES.at(30)
+def plan_rows(program: CudaProgram, job: base.CopyJob) -> bool:
+    pairing = job.items
+    if job.planes or pairing.casts or not pairing.has_contiguous_rows:
+        return False
+    if job.row_bytes < MIN_ROW_BYTES:
+        return False
+    split = base.split_run(program, pairing)
+    runs = base.runs_of(pairing, split.run_bytes, split.outer, 16)
+    spec = RowsSpec(rank=len(runs.axes), offset_bits=base.copy_width(program, pairing))
     program.notes.append("16-byte words all the same, shifted into place")
-    program.launch(
-        spec,
-        ceil_div(runs["slots"], spec.threads * spec.per_thread),
-        *pairing.pointers,
-        row_bytes=divisor(row_bytes, bits),
-        row_stride=rows.src,
-        span=pairing.src_span,
-        runs=runs,
-    )
+    params = RowsParams(job.row_bytes, split.rows.src, pairing.src_span, runs)
+    blocks = ceil_div(runs.slots, spec.threads * spec.per_thread)
+    return launch(program, spec, blocks, [pairing.dst, pairing.src], params)

@@ -1,124 +1,94 @@
 """Which copy strategy serves a pair of layouts."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-
 from codegen.ir import dtypes
-from codegen.ir.matrix import Matrix
-from codegen.ir.program import Program
-from codegen.ir.spec import Spec
+from codegen.ir.target import Primitive
 from codegen.ir.view import View
-from codegen.layout.axes import Pairing, count
+from codegen.layout.axes import (
+    SECTOR_BYTES,
+    Pairing,
+    count,
+)
 from codegen.layout.planes import Planes, find_planes
-from codegen.targets.cuda.copy import (
-    channels,
-    fill,
-    pack,
-    repeat,
-    rows,
-    staged,
-    strided,
-    transpose,
+from codegen.targets.cuda.copy.base import COPIES, CopyJob
+from codegen.targets.cuda.copy.strided import plan_strided
+from codegen.targets.cuda.launch import (
+    CudaProgram,
+    NotBuiltError,
+    check_served,
 )
 
 # A plane this small stays in L1 while it is read out of order.
 SMALL_PLANE_BYTES = 4096
-# From this many repeats, copying the first costs less than rearranging each.
-MIN_REPEATS = 12
 
 
-def specs(matrix: Matrix) -> Iterator[Spec]:
-    for strategy in (strided, rows, fill, pack, channels, transpose, staged, repeat):
-        yield from strategy.specs(matrix)
-
-
-def plan_copy(program: Program, dst: View, src: View) -> None:
+def plan_copy(program: CudaProgram, dst: View, src: View) -> None:
     """Copy, casting if need be. The views have one shape and do not overlap."""
     if not dst.size:
         return
     pairing = Pairing.of(dst, src)
-    vec_size, reason = pairing.vec_size()
-    extents = " x ".join(str(axis.extent) for axis in reversed(pairing.axes))
-    program.notes += [f"merged axes, in the destination's order: {extents}", reason]
-    if dst.nbytes < program.target.tuned_from_bytes:
+    if not pairing.casts:
+        check_served(program, Primitive.COPY, dst.dtype)
+    if try_copy(program, pairing):
+        return
+    if pairing.casts:
+        raise NotBuiltError(
+            f"no kernel was built that casts {len(pairing.axes)} merged axes; generate"
+            f" the library with --cast {src.dtype}:{dst.dtype} and that --rank"
+        )
+    raise NotBuiltError(
+        f"no kernel was built for this {program.op} of {dst.dtype} with"
+        f" {len(pairing.axes)} merged axes; generate the library with that --rank and"
+        " no narrower filter"
+    )
+
+
+def try_copy(program: CudaProgram, pairing: Pairing) -> bool:
+    program.notes.append(_merged_axes_note(pairing))
+    program.notes.append(pairing.why_vec_size())
+    if pairing.dst_bytes < program.target.tuned_from_bytes:
         program.notes.append("too small for a tuned kernel to pay off")
-        return strided.plan(program, pairing)
+        return plan_strided(program, pairing)
+    job = _job_to_tune(pairing)
+    if job:
+        for plan in COPIES:
+            if plan(program, job):
+                return True
+    return plan_strided(program, pairing)
 
-    word = vec_size * max(dst.dtype.itemsize, src.dtype.itemsize)
+
+def _merged_axes_note(pairing: Pairing) -> str:
+    extents = " x ".join(str(axis.extent) for axis in reversed(pairing.axes))
+    return f"merged axes, in the destination's order: {extents}"
+
+
+def _job_to_tune(pairing: Pairing) -> CopyJob | None:
+    """None where the general kernel is as good as any."""
+    vec_size = pairing.vec_size()
     items = _with_rows_as_items(pairing, vec_size)
-    inner, size = items.axes[0], items.dst.dtype.itemsize
-    row_bytes = inner.extent * size
-    if inner.dst != size:
-        return strided.plan(program, pairing)
-    is_splat = inner.src == 0 and size < 16 and not items.casts
-    repeats = repeat.find_repeats(items) if word < 8 else None
-    # Short rows that end inside words would make a splat store many fragments.
-    if is_splat and row_bytes >= (
-        1024 if repeats and row_bytes % 16 else fill.LONG_ROW_BYTES
-    ):
-        return fill.plan_splat(program, items)
-    if repeats:
-        return repeat.plan(program, items, repeats)
-
-    planes = find_planes(items)
-    planes = planes if planes and _needs_tiles(planes) else None
-    if items.has_contiguous_rows and not planes:
-        if word >= 8 and not (row_bytes >= 64 and items.splits_sectors):
-            return strided.plan(program, pairing)
-        if row_bytes >= rows.MIN_ROW_BYTES and not items.casts:
-            return rows.plan(program, items)
-    tile = transpose.find_tile(planes) if planes else None
-    is_cheap = tile is not None and tile.aligned == "both"
-    if not is_cheap and _plan_from_first_repeat(program, pairing):
+    if items.axes[0].dst != items.dst_size:
         return None
-    lines = channels.find_lines(items)
-    # One channel of several is better left to tiles, which read each sector once.
-    if lines and not (planes and lines.spec.channels == 1):
-        return channels.plan(program, items, lines)
-    if planes and tile:
-        return transpose.plan(program, planes, tile)
-    if planes:
-        return staged.plan(program, planes)
-    if pack.suits(program, items):
-        return pack.plan(program, items)
-    return strided.plan(program, pairing)
-
-
-def _plan_from_first_repeat(program: Program, pairing: Pairing) -> bool:
-    """Where a costly layout is broadcast, rearrange it once and copy the result."""
-    inner, *outer = pairing.axes
-    repeats = [n for n, axis in enumerate(outer, start=1) if axis.src == 0]
-    times = count(pairing.axes[n] for n in repeats)
-    if (
-        times < MIN_REPEATS
-        or pairing.dst.nbytes < 256 * program.target.tuned_from_bytes  # more launches
-        or inner.extent * inner.dst < 64
-        or (pairing.has_contiguous_rows and not pairing.casts)
-    ):
-        return False
-    dst, src = pairing.views
-    done = [slice(0, 1) if n in repeats else slice(None) for n in range(dst.rank)]
-    plan_copy(program, dst[tuple(done)], src[tuple(done)])
-    first = dst[tuple(done)]
-    for number in repeats:
-        rest = dst[(*done[:number], slice(1, None), *done[number + 1 :])]
-        plan_copy(program, rest, first.broadcast_to(rest.shape))
-        done[number] = slice(None)
-    return True
+    planes = find_planes(items)
+    word = vec_size * max(pairing.dst_size, pairing.src_size)
+    job = CopyJob(
+        pairing, items, word, planes if planes and _needs_tiles(planes) else None
+    )
+    has_wide_rows = items.has_contiguous_rows and not job.planes and word >= 8
+    if has_wide_rows and not (job.row_bytes >= 64 and items.splits_sectors):
+        return None
+    return job
 
 
 def _with_rows_as_items(pairing: Pairing, vec_size: int) -> Pairing:
     """Treat a row that is one aligned word, such as an RGBA pixel, as an item."""
-    inner, *outer = pairing.axes
+    inner, outer = pairing.axes[0], pairing.axes[1:]
     if pairing.casts or inner.extent != vec_size or vec_size == 1 or not outer:
         return pairing
     item = dtypes.OF_SIZE[vec_size * inner.dst]
-    rows = (view.select(range(1, view.rank)) for view in pairing.views)
-    return Pairing.of(*(replace(view, dtype=item) for view in rows))
+    return Pairing(item, item, pairing.dst, pairing.src, outer)
 
 
 def _needs_tiles(planes: Planes) -> bool:
     plane_bytes = count(planes.a) * count(planes.b) * planes.dst_pixel
     # Pixels of a sector or more waste nothing unless they are read far apart.
-    in_cache = planes.dst_pixel >= 32 and planes.reuse_bytes <= 1 << 20
+    in_cache = planes.dst_pixel >= SECTOR_BYTES and planes.reuse_bytes <= 1 << 20
     return plane_bytes > SMALL_PLANE_BYTES and not in_cache

@@ -3,21 +3,49 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Annotated, NamedTuple
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.matrix import Matrix
-from codegen.ir.program import Program
-from codegen.ir.spec import WORD_SIZES
-from codegen.ir.struct import Field, Struct
-from codegen.layout.arithmetic import ceil_div, divisor
-from codegen.layout.axes import alignment, count, merge_axes, slots_in_run
+from codegen.ir.spec import (
+    WORD_SIZES,
+)
+from codegen.ir.wire import I32, U32, Divisor32, Flag
+from codegen.layout.arithmetic import alignment, ceil_div, slots_in_run
+from codegen.layout.axes import (
+    SECTOR_BYTES,
+    count,
+    dst_steps,
+    merge,
+)
 from codegen.layout.planes import Planes
 from codegen.targets.case_layouts import dense, flipped, padded, stepped
-from codegen.targets.cuda import structs
-from codegen.targets.cuda.copy import base, tile_grid
+from codegen.targets.cuda.copy import base
+from codegen.targets.cuda.copy.tile_grid import Plane, tiled_plane
+from codegen.targets.cuda.launch import (
+    CudaProgram,
+    launch,
+)
 
 TILE_WORDS = 1024  # 16-byte words that a block loads
+
+
+class StagedParams(NamedTuple):
+    rows: Annotated[U32, "that a tile loads: b_step and a few more"]
+    row_words: Divisor32
+    pitch: Annotated[I32, "from row to row in shared memory"]
+    src_step: Annotated[I32, "from pixel to pixel along A"]
+    src_pixel: Annotated[I32, "bytes"]
+    dst_pixel: I32
+    tile_is_one_run: Flag
+    run_slots: Annotated[Divisor32, "aligned words that a run may touch"]
+    owned_bytes: Annotated[I32, "words that start later belong to the next tile"]
+    inner_items: Annotated[Divisor32, "a run's items, as two axes of shared memory"]
+    inner_stride: I32
+    outer_stride: I32
+    span: base.SrcSpan
+    plane: Plane
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +54,7 @@ class StagedSpec(base.CopySpec):
 
     strategy = "staged"
     template = "cuda/copy_staged.j2"
+    record = StagedParams
     per_thread = TILE_WORDS // 256
     shared_bytes = 20 * TILE_WORDS  # room to pad even one-word rows by 4 bytes
 
@@ -47,36 +76,6 @@ class StagedSpec(base.CopySpec):
     @property
     def cell_bytes(self) -> int:
         return max(4, self.source.itemsize)
-
-    @property
-    def params(self) -> Struct:
-        divisor32, i32 = structs.divisor_struct(32), structs.I32
-        return self.struct(
-            Field(
-                "rows", structs.U32, comment="that a tile loads: b_step and a few more"
-            ),
-            Field("row_words", divisor32),
-            Field("pitch", i32, comment="from row to row in shared memory"),
-            Field("src_step", i32, comment="from pixel to pixel along A"),
-            Field("src_pixel", i32, comment="bytes"),
-            Field("dst_pixel", i32),
-            Field("tile_is_one_run", structs.U32),
-            Field("run_slots", divisor32, comment="aligned words that a run may touch"),
-            Field(
-                "owned_bytes",
-                i32,
-                comment="words that start later belong to the next tile",
-            ),
-            Field(
-                "inner_items",
-                divisor32,
-                comment="a run's items, as two axes of shared memory",
-            ),
-            Field("inner_stride", i32),
-            Field("outer_stride", i32),
-            structs.span_field(self.offset_bits, "src"),
-            tile_grid.plane_field(self.rank, self.offset_bits),
-        )
 
     def cases(self) -> Iterator[Case]:
         dst, src, case = self.dtype, self.source, base.copy_case
@@ -105,7 +104,7 @@ class StagedSpec(base.CopySpec):
             yield case(f"pixels of {items}", dense(source.shape, dst), source)
 
 
-def _period(pixel_items: int, vec_size: int) -> int:
+def _baked_period(pixel_items: int, vec_size: int) -> int:
     return pixel_items if pixel_items < vec_size and pixel_items in (1, 3) else 0
 
 
@@ -116,7 +115,7 @@ def specs(matrix: Matrix) -> Iterator[StagedSpec]:
         for src, dst in [*moves, *matrix.casts]:
             vec_size = 16 // dst.itemsize
             pixels = (0, 1, 3) if (src or dst).itemsize == 1 else (0, 1)
-            for period in sorted({_period(items, vec_size) for items in pixels}):
+            for period in sorted({_baked_period(items, vec_size) for items in pixels}):
                 yield StagedSpec(
                     rank=rank,
                     dtype=dst,
@@ -136,79 +135,82 @@ def _tile_is_one_run(planes: Planes) -> bool:
     )
 
 
-def plan(program: Program, planes: Planes) -> None:
-    pairing, pixel, src_step = planes.pairing, planes.dst_pixel, planes.src_step
+def _words_along_a(planes: Planes, pixels: int) -> int:
+    return ceil_div((pixels - 1) * planes.src_step + planes.src_pixel, 16)
+
+
+class StagedTile(NamedTuple):
+    a_step: int
+    b_step: int
+    rows: int  # b_step, and those that complete the last words of misaligned rows
+
+
+def _staged_tile(
+    planes: Planes, spec: StagedSpec, extra_rows: int, is_one_run: bool
+) -> StagedTile:
+    """Rows about as long in bytes on both sides, and more of them if A is short."""
+    a, b, pixel = count(planes.a), count(planes.b), planes.dst_pixel
+    side_words = _words_along_a(planes, a)
+    padded_row = 16 * side_words + spec.cell_bytes
+    rows_that_fit = min(TILE_WORDS // side_words, spec.shared_bytes // padded_row)
+    whole_sectors = SECTOR_BYTES // math.gcd(SECTOR_BYTES, pixel)
+    b_step = max(math.isqrt(16 * TILE_WORDS // pixel), rows_that_fit - extra_rows)
+    b_step = max(b_step - b_step % whole_sectors, whole_sectors)
+    rows = b_step + extra_rows
+    if is_one_run or b <= rows:
+        b_step, rows = b, b
+    words = min(TILE_WORDS // rows, (spec.shared_bytes // rows - spec.cell_bytes) // 16)
+    a_step = min(a, (16 * words - planes.src_pixel) // planes.src_step + 1)
+    if 32 < a_step < a:
+        a_step -= a_step % 16  # keeps the alignment of tiles that start aligned
+    return StagedTile(a_step, b_step, rows)
+
+
+@base.COPIES.at(70)
+def plan_staged(program: CudaProgram, job: base.CopyJob) -> bool:
+    if not job.planes:
+        return False
+    planes = job.planes
     one_run = _tile_is_one_run(planes)
     if one_run:
-        batch = merge_axes(planes.a[1:] + planes.batch)
+        batch = merge(planes.a[1:] + planes.batch)
         planes = replace(planes, a=planes.a[:1], batch=batch)
-    a, b = count(planes.a), count(planes.b)
-    row_steps = [axis.dst for axis in planes.a + planes.batch]
-    row_alignment = alignment(pairing.dst_start, *row_steps)
-    unit = pairing.dst.dtype.itemsize
+    pairing, pixel = planes.pairing, planes.dst_pixel
+    row_steps = dst_steps(planes.a + planes.batch)
+    row_alignment = alignment([pairing.dst.offset, *row_steps])
+    unit = pairing.dst_size
     if not pairing.casts:
-        unit = alignment(pixel, src_step, row_alignment)
-    bits = base.choose_bits(program, pairing)
+        unit = alignment([pixel, planes.src_step, row_alignment])
     spec = StagedSpec(
-        rank=base.choose_rank(program, planes.a, planes.b, planes.batch),
-        offset_bits=bits,
+        rank=planes.rank,
+        dtype=base.kernel_dtype(pairing, unit),
         vec_size=16 // unit,
-        period=0 if one_run else _period(pixel // unit, 16 // unit),
-        **base.item_types(pairing, unit),
+        offset_bits=base.copy_width(program, pairing),
+        cast_from=base.cast_source(pairing),
+        period=0 if one_run else _baked_period(pixel // unit, 16 // unit),
     )
-
-    def words_in(pixels: int) -> int:
-        return ceil_div((pixels - 1) * src_step + planes.src_pixel, 16)
-
-    def rows_that_fit(words: int) -> int:
-        padded_row = 16 * words + spec.cell_bytes
-        return min(TILE_WORDS // words, spec.shared_bytes // padded_row)
-
-    # Rows about as long in bytes on both sides, and more of them if side A is short.
     extra_rows = 0 if row_alignment == 16 else ceil_div(16 - unit, pixel)
-    whole_sectors = 32 // math.gcd(32, pixel)
-    b_step = max(
-        math.isqrt(16 * TILE_WORDS // pixel), rows_that_fit(words_in(a)) - extra_rows
-    )
-    b_step = max(b_step - b_step % whole_sectors, whole_sectors)
-    if one_run or b <= b_step + extra_rows:
-        b_step, extra_rows = b, 0
-    rows = b_step + extra_rows
-    words = min(TILE_WORDS // rows, (spec.shared_bytes // rows - spec.cell_bytes) // 16)
-    a_step = min(a, (16 * words - planes.src_pixel) // src_step + 1)
-    if a_step < a and a_step > 32:
-        a_step -= a_step % 16  # keeps the alignment of tiles that start aligned
-    pitch = 16 * words_in(a_step) + spec.cell_bytes
+    tile = _staged_tile(planes, spec, extra_rows, one_run)
+    row_words = _words_along_a(planes, tile.a_step)
+    pitch = 16 * row_words + spec.cell_bytes
 
-    if one_run:
-        owned_bytes, inner = a_step * b * pixel, (b, pitch, src_step)
-        tile_steps = [owned_bytes, *(axis.dst for axis in planes.batch)]
-    else:
-        owned_bytes, inner = b_step * pixel, (
-            pixel // unit,
-            spec.source.itemsize,
-            pitch,
-        )
-        tile_steps = row_steps
-    program.launch(
-        spec,
-        math.prod(tile_grid.tiles_in_plane(planes, a_step, b_step))
-        * count(planes.batch),
-        *pairing.pointers,
-        rows=rows,
-        row_words=divisor(words_in(a_step), 32),
+    owned_bytes = tile.b_step * pixel * (tile.a_step if one_run else 1)
+    run_steps = [owned_bytes, *dst_steps(planes.batch)] if one_run else row_steps
+    params = StagedParams(
+        rows=tile.rows,
+        row_words=row_words,
         pitch=pitch,
-        src_step=src_step,
+        src_step=planes.src_step,
         src_pixel=planes.src_pixel,
         dst_pixel=pixel,
         tile_is_one_run=one_run,
-        run_slots=divisor(
-            slots_in_run(owned_bytes, 16, pairing.dst_start, tile_steps), 32
-        ),
+        run_slots=slots_in_run(owned_bytes, 16, pairing.dst.offset, run_steps),
         owned_bytes=owned_bytes,
-        inner_items=divisor(inner[0], 32),
-        inner_stride=inner[1],
-        outer_stride=inner[2],
+        inner_items=tile.b_step if one_run else pixel // unit,
+        inner_stride=pitch if one_run else spec.source.itemsize,
+        outer_stride=planes.src_step if one_run else pitch,
         span=pairing.src_span,
-        plane=tile_grid.plane_values(planes, a_step, b_step, bits),
+        plane=tiled_plane(planes, tile.a_step, tile.b_step),
     )
+    blocks = params.plane.tiles * count(planes.batch)
+    return launch(program, spec, blocks, [pairing.dst, pairing.src], params)

@@ -1,28 +1,55 @@
 """The general copy: any two layouts, in aligned words."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
 from codegen.ir.matrix import Matrix
-from codegen.ir.program import Program
-from codegen.ir.spec import WORD_SIZES, points_of_word
-from codegen.ir.struct import Field, Struct
+from codegen.ir.spec import (
+    WORD_SIZES,
+    points_of_word,
+)
 from codegen.ir.target import Target
 from codegen.ir.view import MAX_BYTES
+from codegen.ir.wire import Count, Flag, Offset
 from codegen.layout.arithmetic import ceil_div
-from codegen.layout.axes import UNIT_AXIS, Axis, Pairing, count, merge_axes
+from codegen.layout.axes import (
+    SECTOR_BYTES,
+    UNIT_AXIS,
+    Axis,
+    Pairing,
+    count,
+    merge,
+)
 from codegen.targets.case_layouts import flipped, padded, small_extents, stepped
-from codegen.targets.cuda import structs
 from codegen.targets.cuda.copy import base
+from codegen.targets.cuda.launch import (
+    AxisFields,
+    CudaProgram,
+    axis_fields,
+    launch,
+)
+from codegen.targets.cuda.params import Room
+from codegen.targets.cuda.target import adjusted
+
+
+class StridedParams(NamedTuple):
+    words: Count
+    copies: Annotated[Count, "stores of each word"]
+    copy_stride: Offset
+    splits_sectors: Annotated[Flag, "whether most are half written"]
+    axes: Annotated[Sequence[AxisFields], Room(counted=False), "innermost first"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class StridedSpec(base.CopySpec):
     strategy = "strided"
     template = "cuda/copy_strided.j2"
+    record = StridedParams
 
     tiling_key: int = 1
 
@@ -49,21 +76,10 @@ class StridedSpec(base.CopySpec):
     def points(self) -> Mapping[DType, int]:
         return super().points if self.casts else points_of_word(self.word_bytes)
 
-    @property
-    def params(self) -> Struct:
-        bits = self.offset_bits
-        return self.struct(
-            Field("words", structs.count_type(bits)),
-            Field("copies", structs.count_type(bits), comment="stores of each word"),
-            Field("copy_stride", structs.offset_type(bits)),
-            Field(
-                "splits_sectors", structs.U32, comment="whether most are half written"
-            ),
-            Field("axes", structs.axis_struct(bits), self.rank, "innermost first"),
-        )
-
     def case_target(self, target: Target) -> Target:
-        return replace(super().case_target(target), tuned_from_bytes=MAX_BYTES)
+        return adjusted(
+            super().case_target(target), tuned_from_bytes=MAX_BYTES, min_rank=0
+        )
 
     def cases(self) -> Iterator[Case]:
         # Without a cast, bytes reach every word size.
@@ -115,43 +131,57 @@ def specs(matrix: Matrix) -> Iterator[StridedSpec]:
                         )
 
 
-def plan(program: Program, pairing: Pairing) -> None:
-    vec_size, _ = pairing.vec_size()
-    copies, axes = _split_copies(program, pairing.axes_in_words(vec_size))
+def plan_strided(program: CudaProgram, pairing: Pairing) -> bool:
+    """With the widest word for which there is a kernel."""
+    vec_size = pairing.vec_size()
+    while vec_size:
+        if _launch_strided(program, pairing, vec_size):
+            return True
+        vec_size //= 2
+    return False
+
+
+def _launch_strided(program: CudaProgram, pairing: Pairing, vec_size: int) -> bool:
+    axes = pairing.axes_in_words(vec_size)
+    copies = UNIT_AXIS
+    looped = _axis_to_loop_over(program, axes)
+    if looped >= 0:
+        copies = axes[looped]
+        axes = merge(axes[:looped] + axes[looped + 1 :])
     spec = StridedSpec(
         rank=max(len(axes), 1),
-        offset_bits=base.choose_bits(program, pairing),
+        dtype=base.kernel_dtype(pairing, vec_size * pairing.dst_size),
         vec_size=vec_size if pairing.casts else 1,
-        **base.item_types(pairing, vec_size * pairing.dst.dtype.itemsize),
+        offset_bits=base.copy_width(program, pairing),
+        cast_from=base.cast_source(pairing),
     )
-    program.launch(
-        spec,
-        ceil_div(count(axes), spec.threads * spec.per_thread),
-        *pairing.pointers,
+    params = StridedParams(
         words=count(axes),
-        axes=structs.axis_values(axes, spec.offset_bits),
         copies=copies.extent,
         copy_stride=copies.dst,
-        splits_sectors=pairing.splits_sectors and _is_short(pairing),
+        splits_sectors=pairing.splits_sectors and _has_short_pieces(pairing),
+        axes=axis_fields(axes),
     )
+    blocks = ceil_div(count(axes), spec.threads * spec.per_thread)
+    pointers = [pairing.dst, pairing.src]
+    return launch(program, spec, blocks, pointers, params, usual_rank=1)
 
 
-def _is_short(pairing: Pairing) -> bool:
+def _has_short_pieces(pairing: Pairing) -> bool:
     """Whether the destination's contiguous pieces are under two sectors long."""
-    extent, _, step = pairing.axes[0]
-    return step != pairing.dst.dtype.itemsize or extent * step < 64
+    inner = pairing.axes[0]
+    return inner.dst != pairing.dst_size or inner.extent * inner.dst < 2 * SECTOR_BYTES
 
 
-def _split_copies(
-    program: Program, axes: tuple[Axis, ...]
-) -> tuple[Axis, tuple[Axis, ...]]:
-    """A broadcast axis for threads to loop over, if any, and the axes left to the grid.
+def _axis_to_loop_over(program: CudaProgram, axes: Sequence[Axis]) -> int:
+    """A broadcast axis for each thread to loop over, or -1.
 
     The loop pays only where the source would leave the cache between its repeats.
     """
     read_bytes = abs(axes[0].src)
-    for number, axis in enumerate(axes):
-        if axis.src == 0 and read_bytes > program.target.cached_bytes:
-            return axis, merge_axes(axes[:number] + axes[number + 1 :])
-        read_bytes *= axis.extent if axis.src else 1
-    return UNIT_AXIS, axes
+    for number in range(len(axes)):
+        if axes[number].src:
+            read_bytes = math.prod([read_bytes, axes[number].extent])
+        elif read_bytes > program.target.cached_bytes:
+            return number
+    return -1

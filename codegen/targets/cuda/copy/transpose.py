@@ -1,36 +1,73 @@
 """The tiled transpose of 1- to 16-byte items."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
+from enum import StrEnum
+from typing import NamedTuple
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.matrix import Matrix
-from codegen.ir.program import Program
-from codegen.ir.spec import STANDARD_RANK, WORD_SIZES
-from codegen.ir.struct import Struct
-from codegen.layout.arithmetic import ceil_div
-from codegen.layout.axes import alignment, count
+from codegen.ir.spec import (
+    WORD_SIZES,
+)
+from codegen.layout.arithmetic import alignment, ceil_div
+from codegen.layout.axes import (
+    SECTOR_BYTES,
+    count,
+    dst_steps,
+    src_steps,
+)
 from codegen.layout.planes import Planes
 from codegen.targets.case_layouts import dense, flipped, padded
-from codegen.targets.cuda import structs
-from codegen.targets.cuda.copy import base, tile_grid
+from codegen.targets.cuda.copy import base
+from codegen.targets.cuda.copy.tile_grid import Plane, tiled_plane
+from codegen.targets.cuda.launch import (
+    CudaProgram,
+    launch,
+)
 
-# Items along A and B, by item size.
-TILES = {1: (128, 128), 2: (64, 128), 4: (64, 64), 8: (32, 64), 16: (32, 32)}
+
+class Sides(NamedTuple):
+    a: int  # in items
+    b: int
+
+
+# By item size.
+TILES = {
+    1: Sides(128, 128),
+    2: Sides(64, 128),
+    4: Sides(64, 64),
+    8: Sides(32, 64),
+    16: Sides(32, 32),
+}
 # Tiles that overlap along B are longer there, so that less is loaded twice.
-OVERLAPPING_TILES = {1: (64, 256), 2: (64, 128), 4: (32, 128), 8: (32, 64)}
-SECTOR_BYTES = 32
-# Which sides have rows that start at 16-byte boundaries.
-Aligned = Literal["both", "dst", "neither"]
+OVERLAPPING_TILES = {
+    1: Sides(64, 256),
+    2: Sides(64, 128),
+    4: Sides(32, 128),
+    8: Sides(32, 64),
+}
+
+
+class Aligned(StrEnum):
+    """Which sides have rows that start at 16-byte boundaries."""
+
+    BOTH = "both"
+    DST = "dst"
+    NEITHER = "neither"
+
+
+class TransposeParams(NamedTuple):
+    span: base.SrcSpan
+    plane: Plane
 
 
 @dataclass(frozen=True, kw_only=True)
 class TransposeSpec(base.CopySpec):
     strategy = "transpose"
     template = "cuda/copy_transpose.j2"
+    record = TransposeParams
     headers = ("tiles.h", "unaligned.h")
 
     tiling_key: int = 7
@@ -65,20 +102,12 @@ class TransposeSpec(base.CopySpec):
 
     @property
     def b_step(self) -> int:
-        overlap = SECTOR_BYTES if self.aligned == "neither" else 0
+        overlap = SECTOR_BYTES if self.aligned == Aligned.NEITHER else 0
         return self.tile_b - overlap // self.dtype.itemsize
-
-    @property
-    def params(self) -> Struct:
-        bits = self.offset_bits
-        return self.struct(
-            structs.span_field(bits, "src"),
-            tile_grid.plane_field(self.rank, bits),
-        )
 
     def cases(self) -> Iterator[Case]:
         dtype, vec, case = self.dtype, self.vec_size, base.copy_case
-        src_odd, dst_odd = self.aligned != "both", self.aligned == "neither"
+        src_odd, dst_odd = self.aligned != Aligned.BOTH, self.aligned == Aligned.NEITHER
         # A side is longer than its tile only where the tile has its usual size.
         usual = (self.tile_a, self.tile_b) == _usual_tile(dtype.itemsize, self.aligned)
         a = self.tile_a * (1 + usual) - vec * usual - src_odd
@@ -105,81 +134,85 @@ class TransposeSpec(base.CopySpec):
 
 def specs(matrix: Matrix) -> Iterator[TransposeSpec]:
     """The usual tile of each size. Rarer variants are emitted on demand."""
-    variants: tuple[Aligned, ...] = ("both", "dst", "neither")
     for rank in matrix.top_ranks:
         for size in WORD_SIZES:
-            for aligned in variants if size < 16 else variants[:1]:
-                for bits in (32, 64) if aligned == "both" else (32,):
-                    yield _spec(size, _usual_tile(size, aligned), aligned, rank, bits)
+            for aligned in Aligned if size < 16 else [Aligned.BOTH]:
+                usual = _transpose_spec(size, _usual_tile(size, aligned), aligned)
+                for bits in (32, 64) if aligned == Aligned.BOTH else (32,):
+                    yield replace(usual, rank=rank, offset_bits=bits)
 
 
-def _spec(
-    size: int, tile: tuple[int, int], aligned: Aligned, rank: int, bits: int
-) -> TransposeSpec:
+def _transpose_spec(size: int, tile: Sides, aligned: Aligned) -> TransposeSpec:
     return TransposeSpec(
-        rank=rank,
-        offset_bits=bits,
+        rank=1,
         dtype=dtypes.OF_SIZE[size],
         vec_size=16 // size,
-        tile_a=tile[0],
-        tile_b=tile[1],
+        tile_a=tile.a,
+        tile_b=tile.b,
         aligned=aligned,
     )
 
 
-def _aligned_sides(planes: Planes) -> Aligned | None:
-    """None if the pixels are not aligned words."""
-    pairing, size = planes.pairing, planes.dst_pixel
-    src = alignment(pairing.src_start, *(axis.src for axis in planes.b + planes.batch))
-    dst = alignment(pairing.dst_start, *(axis.dst for axis in planes.a + planes.batch))
-    if size not in WORD_SIZES or min(src, dst) < size:
-        return None
-    if dst < 16:
-        return "neither"
-    return "both" if alignment(src, count(planes.a) * size) == 16 else "dst"
-
-
 def find_tile(planes: Planes) -> TransposeSpec | None:
     """The kernel for these planes, or None if the staged one suits them better."""
-    aligned, size = _aligned_sides(planes), planes.dst_pixel
+    pairing, size = planes.pairing, planes.dst_pixel
     a, b = count(planes.a), count(planes.b)
-    if not aligned or planes.pairing.casts or planes.src_step != size:
+    src = alignment([pairing.src.offset, *src_steps(planes.b + planes.batch)])
+    dst = alignment([pairing.dst.offset, *dst_steps(planes.a + planes.batch)])
+    are_words = size in WORD_SIZES and min(src, dst) >= size
+    if not are_words or pairing.casts or planes.src_step != size:
         return None
-    if b * size < (256 if aligned == "neither" else 32):
+    aligned = Aligned.NEITHER
+    if dst == 16:
+        aligned = Aligned.BOTH if alignment([src, a * size]) == 16 else Aligned.DST
+    if b * size < (256 if aligned == Aligned.NEITHER else 32):
         return None
-    spec = _spec(size, _tile_for(size, aligned, a, b), aligned, STANDARD_RANK, 32)
+    tile = _tile_for(size, aligned, a, b)
     # Shifting costs the same for the empty part of a tile.
-    a_covered = ceil_div(a, spec.tile_a) * spec.tile_a
-    return None if aligned != "both" and size >= 4 and 5 * a < 3 * a_covered else spec
+    a_covered = ceil_div(a, tile.a) * tile.a
+    if aligned != Aligned.BOTH and size >= 4 and 5 * a < 3 * a_covered:
+        return None
+    return _transpose_spec(size, tile, aligned)
 
 
-def _usual_tile(size: int, aligned: Aligned) -> tuple[int, int]:
-    return (OVERLAPPING_TILES if aligned == "neither" else TILES)[size]
+def _usual_tile(size: int, aligned: Aligned) -> Sides:
+    return OVERLAPPING_TILES[size] if aligned == Aligned.NEITHER else TILES[size]
 
 
-def _tile_for(size: int, aligned: Aligned, a: int, b: int) -> tuple[int, int]:
+def _tile_for(size: int, aligned: Aligned, a: int, b: int) -> Sides:
     """The usual tile, or one of the same area that is narrow where a side is short."""
-    tile_a, tile_b = _usual_tile(size, aligned)
+    tile = _usual_tile(size, aligned)
     longest = 16 * TransposeSpec.threads // size  # a thread for each word of a row
-    while a <= tile_a // 2 and tile_a * size > 16 and tile_b < min(b, longest):
-        tile_a, tile_b = tile_a // 2, tile_b * 2
-    while (
-        b <= tile_b // 2 and tile_b * size > 32 and a > tile_a and aligned != "neither"
-    ):
-        tile_a, tile_b = tile_a * 2, tile_b // 2
-    return tile_a, tile_b
+    while 2 * a <= tile.a and tile.a * size > 16 and tile.b < min(b, longest):
+        tile = Sides(tile.a // 2, tile.b * 2)
+    if aligned == Aligned.NEITHER:
+        return tile
+    while 2 * b <= tile.b and tile.b * size > 32 and a > tile.a:
+        tile = Sides(tile.a * 2, tile.b // 2)
+    return tile
 
 
-def plan(program: Program, planes: Planes, tile: TransposeSpec) -> None:
+@base.COPIES.at(60)
+def plan_transpose(program: CudaProgram, job: base.CopyJob) -> bool:
+    if not job.planes:
+        return False
+    fitted = find_tile(job.planes)
+    if not fitted:
+        return False
+    if _launch_transpose(program, job.planes, fitted):
+        return True
+    usual = _usual_tile(job.planes.dst_pixel, fitted.aligned)
+    widened = replace(fitted, tile_a=usual.a, tile_b=usual.b)
+    return _launch_transpose(program, job.planes, widened)
+
+
+def _launch_transpose(
+    program: CudaProgram, planes: Planes, tile: TransposeSpec
+) -> bool:
     pairing = planes.pairing
-    bits = base.choose_bits(program, pairing)
-    rank = base.choose_rank(program, planes.a, planes.b, planes.batch)
-    spec = replace(tile, rank=rank, offset_bits=bits)
-    in_plane = math.prod(tile_grid.tiles_in_plane(planes, spec.tile_a, spec.b_step))
-    program.launch(
-        spec,
-        in_plane * count(planes.batch),
-        *pairing.pointers,
-        span=pairing.src_span,
-        plane=tile_grid.plane_values(planes, spec.tile_a, spec.b_step, bits),
-    )
+    bits = base.copy_width(program, pairing)
+    spec = replace(tile, rank=planes.rank, offset_bits=bits)
+    plane = tiled_plane(planes, spec.tile_a, spec.b_step)
+    params = TransposeParams(pairing.src_span, plane)
+    blocks = plane.tiles * count(planes.batch)
+    return launch(program, spec, blocks, [pairing.dst, pairing.src], params)

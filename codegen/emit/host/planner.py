@@ -1,0 +1,148 @@
+"""The C++ planner: the rules that the built-in ops reach, translated."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+from codegen.emit.host.arguments import view_in_bytes
+from codegen.emit.rules.headers import header_name, headers_of
+from codegen.emit.rules.library import Library, Support
+from codegen.emit.rules.values import Static
+from codegen.ir.dtypes import DType, Kind
+from codegen.ir.indexing import Bounds
+from codegen.ir.op import Op
+from codegen.ir.options import Option, OptionKind
+from codegen.ir.program import Program
+from codegen.ir.steps import check_blocks
+from codegen.ir.view import Order
+from codegen.ir.wire import Wire
+from codegen.ops.registry import BUILT_IN
+from codegen.ops.shared import operands
+from codegen.targets.cuda import launch, params, primitives
+from codegen.targets.cuda.spec import CudaSpec, key_fields
+from codegen.targets.cuda.target import CudaTarget
+
+# What templates/host/program.h gives a Program.
+_PROGRAM = "op out_is_new has_scratch highest_rank has serves scratch"
+_PROGRAM += " await_bounds sort_keys mark rewind"
+# What templates/host/calls.h.j2 calls.
+_CALL_RULES = (
+    operands.check_limits,
+    operands.check_destination,
+    operands.sharing_of,
+    operands.safe_input,
+    operands.safe_destination,
+    operands.deliver,
+    check_blocks,
+)
+
+
+@dataclass(frozen=True)
+class Call:
+    """An op's function in calls.h."""
+
+    op: Op
+    parameters: list[str]  # its inputs and options
+    options: list[str]  # as the op's methods take them
+
+    @property
+    def record(self) -> str:
+        return type(self.op).__name__
+
+
+@dataclass(frozen=True)
+class Planner:
+    library: Library
+    calls: list[Call]
+    headers: dict[str, str]  # by name within rules/
+
+    @property
+    def call_headers(self) -> list[str]:
+        owners = (*_CALL_RULES, *(type(call.op) for call in self.calls))
+        return sorted({header_name(owner.__module__) for owner in owners})
+
+
+def is_public_choice(option: Option) -> bool:
+    """Whether stridegen.h declares its enum. Strides give the order there."""
+    return option.kind is OptionKind.CHOICE and option.choices not in (Order, Bounds)
+
+
+def public_enums() -> list[Any]:
+    options = (option for op in BUILT_IN for option in op.options or ())
+    return list(dict.fromkeys(o.choices for o in options if is_public_choice(o)))
+
+
+@functools.cache
+def planner() -> Planner:
+    members: dict[tuple[type, str], Any] = {
+        (Program, n): None for n in _PROGRAM.split()
+    }
+    members[Program, "target"] = CudaTarget
+    members[Program, "strategies"] = Static(primitives)
+    support = Support(
+        types=(DType, Kind, Program, *public_enums()),
+        functions=(launch.enqueue,),
+        members=members,
+        is_field=_is_field,
+        extra_members=_extra_members,
+    )
+    library = Library(support)
+    for rule in (*_CALL_RULES, view_in_bytes):
+        library.function(rule, None)
+    calls = [_translate(library, op) for op in BUILT_IN]
+    return Planner(
+        library, calls, headers_of(library.definitions.values(), _support_for)
+    )
+
+
+def _support_for(text: str) -> str:
+    return "../program.h" if "Program&" in text else "../kernel.h"
+
+
+def _translate(library: Library, op: Op) -> Call:
+    kind = type(op)
+    library.function(kind.plan, kind)
+    supplied = (
+        {"shape": "out->shape", "dtype": "out->dtype"} if op.needs_destination else {}
+    )
+    parameters, options = [], []
+    for name, (type_, _) in library.function(kind.result, kind).parameters.items():
+        if name not in supplied:
+            parameters.append(library.parameter(name, type_))
+        if name not in op.input_names:
+            options.append(supplied.get(name, name))
+    return Call(op, parameters, options)
+
+
+def _is_field(record: type, name: str) -> bool:
+    return not issubclass(record, CudaSpec) or name in key_fields(record)
+
+
+def _extra_members(record: type) -> list[str]:
+    """What templates/host/kernel.h asks of a spec, and of a record of wire types."""
+    if issubclass(record, CudaSpec):
+        fields = ", ".join(key_fields(record))
+        return [
+            f'static constexpr char kName[] = "{record.__module__}:{record.__name__}";',
+            f"static constexpr Int kThreads = {record.threads};",
+            f"Key key() const {{ return key_of(kName, {fields}); }}",
+        ]
+    if not params.is_wire_record(record):
+        return []
+    lines = [line for member in params.members_of(record) for line in _packing(member)]
+    return [
+        f"static constexpr bool kIsWide = {str(params.is_wide(record)).lower()};",
+        "void pack(Packer& to) const {",
+        *(f"  {line}" for line in lines),
+        "}",
+    ]
+
+
+def _packing(member: params.Member) -> list[str]:
+    name, kind, room, _ = member
+    if room is None:
+        return [f"to.{kind if isinstance(kind, Wire) else 'record'}({name});"]
+    length = [f"to.u32({name}.size());"] if room.counted else []
+    if isinstance(kind, Wire):  # then it is always full
+        return [*length, f"for (const Int item : {name}) to.{kind}(item);"]
+    return [*length, f"to.records({name}, {room.least});"]

@@ -1,0 +1,132 @@
+"""The gather of many tiny rows, which reads x in address order."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple
+
+from codegen.ir import dtypes
+from codegen.ir.case import Case
+from codegen.ir.dtypes import DType
+from codegen.ir.matrix import Matrix
+from codegen.ir.spec import (
+    points_of_word,
+)
+from codegen.ir.target import Target
+from codegen.ir.wire import U32
+from codegen.layout.arithmetic import ceil_div
+from codegen.targets.case_indices import draw_indices
+from codegen.targets.case_layouts import dense, flipped, padded
+from codegen.targets.cuda.gather.base import GATHERS, GatherJob, GatherSpec
+from codegen.targets.cuda.indexed import (
+    LookupFields,
+    TableSpan,
+    kernel_shape,
+    lookup_fields,
+)
+from codegen.targets.cuda.launch import (
+    LIMIT_32,
+    CudaProgram,
+    launch,
+)
+from codegen.targets.cuda.target import adjusted
+
+# Together they leave sm_90 about 90 KB of L1; with less, too few loads are in flight.
+BLOCKS_PER_MULTIPROCESSOR = 5
+ROWS_PER_THREAD = 26
+# Rows further apart than this, on average, share too little of what DRAM delivers.
+MAX_GAP_BYTES = 112
+
+
+class SweepParams(NamedTuple):
+    block_rows: U32
+    bucket_shift: Annotated[U32, "log2 of a bucket's bytes of x"]
+    span: TableSpan
+    lookup: LookupFields
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepSpec(GatherSpec):
+    """`dtype` is the widest aligned part of a row."""
+
+    strategy = "sweep"
+    template = "cuda/gather_sweep.j2"
+    record = SweepParams
+    min_blocks = BLOCKS_PER_MULTIPROCESSOR
+    per_thread = ROWS_PER_THREAD
+
+    tiling_key: int = 13
+    row_bytes: int
+
+    @property
+    def name(self) -> str:
+        return f"gather_sweep_row{self.row_bytes}_w{self.word_bytes}_{self.suffix}"
+
+    @property
+    def points(self) -> Mapping[DType, int]:
+        return points_of_word(self.word_bytes)
+
+    def case_target(self, target: Target) -> Target:
+        return adjusted(super().case_target(target), multiprocessors=1)
+
+    def cases(self) -> Iterator[Case]:
+        parts = self.row_bytes // self.word_bytes
+        # More rows than one block could hold, in blocks that end inside a batch.
+        for rows, bounds, x in (
+            (7001, "raise", dense((61, 67, parts), self.dtype, 1)),
+            (303, "defer", flipped(padded((9, 7, parts), self.dtype, parts), 0)),
+        ):
+            bad = bounds == "defer"
+            yield Case(
+                f"{rows} rows, {bounds}",
+                "gather_nd",
+                (x, dense((rows, 2), self.index_type)),
+                {"batch_dims": 0, "bounds": bounds},
+                values={1: draw_indices([rows], x.shape[:2], self.index_type, bad)},
+                bad_index=bad,
+            )
+
+
+def specs(matrix: Matrix) -> Iterator[SweepSpec]:
+    """Single 4-byte items, and RGB bytes. The rest is emitted on demand."""
+    for rank in matrix.ranks or (1,):
+        for index_type in matrix.each_index_type:
+            for row_bytes, word in ((3, 1), (4, 4)):
+                yield SweepSpec(
+                    rank=rank,
+                    index_type=index_type,
+                    dtype=dtypes.OF_SIZE[word],
+                    row_bytes=row_bytes,
+                )
+
+
+@GATHERS.at(10)
+def plan_sweep(program: CudaProgram, job: GatherJob) -> bool:
+    lookup, table_bytes = job.lookup, job.table_span.nbytes
+    if (
+        not 0 < job.row_bytes <= 4
+        or lookup.batch_dims  # batches are read in order as it is
+        or not 5 * program.target.cached_bytes < table_bytes <= LIMIT_32
+    ):
+        return False
+    # Each wave of blocks is equally full.
+    in_flight = SweepSpec.min_blocks * program.target.multiprocessors
+    waves = ceil_div(lookup.rows, in_flight * SweepSpec.threads * SweepSpec.per_thread)
+    if table_bytes > MAX_GAP_BYTES * (lookup.rows // waves):
+        return False
+    shape = kernel_shape(program, lookup, [])
+    spec = SweepSpec(
+        rank=shape.rank,
+        dtype=dtypes.OF_SIZE[job.word],
+        index_type=lookup.indices.dtype,
+        offset_bits=shape.offset_bits,
+        row_bytes=job.row_bytes,
+    )
+    program.notes.append("x is larger than L2, so rows are read in address order")
+    params = SweepParams(
+        block_rows=ceil_div(lookup.rows, in_flight * waves),
+        bucket_shift=(table_bytes // spec.threads).bit_length(),
+        span=job.table_span,
+        lookup=lookup_fields(lookup, job.bounds),
+    )
+    blocks = ceil_div(lookup.rows, params.block_rows)
+    return launch(program, spec, blocks, job.pointers, params, shape.flat_or_standard)

@@ -1,1 +1,0 @@
-"""The gather and scatter families, which follow index tuples."""

@@ -1,0 +1,41 @@
+"""What the specs of the built-in CUDA kernels have in common."""
+
+from dataclasses import dataclass, fields
+from typing import ClassVar
+
+from codegen.ir.dtypes import DType
+from codegen.ir.spec import Spec
+from codegen.ir.struct import Struct
+from codegen.ir.target import Primitive
+from codegen.targets.cuda.params import struct_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class CudaSpec(Spec):
+    primitive: ClassVar[Primitive]
+    record: ClassVar[type]  # of its parameters, in wire types
+    needs_scratch: ClassVar[bool] = False  # then C++ programs cannot launch it
+
+    @property
+    def params(self) -> Struct:
+        return struct_of(self.record, self.rank, self.offset_bits)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CastingSpec(CudaSpec):
+    """A kernel that may cast what it reads."""
+
+    cast_from: DType | None = None
+
+    @property
+    def casts(self) -> bool:
+        return self.cast_from is not None
+
+    @property
+    def source(self) -> DType:
+        return self.cast_from or self.dtype
+
+
+def key_fields(kind: type[CudaSpec]) -> list[str]:
+    """The fields that tell the kernels of a class apart. C++ has only these."""
+    return [f.name for f in fields(kind) if f.name not in ("op", "tiling_key")]

@@ -1,0 +1,59 @@
+// Python's arithmetic, where C++ has none or another.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <limits>
+#include <numeric>
+
+namespace stridegen::host {
+
+using Int = std::int64_t;
+
+// Rounded down, and so with a remainder that has the sign of the divisor.
+constexpr Int floor_div(Int a, Int b) { return a / b - (a % b != 0 && (a < 0) != (b < 0)); }
+constexpr Int floor_mod(Int a, Int b) { return a % b + (a % b != 0 && (a < 0) != (b < 0) ? b : 0); }
+
+constexpr Int min(Int a, Int b) { return a < b ? a : b; }
+constexpr Int max(Int a, Int b) { return a < b ? b : a; }
+constexpr Int min(Int a, Int b, Int c) { return min(min(a, b), c); }
+constexpr Int max(Int a, Int b, Int c) { return max(max(a, b), c); }
+
+// These two take no negative number.
+constexpr Int bit_length(Int value) {
+  Int bits = 0;
+  while (value >> bits) ++bits;
+  return bits;
+}
+
+constexpr Int isqrt(Int value) {
+  Int root = 0;
+  for (Int bit = Int(1) << (bit_length(value) / 2); bit; bit /= 2) {
+    if (root + bit <= value / (root + bit)) root += bit;
+  }
+  return root;
+}
+
+// A constant dict. Rules ask only for keys that it has.
+template <typename Key, typename Value> struct Entry {
+  Key key;
+  Value value;
+};
+
+template <typename Key, typename Value, std::size_t N, typename Wanted>
+constexpr Value look_up(const Entry<Key, Value> (&table)[N], Wanted key) {
+  std::size_t at = 0;
+  while (at + 1 < N && table[at].key != key) ++at;
+  return table[at].value;
+}
+
+// As dataclasses.replace: a copy of the record, with each member set to the value after it.
+template <typename Record, typename Member, typename Value, typename... Others>
+Record replace(Record record, Member Record::*member, const Value& value, const Others&... others) {
+  record.*member = value;
+  if constexpr (sizeof...(others) > 0) return replace(record, others...);
+  return record;
+}
+
+}  // namespace stridegen::host
