@@ -19,12 +19,13 @@ from rich.table import Table
 from codegen.backends import binaries, cxx, nvrtc
 from codegen.backends.images import compiled_arch
 from codegen.cli import folders
-from codegen.cli.filters import with_filters
+from codegen.cli.filters import given_matrix, with_filters
 from codegen.emit.digest import digest_of_sources
 from codegen.emit.files import write_named_file
 from codegen.ir.spec import Spec
 from codegen.ops.registry import Kernel
 from codegen.verify.matrix import Result, Tools, check_verifiable, find_tools, verify
+from codegen.verify.ops import verify_ops
 
 _FAILURES_SHOWN = 20
 
@@ -100,6 +101,11 @@ def build(
     cuda_specs = [kernel.spec for kernel in kernels if kernel.spec.target == "cuda"]
     if prebuilt:
         _check_prebuilding(archs, cuda_specs, sanitize)
+    if not kernels and (check or emit_only):
+        raise ValueError(
+            f"--op {','.join(given_matrix().ops)} selects no kernel to emit or check;"
+            " plain `build` verifies an op that has none of its own"
+        )
     if check:
         folders.check_sources(out, kernels)
         if prebuilt:
@@ -123,18 +129,22 @@ def build(
         sys.exit(_rerun_sanitized())
 
     tools, missing = find_tools(archs, use_gpu=not cpu, use_nvrtc=not sanitize)
-    folders.emit_sources(out, kernels)
+    if kernels:
+        folders.emit_sources(out, kernels)
     if exact_buffers or sanitize:
         tools = dataclasses.replace(tools, guard_bytes=0)
     for message in missing:
         click.echo(f"Note: {message}", err=True)
     results = _verify_with_progress(kernels, tools)
-    _write_report(report, results)
-    _print_outcome(results, tools, sanitize)
+    ops = list(verify_ops(given_matrix(), kernels, tools))
+    _write_report(report, results, ops)
+    _print_ops(ops)
+    if results:
+        _print_outcome(results, tools, sanitize)
     if prebuilt:
         failed = {result.name for result in results if result.errors}
         folders.write_binaries(prebuilt, cuda_specs, archs, failed)
-    if not all(result.ok for result in results):
+    if not all(result.ok for result in (*results, *ops)):
         sys.exit(1)
 
 
@@ -183,10 +193,29 @@ def _verify_with_progress(kernels: Sequence[Kernel], tools: Tools) -> list[Resul
     return results
 
 
-def _write_report(path: Path | None, results: Sequence[Result]) -> None:
+def _write_report(
+    path: Path | None, results: Sequence[Result], ops: Sequence[Result] = ()
+) -> None:
     if path:
-        report = {"format": 1, "kernels": [dataclasses.asdict(r) for r in results]}
+        report = {
+            "format": 1,
+            "kernels": [dataclasses.asdict(r) for r in results],
+            "ops": [dataclasses.asdict(r) for r in ops],
+        }
         write_named_file(path, json.dumps(report, indent=1) + "\n")
+
+
+def _print_ops(results: Sequence[Result]) -> None:
+    for result in results:
+        if result.errors:
+            click.echo(
+                f"FAILED op {result.name} on {result.target}: {result.errors[0]}"
+            )
+    if names := {result.name for result in results}:
+        verified = names - {result.name for result in results if not result.ok}
+        places = dict.fromkeys(result.ran_on for result in results if result.ran_on)
+        where = f", on {' and '.join(places)}" if places else ""
+        click.echo(f"{len(verified)} of {len(names)} ops verified{where}.")
 
 
 def _print_outcome(results: Sequence[Result], tools: Tools, sanitized: bool) -> None:

@@ -12,7 +12,7 @@ from codegen.ir.dtypes import DType, as_dtype, check_cast
 from codegen.ir.matrix import Matrix
 from codegen.ir.names import unknown_choice
 from codegen.ir.spec import MAX_KERNEL_RANK, WORD_SIZES
-from codegen.ops.registry import Kernel, find_op, kernels_of
+from codegen.ops.registry import Kernel, find_op, has_kernels, kernels_of
 
 TARGETS = ("cuda", "ascend")
 
@@ -51,8 +51,14 @@ def has_filters() -> bool:
     return any(_split(given[name.replace("-", "_")]) for name in _FILTERS)
 
 
-def select(given: dict[str, list[str]]) -> list[Kernel]:
-    matrix = Matrix(
+def given_matrix() -> Matrix:
+    """That of the running command's filters."""
+    given = click.get_current_context().params
+    return _matrix({name: _split(given[name.replace("-", "_")]) for name in _FILTERS})
+
+
+def _matrix(given: dict[str, list[str]]) -> Matrix:
+    return Matrix(
         ops=tuple(find_op(name.replace("-", "_")).name for name in given["op"]),
         targets=tuple(_choice("target", name, TARGETS) for name in given["target"]),
         ranks=tuple(sorted({rank for text in given["rank"] for rank in _ranks(text)})),
@@ -65,8 +71,13 @@ def select(given: dict[str, list[str]]) -> list[Kernel]:
         tiling_keys=_tiling_keys(given["tiling-key"]),
         casts=tuple(dict.fromkeys(map(_cast, given["cast"]))),
     )
+
+
+def select(given: dict[str, list[str]]) -> list[Kernel]:
+    matrix = _matrix(given)
     kernels = kernels_of(matrix)
-    if not kernels:
+    # An op over the primitives may have none, and can be verified all the same.
+    if not kernels and all(has_kernels(find_op(name)) for name in matrix.ops):
         filters = " ".join(f"--{name} {','.join(v)}" for name, v in given.items() if v)
         raise ValueError(
             f"no kernel matches {filters}; `stridegen list` shows them all"

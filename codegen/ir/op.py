@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from numpy.typing import NDArray
 
@@ -12,6 +12,14 @@ from codegen.ir.options import REQUIRED, Input, Option, OptionKind
 from codegen.ir.spec import Spec
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
+
+
+class Indexing(NamedTuple):
+    """Tuples along the last axis of `indices`, into `x` from its `first_axis`."""
+
+    x: NDArray[Any]
+    indices: NDArray[Any]
+    first_axis: int = 0
 
 
 class Op:
@@ -67,6 +75,10 @@ class Op:
     def cases(self) -> Iterable[Case]:
         """Calls that `build` compares with `reference`, whichever kernels they use."""
         return ()
+
+    def indexing(self, *inputs: Any, **options: Any) -> Indexing | None:
+        """From what `reference` takes; `build` checks a bad index's report by it."""
+        return None
 
     @cached_property
     def declared_inputs(self) -> tuple[Input, ...]:

@@ -1,9 +1,12 @@
 """A dense copy."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from numpy.typing import NDArray
 
+from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.dtypes import DType, check_cast
 from codegen.ir.op import Op
 from codegen.ir.options import CAST, ORDER
@@ -37,6 +40,13 @@ class Contiguous(Op):
         self, x: NDArray[Any], dtype: DType | None, order: Order
     ) -> NDArray[Any]:
         return cast(x, dtype)
+
+    def cases(self) -> Iterator[Case]:
+        x = View.dense((5, 6, 7), dtypes.FLOAT32)
+        yield Case("permuted", self.name, (x.transpose(2, 0, 1)[::-1],))
+        options = {"dtype": dtypes.FLOAT16, "order": "F"}
+        yield Case("cast, in Fortran order", self.name, (x,), options)
+        yield Case("empty", self.name, (x[:0],))
 
 
 OP = Contiguous()

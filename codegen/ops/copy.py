@@ -1,10 +1,13 @@
 """A copy into an existing array."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.dtypes import DType, check_cast
 from codegen.ir.op import Op
 from codegen.ir.program import Program
@@ -49,6 +52,13 @@ class Copy(Op):
         result = np.empty(shape, dtype.numpy)
         result[...] = cast(src, dtype)
         return result
+
+    def cases(self) -> Iterator[Case]:
+        dst = View.dense((5, 6, 7), dtypes.FLOAT32)
+        column = View.dense((6, 1), dtypes.FLOAT32)
+        yield Case("broadcast into a window", self.name, (column,), out=dst[1:, :, ::2])
+        yield Case("cast", self.name, (View.dense([7], dtypes.FLOAT16),), out=dst)
+        yield Case("onto itself", self.name, (dst,), out=dst)
 
 
 OP = Copy()

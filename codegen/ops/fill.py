@@ -1,10 +1,13 @@
 """A copy whose source is a number."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
 from codegen.ir.op import Op
 from codegen.ir.options import Option, OptionKind
@@ -43,6 +46,13 @@ class Fill(Op):
         self, shape: tuple[int, ...], dtype: DType, value: bytes
     ) -> NDArray[Any]:
         return np.broadcast_to(np.frombuffer(value, dtype.numpy).reshape(()), shape)
+
+    def cases(self) -> Iterator[Case]:
+        dst, options = View.dense((5, 30), dtypes.FLOAT32), {
+            "value": b"\x01\x02\x03\x04"
+        }
+        yield Case("dense", self.name, (), options, dst)
+        yield Case("stepped", self.name, (), options, dst[::-1, 1::3])
 
 
 OP = Fill()

@@ -1,15 +1,18 @@
 """Slices of an array, selected by index tuples."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.indexing import (
     Bounds,
     slices_shape,
 )
-from codegen.ir.op import Op
+from codegen.ir.op import Indexing, Op
 from codegen.ir.options import BOUNDS, Input, Option, OptionKind
 from codegen.ir.program import Program
 from codegen.ir.target import Primitive
@@ -66,6 +69,17 @@ class GatherNd(Op):
                 tuple(c[found] for c in (*batches, *np.moveaxis(tuples, -1, 0)))
             ]
         return result
+
+    def indexing(self, *inputs: Any, **options: Any) -> Indexing:
+        return Indexing(inputs[0], inputs[1], options["batch_dims"])
+
+    def cases(self) -> Iterator[Case]:
+        inputs = View.dense((3, 4, 5), dtypes.FLOAT32), View.dense((3, 1), dtypes.INT64)
+        good, bad = {1: np.array([[2], [-3], [2]])}, {1: np.array([[1], [4], [-9]])}
+        yield Case("rows", self.name, inputs, values=good)
+        options = {"batch_dims": 1, "bounds": "clip"}
+        yield Case("batched and clipped", self.name, inputs, options, values=bad)
+        yield Case("a bad index", self.name, inputs, values=bad, bad_index=True)
 
 
 OP = GatherNd()

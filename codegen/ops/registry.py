@@ -46,6 +46,11 @@ def is_built_in(op: Op) -> bool:
     return _BUILT_IN_BY_NAME.get(op.name) is op
 
 
+def has_kernels(op: Op) -> bool:
+    """Whether any are built ahead of time for it."""
+    return bool(op.primitives) or any(True for _ in op.specs(Matrix()))
+
+
 def op_names() -> list[str]:
     return list(_OPS)
 

@@ -1,10 +1,13 @@
 """Updates reduced into the slices that index tuples select."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.dtypes import as_dtype
 from codegen.ir.indexing import (
     Bounds,
@@ -13,7 +16,7 @@ from codegen.ir.indexing import (
     check_updates,
     slices_shape,
 )
-from codegen.ir.op import Op
+from codegen.ir.op import Indexing, Op
 from codegen.ir.options import BOUNDS, Input, Option, OptionKind
 from codegen.ir.program import Program
 from codegen.ir.target import Primitive
@@ -120,6 +123,18 @@ class ScatterNd(Op):
             with np.errstate(all="ignore"):
                 _UFUNCS[reduce].at(result, at, values)
         return result.reshape(x.shape)
+
+    def indexing(self, *inputs: Any, **options: Any) -> Indexing:
+        return Indexing(inputs[0], inputs[1])
+
+    def cases(self) -> Iterator[Case]:
+        x, indices = View.dense((4, 5), dtypes.INT32), View.dense((3, 1), dtypes.INT64)
+        inputs = x, indices, View.dense((3, 1), dtypes.INT32)
+        distinct, bad = {1: np.array([[2], [-1], [0]])}, {1: np.array([[1], [4], [1]])}
+        yield Case("broadcast updates", self.name, inputs, values=distinct)
+        options = {"reduce": "max", "bounds": "drop"}
+        yield Case("the greatest, in place", self.name, inputs, options, x, bad)
+        yield Case("a bad index", self.name, inputs, out=x, values=bad, bad_index=True)
 
 
 OP = ScatterNd()

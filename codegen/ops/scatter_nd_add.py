@@ -1,14 +1,18 @@
 """scatter_nd under the name that selects only the kernels that add."""
 
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
+from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.indexing import (
     Bounds,
     Reduction,
 )
-from codegen.ir.op import Op
+from codegen.ir.op import Indexing, Op
 from codegen.ir.options import BOUNDS
 from codegen.ir.program import Program
 from codegen.ir.target import Primitive
@@ -50,6 +54,16 @@ class ScatterNdAdd(Op):
 
     def reference(self, *inputs: NDArray[Any], **options: Any) -> NDArray[Any]:
         return ScatterNd().reference(*inputs, reduce=Reduction.ADD, **options)  # type: ignore[misc]
+
+    def indexing(self, *inputs: Any, **options: Any) -> Indexing:
+        return Indexing(inputs[0], inputs[1])
+
+    def cases(self) -> Iterator[Case]:
+        x, indices = View.dense((4, 5), dtypes.INT32), View.dense((3, 1), dtypes.INT64)
+        inputs = x, indices, View.dense((3, 5), dtypes.INT32)
+        twice, bad = {1: np.array([[3], [-1], [0]])}, {1: np.array([[1], [4], [1]])}
+        yield Case("duplicates", self.name, inputs, values=twice)
+        yield Case("clipped, in place", self.name, inputs, {"bounds": "clip"}, x, bad)
 
 
 OP = ScatterNdAdd()

@@ -1,10 +1,13 @@
 """A dense copy of a slice."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.op import Op
 from codegen.ir.options import Option, OptionKind
 from codegen.ir.program import Program
@@ -40,6 +43,16 @@ class StridedSlice(Op):
 
     def reference(self, x: NDArray[Any], subscript: Subscript) -> NDArray[Any]:
         return np.asarray(x[index_of(subscript)])
+
+    def cases(self) -> Iterator[Case]:
+        x = View.dense((5, 6, 7), dtypes.FLOAT32)
+        subscripts = {
+            "[1:-1, 9:0:-2]": ((1, 9), (-1, 0), (1, -2), (0, 0, 0, 0, 0)),
+            "[-2, None, ..., :]": ((-2, 0, 0, 3), (0,) * 4, (1,) * 4, (8, 8, 4, 2, 1)),
+            "[3:1]": ((3,), (1,), (1,), (0, 0, 0, 0, 0)),
+        }
+        for label, subscript in subscripts.items():
+            yield Case(label, self.name, (x,), {"subscript": subscript})
 
 
 OP = StridedSlice()

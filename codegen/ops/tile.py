@@ -1,11 +1,14 @@
 """An array repeated along its axes."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from codegen.ir import dtypes
+from codegen.ir.case import Case
 from codegen.ir.dtypes import DType, check_cast
 from codegen.ir.op import Op
 from codegen.ir.options import CAST, ORDER, Option, OptionKind
@@ -66,6 +69,13 @@ class Tile(Op):
         self, x: NDArray[Any], reps: tuple[int, ...], dtype: DType | None, order: Order
     ) -> NDArray[Any]:
         return np.tile(cast(x, dtype), reps)
+
+    def cases(self) -> Iterator[Case]:
+        x = View.dense((3, 5), dtypes.FLOAT32)
+        yield Case("more repeats than axes", self.name, (x[::-1],), {"reps": (2, 3, 2)})
+        options = {"reps": (4,), "order": "F"}
+        yield Case("fewer, in Fortran order", self.name, (x,), options)
+        yield Case("no repeat", self.name, (x,), {"reps": (0, 2)})
 
 
 def _padded(values: tuple[int, ...], length: int, leading: int) -> tuple[int, ...]:

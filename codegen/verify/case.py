@@ -13,10 +13,11 @@ from codegen.backends.base import Backend, HostBackend, KernelTrap
 from codegen.backends.cuda import CudaBackend
 from codegen.frameworks.numpy_arrays import aligned_bytes
 from codegen.ir.case import Case
+from codegen.ir.op import Indexing, Op
 from codegen.ir.program import Program
-from codegen.ir.target import Target
+from codegen.ir.target import Primitive, Target
 from codegen.ir.view import ALIGNMENT, View
-from codegen.ops.registry import find_op
+from codegen.ops.registry import find_op, is_built_in
 from codegen.ops.shared.call import plan_call
 from codegen.ops.shared.operands import Sharing
 from codegen.runtime.device_program import DeviceProgram
@@ -54,13 +55,27 @@ class Buffer:
         return np.ndarray(view.shape, dtype, memory, view.offset, view.strides)
 
 
-def plan_case(case: Case, target: Target) -> tuple[View, Program]:
+def plan_case(case: Case, target: Target, op: Op | None = None) -> tuple[View, Program]:
+    """`op` is by default the one that has the case's name."""
+    op = op or find_op(case.op)
     sharing = [
-        Sharing.SAME_VIEW if view is case.out else Sharing.NONE for view in case.inputs
+        Sharing.SAME_VIEW if view is case.out else Sharing.NONE
+        for view in op.named_arrays(_inputs_of(case, op)).values()
     ]
-    return plan_call(
-        find_op(case.op), case.inputs, case.options, target, case.out, sharing
-    )
+    return plan_call(op, _inputs_of(case, op), case.options, target, case.out, sharing)
+
+
+def _inputs_of(case: Case, op: Op) -> tuple[Any, ...]:
+    """Optional inputs at the end may be left out."""
+    given = tuple(case.inputs)
+    absent = op.declared_inputs[len(given) :]
+    inputs = given + (None,) * len(absent) if all(x.optional for x in absent) else given
+    if len(inputs) != len(op.inputs):
+        raise TypeError(
+            f"case {case.label!r} has {len(given)} inputs; give a tuple of"
+            f" {', '.join(op.input_names) or 'none'}"
+        )
+    return inputs
 
 
 def run_case(
@@ -69,25 +84,33 @@ def run_case(
     program: Program,
     backends: Sequence[Backend],
     guard: int = GUARD_BYTES,
+    op: Op | None = None,
 ) -> str | None:
     """What went wrong on the first backend that fails, or None."""
+    op = op or find_op(case.op)
+    declared, options = _inputs_of(case, op), op.checked_options(case.options)
+    if op.needs_destination:
+        options = {"shape": result.shape, "dtype": result.dtype, **options}
+    # From here on, its inputs are the arrays in the order of their slots.
+    case = replace(
+        case, inputs=tuple(op.named_arrays(declared).values()), options=options
+    )
     random = np.random.default_rng(zlib.crc32(case.label.encode()))
     inputs = [Buffer(view, guard, random) for view in case.inputs]
     with np.errstate(all="ignore"):
         for number, buffer in enumerate(inputs):
             if (values := draw(case, number, random)) is not None:
                 buffer.items(buffer.bytes)[...] = values.astype(buffer.view.dtype.numpy)
-        arrays = [buffer.items(buffer.bytes) for buffer in inputs]
-        expected = find_op(case.op).reference(
-            *arrays, **find_op(case.op).checked_options(case.options)
-        )
+        arrays = op.with_arrays(declared, (b.items(b.bytes) for b in inputs))
+        expected = np.asarray(op.reference(*arrays, **options))
     if expected.shape != result.shape or expected.dtype != result.dtype.numpy:
         return (
             f"the reference gives {expected.dtype} {expected.shape},"
             f" not {result.dtype} {result.shape}"
         )
-    if case.op == "copy" and result.dtype.kind == "float" and _computes(case):
-        expected = _with_canonical_nans(expected)
+    any_nan = _may_change_nans(case, result)
+    if any_nan and result.dtype.kind == "float" and _only_casts(case, op):
+        expected, any_nan = _with_canonical_nans(expected), False
     in_place = [
         b for b, view in zip(inputs, case.inputs, strict=True) if view is case.out
     ]
@@ -113,11 +136,13 @@ def run_case(
                     if reported
                     else "a bad index went unreported"
                 )
-            elif reported and not _names_a_bad_index(reported, case, arrays):
+            elif reported and not _names_a_bad_index(
+                reported, op.indexing(*arrays, **options)
+            ):
                 problems.append(f"the wrong index was reported: {reported}")
         except KernelTrap as trap:
             problems.append(f"trap in {trap}")
-        if not may_differ and (difference := _compare(case, out, wanted)):
+        if not may_differ and (difference := _compare(case, out, wanted, any_nan)):
             problems.append(difference)
         if any(b is not out and not np.array_equal(b.bytes, before[b]) for b in inputs):
             problems.append("stray write into an input")
@@ -146,12 +171,12 @@ def _execute(
     return Fault(*record.tolist()[: len(Fault._fields)]) if record.any() else None
 
 
-def _names_a_bad_index(
-    report: IndexError | Fault, case: Case, arrays: Sequence[NDArray[Any]]
-) -> bool:
+def _names_a_bad_index(report: IndexError | Fault, indexing: Indexing | None) -> bool:
     """An error names the first. A record names any one, and where the first is."""
-    x, indices = arrays[:2]
-    depth, first_axis = indices.shape[-1], case.options.get("batch_dims", 0)
+    if indexing is None:
+        return True
+    x, indices, first_axis = indexing
+    depth = indices.shape[-1]
     extents = np.array(x.shape[first_axis : first_axis + depth])
     bad = np.flatnonzero((indices < -extents) | (indices >= extents)).tolist()
     position = bad[0] if isinstance(report, IndexError) else report.position
@@ -204,13 +229,14 @@ def _execute_on_gpu(
         raise KernelTrap(f"the GPU: {error}") from None
 
 
-def _compare(case: Case, out: Buffer, wanted: NDArray[np.uint8]) -> str | None:
+def _compare(
+    case: Case, out: Buffer, wanted: NDArray[np.uint8], any_nan: bool
+) -> str | None:
     if np.array_equal(out.bytes, wanted):
         return None
     got, right = out.items(out.bytes), out.items(wanted)
     wrong = np.asarray(out.items(out.bytes, raw=True) != out.items(wanted, raw=True))
-    is_exact = case.op == "copy" and out.view.dtype.kind == "float"
-    if out.view.dtype.kind in ("float", "complex") and _computes(case) and not is_exact:
+    if any_nan:
         wrong = wrong & ~_alike(
             got, right, ignore_zero_sign=case.options.get("reduce") == "mul"
         )
@@ -229,10 +255,24 @@ def _compare(case: Case, out: Buffer, wanted: NDArray[np.uint8]) -> str | None:
     return None
 
 
-def _computes(case: Case) -> bool:
+def _may_change_nans(case: Case, result: View) -> bool:
     """Whether values are computed, which may change a NaN's payload."""
-    dtypes = {view.dtype for view in case.inputs[::2]} | {case.options.get("dtype")}
-    return case.options.get("reduce", "set") != "set" or len(dtypes - {None}) > 1
+    inexact = ("float", "complex")
+    casts = any(
+        x.dtype.kind in inexact and x.dtype != result.dtype for x in case.inputs
+    )
+    reduces = case.options.get("reduce", "set") != "set"
+    return result.dtype.kind in inexact and (casts or reduces)
+
+
+def _only_casts(case: Case, op: Op) -> bool:
+    """Whether every item of the result went through our cast, and nothing else."""
+    return (
+        is_built_in(op)
+        and op.is_plain
+        and len(case.inputs) == 1
+        and Primitive.COPY in op.primitives
+    )
 
 
 def _with_canonical_nans(values: NDArray[Any]) -> NDArray[Any]:

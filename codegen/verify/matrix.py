@@ -12,9 +12,15 @@ from codegen.backends import cuda, cxx, nvrtc
 from codegen.backends.ascend_model import AscendModel
 from codegen.backends.base import Backend, CompileError, MissingToolError
 from codegen.backends.cpu import THREAD_ORDERS, CpuBackend
+from codegen.backends.loaded import is_built_in
 from codegen.emit.source import by_file, render
+from codegen.ir.case import Case
 from codegen.ir.names import unknown_choice
+from codegen.ir.op import Op
+from codegen.ir.program import Program
 from codegen.ir.spec import Spec
+from codegen.ir.view import View
+from codegen.ops.registry import find_op
 from codegen.verify.case import GUARD_BYTES, plan_case, run_case
 
 # Axes of one item merge away, so a case that reaches rank r holds over 2^r items.
@@ -23,7 +29,7 @@ MAX_VERIFIED_RANK = 20
 
 @dataclass
 class Result:
-    """One entry of a report."""
+    """One entry of a report: a kernel, or an op on one target."""
 
     name: str
     target: str
@@ -96,7 +102,7 @@ def find_tools(
 
 
 def check_verifiable(specs: Sequence[Spec]) -> None:
-    rank = max(spec.rank for spec in specs)
+    rank = max((spec.rank for spec in specs), default=0)
     if rank > MAX_VERIFIED_RANK:
         raise ValueError(
             f"rank is {rank}, whose cases would hold over 2^{rank} items; the limit for"
@@ -164,17 +170,31 @@ def _run(spec: Spec, tools: Tools, result: Result) -> None:
     every_order = len(backends) == 1 or "__shared__" in render([spec])
     for number, case in enumerate(spec.cases()):
         target = case.target or spec.case_target(backends[0].target)
-        view, program = plan_case(case, target)
+        op = find_op(case.op, built_in=is_built_in(spec))
+        view, program = plan_case(case, target, op)
         # A case may need more axes than a kernel of reduced rank holds.
         if all(launch.spec != spec for launch in program.launches):
             continue
-        result.cases += 1
-        result.ran_on = backends[0].ran_on
         runners = backends if every_order else [backends[number % len(backends)]]
-        if spec.target == "ascend":
-            runners = [AscendModel(target.platform)]
-        if problem := run_case(case, view, program, runners, tools.guard_bytes):
-            result.errors.append(f"case {case.label!r}: {problem}")
+        record_case(result, case, op, view, program, runners, tools)
     if not result.cases:
         result.errors.append("none of its cases reaches it")
     result.ok = not result.errors
+
+
+def record_case(
+    result: Result,
+    case: Case,
+    op: Op,
+    view: View,
+    program: Program,
+    backends: Sequence[Backend],
+    tools: Tools,
+) -> None:
+    """Run a planned case, and add its outcome to `result`."""
+    result.cases += 1
+    result.ran_on = backends[0].ran_on
+    if program.target.name == "ascend":
+        backends = [AscendModel(program.target.platform)]
+    if problem := run_case(case, view, program, backends, tools.guard_bytes, op):
+        result.errors.append(f"case {case.label!r}: {problem}")
