@@ -6,13 +6,21 @@ from dataclasses import dataclass
 from typing import Any
 
 from codegen.cli import spellings
-from codegen.cli.op_flags import SLICE, Flag, dtype_flag_of, flag_of, spelled
+from codegen.cli.op_flags import (
+    SLICE,
+    Flag,
+    dtype_flag_of,
+    flag_of,
+    shape_flag_of,
+    spelled,
+)
 from codegen.explainer.planning import Planned, plan_views
 from codegen.explainer.targets import EXPLAINERS
 from codegen.ir.dtypes import DType, as_dtype
 from codegen.ir.names import unknown_choice
 from codegen.ir.op import Op
 from codegen.ir.options import REQUIRED, Input, Option, OptionKind
+from codegen.ir.scalar import Scalar
 from codegen.ir.slicing import resolve_slice
 from codegen.ir.target import Target
 from codegen.ir.view import View
@@ -47,7 +55,9 @@ def planned_call(given: Given, flags: OpFlags) -> Planned:
     op = _named_op(given) or _implied_op(given, flags)
     target = _target(given)
     own = _take_own(given, op, flags[op.name])
-    array = _array(given)
+    is_list = bool(op.inputs) and op.declared_inputs[0].many
+    arrays = _arrays(given, is_list)
+    array = arrays[0]
     options = _options(own, given.pop("option", ()), array.dtype)
     for name in given:
         raise ValueError(
@@ -56,11 +66,12 @@ def planned_call(given: Given, flags: OpFlags) -> Planned:
         )
     if not op.inputs:
         return plan_views(op, [], options, target, array)
-    inputs = [array]
+    inputs: list[Any] = [arrays if is_list else array]
     for declared in op.declared_inputs[1:]:
         inputs.append(_later_input(declared, own, inputs, options))
     if own.last("in_place"):
-        sharing = [Sharing.SAME_VIEW, *[Sharing.NONE] * (len(inputs) - 1)]
+        others = len(op.named_arrays(inputs)) - 1
+        sharing = [Sharing.SAME_VIEW, *[Sharing.NONE] * others]
         return plan_views(op, inputs, options, target, array, sharing)
     out = _destination(own, array) if op.needs_destination else None
     return plan_views(op, inputs, options, target, out)
@@ -106,36 +117,54 @@ def _take_own(given: Given, op: Op, flags: Mapping[str, Flag]) -> _OwnFlags:
     return _OwnFlags(op, flags, values)
 
 
-def _array(given: Given) -> View:
-    shape = spellings.extents("shape", given.pop("shape")[-1])
-    dtype = as_dtype(given.pop("dtype", "float32"))
-    x = View.dense(shape, dtype, offset=given.pop("offset", 0))
-    if "permute" in given:
-        x = x.select(spellings.permutation(given.pop("permute"), x.rank))
-    if SLICE in given:
-        x = resolve_slice(x.shape, spellings.subscript(given.pop(SLICE))).apply(x)
-    return x
+def _arrays(given: Given, is_list: bool) -> tuple[View, ...]:
+    """The first input. What is said of one array of a list holds for each."""
+    texts, dtype = given.pop("shape"), as_dtype(given.pop("dtype", "float32"))
+    offset, permute = given.pop("offset", 0), given.pop("permute", None)
+    subscript = given.pop(SLICE, None)
+
+    def array(text: str) -> View:
+        x = View.dense(spellings.extents("shape", text), dtype, offset=offset)
+        if permute is not None:
+            x = x.select(spellings.permutation(permute, x.rank))
+        if subscript is not None:
+            x = resolve_slice(x.shape, spellings.subscript(subscript)).apply(x)
+        return x
+
+    return tuple(map(array, texts if is_list else texts[-1:]))
 
 
 def _later_input(
-    declared: Input, own: _OwnFlags, earlier: Sequence[View], options: Mapping[str, Any]
-) -> View:
-    shape: Sequence[int]
-    if (text := own.last(declared.name)) is not None:
-        shape = spellings.extents(declared.name, text)
+    declared: Input, own: _OwnFlags, earlier: Sequence[Any], options: Mapping[str, Any]
+) -> Any:
+    name, flag = declared.name, shape_flag_of(declared)
+    texts = own.values.get(flag, ())
+    if declared.or_number and (number := own.last(name)) is not None:
+        if texts:
+            raise ValueError(f"{name} is given as a number and as a shape; give one")
+        return _number(name, number)
+    firsts = earlier[0] if isinstance(earlier[0], tuple) else earlier[:1]
+    shapes: list[Sequence[int]]
+    if texts:
+        shapes = [spellings.extents(flag, text) for text in texts]
+        shapes = shapes if declared.many else shapes[-1:]
+    elif declared.optional or declared.or_number:
+        if dtype_flag_of(declared) in own.values and not declared.holds_indices:
+            raise own.missing(flag)
+        return None if declared.optional else Scalar(name)
     elif declared.usual_shape:
-        shape = declared.usual_shape(earlier, options)
+        shapes = [declared.usual_shape(earlier, options)]
     elif declared.holds_indices:
-        raise own.missing(declared.name)
+        raise own.missing(flag)
     else:
-        shape = earlier[0].shape
-    like = earlier[
-        own.op.input_names.index(declared.typed_like or own.op.input_names[0])
-    ]
+        shapes = [x.shape for x in firsts]
+    model = declared.typed_like
+    like = earlier[own.op.input_names.index(model)] if model else firsts[0]
     usual = "int64" if declared.holds_indices else like.dtype
     flag = dtype_flag_of(declared)
     dtype = as_dtype(own.last(flag) or usual, flag.replace("_", " "))
-    return View.dense(shape, dtype)
+    views = tuple(View.dense(shape, dtype) for shape in shapes)
+    return views if declared.many else views[0]
 
 
 def _destination(own: _OwnFlags, array: View) -> View:
@@ -161,6 +190,8 @@ def _options(own: _OwnFlags, pairs: Sequence[str], dtype: DType) -> dict[str, An
             options[name] = _value(option, text, dtype)
         elif option.kind is OptionKind.ITEM:
             options[name] = _value(option, "0", dtype)
+        elif option.default is REQUIRED and option.kind is OptionKind.SCALAR:
+            options[name] = Scalar(name)  # no plan depends on its value
         elif option.default is REQUIRED:
             raise own.missing(flag)
     return own.op.checked_options(options)
@@ -181,7 +212,7 @@ def _value(option: Option, text: str, dtype: DType) -> Any:
             return as_item(option.name, _number(option.name, text), dtype)
         case OptionKind.FLAG:
             return _truth(option.name, text)
-        case OptionKind.INTEGER:
+        case OptionKind.INTEGER | OptionKind.FLOAT | OptionKind.SCALAR:
             return _number(option.name, text)
     return spellings.literal(text)
 

@@ -49,13 +49,21 @@ def flag_of(option: Option) -> str:
     return option.name
 
 
+def shape_flag_of(declared: Input) -> str:
+    return f"{declared.name}_shape" if declared.or_number else declared.name
+
+
 def dtype_flag_of(declared: Input) -> str:
     return "index_type" if declared.holds_indices else f"{declared.name}_dtype"
 
 
 def _flags_of(op: Op) -> Iterator[Flag]:
     for declared in op.declared_inputs[1:]:
-        yield Flag(declared.name, f"The shape of {declared.name}.")
+        name = declared.name
+        if declared.or_number:
+            yield Flag(name, f"The number {name}.")
+        whose = f"each array of {name}; repeat it" if declared.many else name
+        yield Flag(shape_flag_of(declared), f"The shape of {whose}.")
         yield Flag(dtype_flag_of(declared), _dtype_help(declared))
     if op.needs_destination and op.inputs:
         yield Flag("dst_shape", "The shape of dst. [default: the array's]")

@@ -6,7 +6,7 @@ from typing import Any
 
 from codegen.explainer import ascend_export
 from codegen.explainer.planning import Planned
-from codegen.explainer.text import Row, listed
+from codegen.explainer.text import Row, listed, plain
 from codegen.targets.ascend.launch import AscendLaunch
 from codegen.targets.ascend.target import AscendTarget
 from codegen.targets.ascend.tiling import AscendPlatform
@@ -62,7 +62,12 @@ def launch_rows(
 def export(call: Planned, function: str | None) -> str:
     if function:
         raise ValueError("an Ascend export has no host function; leave out --name")
-    return ascend_export.source_of(call.program)
+    for name in call.unknown_scalars:
+        raise ValueError(
+            f"an Ascend export has no host function to take {name}; give it a value"
+            " to bake in"
+        )
+    return ascend_export.source_of(call.closed())
 
 
 def _flat(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -71,5 +76,5 @@ def _flat(fields: Mapping[str, Any]) -> dict[str, Any]:
         if isinstance(value, Mapping):
             flat |= _flat(value)
         else:
-            flat[name] = value if isinstance(value, int) else list(value)
+            flat[name] = plain(value)
     return flat

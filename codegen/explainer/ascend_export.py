@@ -46,7 +46,7 @@ def source_of(program: Program[AscendTarget]) -> str:
             shape = f"{step.blocks}, {step.facts.ub_bytes}, stream"
             calls.append(f"{baked['name']}<<<{shape}>>>({arrays});")
     specs = [launch.spec for launch in launches]
-    source = template("ascend/export.j2").render(
+    source = template("export/ascend.j2").render(
         platform=program.target.platform,
         needs=_needs(program, launches),
         calls=calls,

@@ -6,7 +6,7 @@ from typing import Any
 
 from codegen.explainer import cuda_export
 from codegen.explainer.planning import Planned
-from codegen.explainer.text import Row
+from codegen.explainer.text import Row, plain
 from codegen.ir.steps import Launch
 from codegen.targets.cuda.target import CudaTarget
 
@@ -31,7 +31,7 @@ def launch_facts(launch: Launch) -> dict[str, Any]:
         "threads": spec.threads,
         "word_bytes": spec.word_bytes,
         "offset_bits": spec.offset_bits,
-        "fields": _plain(launch.fields),
+        "fields": plain(launch.fields),
     }
 
 
@@ -44,9 +44,3 @@ def launch_rows(
 
 def export(call: Planned, function: str | None) -> str:
     return cuda_export.source_of(call, function or f"stridegen_{call.op.name}")
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {name: _plain(inner) for name, inner in value.items()}
-    return [_plain(item) for item in value] if hasattr(value, "__len__") else int(value)

@@ -1,20 +1,21 @@
 """One CUDA call as a source file that stands alone."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from typing import Any
 
 from codegen.emit.source import render, with_headers_inlined
 from codegen.emit.templates import template
+from codegen.explainer.cuda_scalars import ScalarParameters
+from codegen.explainer.cuda_text import initializer_lines, parameter_name
 from codegen.explainer.planning import Planned
-from codegen.ir.dtypes import DType
+from codegen.ir.indexing import Bounds
 from codegen.ir.names import check_identifier
 from codegen.ir.steps import FAULT_RECORD, Launch
-from codegen.ir.struct import Struct
 from codegen.ir.view import ALIGNMENT, Pointer
 
 _SHIM = "stridegen/shim.h"
-_LONGEST_LITERAL = 66
 
 
 def source_of(call: Planned, function: str) -> str:
@@ -24,49 +25,49 @@ def source_of(call: Planned, function: str) -> str:
         raise ValueError("nothing is moved, so there is no kernel; use another shape")
     if program.sorts:
         raise NotImplementedError(
-            "this call sorts with CuPy, which a standalone file cannot;"
-            " leave out --deterministic"
+            "this call sorts, which a standalone file cannot; leave out --deterministic"
         )
-    scratch_starts = [0]
-    for size in program.scratch_bytes:
-        scratch_starts.append(scratch_starts[-1] + size + -size % ALIGNMENT)
-    reports = call.options.get("bounds") not in ("drop", "clip") and any(
-        FAULT_RECORD in launch.pointers for launch in program.launches
-    )
-
-    names, used = list(call.arrays), {0}
+    names = [*map(parameter_name, call.arrays)]
+    sizes = (size + -size % ALIGNMENT for size in program.scratch_bytes)
+    scratch_starts = [*accumulate(sizes, initial=0)]
+    reports, scalars = _reports(call), ScalarParameters(call)
 
     def address(pointer: Pointer) -> str:
         if pointer == FAULT_RECORD:
             return "at(fault, 0)" if reports else "nullptr"
         if pointer.slot < program.operands:
-            used.add(pointer.slot)
             return f"at({names[pointer.slot]}, {pointer.offset})"
         start = scratch_starts[pointer.slot - program.operands]
         return f"at(scratch, {start + pointer.offset})"
 
+    def launch_text(launch: Launch) -> dict[str, Any]:
+        values, repeats = scalars.resolve(launch.spec.params, launch.fields)
+        return {
+            "spec": launch.spec,
+            "blocks": launch.blocks,
+            "pointers": [address(pointer) for pointer in launch.pointers],
+            "params": initializer_lines(launch.spec.params, values),
+            "repeats": repeats,
+        }
+
     steps = [
-        (
-            {
-                "spec": step.spec,
-                "blocks": step.blocks,
-                "pointers": [address(pointer) for pointer in step.pointers],
-                "params": _initializer_lines(step.spec.params, step.fields),
-            }
-            if isinstance(step, Launch)
-            else None
-        )
-        for step in program.steps
+        launch_text(it) if isinstance(it, Launch) else None for it in program.steps
     ]
-    specs = list(dict.fromkeys(launch.spec for launch in program.launches))
-    unit = render(specs)
-    source = template("cuda/export.j2").render(
+    # An input that is empty, or is the destination in place, is no parameter.
+    used = {0, *(p.slot for launch in program.launches for p in launch.pointers)}
+    views = enumerate(call.arrays.values())
+    arrays = {names[slot]: view for slot, view in views if slot in used}
+    unit = render(list(dict.fromkeys(launch.spec for launch in program.launches)))
+    literals = " ".join(line for step in steps if step for line in step["params"])
+    source = template("export/cuda.j2").render(
         op=call.op.name,
         function=function,
-        # In place, the first input is the destination.
-        arrays={
-            n: v for slot, (n, v) in enumerate(call.arrays.items()) if slot in used
-        },
+        arrays=arrays,
+        array_parameters=list(_declarations(arrays)),
+        lists=_lists(arrays),
+        scalars=scalars.parameters,
+        baked=scalars.baked,
+        needs_math=bool(re.search(r"\b(NAN|INFINITY)\b", literals)),
         multiprocessors=program.target.multiprocessors,
         scratch_bytes=scratch_starts[-1],
         reports=reports,
@@ -81,43 +82,21 @@ def source_of(call: Planned, function: str) -> str:
     return re.sub(r"\n{3,}", "\n\n", source.replace(f'#else\n#include "{_SHIM}"\n', ""))
 
 
-def _initializer_lines(struct: Struct, values: Mapping[str, Any]) -> list[str]:
-    """A line for each field, or several if it is long."""
-    struct.pack(values)  # refuses a value that its field would cut short
-    lines = []
-    for field in struct.fields:
-        value = values[field.name]
-        if field.count is None:
-            text = _literal(field.type, value)
-        else:
-            text = _braced(_literal(field.type, item) for item in value)
-        if len(text) <= _LONGEST_LITERAL or isinstance(field.type, DType):
-            lines.append(f"{text},  // {field.name}")
-            continue
-        inner = (
-            _initializer_lines(field.type, value)
-            if field.count is None
-            else [f"{_literal(field.type, item)}," for item in value]
-        )
-        lines += [f"{{  // {field.name}", *(f"  {line}" for line in inner), "},"]
-    return lines
+def _reports(call: Planned) -> bool:
+    """Whether a kernel may write to the fault record."""
+    policies = {value for value in call.options.values() if isinstance(value, Bounds)}
+    is_silent = policies and policies <= {Bounds.DROP, Bounds.CLIP}
+    has_record = any(FAULT_RECORD in it.pointers for it in call.program.launches)
+    return call.program.waits or (has_record and not is_silent)
 
 
-def _literal(kind: DType | Struct, value: Any) -> str:
-    if isinstance(kind, Struct):
-        return _braced(
-            (
-                _literal(field.type, value[field.name])
-                if field.count is None
-                else _braced(_literal(field.type, item) for item in value[field.name])
-            )
-            for field in kind.fields
-        )
-    # A plain literal cannot hold either end of 64 bits.
-    if value == -(1 << 63):
-        return f"{value + 1} - 1"
-    return f"{int(value)}{'u' if value >= 1 << 63 else ''}"
+def _lists(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(name.partition("[")[0] for name in names if "[" in name))
 
 
-def _braced(items: Iterable[str]) -> str:
-    return "{" + ", ".join(items) + "}"
+def _declarations(names: Iterable[str]) -> Iterator[str]:
+    """The destination is first. A list of arrays is one parameter."""
+    result, *inputs = names
+    yield f"void* {result}"
+    for stem in dict.fromkeys(name.partition("[")[0] for name in inputs):
+        yield f"const void* {stem}" if stem in inputs else f"const void* const* {stem}"

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from codegen.explainer.arguments import plan_arguments
 from codegen.explainer.named_kernels import remember
-from codegen.explainer.planning import Planned, plan_arrays
+from codegen.explainer.planning import Planned
 from codegen.explainer.targets import EXPLAINERS
 from codegen.explainer.text import Row, aligned, listed
 from codegen.ir.program import Program
@@ -12,6 +13,17 @@ from codegen.ir.program import Program
 
 class Explanation(dict[str, Any]):
     """The facts of a plan, as JSON can hold them. Printing it gives them as text."""
+
+    call: Planned | None = None
+
+    def export(self, name: str | None = None) -> str:
+        """The call as a file that stands alone. `name` is its host function's."""
+        if self.call is None:
+            raise ValueError("a copy holds only the facts; call codegen.explain again")
+        return EXPLAINERS[self["target"]].export(self.call, name)
+
+    def __getstate__(self) -> None:
+        """A plan holds functions, which do not pickle."""
 
     def __str__(self) -> str:
         return "\n".join(aligned(label, text) for label, text in _rows(self))
@@ -26,7 +38,7 @@ def explain(
 
     `function` is one of the ops, such as `codegen.tile`, or its name.
     """
-    return explanation_of(plan_arrays(function, args, kwargs))
+    return explanation_of(plan_arguments(function, args, kwargs))
 
 
 def explanation_of(call: Planned) -> Explanation:
@@ -41,7 +53,9 @@ def explanation_of(call: Planned) -> Explanation:
         }
         for name, view in call.arrays.items()
     }
-    return Explanation(op=call.op.name, arrays=arrays, **facts_of(call.program))
+    explanation = Explanation(op=call.op.name, arrays=arrays, **facts_of(call.closed()))
+    explanation.call = call
+    return explanation
 
 
 def facts_of(program: Program) -> dict[str, Any]:

@@ -1,10 +1,27 @@
-"""Facts as aligned lines of text."""
+"""Facts as plain values, and as aligned lines of text."""
 
+import math
+import operator
 import textwrap
 from collections.abc import Mapping
 from typing import Any
 
+from codegen.ir.scalar import Scalar
+
 Row = tuple[str, str]  # a label and its text
+
+
+def plain(value: Any) -> Any:
+    """The value of a field, as JSON can hold it. An open scalar gives its name."""
+    if isinstance(value, Scalar):
+        return value.name
+    if isinstance(value, Mapping):
+        return {name: plain(inner) for name, inner in value.items()}
+    if hasattr(value, "__len__"):
+        return [plain(item) for item in value]
+    if hasattr(value, "__index__"):
+        return int(operator.index(value))
+    return float(value) if math.isfinite(value) else str(value)
 
 
 def listed(values: Mapping[str, Any]) -> str:
