@@ -8,7 +8,7 @@ struct alignas(8) FillRank9 {
   uint64_t pattern;  // the value, repeated to 8 bytes
   int64_t tiles;
   uint32_t bufferBytes;
-  int32_t rank;
+  int32_t rank;  // how many axes are listed
   int32_t tileLength[5];  // on the axes that a tile spans
   int64_t extent[14];  // innermost axis first
   int64_t srcStep[14];  // in the kernel's words, of either sign

@@ -7,7 +7,7 @@
 struct alignas(8) TiledCopyRank9 {
   int64_t tiles;
   uint32_t bufferBytes;
-  int32_t rank;
+  int32_t rank;  // how many axes are listed
   int32_t tileLength[5];  // on the axes that a tile spans
   int64_t extent[14];  // innermost axis first
   int64_t srcStep[14];  // in the kernel's words, of either sign

@@ -6,7 +6,7 @@
 
 struct alignas(8) SimtCopyRank9 {
   int64_t items;
-  int32_t rank;
+  int32_t rank;  // how many axes are listed
   int64_t extent[9];  // innermost axis first
   int64_t srcStep[9];  // in the kernel's words, of either sign
   int64_t dstStep[9];

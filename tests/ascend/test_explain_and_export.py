@@ -12,6 +12,7 @@ from codegen.backends.ascend_model import AscendModel
 from codegen.explainer.ascend_export import source_of
 from codegen.explainer.explanation import facts_of
 from codegen.ir.dtypes import as_dtype
+from codegen.ir.indexing import Bounds, Reduction
 from codegen.ir.program import Program
 from codegen.ir.slicing import Masks, Subscript
 from codegen.ir.view import View
@@ -94,7 +95,7 @@ def test_exported_call_of_several_launches():
     x, y = np.ones((5, 3), np.float32), np.empty((5, 3), np.float32)
     indices, updates = np.array([[4], [0], [-1]]), np.full((3, 3), 2, np.int8)
     program, arrays = new_program(4), (y, x, indices, updates)
-    ascend.plan_scatter(program, *views_of(*arrays), "add", "raise", False)
+    ascend.plan_scatter(program, *views_of(*arrays), Reduction.ADD, Bounds.RAISE, False)
     run_exported(program, *arrays)
     assert y[:, 0].tolist() == [3, 1, 1, 1, 5]
 

@@ -11,8 +11,8 @@ from codegen.ir.spec import points_of_word
 from codegen.ir.struct import Field, Struct
 from codegen.targets.ascend import copy_cases
 from codegen.targets.ascend.spec import AscendSpec, format_of
-from codegen.targets.ascend.tiling.copy_axes import WIDEST_WORD
 from codegen.targets.ascend.tiling.copy_tiles import NDDMA_ROW_AXES
+from codegen.targets.ascend.tiling.words import WIDEST_WORD
 
 _MAX_TILE_AXES = NDDMA_ROW_AXES + 1
 
@@ -23,7 +23,7 @@ def word_points(word: int) -> dict[DType, int]:
     return points_of_word(word) | halved
 
 
-def _loop_fields(count: int) -> tuple[Field, ...]:
+def _axis_fields(count: int) -> tuple[Field, ...]:
     return (
         Field("extent", INT64, count, "innermost axis first"),
         Field("srcStep", INT64, count, "in the kernel's words, of either sign"),
@@ -33,7 +33,10 @@ def _loop_fields(count: int) -> tuple[Field, ...]:
 
 @dataclass(frozen=True, kw_only=True)
 class TiledCopy(AscendSpec):
-    """A DMA kernel. Unless a subclass says otherwise, it moves bytes of any dtype."""
+    """A DMA kernel. Unless a subclass says otherwise, it moves bytes of any dtype.
+
+    `rank` is the most merged axes that it takes.
+    """
 
     buffers: ClassVar[tuple[str, ...]] = ("src", "dst")
     headers = ("ascend/copy_tile.h",)
@@ -47,10 +50,10 @@ class TiledCopy(AscendSpec):
         fields = (
             Field("tiles", INT64),
             Field("bufferBytes", UINT32),
-            Field("rank", INT32),
+            Field("rank", INT32, comment="how many axes are listed"),
             Field("tileLength", INT32, _MAX_TILE_AXES, "on the axes that a tile spans"),
             # A tile's unused axes are listed too, with an extent of 1.
-            *_loop_fields(self.rank + _MAX_TILE_AXES),
+            *_axis_fields(self.rank + _MAX_TILE_AXES),
         )
         return Struct(f"TiledCopyRank{self.rank}", fields)
 
@@ -120,6 +123,8 @@ class RowFill(TiledCopy):
 
 @dataclass(frozen=True, kw_only=True)
 class SimtCopy(AscendSpec):
+    """`rank` is the most merged axes that it takes."""
+
     strategy = "simt"
     template = "ascend/copy_simt.j2"
     buffers = ("src", "dst")
@@ -134,7 +139,8 @@ class SimtCopy(AscendSpec):
 
     @property
     def params(self) -> Struct:
-        fields = (Field("items", INT64), Field("rank", INT32), *_loop_fields(self.rank))
+        listed = Field("rank", INT32, comment="how many axes are listed")
+        fields = (Field("items", INT64), listed, *_axis_fields(self.rank))
         return Struct(f"SimtCopyRank{self.rank}", fields)
 
     @property

@@ -1,27 +1,34 @@
 """gather_nd: a DMA for each long slice, or a thread for each word."""
 
 from codegen.ir import dtypes
+from codegen.ir.indexing import Bounds
 from codegen.ir.program import Program
 from codegen.ir.view import View
+from codegen.layout.lookup import Lookup
 from codegen.targets.ascend.copy import as_dense, parts_of, plan_copy, plan_fill
 from codegen.targets.ascend.launch import launch_threads
 from codegen.targets.ascend.lookup import (
     LONG_SLICE_BYTES,
-    batch_fields,
     checked_indices,
     describe_slices,
     has_long_slices,
     launch_rows,
-    lookup_fields,
+    thread_fields,
 )
 from codegen.targets.ascend.lookup_specs import RowGather, SimtGather
 from codegen.targets.ascend.spec import count_bits, kernel_rank
-from codegen.targets.ascend.tiling.copy_axes import WIDEST_WORD, is_dense
-from codegen.targets.ascend.tiling.lookup import find_lookup
+from codegen.targets.ascend.target import AscendTarget
+from codegen.targets.ascend.tiling import lookup_rows
+from codegen.targets.ascend.tiling.words import WIDEST_WORD, is_dense
 
 
 def plan_gather(
-    program: Program, out: View, x: View, indices: View, batch_dims: int, bounds: str
+    program: Program[AscendTarget],
+    out: View,
+    x: View,
+    indices: View,
+    batch_dims: int,
+    bounds: Bounds,
 ) -> None:
     if x.dtype.itemsize > WIDEST_WORD:
         out, x = parts_of(out), parts_of(x)
@@ -37,27 +44,33 @@ def plan_gather(
 
 
 def _gather(
-    program: Program, y: View, x: View, indices: View, batch_dims: int, bounds: str
+    program: Program[AscendTarget],
+    y: View,
+    x: View,
+    indices: View,
+    batch_dims: int,
+    bounds: Bounds,
 ) -> None:
-    lookup = find_lookup(x, indices, batch_dims)
-    if lookup is None:
+    lookup = Lookup(x, indices, y, batch_dims)
+    if not lookup_rows.has_single_strides(lookup):
         program.notes.append("x is made dense first: its slices need several strides")
         _gather(program, y, as_dense(program, x), indices, batch_dims, bounds)
         return
-    rank = kernel_rank(program.target, len(lookup.extents))
+    rank = kernel_rank(program.target, lookup.depth)
     pointers = (x.pointer, indices.pointer, y.pointer)
     why = f"{describe_slices(lookup)}; a DMA needs {LONG_SLICE_BYTES} contiguous ones"
     if has_long_slices(lookup):
         rows = RowGather(rank=rank, index_type=indices.dtype)
-        launch_rows(program, rows, pointers, lookup.in_words(1), bounds, why)
+        launch_rows(program, rows, pointers, lookup, bounds, why)
         return
-    lookup = lookup.in_words(lookup.widest_word(x.offset, y.offset))
+    word = lookup_rows.widest_word(lookup)
     spec = SimtGather(
         rank=rank,
-        dtype=dtypes.OF_SIZE[lookup.word],
+        dtype=dtypes.OF_SIZE[word],
         index_type=indices.dtype,
-        offset_bits=count_bits(program.target, lookup.largest_count),
+        offset_bits=count_bits(program.target, lookup_rows.largest_count(lookup, word)),
     )
-    fields = lookup_fields(lookup, bounds) | batch_fields(lookup)
-    fields["columnStep"] = lookup.column_step
-    launch_threads(program, spec, pointers, fields, lookup.rows * lookup.columns, why)
+    fields = thread_fields(lookup, word, bounds) | lookup_rows.batch_fields(
+        lookup, word
+    )
+    launch_threads(program, spec, pointers, fields, y.nbytes // word, why)

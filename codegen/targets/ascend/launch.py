@@ -9,6 +9,7 @@ from codegen.ir.steps import Launch
 from codegen.ir.view import Pointer
 from codegen.layout.arithmetic import ceil_div
 from codegen.targets.ascend.spec import AscendSpec
+from codegen.targets.ascend.target import AscendTarget
 
 # What kMaxThreads in ascend/simt.h allows with 64-bit counts.
 _THREADS_WORTH_A_CORE = 256
@@ -32,7 +33,7 @@ class AscendLaunch(Launch):
     facts: Facts
 
 
-def launches_of(program: Program) -> list[AscendLaunch]:
+def launches_of(program: Program[AscendTarget]) -> list[AscendLaunch]:
     if program.target.name != "ascend":
         raise ValueError(
             f"the program is for {program.target.name}; plan it for ascend"
@@ -41,7 +42,7 @@ def launches_of(program: Program) -> list[AscendLaunch]:
 
 
 def add_launch(
-    program: Program,
+    program: Program[AscendTarget],
     spec: AscendSpec,
     blocks: int,
     pointers: tuple[Pointer, ...],
@@ -53,7 +54,7 @@ def add_launch(
 
 
 def launch_threads(
-    program: Program,
+    program: Program[AscendTarget],
     spec: AscendSpec,
     pointers: tuple[Pointer, ...],
     fields: Mapping[str, Any],
@@ -67,7 +68,7 @@ def launch_threads(
 
 
 def launch_tiles(
-    program: Program,
+    program: Program[AscendTarget],
     spec: AscendSpec,
     pointers: tuple[Pointer, ...],
     fields: Mapping[str, Any],

@@ -5,17 +5,20 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from codegen.ir.indexing import Bounds
 from codegen.ir.program import Program
 from codegen.ir.steps import FAULT_RECORD, AwaitBounds
 from codegen.ir.view import Pointer, View
 from codegen.layout.arithmetic import ceil_div
+from codegen.layout.lookup import Lookup
 from codegen.targets.ascend.copy import as_dense
 from codegen.targets.ascend.launch import launch_threads, launch_tiles
 from codegen.targets.ascend.lookup_specs import CheckIndices
 from codegen.targets.ascend.spec import AscendSpec, kernel_rank
+from codegen.targets.ascend.target import AscendTarget
+from codegen.targets.ascend.tiling import lookup_rows
 from codegen.targets.ascend.tiling.copy_tiles import cut_rows
 from codegen.targets.ascend.tiling.hardware import tile_budget, whole_blocks
-from codegen.targets.ascend.tiling.lookup import Lookup
 
 # The scalar unit starts one DMA for each row, so a row must be long to pay for it.
 LONG_SLICE_BYTES = 256
@@ -23,7 +26,11 @@ LONG_SLICE_BYTES = 256
 
 @contextlib.contextmanager
 def checked_indices(
-    program: Program, x: View, indices: View, first_axis: int, bounds: str
+    program: Program[AscendTarget],
+    x: View,
+    indices: View,
+    first_axis: int,
+    bounds: Bounds,
 ) -> Iterator[View]:
     """Yields dense indices. A bad one raises before a caller's array is written."""
     extents = x.shape[first_axis : first_axis + indices.shape[-1]]
@@ -31,9 +38,11 @@ def checked_indices(
     if indices.size == 0:
         yield dense
         return
-    if bounds in ("raise", "defer"):
+    if bounds in (Bounds.RAISE, Bounds.DEFER):
         _launch_check(program, dense, extents, first_axis)
-    waits = [AwaitBounds(indices, extents, first_axis)] if bounds == "raise" else []
+    waits = (
+        [AwaitBounds(indices, extents, first_axis)] if bounds == Bounds.RAISE else []
+    )
     if not program.out_is_new:
         program.steps += waits
     yield dense
@@ -41,56 +50,53 @@ def checked_indices(
         program.steps += waits
 
 
-def lookup_fields(lookup: Lookup, bounds: str) -> dict[str, Any]:
-    return {
-        "rows": lookup.rows,
-        "columns": lookup.columns,
-        "extent": lookup.extents,
-        "step": lookup.steps,
-        "depth": len(lookup.extents),
-        "clips": int(bounds == "clip"),
-    }
-
-
-def batch_fields(lookup: Lookup) -> dict[str, Any]:
-    return {"batchRows": lookup.batch_rows, "batchStep": lookup.batch_step}
-
-
 def describe_slices(lookup: Lookup) -> str:
-    layout = "contiguous" if lookup.is_contiguous else "strided"
-    return f"slices are {lookup.row_bytes} {layout} bytes"
+    layout = "contiguous" if lookup_rows.is_contiguous(lookup) else "strided"
+    return f"slices are {lookup.one_slice.nbytes} {layout} bytes"
 
 
 def has_long_slices(lookup: Lookup) -> bool:
-    return lookup.is_contiguous and lookup.row_bytes >= LONG_SLICE_BYTES
+    is_long = lookup.one_slice.nbytes >= LONG_SLICE_BYTES
+    return is_long and lookup_rows.is_contiguous(lookup)
+
+
+def thread_fields(lookup: Lookup, word: int, bounds: Bounds) -> dict[str, Any]:
+    """For a SIMT kernel, which can step through a slice."""
+    fields = lookup_rows.lookup_fields(lookup, word, bounds)
+    return fields | {"columnStep": lookup_rows.column_step(lookup, word)}
 
 
 def launch_rows(
-    program: Program,
+    program: Program[AscendTarget],
     spec: AscendSpec,
     pointers: tuple[Pointer, ...],
     lookup: Lookup,
-    bounds: str,
+    bounds: Bounds,
     why: str,
 ) -> None:
     """Launch a kernel that moves each slice by DMA."""
+    word, slice_bytes = spec.word_bytes, lookup.one_slice.nbytes
     # A short row still takes a whole block of the buffer.
-    total_bytes = lookup.rows * whole_blocks(lookup.row_bytes)
+    total_bytes = lookup.rows * whole_blocks(slice_bytes)
     budget = tile_budget(total_bytes, program.target.platform)
-    rows, row_bytes = cut_rows(lookup.rows, lookup.row_bytes, budget)
-    columns = row_bytes // lookup.word
-    tiles = {
-        "tiles": ceil_div(lookup.rows, rows) * ceil_div(lookup.columns, columns),
+    rows, row_bytes = cut_rows(lookup.rows, slice_bytes, budget)
+    columns = row_bytes // word
+    fields = {
+        **lookup_rows.lookup_fields(lookup, word, bounds),
+        **lookup_rows.batch_fields(lookup, word),
+        "tiles": ceil_div(lookup.rows, rows) * ceil_div(slice_bytes, row_bytes),
         "tileRows": rows,
         "tileColumns": columns,
         "bufferBytes": rows * whole_blocks(row_bytes),
     }
-    fields = lookup_fields(lookup, bounds) | batch_fields(lookup) | tiles
     launch_tiles(program, spec, pointers, fields, (rows, columns), why)
 
 
 def _launch_check(
-    program: Program, indices: View, extents: tuple[int, ...], first_axis: int
+    program: Program[AscendTarget],
+    indices: View,
+    extents: tuple[int, ...],
+    first_axis: int,
 ) -> None:
     rank = kernel_rank(program.target, len(extents))
     spec = CheckIndices(rank=rank, index_type=indices.dtype)

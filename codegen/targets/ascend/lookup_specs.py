@@ -7,6 +7,7 @@ from typing import ClassVar
 from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.dtypes import INT32, INT64, UINT32, UINT64, DType
+from codegen.ir.indexing import Reduction
 from codegen.ir.struct import Field, Struct
 from codegen.targets.ascend import lookup_cases
 from codegen.targets.ascend.copy_specs import word_points
@@ -45,21 +46,30 @@ _TILE_FIELDS = (
 _COLUMN_STEP = Field("columnStep", INT64)
 
 
-def _lookup_struct(name: str, rank: int, *own: Field) -> Struct:
+def _lookup_struct(name: str, max_depth: int, *own: Field) -> Struct:
     fields = (
         Field("rows", INT64, comment="index tuples"),
         Field("columns", INT64, comment="the kernel's words in one slice"),
-        Field("extent", INT64, rank, "of the indexed axes"),
-        Field("step", INT64, rank, "in words, of either sign"),
+        Field("extent", INT64, max_depth, "of the indexed axes"),
+        Field("step", INT64, max_depth, "in words, of either sign"),
         Field("depth", INT32, comment="indices in one tuple"),
         Field("clips", INT32, comment="1 to clamp a bad index, 0 to drop its tuple"),
     )
-    return Struct(f"{name}Depth{rank}", (*fields, *own))
+    return Struct(f"{name}Depth{max_depth}", (*fields, *own))
 
 
 @dataclass(frozen=True, kw_only=True)
-class CheckIndices(AscendSpec):
-    """For gathers and scatters alike. Its rank, like theirs, is the longest tuple."""
+class LookupSpec(AscendSpec):
+    """`rank` is the longest index tuple that it takes. Arrays may have any rank."""
+
+    @property
+    def max_depth(self) -> int:
+        return self.rank
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckIndices(LookupSpec):
+    """For gathers and scatters alike."""
 
     strategy = "check"
     template = "ascend/check_indices.j2"
@@ -75,12 +85,12 @@ class CheckIndices(AscendSpec):
     def params(self) -> Struct:
         fields = (
             Field("rows", UINT64, comment="index tuples"),
-            Field("extent", UINT64, self.rank, "of the indexed axes"),
+            Field("extent", UINT64, self.max_depth, "of the indexed axes"),
             Field("depth", INT32, comment="indices in one tuple"),
             Field("firstAxis", INT32, comment="the axis of x that the first indexes"),
             Field("reports", INT32, comment="0 in the first launch, 1 in the second"),
         )
-        return Struct(f"CheckDepth{self.rank}", fields)
+        return Struct(f"CheckDepth{self.max_depth}", fields)
 
     @property
     def points(self) -> Mapping[DType, int]:
@@ -91,7 +101,7 @@ class CheckIndices(AscendSpec):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RowGather(AscendSpec):
+class RowGather(LookupSpec):
     strategy = "rows"
     template = "ascend/gather_rows.j2"
     buffers = ("x", "indices", "y")
@@ -104,7 +114,9 @@ class RowGather(AscendSpec):
 
     @property
     def params(self) -> Struct:
-        return _lookup_struct("RowLookup", self.rank, *_BATCH_FIELDS, *_TILE_FIELDS)
+        return _lookup_struct(
+            "RowLookup", self.max_depth, *_BATCH_FIELDS, *_TILE_FIELDS
+        )
 
     @property
     def points(self) -> Mapping[DType, int]:
@@ -115,7 +127,7 @@ class RowGather(AscendSpec):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SimtGather(AscendSpec):
+class SimtGather(LookupSpec):
     strategy = "simt"
     template = "ascend/gather_simt.j2"
     buffers = ("x", "indices", "y")
@@ -130,7 +142,9 @@ class SimtGather(AscendSpec):
 
     @property
     def params(self) -> Struct:
-        return _lookup_struct("SimtGather", self.rank, _COLUMN_STEP, *_BATCH_FIELDS)
+        return _lookup_struct(
+            "SimtGather", self.max_depth, _COLUMN_STEP, *_BATCH_FIELDS
+        )
 
     @property
     def points(self) -> Mapping[DType, int]:
@@ -141,7 +155,7 @@ class SimtGather(AscendSpec):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScatterSpec(AscendSpec):
+class ScatterSpec(LookupSpec):
     """It works in place: y already holds x."""
 
     buffers: ClassVar[tuple[str, ...]] = ("indices", "updates", "y")
@@ -164,7 +178,9 @@ class RowAdd(ScatterSpec):
 
     @property
     def params(self) -> Struct:
-        return _lookup_struct("RowLookup", self.rank, *_BATCH_FIELDS, *_TILE_FIELDS)
+        return _lookup_struct(
+            "RowLookup", self.max_depth, *_BATCH_FIELDS, *_TILE_FIELDS
+        )
 
     @property
     def points(self) -> Mapping[DType, int]:
@@ -188,7 +204,7 @@ class SimtAdd(ScatterSpec):
 
     @property
     def params(self) -> Struct:
-        return _lookup_struct("SimtAdd", self.rank, _COLUMN_STEP)
+        return _lookup_struct("SimtAdd", self.max_depth, _COLUMN_STEP)
 
     @property
     def points(self) -> Mapping[DType, int]:
@@ -210,21 +226,25 @@ class OrderedScatter(ScatterSpec):
 
     op: str = "scatter_nd"
     tiling_key: int = 1202
-    reduce: str
+    reduce: Reduction
 
     @property
     def name_parts(self) -> tuple[str, ...]:
-        moves = self.reduce == "set"
-        return (self.reduce, f"w{self.word_bytes}" if moves else self.dtype.ctype)
+        moves = self.reduce == Reduction.SET
+        return (self.reduce.value, f"w{self.word_bytes}" if moves else self.dtype.ctype)
 
     @property
     def params(self) -> Struct:
         owners = Field("ownerBits", INT32, comment="log2 of the groups that share y")
-        return _lookup_struct("OrderedScatter", self.rank, _COLUMN_STEP, owners)
+        return _lookup_struct("OrderedScatter", self.max_depth, _COLUMN_STEP, owners)
 
     @property
     def points(self) -> Mapping[DType, int]:
-        return word_points(self.word_bytes) if self.reduce == "set" else {self.dtype: 1}
+        return (
+            word_points(self.word_bytes)
+            if self.reduce == Reduction.SET
+            else {self.dtype: 1}
+        )
 
     def cases(self) -> Iterable[Case]:
         return lookup_cases.ordered_cases(self, self.reduce)

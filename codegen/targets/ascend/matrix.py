@@ -5,6 +5,7 @@ from itertools import product
 
 from codegen.ir import dtypes
 from codegen.ir.dtypes import DType
+from codegen.ir.indexing import Reduction
 from codegen.ir.matrix import Matrix
 from codegen.ir.spec import STANDARD_RANK, Spec
 from codegen.ir.target import Primitive
@@ -73,7 +74,7 @@ def _scatter(matrix: Matrix, rank: int) -> Iterator[Spec]:
     yield from _scatter_add(matrix, rank)
     for word, index in product(_WORDS, matrix.each_index_type):
         yield lookup_specs.OrderedScatter(
-            rank=rank, dtype=word, index_type=index, reduce="set"
+            rank=rank, dtype=word, index_type=index, reduce=Reduction.SET
         )
     ordered = lookup_specs.OrderedScatter
     if {ordered.strategy, ordered.tiling_key} & set(matrix.tiling_keys):
@@ -81,13 +82,15 @@ def _scatter(matrix: Matrix, rank: int) -> Iterator[Spec]:
             yield ordered(rank=rank, dtype=dtype, index_type=index, reduce=reduce)
 
 
-def _reductions() -> Iterator[tuple[DType, str]]:
+def _reductions() -> Iterator[tuple[DType, Reduction]]:
     """What the ordered kernel computes. There are many, so only its key lists them."""
-    yield from product((dtypes.BOOL, *dtypes.INTEGERS, *dtypes.FLOATS), ("min", "max"))
+    yield from product(
+        (dtypes.BOOL, *dtypes.INTEGERS, *dtypes.FLOATS), (Reduction.MIN, Reduction.MAX)
+    )
     narrow = (dtypes.FLOAT16, dtypes.BFLOAT16, dtypes.FLOAT32, dtypes.COMPLEX64)
-    yield from product((dtypes.BOOL, *dtypes.INTEGERS, *narrow), ("mul",))
+    yield from product((dtypes.BOOL, *dtypes.INTEGERS, *narrow), (Reduction.MUL,))
     short = (dtype for dtype in dtypes.INTEGERS if dtype.itemsize < 4)
-    yield from product((dtypes.BOOL, *short, dtypes.FLOAT32), ("add",))
+    yield from product((dtypes.BOOL, *short, dtypes.FLOAT32), (Reduction.ADD,))
 
 
 def _count_widths(matrix: Matrix, index: DType) -> tuple[int, ...]:

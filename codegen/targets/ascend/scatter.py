@@ -1,8 +1,10 @@
 """scatter_nd: atomic adds where the hardware has them, ordered updates elsewhere."""
 
 from codegen.ir import dtypes
+from codegen.ir.indexing import Bounds, Reduction
 from codegen.ir.program import Program
 from codegen.ir.view import Pointer, View
+from codegen.layout.lookup import Lookup
 from codegen.targets.ascend.copy import as_dense, parts_of, plan_copy, real_type
 from codegen.targets.ascend.gather import plan_gather
 from codegen.targets.ascend.launch import launch_threads
@@ -12,7 +14,7 @@ from codegen.targets.ascend.lookup import (
     describe_slices,
     has_long_slices,
     launch_rows,
-    lookup_fields,
+    thread_fields,
 )
 from codegen.targets.ascend.lookup_specs import (
     DMA_ADD_TYPES,
@@ -22,24 +24,26 @@ from codegen.targets.ascend.lookup_specs import (
     SimtAdd,
 )
 from codegen.targets.ascend.spec import count_bits, kernel_rank
-from codegen.targets.ascend.tiling.lookup import Lookup, find_lookup
+from codegen.targets.ascend.target import AscendTarget
+from codegen.targets.ascend.tiling import lookup_rows
 
 # Every group of owners reads every tuple, so more than a warp of them gains nothing.
 _OWNER_THREADS = 32
+_ARITHMETIC = (Reduction.ADD, Reduction.MUL)
 
 
 def plan_scatter(
-    program: Program,
+    program: Program[AscendTarget],
     out: View,
     x: View,
     indices: View,
     updates: View,
-    reduce: str,
-    bounds: str,
+    reduce: Reduction,
+    bounds: Bounds,
     deterministic: bool,
 ) -> None:
     """`updates` has its full shape, and may need a cast. `out == x` is in place."""
-    if reduce in ("add", "mul") and real_type(x.dtype) == dtypes.FLOAT64:
+    if reduce in _ARITHMETIC and real_type(x.dtype) == dtypes.FLOAT64:
         raise NotImplementedError(
             f"x is {x.dtype}, and Ascend arch35 has no float64 atomic add or other"
             f" float64 arithmetic for reduce='{reduce}'; cast x to"
@@ -52,50 +56,56 @@ def plan_scatter(
         if x.size == 0 or updates.size == 0:
             return
         updates = as_dense(program, updates, x.dtype)
-        if x.dtype.kind == "complex" and reduce != "mul":
+        if x.dtype.kind == "complex" and reduce != Reduction.MUL:
             out, updates = parts_of(out), parts_of(updates)
         ordered = deterministic and out.dtype.kind == "float"
-        if ordered and reduce in ("add", "mul") and out.dtype.itemsize == 2:
+        if ordered and reduce in _ARITHMETIC and out.dtype.itemsize == 2:
             _reduce_in_float32(program, out, tuples, updates, reduce, bounds)
         else:
             _scatter(program, out, tuples, updates, reduce, bounds, ordered)
 
 
 def _reduce_in_float32(
-    program: Program, y: View, indices: View, updates: View, reduce: str, bounds: str
+    program: Program[AscendTarget],
+    y: View,
+    indices: View,
+    updates: View,
+    reduce: Reduction,
+    bounds: Bounds,
 ) -> None:
     """Only updated slices are rounded back, so the others keep their bits."""
     program.notes.append(f"a deterministic {reduce} of {y.dtype} is done in float32")
-    bounds = "clip" if bounds == "clip" else "drop"  # the check is already planned
+    if bounds != Bounds.CLIP:
+        bounds = Bounds.DROP  # the check is already planned
     wide = as_dense(program, y, dtypes.FLOAT32)
     terms = as_dense(program, updates, dtypes.FLOAT32)
     _scatter(program, wide, indices, terms, reduce, bounds, ordered=True)
     plan_gather(program, terms, wide, indices, 0, bounds)
     rounded = as_dense(program, terms, y.dtype)
-    _scatter(program, y, indices, rounded, "set", bounds, ordered=True)
+    _scatter(program, y, indices, rounded, Reduction.SET, bounds, ordered=True)
 
 
 def _scatter(
-    program: Program,
+    program: Program[AscendTarget],
     y: View,
     indices: View,
     updates: View,
-    reduce: str,
-    bounds: str,
+    reduce: Reduction,
+    bounds: Bounds,
     ordered: bool,
 ) -> None:
-    lookup = find_lookup(y, indices)
-    if lookup is None:
+    lookup = Lookup(y, indices, updates)
+    if not lookup_rows.has_single_strides(lookup):
         program.notes.append("a dense copy is updated: its slices need several strides")
         dense = as_dense(program, y)
         _scatter(program, dense, indices, updates, reduce, bounds, ordered)
         plan_copy(program, y, dense)
         return
 
-    dtype, rank = y.dtype, kernel_rank(program.target, len(lookup.extents))
+    dtype, rank = y.dtype, kernel_rank(program.target, lookup.depth)
     pointers = (indices.pointer, updates.pointer, y.pointer)
-    adds = reduce == "add" and not ordered
-    by_dma = adds and dtype in DMA_ADD_TYPES and lookup.is_contiguous
+    adds = reduce == Reduction.ADD and not ordered
+    by_dma = adds and dtype in DMA_ADD_TYPES and lookup_rows.is_contiguous(lookup)
     by_threads = adds and dtype in SIMT_ADD_TYPES
     slices = describe_slices(lookup)
     why = f"{slices}; a DMA needs {LONG_SLICE_BYTES} contiguous ones"
@@ -104,21 +114,21 @@ def _scatter(
         why = why if by_threads else f"only a DMA adds {dtype} atomically"
         launch_rows(program, rows, pointers, lookup, bounds, why)
     elif by_threads:
+        largest = lookup_rows.largest_count(lookup, dtype.itemsize)
         spec = SimtAdd(
             rank=rank,
             dtype=SIMT_ADD_TYPES[dtype],
             index_type=indices.dtype,
-            offset_bits=count_bits(program.target, lookup.largest_count),
+            offset_bits=count_bits(program.target, largest),
         )
-        fields = lookup_fields(lookup, bounds) | {"columnStep": lookup.column_step}
+        fields = thread_fields(lookup, dtype.itemsize, bounds)
         why = why if dtype in DMA_ADD_TYPES else f"only SIMT adds {dtype} atomically"
         launch_threads(program, spec, pointers, fields, updates.size, why)
     else:
         why = f"{slices}, and no atomic does {reduce} on such {dtype}"
         why = "the result must not depend on the order of threads" if ordered else why
-        if reduce == "set":
-            lookup = lookup.in_words(lookup.widest_word(y.offset, updates.offset))
-            dtype = dtypes.OF_SIZE[lookup.word]
+        if reduce == Reduction.SET:
+            dtype = dtypes.OF_SIZE[lookup_rows.widest_word(lookup)]
         serial = OrderedScatter(
             rank=rank, dtype=dtype, index_type=indices.dtype, reduce=reduce
         )
@@ -126,15 +136,15 @@ def _scatter(
 
 
 def _launch_ordered(
-    program: Program,
+    program: Program[AscendTarget],
     spec: OrderedScatter,
     pointers: tuple[Pointer, ...],
     lookup: Lookup,
-    bounds: str,
+    bounds: Bounds,
     why: str,
 ) -> None:
-    groups = max(1, min(_OWNER_THREADS // lookup.columns, lookup.rows))
+    columns = lookup_rows.columns(lookup, spec.word_bytes)
+    groups = max(1, min(_OWNER_THREADS // columns, lookup.rows))
     owner_bits = groups.bit_length() - 1
-    fields = lookup_fields(lookup, bounds)
-    fields |= {"columnStep": lookup.column_step, "ownerBits": owner_bits}
-    launch_threads(program, spec, pointers, fields, lookup.columns << owner_bits, why)
+    fields = thread_fields(lookup, spec.word_bytes, bounds) | {"ownerBits": owner_bits}
+    launch_threads(program, spec, pointers, fields, columns << owner_bits, why)

@@ -7,17 +7,18 @@ from codegen.layout.arithmetic import ceil_div
 from codegen.targets.ascend.copy import plan_copy
 from codegen.targets.ascend.launch import Facts, add_launch
 from codegen.targets.ascend.slice_specs import slice_spec
+from codegen.targets.ascend.target import AscendTarget
 from codegen.targets.ascend.tiling import SlicePlan, plan_ascend_slice
-from codegen.targets.ascend.tiling.copy_axes import is_dense
 from codegen.targets.ascend.tiling.hardware import GM_REACH, MAX_NDDMA_ITEMS
 from codegen.targets.ascend.tiling.slice_fields import tile_shape
 from codegen.targets.ascend.tiling.slice_keys import SliceKey
 from codegen.targets.ascend.tiling.slice_route import Engine
 from codegen.targets.ascend.tiling.slice_split import ub_allocations
+from codegen.targets.ascend.tiling.words import is_dense
 
 
 def plan_slice(
-    program: Program,
+    program: Program[AscendTarget],
     out: View,
     x: View,
     subscript: Subscript,
@@ -40,7 +41,7 @@ def plan_slice(
 
 
 def launch_slice(
-    program: Program,
+    program: Program[AscendTarget],
     plan: SlicePlan,
     y: Pointer,
     x: Pointer,

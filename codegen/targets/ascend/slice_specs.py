@@ -16,7 +16,10 @@ from codegen.targets.ascend.tiling.slice_split import GATHER_TABLE_BYTES
 
 @dataclass(frozen=True, kw_only=True)
 class SliceSpec(AscendSpec):
-    """It has the operator's own signature, and reads `begin` only for a marker."""
+    """It has the operator's own signature, and reads `begin` only for a marker.
+
+    `rank` is the most axes that its struct holds, once they are merged as CANN does.
+    """
 
     buffers = ("x", "begin", "end", "strides", "y")
     unread = ("begin", "end", "strides")

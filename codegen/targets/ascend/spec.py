@@ -20,7 +20,11 @@ _FLOAT_TYPES = {"float16": "half", "bfloat16": "bfloat16_t", "float32": "float"}
 
 @dataclass(frozen=True, kw_only=True)
 class AscendSpec(Spec):
-    """A kernel that takes a GM_ADDR for each buffer, then workspace and tiling."""
+    """A kernel that takes a GM_ADDR for each buffer, then workspace and tiling.
+
+    Every one counts its axes at run time, so `rank` is always an upper limit. Each
+    family says of what.
+    """
 
     target = "ascend"
     unread: ClassVar[tuple[str, ...]] = ()  # buffers that a baked plan does not need
@@ -64,11 +68,11 @@ def format_of(dtype: DType) -> str:
     return "Boolean" if dtype == dtypes.BOOL else dtype.name.capitalize()
 
 
-def kernel_rank(target: Target, axes: int) -> int:
+def kernel_rank(target: AscendTarget, axes: int) -> int:
     """Kernels count their axes at run time, so the standard one serves any fewer."""
     return max(axes, target.min_rank, STANDARD_RANK)
 
 
-def count_bits(target: Target, largest: int) -> int:
+def count_bits(target: AscendTarget, largest: int) -> int:
     """The width of a SIMT kernel's arithmetic."""
     return max(64 if largest >= SIMT_NARROW_LIMIT else 32, target.min_offset_bits)
