@@ -180,7 +180,7 @@ def _options(own: _OwnFlags, pairs: Sequence[str], dtype: DType) -> dict[str, An
     declared = {option.name: option for option in own.op.options}
     for name in texts.keys() - declared.keys():
         raise ValueError(unknown_choice(f"option of {own.op.name}", name, declared))
-    options = {}
+    options: dict[str, Any] = {}
     for name, option in declared.items():
         flag = SLICE if option.kind is OptionKind.SUBSCRIPT else flag_of(option)
         text = texts.get(name, own.last(flag))

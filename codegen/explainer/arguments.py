@@ -79,7 +79,7 @@ def _plan(
     into = dst.view.dtype if dst and op.for_number else None
     if op.for_number and into and isinstance(inputs[0], scalars.NUMBERS):
         item = scalars.item_of(inputs[0], into)
-        op, inputs, options = op.for_number, (), op.for_number.with_item(item)
+        return _plan(op.for_number, (), out, backend, op.for_number.with_item(item))
     arrays = _read_inputs(op, inputs, into)
     if not (dst or arrays):
         raise ValueError(f"{op.name} got no array; pass at least one")

@@ -14,6 +14,7 @@ from codegen.ir.indexing import Bounds
 from codegen.ir.names import check_identifier
 from codegen.ir.steps import FAULT_RECORD, Launch
 from codegen.ir.view import ALIGNMENT, Pointer
+from codegen.targets.cuda.indexed import BOUNDS_CODES
 
 _SHIM = "stridegen/shim.h"
 
@@ -30,7 +31,8 @@ def source_of(call: Planned, function: str) -> str:
     names = [*map(parameter_name, call.arrays)]
     sizes = (size + -size % ALIGNMENT for size in program.scratch_bytes)
     scratch_starts = [*accumulate(sizes, initial=0)]
-    reports, scalars = _reports(call), ScalarParameters(call)
+    reports = any(map(_reports, program.launches))
+    scalars = ScalarParameters(call)
 
     def address(pointer: Pointer) -> str:
         if pointer == FAULT_RECORD:
@@ -82,12 +84,12 @@ def source_of(call: Planned, function: str) -> str:
     return re.sub(r"\n{3,}", "\n\n", source.replace(f'#else\n#include "{_SHIM}"\n', ""))
 
 
-def _reports(call: Planned) -> bool:
-    """Whether a kernel may write to the fault record."""
-    policies = {value for value in call.options.values() if isinstance(value, Bounds)}
-    is_silent = policies and policies <= {Bounds.DROP, Bounds.CLIP}
-    has_record = any(FAULT_RECORD in it.pointers for it in call.program.launches)
-    return call.program.waits or (has_record and not is_silent)
+def _reports(launch: Launch) -> bool:
+    """Whether it may write to the fault record."""
+    if FAULT_RECORD not in launch.pointers:
+        return False
+    silent = BOUNDS_CODES[Bounds.DROP], BOUNDS_CODES[Bounds.CLIP]
+    return launch.fields.get("lookup", {}).get("bounds") not in silent
 
 
 def _lists(names: Iterable[str]) -> list[str]:

@@ -54,8 +54,8 @@ class ScalarParameters:
         """The fields with numbers or C++ for their scalars, and those to fill after."""
         values, repeats = dict(fields), []
         for field in struct.fields:
-            if _is_fill_pattern(value := fields.get(field.name)):
-                repeats.append(self._repeat(struct, field, value))
+            if _is_fill_pattern(fields.get(field.name)):
+                repeats.append(self._repeat(struct, field, fields[field.name]))
                 values[field.name] = 0 if field.count is None else ()
         # Packing refuses a value that its field would cut short.
         struct.pack(self._value(struct, values, spelled=False))

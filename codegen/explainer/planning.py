@@ -37,7 +37,6 @@ class TracedScalar(Scalar):
 class Planned:
     op: Op
     arrays: dict[str, View]  # in the order of their slots, so the result comes first
-    options: Mapping[str, Any]
     program: Program  # its fields may hold a TracedScalar
     scalars: tuple[str, ...]  # the names of those
     numbers: Numbers  # for those that were given one
@@ -78,4 +77,4 @@ def plan_views(
     options |= {name: traced(name, options[name]) for name in op.scalar_names}
     result, program = plan_call(op, inputs, options, target, out, sharing)
     arrays = {op.destination: result, **op.named_arrays(inputs)}
-    return Planned(op, arrays, options, program, tuple(scalars), numbers)
+    return Planned(op, arrays, program, tuple(scalars), numbers)

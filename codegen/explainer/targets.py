@@ -1,6 +1,6 @@
 """The one place where `explain` and `export` tell targets apart."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Protocol
 
 from codegen.explainer import ascend, cuda
@@ -15,11 +15,18 @@ class Explainer(Protocol):
     """A target's module in this package."""
 
     FIGURES: dict[str, str]  # of the device: what a flag may set, with its help
-    target_with: Callable[..., Target]  # from any of those
-    platform_facts: Callable[[Any], Facts]  # from its Target
-    launch_facts: Callable[[Any], Facts]  # from a Launch, besides its kernel and key
-    launch_rows: Callable[[Facts, Facts], Iterable[Row]]  # from those two, launch first
-    export: Callable[[Planned, str | None], str]  # given the host function's name
+
+    def target_with(self, **figures: int) -> Target: ...
+
+    def platform_facts(self, target: Any) -> Facts: ...
+
+    def launch_facts(self, launch: Any) -> Facts:
+        """All but its kernel, tiling key and strategy."""
+
+    def launch_rows(self, launch: Facts, platform: Facts) -> Iterable[Row]: ...
+
+    def export(self, call: Planned, function: str | None) -> str:
+        """`function` names the host function."""
 
 
 EXPLAINERS: dict[str, Explainer] = {"cuda": cuda, "ascend": ascend}

@@ -249,6 +249,16 @@ def test_several_inputs_are_exported():
     assert got.tolist() == MoveRows().reference(x, rows, rows - 1, "drop").tolist()
 
 
+@pytest.mark.parametrize("bounds", ["raise", "defer", "drop", "clip"])
+def test_the_plan_decides_whether_there_is_a_fault_record(bounds):
+    class Fixed(MoveRows):
+        def plan(self, program, out, x, source, target, **_):
+            super().plan(program, out, x, source, target, bounds)
+
+    source = codegen.explain(register(Fixed()), X, [[1]], bounds="drop").export()
+    assert signature_of(source).endswith("fault") == (bounds in ("raise", "defer"))
+
+
 def test_an_ascend_export_has_its_scalar_baked_in():
     source = stridegen("export stretch --shape 12 --value 2.5 --target ascend")
     out = aligned(X)
