@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from codegen.backends.locks import importing
 from codegen.frameworks.library import Layout, Library, Operand, order_of
 from codegen.ir.dtypes import as_dtype
 from codegen.ir.view import ALIGNMENT, View
@@ -39,7 +40,8 @@ class NumPy(Library):
     def allocator(
         self, result: View, like: Operand
     ) -> Callable[[Any], tuple[Any, int]]:
-        shape, dtype, order = result.shape, result.dtype.numpy, order_of(result)
+        with importing:  # ml_dtypes
+            shape, dtype, order = result.shape, result.dtype.numpy, order_of(result)
 
         def allocate(_: Any) -> tuple[Any, int]:
             array = np.empty(shape, dtype, order)

@@ -1,6 +1,7 @@
 """The public functions. docs/ops.md holds the policies that they share."""
 
 from codegen.ops.registry import BUILT_IN
+from codegen.runtime.deferred import take_error
 from codegen.runtime.functions import function_of
 
 FUNCTIONS = {op.name: function_of(op, __name__) for op in BUILT_IN if op.has_function}
@@ -12,7 +13,5 @@ def check_bounds() -> None:
 
     The error is then cleared.
     """
-    from codegen.runtime.deferred import take_error
-
     if error := take_error():
         raise error

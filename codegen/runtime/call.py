@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+from codegen.backends.locks import importing
 from codegen.ir.op import Op
 from codegen.runtime.direct import run_direct
 from codegen.runtime.options import Options
@@ -23,7 +24,8 @@ def dispatch(
 
     result = run_direct(op, arrays, out, backend, options)
     if result is NotImplemented:
-        from codegen.runtime.convert import call_converted
+        with importing:
+            from codegen.runtime.convert import call_converted
 
         return call_converted(op, arrays, out, backend, options)
     return result

@@ -9,6 +9,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from codegen.backends.locks import importing
 from codegen.frameworks.library import Layout, Reader
 from codegen.ir.op import Op
 from codegen.ir.scalar import Numbers
@@ -81,7 +82,8 @@ def _dtype_in(layout: Layout, name: str) -> Any:
 
 
 def _add_plan(op: Op, key: tuple[Any, ...]) -> Plan:
-    from codegen.runtime.prepare import PreparedCall
+    with importing:
+        from codegen.runtime.prepare import PreparedCall
 
     _, backend, particulars, layouts = key
     run = PreparedCall(op, layouts, backend, particulars).run

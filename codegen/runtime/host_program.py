@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 from codegen.backends.base import HostBackend, Region
 from codegen.frameworks.numpy_arrays import aligned_bytes
 from codegen.ir.program import Program
-from codegen.ir.steps import FAULT_RECORD_BYTES, AwaitBounds, Launch
+from codegen.ir.steps import AwaitBounds, Launch
 from codegen.ir.view import View
 from codegen.runtime import faults
-
-DEFERRED_RECORD = np.zeros(FAULT_RECORD_BYTES // 8, np.uint64)
+from codegen.runtime.deferred import HOST_RECORD
 
 
 def array_at(address: int, view: View, dtype: Any = None) -> NDArray[Any]:
@@ -32,7 +31,7 @@ def run_on_host(
     program: Program,
     views: Sequence[View],
     addresses: Sequence[int],
-    record: NDArray[np.uint64] = DEFERRED_RECORD,
+    record: NDArray[np.uint64] = HOST_RECORD,
     allocate: Callable[[int], NDArray[np.uint8]] = aligned_bytes,
 ) -> None:
     """`views` and `addresses` give the result, then each input; `allocate`, scratch."""

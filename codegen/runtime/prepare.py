@@ -8,6 +8,7 @@ from typing import Any
 from codegen.backends import cuda
 from codegen.backends.base import Backend, HostBackend
 from codegen.backends.cpu import CpuBackend
+from codegen.backends.locks import importing
 from codegen.frameworks.library import Layout, Operand
 from codegen.ir.names import unknown_choice
 from codegen.ir.op import Op
@@ -86,9 +87,10 @@ class PreparedCall:
     def plan(self, sharing: Sequence[Sharing] = ()) -> tuple[View, Program]:
         out = self._out and self._out.view
         views = self._op.with_arrays(self._shell, (x.view for x in self._inputs))
-        return plan_call(
-            self._op, views, self._options, self._backend.target, out, sharing
-        )
+        with importing:  # a target's strategies
+            return plan_call(
+                self._op, views, self._options, self._backend.target, out, sharing
+            )
 
     def _add_runner(self, placement: Placement) -> Runner:
         out = self._operands[0].view
@@ -191,7 +193,8 @@ def choose_backend(backend: Any, device: int | None) -> Backend:
     if backend in ("cpu", None):
         return CpuBackend()
     if backend == "ascend-model":
-        from codegen.backends.ascend_model import AscendModel
+        with importing:
+            from codegen.backends.ascend_model import AscendModel
 
         return AscendModel()
     if backend == "gpu":  # the nearest spelling would be the wrong advice

@@ -20,9 +20,10 @@ from codegen.ir.view import ALIGNMENT, View
 from codegen.ops.registry import find_op, is_built_in
 from codegen.ops.shared.call import plan_call
 from codegen.ops.shared.operands import Sharing
+from codegen.runtime.deferred import HOST_RECORD
 from codegen.runtime.device_program import DeviceProgram
 from codegen.runtime.faults import Fault
-from codegen.runtime.host_program import DEFERRED_RECORD, run_on_host
+from codegen.runtime.host_program import run_on_host
 from codegen.verify.values import draw
 
 GUARD_BYTES = 256
@@ -158,7 +159,7 @@ def _execute(
     backend: Backend, program: Program, views: list[View], buffers: list[Buffer]
 ) -> IndexError | Fault | None:
     """Run on the buffers, and return any report of a bad index."""
-    record = np.zeros_like(DEFERRED_RECORD)
+    record = np.zeros_like(HOST_RECORD)
     try:
         if isinstance(backend, HostBackend):
             addresses = [b.bytes.ctypes.data + b.view.offset for b in buffers]

@@ -1,10 +1,14 @@
 """The four answers to an index out of range."""
 
+import functools
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 import codegen
+from codegen.runtime import deferred
 
 X = np.arange(1, 13, dtype=np.float32).reshape(3, 4)
 BAD = np.array([[1], [7], [-9]])
@@ -67,3 +71,38 @@ def test_deferred_error_outlasts_a_good_call(kind):
 def test_listed_index_beyond_64_bits_is_out_of_range():
     with pytest.raises(IndexError, match="out of range"):
         codegen.gather_nd(X, [[2**64]])
+
+
+def test_a_report_that_is_being_written_is_neither_garbled_nor_lost(monkeypatch):
+    """The first copy has caught `seen`, but not the fields written before it."""
+    whole = [1, 3, 9, 1, 0, 2, ~3 % 2**64]
+    deferred.HOST_RECORD[:] = [0, 3, 0, 0, 0, 0, whole[-1]]
+    codegen.check_bounds()
+    assert deferred.HOST_RECORD[-1] == whole[-1]
+
+    def read_as_the_kernel_finishes(*_):
+        torn = deferred.HOST_RECORD.tobytes()
+        deferred.HOST_RECORD[:] = whole
+        return torn
+
+    deferred.HOST_RECORD[0] = 1
+    monkeypatch.setattr(deferred.ctypes, "string_at", read_as_the_kernel_finishes)
+    with pytest.raises(IndexError, match=r"flat\[3\] is 9, .* axis 0 of length 2"):
+        codegen.check_bounds()
+    assert not deferred.HOST_RECORD.any()
+
+
+def test_check_bounds_racing_kernels(backend):
+    x, indices = np.zeros(7), np.full((3000, 1), 9)
+    with ThreadPoolExecutor(1) as pool:
+        gather = functools.partial(codegen.gather_nd, bounds="defer", backend=backend)
+        calls = [pool.submit(gather, x, indices) for _ in range(100)]
+        reports, running = set(), True
+        while running:
+            running = not calls[-1].done()
+            try:
+                codegen.check_bounds()
+            except IndexError as error:
+                reports.add(str(error).partition("] ")[2].partition(";")[0])
+    assert [call.exception() for call in calls] == [None] * len(calls)
+    assert reports == {"is 9, out of range for axis 0 of length 7"}

@@ -27,7 +27,7 @@ def test_import_loads_no_framework_and_no_generator():
         "click",
         "rich",
         "codegen.targets",
-        "codegen.backends",
+        "codegen.backends.base",
     }
     assert not modules_after("pass") & (FRAMEWORKS | slow)
 
