@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 from numpy.typing import NDArray
 
 from codegen.ir.case import Case
+from codegen.ir.derivatives import Derivatives
 from codegen.ir.matrix import Matrix
 from codegen.ir.options import REQUIRED, Input, Option, OptionKind
 from codegen.ir.spec import Spec
@@ -22,7 +23,7 @@ class Indexing(NamedTuple):
     first_axis: int = 0
 
 
-class Op:
+class Op(Derivatives):
     """A function from arrays and hashable options to one array.
 
     A subclass defines three methods. Each takes the inputs in order, then the options

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
+from codegen.ir.derivatives import Context, Tensor
 from codegen.ir.dtypes import DType, check_cast
 from codegen.ir.op import Op
 from codegen.ir.options import CAST, ORDER
@@ -26,6 +27,7 @@ class Contiguous(Op):
     primitives = (Primitive.COPY,)
     reserves_name = True
     cxx_summary = "Copies x to `out`, of the same shape. It casts if the dtypes differ."
+    is_linear = True
 
     def result(self, x: View, dtype: DType | None, order: Order) -> View:
         check_cast(x.dtype, dtype or x.dtype)
@@ -47,6 +49,12 @@ class Contiguous(Op):
         options = {"dtype": dtypes.FLOAT16, "order": "F"}
         yield Case("cast, in Fortran order", self.name, (x,), options)
         yield Case("empty", self.name, (x[:0],))
+
+    def gradient(self, context: Context, grad: Tensor, x: Tensor, **_: Any) -> Tensor:
+        return grad
+
+    def batched(self, context: Context, x: Tensor, **options: Any) -> Tensor:
+        return context.run(self, x, **options)
 
 
 OP = Contiguous()

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
+from codegen.ir.derivatives import Context, Tensor
 from codegen.ir.indexing import (
     Bounds,
     slices_shape,
@@ -18,6 +19,7 @@ from codegen.ir.program import Program
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
 from codegen.ops.shared.reference import resolve_tuples
+from codegen.ops.shared.tensors import dtype_of_sums, quiet, with_batch_coordinates
 
 
 class GatherNd(Op):
@@ -40,6 +42,8 @@ class GatherNd(Op):
         "The slices of x that the tuples on the last axis of `indices` select."
     )
     cxx_options = "GatherOptions"
+    is_linear = True
+    gradient_reads = ("indices",)
 
     def result(self, x: View, indices: View, batch_dims: int, bounds: Bounds) -> View:
         shape = slices_shape(x, indices, batch_dims)
@@ -80,6 +84,38 @@ class GatherNd(Op):
         options = {"batch_dims": 1, "bounds": "clip"}
         yield Case("batched and clipped", self.name, inputs, options, values=bad)
         yield Case("a bad index", self.name, inputs, values=bad, bad_index=True)
+
+    def gradient(
+        self,
+        context: Context,
+        grad: Tensor,
+        x: Tensor,
+        indices: Tensor,
+        batch_dims: int,
+        bounds: Bounds,
+    ) -> tuple[Tensor, None]:
+        sums = context.run_on_zeros(
+            "scatter_nd_add",
+            x.shape,
+            dtype_of_sums(context, x.dtype),
+            with_batch_coordinates(context, indices, batch_dims),
+            grad,
+            bounds=quiet(bounds),
+            deterministic=context.torch.are_deterministic_algorithms_enabled(),
+        )
+        return sums, None
+
+    def batched(
+        self,
+        context: Context,
+        x: Tensor,
+        indices: Tensor,
+        batch_dims: int,
+        bounds: Bounds,
+    ) -> Tensor:
+        if batch_dims < 0:
+            raise ValueError(f"batch_dims is {batch_dims}; use 0 or more")
+        return context.run(self, x, indices, batch_dims=batch_dims + 1, bounds=bounds)
 
 
 OP = GatherNd()

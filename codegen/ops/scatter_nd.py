@@ -1,5 +1,6 @@
 """Updates reduced into the slices that index tuples select."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
+from codegen.ir.derivatives import Context, Tensor
 from codegen.ir.dtypes import as_dtype
 from codegen.ir.indexing import (
     Bounds,
@@ -23,6 +25,7 @@ from codegen.ir.target import Primitive
 from codegen.ir.view import View
 from codegen.ops.shared.operands import check_limits
 from codegen.ops.shared.reference import cast, resolve_tuples
+from codegen.ops.shared.tensors import batch_with_rank, quiet, with_batch_coordinates
 
 DETERMINISTIC = Option(
     "deterministic",
@@ -64,6 +67,8 @@ class ScatterNd(Op):
     cxx_summary = "In place. `updates` broadcasts, and has the dtype of x."
     in_place = True
     cxx_options = "ScatterOptions"
+    is_linear = True  # with the reductions that `before_gradient` allows
+    gradient_reads = ("indices",)
 
     def result(
         self,
@@ -135,6 +140,90 @@ class ScatterNd(Op):
         options = {"reduce": "max", "bounds": "drop"}
         yield Case("the greatest, in place", self.name, inputs, options, x, bad)
         yield Case("a bad index", self.name, inputs, out=x, values=bad, bad_index=True)
+
+    def before_gradient(
+        self,
+        context: Context,
+        x: Tensor,
+        indices: Tensor,
+        updates: Tensor,
+        reduce: Reduction,
+        bounds: Bounds,
+        deterministic: bool,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Duplicates of "set" are made to agree, so that the last is known to win.
+
+        `deterministic` would do too, but it sorts, which a CUDA graph cannot capture.
+        """
+        if reduce not in (Reduction.SET, Reduction.ADD):
+            context.refuse(f"reduce='{reduce}'")
+        if reduce == Reduction.ADD or deterministic or not context.needs("updates"):
+            return x, indices, updates
+        shape = slices_shape(_view_of(x), _view_of(indices))
+        try:
+            rows = updates.expand((1,) * (updates.ndim - len(shape)) + shape)
+        except RuntimeError:
+            _view_of(updates).broadcast_to(shape, "updates")  # the usual message
+            raise
+        own, last = _last_duplicates(context, x, indices, bounds)
+        rows = rows.reshape(own.numel(), *shape[own.ndim :])
+        return (
+            x,
+            indices,
+            context.run("gather_nd", rows, last[..., None], bounds="drop"),
+        )
+
+    def gradient(
+        self,
+        context: Context,
+        grad: Tensor,
+        x: Tensor,
+        indices: Tensor,
+        updates: Tensor,
+        reduce: Reduction,
+        bounds: Bounds,
+        deterministic: bool,
+    ) -> tuple[Tensor, None, Tensor]:
+        to_x, rows = grad, None
+        if context.needs("x") and reduce == Reduction.SET:
+            zero = grad.new_zeros(())
+            to_x = context.run(OP, grad, indices, zero, bounds=quiet(bounds))
+        if context.needs("updates"):
+            rows = context.run("gather_nd", grad, indices, bounds=quiet(bounds))
+            if reduce == Reduction.SET:
+                own, last = _last_duplicates(context, x, indices, bounds)
+                won = (own == last).reshape(own.shape + (1,) * (rows.ndim - own.ndim))
+                rows = rows.where(won, 0)
+        return to_x, None, rows
+
+    def batched(
+        self,
+        context: Context,
+        x: Tensor,
+        indices: Tensor,
+        updates: Tensor,
+        **options: Any,
+    ) -> Tensor:
+        one_x, one_indices = (_view_of(t).axes(1, t.ndim) for t in (x, indices))
+        updates = batch_with_rank(updates, 1 + len(slices_shape(one_x, one_indices)))
+        tuples = with_batch_coordinates(context, indices, 1)
+        return context.run(OP, x, tuples, updates, **options)
+
+
+def _last_duplicates(
+    context: Context, x: Tensor, indices: Tensor, bounds: Bounds
+) -> tuple[Tensor, Tensor]:
+    """Each index tuple's number, and that of the last one to select the same slice."""
+    rows, slices = indices.shape[:-1], x.shape[: indices.shape[-1]]
+    own = context.torch.arange(math.prod(rows), device=indices.device).reshape(rows)
+    owners = context.run_on_zeros(
+        OP, slices, own.dtype, indices, own, reduce="max", bounds=quiet(bounds)
+    )
+    return own, context.run("gather_nd", owners, indices, bounds=quiet(bounds))
+
+
+def _view_of(tensor: Tensor) -> View:
+    return View(tuple(tensor.shape), (0,) * tensor.ndim, as_dtype(tensor.dtype))
 
 
 OP = ScatterNd()

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
+from codegen.ir.derivatives import Context, Tensor
 from codegen.ir.indexing import (
     Bounds,
     Reduction,
@@ -32,6 +33,8 @@ class ScatterNdAdd(Op):
     cxx_summary = "scatter_nd with Reduction::kAdd."
     in_place = True
     cxx_options = ScatterNd.cxx_options
+    is_linear = True
+    gradient_reads = ScatterNd.gradient_reads
 
     def result(
         self, x: View, indices: View, updates: View, bounds: Bounds, deterministic: bool
@@ -64,6 +67,12 @@ class ScatterNdAdd(Op):
         twice, bad = {1: np.array([[3], [-1], [0]])}, {1: np.array([[1], [4], [1]])}
         yield Case("duplicates", self.name, inputs, values=twice)
         yield Case("clipped, in place", self.name, inputs, {"bounds": "clip"}, x, bad)
+
+    def gradient(self, context: Context, *tensors: Tensor, **options: Any) -> Any:
+        return ScatterNd().gradient(context, *tensors, reduce=Reduction.ADD, **options)  # type: ignore[misc]
+
+    def batched(self, context: Context, *inputs: Tensor, **options: Any) -> Tensor:
+        return ScatterNd().batched(context, *inputs, reduce=Reduction.ADD, **options)
 
 
 OP = ScatterNdAdd()

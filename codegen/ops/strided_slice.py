@@ -1,6 +1,6 @@
 """A dense copy of a slice."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,13 +8,15 @@ from numpy.typing import NDArray
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
+from codegen.ir.derivatives import Context, Tensor
 from codegen.ir.op import Op
 from codegen.ir.options import Option, OptionKind
 from codegen.ir.program import Program
-from codegen.ir.slicing import Subscript, resolve_slice
+from codegen.ir.slicing import Subscript, has_bit, resolve_slice
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
 from codegen.ops.shared.reference import index_of
+from codegen.ops.shared.tensors import after_batch_axis
 
 SUBSCRIPT = Option("subscript", OptionKind.SUBSCRIPT, help="What to take.")
 
@@ -33,6 +35,7 @@ class StridedSlice(Op):
     primitives = (Primitive.SLICE,)
     reserves_name = True
     cxx_summary = "Copies a slice of x."
+    is_linear = True
 
     def result(self, x: View, subscript: Subscript) -> View:
         slicing = resolve_slice(x.shape, subscript)
@@ -53,6 +56,40 @@ class StridedSlice(Op):
         }
         for label, subscript in subscripts.items():
             yield Case(label, self.name, (x,), {"subscript": subscript})
+
+    def gradient(
+        self, context: Context, grad: Tensor, x: Tensor, subscript: Subscript
+    ) -> Tensor:
+        return context.run("unslice", grad, shape=tuple(x.shape), subscript=subscript)
+
+    def batched(self, context: Context, x: Tensor, subscript: Subscript) -> Tensor:
+        return context.run(self, x, subscript=after_batch_axis(subscript))
+
+    def traced_shape(self, x: Tensor, subscript: Subscript) -> Sequence[int]:
+        """PyTorch's own slicing gives it, once every step points forward."""
+        begin, end, steps, masks = subscript
+        signs = tuple(1 if step > 0 else -1 if step < 0 else 0 for step in steps)
+        # The checks that need no size.
+        blank = Subscript((0,) * len(begin), (0,) * len(end), signs, masks)
+        resolve_slice((1,) * x.ndim, blank)
+        index: list[Any] = []
+        for entry, (start, stop, step) in enumerate(
+            zip(begin, end, steps, strict=True)
+        ):
+            if has_bit(masks.ellipsis, entry):
+                index.append(...)
+            elif has_bit(masks.new_axis, entry):
+                index.append(None)
+            elif has_bit(masks.shrink_axis, entry):
+                index.append(start)
+            else:
+                if step < 0:  # as long as this forward slice of the reversed axis
+                    start, stop, step = -1 - start, -1 - stop, -step
+                first = None if has_bit(masks.begin, entry) else start
+                last = None if has_bit(masks.end, entry) else stop
+                index.append(slice(first, last, step))
+        # With strides of 0, no step is large enough to overflow one.
+        return tuple(x.new_empty(()).expand(x.shape)[tuple(index)].shape)
 
 
 OP = StridedSlice()

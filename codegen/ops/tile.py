@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
+from codegen.ir.derivatives import Context, Tensor
 from codegen.ir.dtypes import DType, check_cast
 from codegen.ir.op import Op
 from codegen.ir.options import CAST, ORDER, Option, OptionKind
@@ -16,6 +17,7 @@ from codegen.ir.program import Program
 from codegen.ir.target import Primitive
 from codegen.ir.view import Order, View
 from codegen.ops.shared.reference import cast
+from codegen.ops.shared.tensors import batch_with_rank
 
 
 class Tile(Op):
@@ -31,6 +33,7 @@ class Tile(Op):
     primitives = (Primitive.COPY,)
     reserves_name = True
     cxx_summary = "Repeats x along each axis. It casts if the dtypes differ."
+    is_linear = True
 
     def result(
         self, x: View, reps: tuple[int, ...], dtype: DType | None, order: Order
@@ -76,6 +79,29 @@ class Tile(Op):
         options = {"reps": (4,), "order": "F"}
         yield Case("fewer, in Fortran order", self.name, (x,), options)
         yield Case("no repeat", self.name, (x,), {"reps": (0, 2)})
+
+    def gradient(
+        self, context: Context, grad: Tensor, x: Tensor, reps: tuple[int, ...], **_: Any
+    ) -> Tensor:
+        extents = _padded(tuple(x.shape), len(reps), 1)
+        # Axes that do not repeat are not split, which keeps the rank down.
+        split: list[int] = []
+        repeats: list[int] = []
+        for count, extent in zip(_padded(reps, x.ndim, 1), extents, strict=True):
+            if count != 1:
+                repeats.append(len(split))
+                split.append(count)
+            split.append(extent)
+        if repeats:
+            wider = context.torch.promote_types(grad.dtype, x.dtype)
+            grad = grad.reshape(split).sum(repeats, dtype=wider)
+        return grad.reshape(x.shape)
+
+    def batched(
+        self, context: Context, x: Tensor, reps: tuple[int, ...], **options: Any
+    ) -> Tensor:
+        x = batch_with_rank(x, max(x.ndim, 1 + len(reps)))
+        return context.run(self, x, reps=reps, **options)
 
 
 def _padded(values: tuple[int, ...], length: int, leading: int) -> tuple[int, ...]:

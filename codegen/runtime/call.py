@@ -18,7 +18,7 @@ def dispatch(
         "torch._dynamo" in sys.modules
         and sys.modules["torch"].compiler.is_dynamo_compiling()
     ):
-        from codegen.runtime.pytorch.compiling import call_compiled
+        from codegen.frameworks.pytorch.compiling import call_compiled
 
         return call_compiled(op, arrays, out, backend, options, dispatch)
 
@@ -27,5 +27,5 @@ def dispatch(
         with importing:
             from codegen.runtime.convert import call_converted
 
-        return call_converted(op, arrays, out, backend, options)
+        return call_converted(op, arrays, out, backend, options, dispatch)
     return result

@@ -1,6 +1,6 @@
 """The slow path of a call: arguments that are not plain arrays of a known library."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from codegen.frameworks import foreign, streams
 from codegen.frameworks.cupy_arrays import cupy_library
 from codegen.frameworks.library import Operand
-from codegen.frameworks.pytorch.tensors import is_tensor, torch_library
+from codegen.frameworks.pytorch.tensors import is_tensor, lists_tensors, torch_library
 from codegen.ir.dtypes import as_dtype
 from codegen.ir.op import Op
 from codegen.ir.options import Input
@@ -25,15 +25,24 @@ READERS[foreign.Borrowed] = foreign.read
 
 
 def call_converted(
-    op: Op, arrays: Sequence[Any], out: Any, backend: Any, options: Options
+    op: Op,
+    arrays: Sequence[Any],
+    out: Any,
+    backend: Any,
+    options: Options,
+    dispatch: Callable[..., Any],
 ) -> Any:
     op.check_input_count(arrays)
+    if arrays and is_tensor(arrays[0]) and torch_library().needs_only_gradient(arrays):
+        from codegen.frameworks.pytorch.reverse_mode import call_with_gradient
+
+        return call_with_gradient(op, arrays, out, backend, options, dispatch)
     target = None if out is None else as_array(op.destination, out)
     inputs = op.map_arrays(_as_array_or_values, arrays)
     named = op.named_arrays(inputs)
     borrowed = [a for a in (target, *named.values()) if isinstance(a, foreign.Borrowed)]
     try:
-        result = _run(op, inputs, target, backend, options)
+        result = _run(op, inputs, target, backend, options, dispatch)
     finally:
         foreign.release(borrowed)
     if out is not None:
@@ -59,15 +68,26 @@ def as_array(name: str, value: Any) -> Any:
     return value if reader_of(value) else foreign.borrow(name, value)
 
 
-def _run(op: Op, inputs: list[Any], out: Any, backend: Any, options: Options) -> Any:
+def _run(
+    op: Op,
+    inputs: list[Any],
+    out: Any,
+    backend: Any,
+    options: Options,
+    dispatch: Callable[..., Any],
+) -> Any:
     named = {op.destination: out, **op.named_arrays(inputs)}
+    if any(map(lists_tensors, named.values())):
+        from codegen.frameworks.pytorch.eager import with_lists_stacked
+
+        inputs = with_lists_stacked(op, inputs, out)
+        named |= op.named_arrays(inputs)
     tensors = {name: array for name, array in named.items() if is_tensor(array)}
     if tensors:
-        from codegen.runtime.pytorch import eager
+        from codegen.frameworks.pytorch import eager
 
-        if eager.need_dispatcher(tensors):
-            by_name = dict(zip(op.input_names, inputs, strict=True))
-            return eager.call_dispatcher(op, by_name, out, backend, options)
+        if eager.is_recorded(tensors):
+            return eager.call_recorded(op, inputs, out, backend, options, dispatch)
 
     into = _describe(op.destination, out).view.dtype if op.for_number else None
     if op.for_number and into and isinstance(inputs[0], scalars.NUMBERS):
@@ -85,7 +105,7 @@ def _run(op: Op, inputs: list[Any], out: Any, backend: Any, options: Options) ->
 
     arrays = op.map_arrays(placed, inputs)
     if tensors:
-        from codegen.runtime.pytorch.memory import run_on_memory
+        from codegen.frameworks.pytorch.memory import run_on_memory
 
         return run_on_memory(op, arrays, out, backend, options)
     return run_direct(op, arrays, out, backend, options, memory_reader)

@@ -12,6 +12,7 @@
 #include "rules/ops_scatter_nd_add.h"
 #include "rules/ops_strided_slice.h"
 #include "rules/ops_tile.h"
+#include "rules/ops_unslice.h"
 #include "rules/shared_operands.h"
 
 namespace stridegen::host {
@@ -167,6 +168,24 @@ inline Checked<View> call_tile(
   STRIDEGEN_ASSIGN(const View safe_x, safe_input(program, "x", x, x_sharing, false));
   STRIDEGEN_ASSIGN(const View written, safe_destination(program, "out", destination));
   STRIDEGEN_TRY(Tile{}.plan(program, written, safe_x, reps, dtype, order));
+  STRIDEGEN_TRY(deliver(program, destination, written));
+  for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
+  return destination;
+}
+
+inline Checked<View> call_unslice(
+    Program& program, const std::optional<View>& out, const View& values, const List<Int>& shape,
+    const Subscript& subscript) {
+  STRIDEGEN_TRY(check_limits("values", values));
+  STRIDEGEN_ASSIGN(const View result, Checked<View>(Unslice{}.result(values, shape, subscript)));
+  STRIDEGEN_TRY(check_limits("the result", result));
+  if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
+  program.out_is_new = !out;
+  const View& destination = out ? *out : result;
+  const Sharing values_sharing = sharing_with(program, values, out);
+  STRIDEGEN_ASSIGN(const View safe_values, safe_input(program, "values", values, values_sharing, false));
+  STRIDEGEN_ASSIGN(const View written, safe_destination(program, "out", destination));
+  STRIDEGEN_TRY(Unslice{}.plan(program, written, safe_values, shape, subscript));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
   return destination;

@@ -39,7 +39,7 @@ run = torch.compile(lambda x: codegen.tile(x, 2), fullgraph=True, backend="eager
 assert run(torch.arange(2)).tolist() == [0, 1, 0, 1]
 torch.compiler.set_stance("fail_on_recompile")
 run(torch.arange(2))"""
-    assert "codegen.runtime.pytorch.operators" in modules_after(code)
+    assert "codegen.frameworks.pytorch.operators" in modules_after(code)
 
 
 def test_call_on_a_numpy_dtype_does_not_wait_for_ml_dtypes():

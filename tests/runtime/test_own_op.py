@@ -11,13 +11,15 @@ torch = pytest.importorskip("torch")
 
 class Duplicate(Contiguous):
     name = "duplicate"
+    options = None
+    gradient = None
 
 
 DUPLICATE = Duplicate()
 
 
 def duplicate(x):
-    return dispatch(DUPLICATE, (x,), None, None, ())
+    return dispatch(DUPLICATE, (x,), None, None, (("dtype", None), ("order", "C")))
 
 
 @pytest.fixture(autouse=True)

@@ -75,6 +75,11 @@ def forward_ad_active() -> bool:
     return getattr(forward_ad, "_current_level", 0) >= 0
 
 
+def bare_apply(function: type) -> Callable[..., Any]:
+    """`function.apply` without the Python around it, which serves only torch.func."""
+    return getattr(super(torch.autograd.Function, function), "apply", function.apply)  # type: ignore[attr-defined, no-any-return]
+
+
 # For the operators' autograd kernels, which run once for each level of torch.func.
 SingleLevelFunction: Any = _find(
     "autograd.function._SingleLevelFunction", torch.autograd.Function
@@ -82,8 +87,17 @@ SingleLevelFunction: Any = _find(
 allow_single_level: Context = _find(
     "_functorch.utils.enable_single_level_autograd_function", contextlib.nullcontext
 )
-below_autograd: Context = _find("_C._AutoDispatchBelowAutograd", contextlib.nullcontext)
 tangents_enabled: Callable[[], bool] = _find("_C._is_fwd_grad_enabled", lambda: True)
 set_tangents_enabled: Context = _find(
     "autograd.forward_ad._set_fwd_grad_enabled", contextlib.nullcontext
 )
+_without_autograd: Context | None = _find("_C._AutoDispatchBelowAutograd", None)
+
+
+def below_autograd(operator: Any, keys: Any, arguments: Iterable[Any]) -> Any:
+    """From an operator's autograd kernel, which was given `keys`, to its next."""
+    if _without_autograd is None:  # one key stands for every device's
+        rest = keys.remove(torch.DispatchKey.AutogradCPU)
+        return operator.redispatch(rest, *arguments)
+    with _without_autograd():
+        return operator(*arguments)

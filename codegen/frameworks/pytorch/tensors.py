@@ -1,8 +1,9 @@
 """PyTorch's tensors, as memory. Importing this does not import PyTorch."""
 
 import functools
+import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,39 +14,61 @@ from codegen.ir.view import ALIGNMENT, View
 
 
 class PyTorch(Library):
-    """Private functions stand in for some public ones that take as long as a launch."""
-
     def __init__(self, torch: Any) -> None:
+        from codegen.frameworks.pytorch import private
+
         self.torch = torch
-        self._records_gradients = torch.is_grad_enabled
-        self._forward_ad = torch.autograd.forward_ad
-        self._dispatch_modes = torch._C._len_torch_dispatch_stack
-        self._increment_versions = torch._C._increment_version
+        self._private = private
+        self._plain_types = torch.Tensor, torch.nn.Parameter
 
     def read(self, array: Any) -> tuple[int, Layout] | None:
         """None unless the tensor is only its memory, and nothing records its use."""
+        private = self._private
+        if private.function_modes_enabled():
+            with private.without_function_modes():
+                return self.read(array)
         dtype = array.dtype
         if (
-            (array.requires_grad and self._records_gradients())
-            or self._forward_ad._current_level >= 0
-            or self._dispatch_modes()
+            (array.requires_grad and self.torch.is_grad_enabled())
+            or private.dispatch_modes()
+            or private.is_tracing()
+            or private.forward_ad_active()
             or array.is_neg()
             or (dtype.is_complex and array.is_conj())
         ):
             return None
         try:
-            address, steps = array.data_ptr(), array.stride()
+            address, shape, steps = array.data_ptr(), array.shape, array.stride()
         except RuntimeError:  # sparse, nested, or wrapped by torch.func
             return None
-        if not address:
+        if not address or _bytes_reached(array) > array.untyped_storage().nbytes():
             return None
-        return address, (
-            self,
-            array.shape,
-            steps,
-            dtype,
-            address % ALIGNMENT,
-            array.device,
+        return address, (self, shape, steps, dtype, address % ALIGNMENT, array.device)
+
+    def is_only_memory(self, tensor: Any) -> bool:
+        return type(tensor) in self._plain_types and self.read(tensor) is not None
+
+    def is_plain(self, tensor: Any) -> bool:
+        """Whether it is no subclass or wrapper, and its items are in memory."""
+        if type(tensor) not in self._plain_types or tensor.is_meta or tensor.is_nested:
+            return False
+        try:
+            return bool(tensor.data_ptr() or not tensor.numel())
+        except RuntimeError:  # sparse, or wrapped by torch.func
+            return False
+
+    def needs_only_gradient(self, arrays: Sequence[Any]) -> bool:
+        """Whether `call_with_gradient` may take these."""
+        private = self._private
+        if private.function_modes_enabled():
+            with private.without_function_modes():
+                return self.needs_only_gradient(arrays)
+        return (
+            self.torch.is_grad_enabled()
+            and not (private.dispatch_modes() or private.transforms_active())
+            and not (private.is_tracing() or private.forward_ad_active())
+            and all(map(self.is_plain, arrays))
+            and any(array.requires_grad for array in arrays)
         )
 
     def read_memory(self, array: Any) -> tuple[int, Layout]:
@@ -62,9 +85,10 @@ class PyTorch(Library):
 
     def describe(self, layout: Layout, name: str) -> Operand:
         _, shape, steps, torch_dtype, offset, device = layout
-        if self.torch.jit.is_tracing():  # its shapes are tensors, which match no plan
-            raise RuntimeError(
-                "torch.jit.trace cannot record this call; use torch.export"
+        if device.type == "cuda" and self.torch.version.hip:
+            raise ValueError(
+                f"{name} is on an AMD GPU, and ROCm is not supported; move it to 'cpu',"
+                " or use an NVIDIA GPU"
             )
         if device.type not in ("cpu", "cuda"):
             raise ValueError(
@@ -84,42 +108,38 @@ class PyTorch(Library):
         torch, device = self.torch, like.device
         shape, dtype = tuple(map(int, result.shape)), getattr(torch, result.dtype.name)
         steps = tuple(int(step) // result.dtype.itemsize for step in result.strides)
-        empty = self._empty_on("cpu" if device is None else "cuda")
+        private = self._private
+        empty_on_host, empty = private.empty_strided_cpu, private.empty_strided_cuda
 
         def allocate_on_host(_: Any) -> tuple[Any, int]:
-            tensor = empty(shape, steps, dtype)
-            return tensor, tensor.data_ptr()
-
-        if device is None:
-            return allocate_on_host
-        current_device = torch._C._cuda_getDevice
+            tensor = empty_on_host(shape, steps, dtype)
+            return tensor, self._address(tensor)
 
         def allocate(x: Any) -> tuple[Any, int]:
-            if current_device() != device:
+            if private.current_device() != device:
                 with torch.cuda.device(device):
                     return allocate(x)
             tensor = empty(shape, steps, dtype)
-            return tensor, tensor.data_ptr()
+            return tensor, self._address(tensor)
 
-        return allocate
+        return allocate_on_host if device is None else allocate
 
-    def _empty_on(self, kind: str) -> Any:
-        """The allocator of compiled graphs. It uses the current device."""
-        return getattr(self.torch._C._dynamo.guards, f"_empty_strided_{kind}")
+    def _address(self, tensor: Any) -> int:
+        if self._private.function_modes_enabled():
+            with self._private.without_function_modes():
+                return self._address(tensor)
+        address: int = tensor.data_ptr()
+        return address
 
     def stream_getter(self, device: int) -> Callable[[], int]:
-        # The public way builds a Stream object, which takes longer than a launch.
-        raw = getattr(self.torch._C, "_cuda_getCurrentRawStream", None)
-        if raw is None:
-            return lambda: self.torch.cuda.current_stream(device).cuda_stream
-        return functools.partial(raw, device)
+        return functools.partial(self._private.current_raw_stream, device)
 
     def scratch(self, device: int, size: int) -> tuple[Any, int]:
-        if self.torch._C._cuda_getDevice() != device:
+        if self._private.current_device() != device:
             with self.torch.cuda.device(device):
                 return self.scratch(device, size)
-        memory = self._empty_on("cuda")((size,), (1,), self.torch.uint8)
-        return memory, memory.data_ptr()
+        memory = self._private.empty_strided_cuda((size,), (1,), self.torch.uint8)
+        return memory, self._address(memory)
 
     def upload(self, device: int | None, array: np.ndarray[Any, Any]) -> Any:
         dtype = getattr(self.torch, as_dtype(array.dtype).name)
@@ -130,12 +150,47 @@ class PyTorch(Library):
         return data.reshape(array.shape).to(place)
 
     def note_write(self, array: Any) -> None:
-        self._increment_versions((array,))
+        self._private.increment_versions((array,))
 
 
 @functools.cache
 def torch_library() -> PyTorch:
     return PyTorch(sys.modules["torch"])
+
+
+def check_storage(name: str, tensor: Any) -> None:
+    """A storage can be resized under its views, as FSDP frees its parameters."""
+    try:
+        storage = tensor.untyped_storage()
+    except RuntimeError:  # a wrapper, whose tensor is checked when the kernel gets it
+        return
+    needed, held = _bytes_reached(tensor), storage.nbytes()
+    if needed > held and not tensor.is_meta:
+        raise ValueError(
+            f"{name} of shape {tuple(tensor.shape)} needs {needed} bytes of its"
+            f" storage, which has {held}; restore the storage before the call"
+        )
+
+
+def _bytes_reached(tensor: Any) -> int:
+    """From the start of its storage to the end of its last item."""
+    shape, steps = tensor.shape, tensor.stride()
+    if 0 in shape:
+        return 0
+    last = tensor.storage_offset() + sum(map(operator.mul, shape, steps)) - sum(steps)
+    return int((last + 1) * tensor.itemsize)
+
+
+def lists_tensors(value: Any) -> bool:
+    """Whether it is a list with a tensor in it, at any depth."""
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(value, list | tuple):
+        return False
+    kinds = set(map(type, value))
+    return any(issubclass(kind, torch.Tensor) for kind in kinds) or (
+        any(issubclass(kind, list | tuple) for kind in kinds)
+        and any(map(lists_tensors, value))
+    )
 
 
 def is_tensor(array: Any) -> bool:

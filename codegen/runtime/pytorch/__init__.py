@@ -1,1 +1,1 @@
-"""Calls on tensors that autograd, torch.func or a compiler has to see."""
+"""Only the name by which programs register the operators."""

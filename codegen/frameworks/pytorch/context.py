@@ -1,0 +1,93 @@
+"""What the rules of codegen/ir/derivatives.py are given."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+import torch
+
+from codegen.frameworks.pytorch.tensors import torch_library
+from codegen.ir.op import Op
+from codegen.ops.registry import BUILT_IN
+from codegen.runtime.options import Options
+
+# `dispatch`, or `call_operator` where PyTorch has to see every call.
+Runner = Callable[[Op, Sequence[Any], Any, Any, Options], Any]
+
+_BY_NAME = {op.name: op for op in BUILT_IN}
+
+
+class RuleContext:
+    torch = torch
+    result: Any = None
+    kept: tuple[str, ...] = ()
+
+    def __init__(self, runner: Runner, backend: Any, needed: Sequence[str] = ()):
+        self._runner, self._backend, self._needed = runner, backend, needed
+
+    def needs(self, name: str) -> bool:
+        return name in self._needed
+
+    def keep(self, *names: str) -> None:
+        self.kept += names
+
+    def refuse(self, what: str) -> NoReturn:
+        refuse_gradient(self._needed[0], what)
+
+    def run(self, op: Any, *inputs: Any, **options: Any) -> Any:
+        return self._run(op, inputs, None, options)
+
+    def run_on_zeros(
+        self, op: Any, shape: Sequence[int], dtype: Any, *inputs: Any, **options: Any
+    ) -> Any:
+        if all(map(torch_library().is_only_memory, inputs)):
+            zeros = inputs[0].new_zeros(shape, dtype=dtype)
+            return self._run(op, (zeros, *inputs), zeros, options)
+        zeros = inputs[0].new_zeros((), dtype=dtype).expand(shape)
+        return self._run(op, (zeros, *inputs), None, options)
+
+    def _run(
+        self, op: Any, inputs: Sequence[Any], out: Any, given: dict[str, Any]
+    ) -> Any:
+        op = _BY_NAME[op] if isinstance(op, str) else op
+        # In the order, and with the defaults, that the op's function would give.
+        options = {option.name: option.default for option in op.options or ()} | given
+        return self._runner(op, inputs, out, self._backend, tuple(options.items()))
+
+
+class ShapeOnly:
+    """Stands for an input that was not kept for the gradient."""
+
+    __slots__ = ("dtype", "shape")
+
+    def __init__(self, shape: Sequence[int], dtype: Any) -> None:
+        self.shape, self.dtype = shape, dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"{self!r} has no `{name}`")
+
+    def __repr__(self) -> str:
+        return "an input that is not in the op's gradient_reads"
+
+
+def refuse_gradient(name: str, what: str) -> NoReturn:
+    raise NotImplementedError(
+        f"{name} requires a gradient, and {what} has none; detach it"
+    )
+
+
+def refuse_unrecorded(reason: str) -> NoReturn:
+    raise NotImplementedError(
+        f"{reason}, so this call has no gradient and cannot be traced; pass plain"
+        " tensors from .detach(), outside any transform"
+    )
+
+
+def refuse_write(name: str) -> NoReturn:
+    raise NotImplementedError(
+        f"{name} requires a gradient, and a write to out or dst has none;"
+        " use a call that returns a new tensor, or detach it"
+    )

@@ -1,0 +1,104 @@
+"""Numbers and lists as tensors, for a call that PyTorch records.
+
+They get the values and dtypes that `scalars` gives them in any other call.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from codegen.frameworks.pytorch.routing import call_operator
+from codegen.frameworks.pytorch.schemas import torch_dtype
+from codegen.ir.dtypes import DType, as_dtype
+from codegen.ir.op import Op
+from codegen.ir.options import Input
+from codegen.ops import contiguous
+from codegen.runtime import scalars
+
+# What stands for each kind of symbol while its dtype is chosen.
+_STAND_INS = {torch.SymFloat: 0.0, torch.SymInt: 0, torch.SymBool: False}
+
+
+def as_tensors(op: Op, inputs: Sequence[Any], first: Any) -> list[Any]:
+    """`first` is the destination or the first input. torch.compile traces this."""
+    named: dict[str, Any] = {}
+    into = None if op.for_number is None else first.dtype
+
+    def convert(name: str, declared: Input, value: Any) -> Any:
+        if not isinstance(value, torch.Tensor) and not (into and _is_scalar(value)):
+            like = named[declared.typed_like].dtype if declared.typed_like else None
+            indices = declared.holds_indices
+            value = as_tensor(name, value, indices, like, into, first.device)
+        named[name] = value
+        return value
+
+    return op.map_arrays(convert, inputs)
+
+
+def as_tensor(
+    name: str, value: Any, holds_indices: bool, like: Any, into: Any, device: Any
+) -> Any:
+    """`like` and `into` are as in `scalars.as_operand`."""
+    if isinstance(value, torch.Tensor):
+        return value.to(device)
+    if any(isinstance(leaf, torch.Tensor) for leaf in _leaves(value)):
+        rows = [
+            as_tensor(name, row, holds_indices, like, into, device) for row in value
+        ]
+        if any(row.shape != rows[0].shape for row in rows):
+            shapes = [tuple(row.shape) for row in rows]
+            raise ValueError(f"{name} has rows of shapes {shapes}; give them one shape")
+        return torch.stack(rows)
+    model, stored = (None if t is None else as_dtype(t) for t in (like, into))
+    if stored and isinstance(value, scalars.NUMBERS):
+        values = np.frombuffer(scalars.item_of(value, stored), stored.numpy).reshape(())
+    else:
+        declared = Input(name, holds_indices=holds_indices)
+        known = _without_symbols(value, model)
+        values = scalars.as_operand(declared, known, model, stored)
+    dtype = torch_dtype(as_dtype(values.dtype))
+    if any(type(leaf) in _STAND_INS for leaf in _leaves(value)):
+        return _from_symbols(value, dtype, device)
+    if values.ndim:
+        return torch.tensor(values.tolist(), dtype=dtype, device=device).reshape(
+            values.shape
+        )
+    # Unlike an upload, a fill does not wait, and a CUDA graph can capture it.
+    return torch.full((), values.item(), dtype=dtype, device=device)
+
+
+def _is_scalar(value: Any) -> bool:
+    """Whether an operator takes it as a number."""
+    if isinstance(value, int):
+        return -(1 << 63) <= value < 1 << 63
+    return isinstance(value, (float, complex))
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, list | tuple):
+        for entry in value:
+            yield from _leaves(entry)
+    else:
+        yield value
+
+
+def _without_symbols(value: Any, model: DType | None) -> Any:
+    """Enough of the value to give its dtype and any error, leaving symbols free."""
+    if isinstance(value, list | tuple):
+        return [_without_symbols(entry, model) for entry in value]
+    if isinstance(value, torch.SymInt) and model and model.is_integer:
+        limits = torch.iinfo(torch_dtype(model))
+        if not limits.min <= value <= min(limits.max, (1 << 63) - 1):
+            return int(value)
+    return _STAND_INS.get(type(value), value)
+
+
+def _from_symbols(value: Any, dtype: Any, device: Any) -> Any:
+    """Held exactly, then rounded once. PyTorch's casts to 16 bits round twice."""
+    plain = np.asarray(_without_symbols(value, None))
+    exact = torch.tensor(value, dtype=torch_dtype(as_dtype(plain.dtype)), device=device)
+    if exact.dtype == dtype:
+        return exact
+    return call_operator(contiguous.OP, [exact], None, None, (("dtype", dtype),))

@@ -1,0 +1,100 @@
+"""Importing this registers `torch.ops.stridegen`, from what the ops declare.
+
+An op that returns new memory has an operator of its name. One that writes in place has
+one more, or only that, whose name ends in an underscore.
+"""
+
+import itertools
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+
+from codegen.frameworks.pytorch import autograd_kernels, batching, shapes
+from codegen.frameworks.pytorch.memory import run_on_memory
+from codegen.frameworks.pytorch.routing import NAMES, OPS
+from codegen.frameworks.pytorch.schemas import from_arguments, schema_of
+from codegen.ir.dtypes import as_dtype
+from codegen.ir.op import Op
+from codegen.ops.registry import BUILT_IN, find_op
+from codegen.runtime.scalars import item_of
+
+__all__ = ["OPS", "define_own", "why_none"]
+
+_library = torch.library.Library("stridegen", "DEF")
+_defining = threading.Lock()
+
+
+def why_none(op: Op, backend: Any) -> str | None:
+    """Why no operator can take the call."""
+    if backend is not None and not isinstance(backend, str):
+        return "backend is not a name"
+    if op.options is None:
+        return f"{op.name} is not a PyTorch operator"
+    if not define_own(op.name, id(op)):
+        return f"{op.name} has been registered again since"
+    return None
+
+
+def define_own(name: str, op_id: int) -> bool:
+    """A user's op gets its operators when they are first needed."""
+    with _defining:
+        if op_id not in NAMES and id(op := find_op(name)) == op_id:
+            # No operator can be replaced, but an op can.
+            names = (f"own_{name}_{n}" for n in itertools.count(1))
+            _define_all(op, next(n for n in names if n not in NAMES.values()))
+        return op_id in NAMES
+
+
+def _run(op: Op, *arguments: Any) -> Any:
+    inputs, options, backend = from_arguments(op, arguments)
+    return run_on_memory(op, inputs, None, backend, options)
+
+
+def _write(op: Op, *arguments: Any) -> None:
+    inputs, options, backend = from_arguments(op, arguments[op.needs_destination :])
+    run_on_memory(op, inputs, arguments[0], backend, options)
+
+
+def _write_number(op: Op, dst: Any, *arguments: Any) -> None:
+    assert op.for_number
+    (number, *_), _, backend = from_arguments(op, arguments)
+    item = item_of(number, as_dtype(dst.dtype, f"dtype of {op.destination}"))
+    run_on_memory(op.for_number, (), dst, backend, op.for_number.with_item(item))
+
+
+def _define(op: Op, name: str, schema: str, kernel: Callable[..., Any]) -> None:
+    _library.define(name + schema, tags=(torch.Tag.pt2_compliant_tag,))
+    operator = getattr(OPS, name).default
+    _library.impl(name, partial(kernel, op), "CompositeExplicitAutograd")
+    if kernel is _run:
+        autograd, fake = autograd_kernels.differentiate, shapes.fake_result
+        if op.batched:
+            rule = partial(batching.run_batch, op)
+            torch.library.register_vmap(operator, rule, lib=_library)
+    else:
+        autograd, fake = autograd_kernels.refuse_gradients, shapes.fake_write
+    _library.impl(name, partial(autograd, op, operator), "Autograd", with_keyset=True)
+    torch.library.register_fake(operator, partial(fake, op), lib=_library)
+    # The kernels resolve lazy views: PyTorch's fallback needs every op to return one.
+    for key in ("Conjugate", "Negative"):
+        _library.impl(name, torch.library.fallthrough_kernel, key)
+
+
+def _define_all(op: Op, name: str) -> None:
+    if not op.needs_destination:
+        _define(op, name, schema_of(op), _run)
+    if op.needs_destination or op.in_place:
+        _define(op, f"{name}_", schema_of(op, writes=True), _write)
+    if op.for_number and id(op.for_number) not in NAMES:
+        schema = schema_of(op, writes=True, number=True)
+        _define(op, f"{op.for_number.name}_", schema, _write_number)
+        NAMES[id(op.for_number)] = op.for_number.name
+    NAMES[id(op)] = name
+
+
+for _op in BUILT_IN:
+    if all(other.for_number is not _op for other in BUILT_IN):
+        _define_all(_op, _op.name)
