@@ -1,19 +1,13 @@
 """Generated and verified kernels that move tensor data."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from codegen._version import __version__
 from codegen.runtime.api import FUNCTIONS as _FUNCTIONS
 from codegen.runtime.api import check_bounds
 
-globals().update(_FUNCTIONS)
-
-if TYPE_CHECKING:
-    from codegen.backends.ascend_model import AscendModel
-    from codegen.backends.base import CompileError, KernelTrap, MissingToolError
-    from codegen.explainer.explanation import explain
-    from codegen.targets.ascend.tiling import AscendPlatform, plan_ascend_slice
+globals().update(_FUNCTIONS)  # type checkers find them in __init__.pyi
 
 # Imported on first use, which keeps `import codegen` quick.
 _LAZY = {

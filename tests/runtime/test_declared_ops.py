@@ -1,6 +1,7 @@
 """What a user's op gets from its declarations."""
 
 import inspect
+import struct
 
 import numpy as np
 import pytest
@@ -195,3 +196,10 @@ def test_mistaken_declarations(members, message):
     with pytest.raises((TypeError, ValueError), match=message):
         register(type("Wrong", (Join,), members)())
     assert "join" not in registry.op_names()
+
+
+def test_explain_shows_the_values():
+    plan = codegen.explain(register(Affine()), X, 2.5, 1)
+    assert plan["launches"][-1]["fields"]["terms"] == [2.5, -1]
+    fill = codegen.explain(register(Stretch()), X, 1.0)["launches"][0]
+    assert fill["fields"]["pattern"][0] == struct.unpack("I", struct.pack("f", 1))[0]

@@ -22,6 +22,8 @@ def call():
     return result.tolist() == [[1, 2]]
 
 importlib.machinery.SourceFileLoader.exec_module = slowly
+# A library that is imported during a fork may complain that it missed the start.
+sys.unraisablehook = lambda _: None
 threading.Thread(target=call).start()
 assert importing.wait(60)
 assert child_succeeds(call)

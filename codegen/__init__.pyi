@@ -1,0 +1,116 @@
+# Written by `python -m scripts.stub`. Do not edit.
+from collections.abc import Iterable
+from typing import Any, Literal, SupportsIndex
+
+from codegen._version import __version__
+from codegen.backends.ascend_model import AscendModel
+from codegen.backends.base import Backend, CompileError, KernelTrap, MissingToolError
+from codegen.explainer.explanation import explain
+from codegen.runtime.api import check_bounds
+from codegen.targets.ascend.tiling.hardware import AscendPlatform
+from codegen.targets.ascend.tiling.slice_plan import plan_ascend_slice
+
+__all__ = [
+    "AscendModel",
+    "AscendPlatform",
+    "CompileError",
+    "KernelTrap",
+    "MissingToolError",
+    "__version__",
+    "check_bounds",
+    "contiguous",
+    "copy",
+    "explain",
+    "gather_nd",
+    "plan_ascend_slice",
+    "scatter_nd",
+    "scatter_nd_add",
+    "strided_slice",
+    "tile",
+]
+
+def contiguous(
+    x: Any,
+    dtype: Any = None,
+    order: Literal["C", "F"] = "C",
+    *,
+    out: Any = None,
+    backend: str | Backend | None = None,
+) -> Any:
+    """A dense copy of `x` in C or Fortran order, cast to `dtype` if one is given."""
+
+def copy(dst: Any, src: Any, *, backend: str | Backend | None = None) -> Any:
+    """Cast `src`, a scalar or an array that broadcasts, into `dst`. Returns `dst`."""
+
+def gather_nd(
+    x: Any,
+    indices: Any,
+    batch_dims: SupportsIndex = 0,
+    *,
+    bounds: Literal["raise", "defer", "drop", "clip"] = "raise",
+    out: Any = None,
+    backend: str | Backend | None = None,
+) -> Any:
+    """The slices of `x` that the tuples along the last axis of `indices` select.
+
+    The first `batch_dims` axes of both are walked together.
+    """
+
+def scatter_nd(
+    x: Any,
+    indices: Any,
+    updates: Any,
+    reduce: Literal["set", "add", "mul", "min", "max"] = "set",
+    *,
+    bounds: Literal["raise", "defer", "drop", "clip"] = "raise",
+    deterministic: bool = False,
+    out: Any = None,
+    backend: str | Backend | None = None,
+) -> Any:
+    """A copy of `x` with `updates` reduced into the slices that `indices` select.
+
+    `out=x` scatters in place.
+    """
+
+def scatter_nd_add(
+    x: Any,
+    indices: Any,
+    updates: Any,
+    *,
+    bounds: Literal["raise", "defer", "drop", "clip"] = "raise",
+    deterministic: bool = False,
+    out: Any = None,
+    backend: str | Backend | None = None,
+) -> Any:
+    """`scatter_nd` with `reduce="add"`."""
+
+def strided_slice(
+    x: Any,
+    begin: Iterable[SupportsIndex],
+    end: Iterable[SupportsIndex],
+    strides: Iterable[SupportsIndex] | None = None,
+    begin_mask: SupportsIndex = 0,
+    end_mask: SupportsIndex = 0,
+    ellipsis_mask: SupportsIndex = 0,
+    new_axis_mask: SupportsIndex = 0,
+    shrink_axis_mask: SupportsIndex = 0,
+    *,
+    out: Any = None,
+    backend: str | Backend | None = None,
+) -> Any:
+    """A dense copy of `x[begin[0]:end[0]:strides[0], ...]`.
+
+    Bit i of a mask changes entry i: it ignores its begin or its end, or makes it an
+    ellipsis, a new axis, or the single index `begin[i]`.
+    """
+
+def tile(
+    x: Any,
+    reps: SupportsIndex | Iterable[SupportsIndex],
+    dtype: Any = None,
+    order: Literal["C", "F"] = "C",
+    *,
+    out: Any = None,
+    backend: str | Backend | None = None,
+) -> Any:
+    """`x` repeated along each axis as `numpy.tile` does, cast to `dtype` if given."""
