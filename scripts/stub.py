@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import black
+from black.mode import TargetVersion
 
 import codegen
 from codegen.backends.base import Backend
@@ -44,7 +45,7 @@ def stub_text() -> str:
         f"__all__ = {sorted(codegen.__all__)}",
         *map(_definition, FUNCTIONS.values()),
     ]
-    mode = black.Mode({black.TargetVersion.PY311}, is_pyi=True)
+    mode = black.Mode({TargetVersion.PY311}, is_pyi=True)
     return black.format_str("\n".join(lines), mode=mode)
 
 

@@ -64,10 +64,8 @@ def test_bad_calls(roll):
     x = np.zeros((2, 3))
     with pytest.raises(ValueError, match="one for each axis"):
         roll(x, shifts=(1,))
-    with pytest.raises(TypeError, match="options by name"):
-        roll(x, (1, 1))
-    with pytest.raises(TypeError, match=r"shifts is \[1, 1\]"):
-        roll(x, shifts=[1, 1])
+    with pytest.raises(TypeError, match=r"shifts\[1\] is 1.5; pass an integer"):
+        roll(x, [1, 1.5])
     with pytest.raises(NotImplementedError, match="only CUDA kernels"):
         roll(x, shifts=(1, 1), backend="ascend-model")
     assert "no kernel for ascend" in refusal(

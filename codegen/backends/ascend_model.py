@@ -38,7 +38,7 @@ __all__ = ["AscendModel", "AscendTrap", "TrapKind"]
 _WORKSPACE_FILL = 0xA5  # a workspace starts with arbitrary contents, not zeros
 
 # Code does not depend on the platform, so all models share it.
-_loaded: dict[Spec, Kernel] = kernel_table()
+_loaded = kernel_table()
 
 
 @dataclass(frozen=True)

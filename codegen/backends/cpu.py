@@ -33,7 +33,7 @@ extern "C" const char* run_grid(const Grid* grid) try {
 """
 
 _one_grid_at_a_time = fork_safe_lock()
-_entries: dict[Spec, int] = kernel_table()
+_entries = kernel_table()
 
 
 class _Grid(ctypes.Structure):

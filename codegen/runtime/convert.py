@@ -92,7 +92,8 @@ def _run(
     into = _describe(op.destination, out).view.dtype if op.for_number else None
     if op.for_number and into and isinstance(inputs[0], scalars.NUMBERS):
         item = scalars.item_of(inputs[0], into)
-        op, inputs, options = op.for_number, [], op.for_number.with_item(item)
+        op, inputs = op.for_number, []
+        options = op.with_item(item)
     anchor = next(((name, x) for name, x in named.items() if reader_of(x)), None)
 
     def placed(name: str, declared: Input, value: Any) -> Any:

@@ -67,7 +67,7 @@ def _take_from_device(backend: Any) -> faults.Fault | None:
 def _backends() -> list[Any]:
     """There are none unless a call has imported their module."""
     in_use = getattr(sys.modules.get("codegen.backends.cuda"), "backends_in_use", list)
-    return in_use()  # type: ignore[no-any-return]
+    return in_use()
 
 
 def _libraries_on_gpus() -> list[Library]:

@@ -56,7 +56,8 @@ def run_direct(
             if not (op.for_number and type(array) in (bool, int, float) and layouts):
                 return NotImplemented
             item = item_of(array, _dtype_in(layouts[0], op.destination))
-            op, particulars = op.for_number, op.for_number.with_item(item)
+            op = op.for_number
+            particulars = op.with_item(item)
             break
         addresses.append(found[0])
         layouts.append(found[1])

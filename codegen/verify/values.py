@@ -11,7 +11,8 @@ from codegen.ir.view import View
 
 def draw(case: Case, number: int, random: np.random.Generator) -> NDArray[Any] | None:
     """Values for one input, or None where its random bytes will do."""
-    view, reduce = case.inputs[number], case.options.get("reduce")
+    view: View = case.inputs[number]
+    reduce = case.options.get("reduce")
     if number in case.values:
         return case.values[number]
     kind = view.dtype.kind

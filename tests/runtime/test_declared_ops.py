@@ -2,6 +2,7 @@
 
 import inspect
 import struct
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import codegen
 from codegen.extend import Input, Op, Option, OptionKind, View, dtypes, register
 from codegen.ops import registry, tile
 from codegen.runtime import direct
-from tests.runtime.own_ops import Affine, Join, MoveRows, Stretch
+from tests.runtime.own_ops import Affine, AffineSpec, Join, MoveRows, Stretch
 
 BACKENDS = ["cpu", "ascend-model", pytest.param("cuda", marks=pytest.mark.gpu)]
 X = np.arange(6, dtype=np.float32)
@@ -141,12 +142,49 @@ def test_options_that_compare_equal_have_their_own_plans():
         assert spell(X, value=value).tobytes().decode() == repr(value)
 
 
+def test_options_that_are_not_declared_are_hashable_and_by_name():
+    spell = register(Spell())
+    with pytest.raises(TypeError, match="options by name"):
+        spell(X, 1)
+    with pytest.raises(TypeError, match=r"value is \[1\]; pass a string"):
+        spell(X, value=[1])
+
+
 def test_declared_float_keeps_the_sign_of_zero():
     class SpellFloat(Spell):
         options = (Option("value", OptionKind.FLOAT),)
 
     spell = register(SpellFloat())
     assert [spell(X, n).tobytes() for n in (0.0, -0.0, 2)] == [b"0.0", b"-0.0", b"2.0"]
+
+
+def test_specs_that_compare_equal_have_their_own_kernels(tmp_path, backend):
+    (tmp_path / "constant.j2").write_text(
+        '{% from "cuda/macros.j2" import signature %}{{ signature(spec) }}'
+        "{ if (!threadIdx.x) store(dst, bit_cast<Word<4>>(f32({{ spec.value }}))); }"
+    )
+
+    @dataclass(frozen=True, kw_only=True)
+    class ConstantSpec(AffineSpec):
+        template = tmp_path / "constant.j2"
+        buffers = ("dst",)
+        value: float
+
+        @property
+        def name(self):
+            return f"constant_{np.float32(self.value).tobytes().hex()}"
+
+    class Constant(Spell):
+        def result(self, x, value):
+            return View.dense([], dtypes.FLOAT32)
+
+        def plan(self, program, out, x, value):
+            spec = ConstantSpec(rank=1, dtype=out.dtype, value=value)
+            program.launch(spec, 1, out.pointer, extra=0, terms=(), items=0, strides=())
+
+    constant = register(Constant())
+    zeros = [constant(X, value=value, backend=backend) for value in (0.0, -0.0)]
+    assert np.signbit(zeros).tolist() == [False, True]
 
 
 def test_an_op_need_not_be_hashable():
