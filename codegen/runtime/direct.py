@@ -55,9 +55,8 @@ def run_direct(
         if not found:
             if not (op.for_number and type(array) in (bool, int, float) and layouts):
                 return NotImplemented
-            item = item_of(array, _dtype_in(layouts[0], op.destination))
             op = op.for_number
-            particulars = op.with_item(item)
+            particulars = op.with_item(item_of(array, _dtype_in(layouts[0])))
             break
         addresses.append(found[0])
         layouts.append(found[1])
@@ -78,8 +77,8 @@ def forget_plans() -> None:
 
 
 @functools.lru_cache(MAX_PLANS)
-def _dtype_in(layout: Layout, name: str) -> Any:
-    return layout[0].describe(layout, name).view.dtype
+def _dtype_in(layout: Layout) -> Any:
+    return layout[0].describe(layout, "dst").view.dtype
 
 
 def _add_plan(op: Op, key: tuple[Any, ...]) -> Plan:

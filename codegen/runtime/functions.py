@@ -103,7 +103,8 @@ def _integer(name: str, value: Any) -> int:
 
 
 def _sizes(name: str, value: Any) -> tuple[int, ...]:
-    return _integers(name, value if is_several(value) else (value,))
+    several = type(value) is tuple or is_several(value)
+    return _integers(name, value if several else (value,))
 
 
 def _subscript(

@@ -40,13 +40,16 @@ def item_of(number: Any, dtype: DType) -> bytes:
     """`as_item` for the number that a fill stores, remembered."""
     if type(number) not in (bool, int, float):
         return as_item("src", number, dtype)
-    return _known_item(number, dtype, None if number else str(number))
+    return _known_item(number, dtype.name, None if number else str(number))
 
 
 @functools.lru_cache(1024, typed=True)
-def _known_item(number: float, dtype: DType, _zero: str | None) -> bytes:
-    """The last argument tells -0.0 from 0.0, which are equal as keys."""
-    return as_item("src", number, dtype)
+def _known_item(number: float, dtype: str, _zero: str | None) -> bytes:
+    """The last argument tells -0.0 from 0.0, which are equal as keys.
+
+    A dtype's name is quicker to hash than the dtype.
+    """
+    return as_item("src", number, dtypes.as_dtype(dtype))
 
 
 def _as_written(name: str, value: Any) -> NDArray[Any]:
