@@ -137,6 +137,10 @@ def device_named(name):
 
 
 def tiling_keys(op, target):
-    """Every key that the standard matrix has for the op."""
+    """Every key that the standard matrix has for the op, and a small call can reach.
+
+    The passes of a sort take thousands of rows, which test_radix_sort.py has.
+    """
     kernels = kernels_of(Matrix(ops=(op,), targets=(target,)))
-    return {kernel.spec.tiling_key for kernel in kernels}
+    passes = ("sort_count", "sort_scan", "sort_place")
+    return {it.spec.tiling_key for it in kernels if it.spec.strategy not in passes}

@@ -372,7 +372,15 @@ SCENARIOS = {
     "scatter odd rows": _scenario("atomic", scattering, "set", False, "u1", 1001, 1),
     "scatter sums": _scenario("atomic", scattering, "add", False, "u1", 1024, 4),
     "scatter a histogram": _scenario("private", histogram),
-    "scatter the last": _scenario("keys last", scattering, "set", True, "u1", 1001, 4),
+    "scatter the last": _scenario(
+        "keys sort_count sort_scan sort_place last",
+        scattering,
+        "set",
+        True,
+        "u1",
+        1001,
+        4,
+    ),
     "scatter sorted sums": _scenario(
         "keys partials segments",
         scattering,

@@ -52,4 +52,5 @@ def test_plan_at_full_size(name, size):
 def test_every_strategy_has_a_scenario():
     kernels = kernels_of(Matrix(targets=("cuda",)))
     covered = set().union(*(it.strategies for it in huge.SCENARIOS.values()))
-    assert {kernel.spec.strategy for kernel in kernels} - covered == set()
+    # That one sorts a few thousand keys at most.
+    assert {kernel.spec.strategy for kernel in kernels} - covered == {"sort_block"}

@@ -6,7 +6,6 @@
 #include "copy_select.h"
 #include "cuda_indexed.h"
 #include "cuda_launch.h"
-#include "gather_select.h"
 #include "ir_dtypes.h"
 #include "ir_indexing.h"
 #include "ir_steps.h"
@@ -15,6 +14,7 @@
 #include "layout_axes.h"
 #include "layout_lookup.h"
 #include "scatter_base.h"
+#include "scatter_radix.h"
 
 namespace stridegen::host {
 
@@ -45,18 +45,11 @@ struct KeysParams {
   }
 };
 
-struct SortedRows {
-  View keys;  // in order
-  View order;  // the row of the updates that each came from
-};
-
 inline SortedRows sort_rows(Program& program, const Lookup& lookup, Bounds bounds) {
   const Int targets = lookup.indexed().size();
   Int key_bytes = 2;
   while (bit_length(targets) > 8 * key_bytes) key_bytes *= 2;
   const View keys = program.scratch(List<Int>{lookup.rows()}, look_up(kOfSize, key_bytes));
-  const View in_order = program.scratch(List<Int>{lookup.rows()}, keys.dtype);
-  const View order = program.scratch(List<Int>{lookup.rows()}, DType::kInt64);
   const Lookup numbered = replace(
       lookup.without_data(), &Lookup::table, View::dense(lookup.indexed().shape, DType::kUint8));
   const KernelShape shape = kernel_shape(program, numbered, {});
@@ -65,10 +58,9 @@ inline SortedRows sort_rows(Program& program, const Lookup& lookup, Bounds bound
   const KeysParams params = KeysParams{key_bytes, targets, lookup_fields(numbered, bounds)};
   const List<Pointer> pointers = List<Pointer>{keys.pointer(), lookup.indices.pointer(), kFaultRecord};
   launch(program, spec, ceil_div(lookup.rows(), spec.threads), pointers, params);
-  program.sort_keys(keys, order);
-  const View tuples = order.split_items(DType::kInt64);
-  try_gather(program, Lookup{keys, tuples, in_order}, Bounds::kDrop);
-  return SortedRows{in_order, order};
+  // Clipped indices are never bad.
+  const Int greatest = bounds == Bounds::kClip ? max(targets - 1, 1) : targets;
+  return radix_sort(program, keys, bit_length(greatest));
 }
 
 inline DType sum_type(DType dtype) { return info(dtype).itemsize == 2 ? DType::kFloat32 : dtype; }
@@ -76,6 +68,7 @@ inline DType sum_type(DType dtype) { return info(dtype).itemsize == 2 ? DType::k
 struct SortedParams {
   Int rows;  // of the updates
   Int key_bytes;  // 2, 4 or 8
+  Int order_bytes;  // of a row's number: 4 or 8
   Int bad_key;  // marks a row to skip
   Int level;  // of the tree, when building one
   Int first_node;  // where that level is stored
@@ -88,6 +81,7 @@ struct SortedParams {
   void pack(Packer& to) const {
     to.count(rows);
     to.u32(key_bytes);
+    to.u32(order_bytes);
     to.count(bad_key);
     to.u32(level);
     to.count(first_node);
@@ -190,6 +184,7 @@ inline bool plan_sorted(Program& program, const ScatterJob& job) {
   const SortedParams params = SortedParams{
       lookup.rows(),
       /*key_bytes=*/info(rows.keys.dtype).itemsize,
+      /*order_bytes=*/info(rows.order.dtype).itemsize,
       /*bad_key=*/lookup.indexed().size(),
       /*level=*/0,
       /*first_node=*/0,

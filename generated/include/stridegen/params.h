@@ -494,6 +494,20 @@ struct PrivateParams_r1_o32 {
   Lookup_r1_o32 lookup;
 };
 
+struct BlockSortParams32 {
+  u32 rows;
+  u32 key_bits;  // those above are 0
+};
+
+struct SortPassParams32 {
+  u32 rows;
+  u32 block_rows;  // a block's share, a multiple of its threads
+  u32 shares;  // blocks that count and place
+  u32 is_scanned;  // whether sort_scan runs
+  u32 shift;  // the digit's lowest bit
+  u32 digit_bits;
+};
+
 struct KeysParams_r9_o32 {
   u32 key_bytes;  // 2, 4 or 8
   u32 bad_key;  // marks a row to skip
@@ -503,6 +517,7 @@ struct KeysParams_r9_o32 {
 struct SortedParams_r9_o32 {
   u32 rows;  // of the updates
   u32 key_bytes;  // 2, 4 or 8
+  u32 order_bytes;  // of a row's number: 4 or 8
   u32 bad_key;  // marks a row to skip
   u32 level;  // of the tree, when building one
   u32 first_node;  // where that level is stored

@@ -115,6 +115,7 @@ inline float atomicAdd(float* at, float value) {
   return shim::replace(at, flush_subnormal(flush_subnormal(*at) + flush_subnormal(value)));
 }
 
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline unsigned __umulhi(unsigned a, unsigned b) { return uint64_t(a) * b >> 32; }
 inline uint64_t __umul64hi(uint64_t a, uint64_t b) { return __uint128_t(a) * b >> 64; }
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {

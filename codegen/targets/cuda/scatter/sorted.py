@@ -29,7 +29,6 @@ from codegen.layout.lookup import Lookup
 from codegen.targets.case_indices import draw_indices
 from codegen.targets.case_layouts import dense, flipped, padded
 from codegen.targets.cuda.copy.select import try_copy
-from codegen.targets.cuda.gather.select import try_gather
 from codegen.targets.cuda.indexed import (
     IndexSpec,
     LookupFields,
@@ -51,6 +50,7 @@ from codegen.targets.cuda.scatter.base import (
     ScatterJob,
     scatter_case,
 )
+from codegen.targets.cuda.scatter.radix import SortedRows, radix_sort
 
 FAN_IN_BITS = 3  # as in segments.h
 
@@ -68,6 +68,7 @@ class KeysParams(NamedTuple):
 class SortedParams(NamedTuple):
     rows: Annotated[Count, "of the updates"]
     key_bytes: KeyBytes
+    order_bytes: Annotated[U32, "of a row's number: 4 or 8"]
     bad_key: BadKey
     level: Annotated[U32, "of the tree, when building one"]
     first_node: Annotated[Count, "where that level is stored"]
@@ -213,11 +214,6 @@ def specs(matrix: Matrix) -> Iterator[Spec]:
                     )
 
 
-class SortedRows(NamedTuple):
-    keys: View  # in order
-    order: View  # the row of the updates that each came from
-
-
 @SCATTERS.at(10)
 def plan_sorted(program: CudaProgram, job: ScatterJob) -> bool:
     """Only asked where there is scratch memory, so where every kernel can be had."""
@@ -242,6 +238,7 @@ def plan_sorted(program: CudaProgram, job: ScatterJob) -> bool:
     params = SortedParams(
         rows=lookup.rows,
         key_bytes=rows.keys.dtype.itemsize,
+        order_bytes=rows.order.dtype.itemsize,
         bad_key=lookup.indexed.size,
         level=0,
         first_node=0,
@@ -299,8 +296,6 @@ def _sort_rows(program: CudaProgram, lookup: Lookup, bounds: Bounds) -> SortedRo
     while targets.bit_length() > 8 * key_bytes:
         key_bytes *= 2
     keys = program.scratch([lookup.rows], dtypes.OF_SIZE[key_bytes])
-    in_order = program.scratch([lookup.rows], keys.dtype)
-    order = program.scratch([lookup.rows], dtypes.INT64)
     numbered = replace(
         lookup.without_data(), table=View.dense(lookup.indexed.shape, dtypes.UINT8)
     )
@@ -311,7 +306,6 @@ def _sort_rows(program: CudaProgram, lookup: Lookup, bounds: Bounds) -> SortedRo
     params = KeysParams(key_bytes, targets, lookup_fields(numbered, bounds))
     pointers = [keys.pointer, lookup.indices.pointer, FAULT_RECORD]
     launch(program, spec, ceil_div(lookup.rows, spec.threads), pointers, params)
-    program.sort_keys(keys, order)
-    tuples = order.split_items(dtypes.INT64)
-    try_gather(program, Lookup(keys, tuples, in_order), Bounds.DROP)
-    return SortedRows(in_order, order)
+    # Clipped indices are never bad.
+    greatest = max(targets - 1, 1) if bounds == Bounds.CLIP else targets
+    return radix_sort(program, keys, greatest.bit_length())
