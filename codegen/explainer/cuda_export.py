@@ -24,10 +24,6 @@ def source_of(call: Planned, function: str) -> str:
     program = call.program
     if not program.launches:
         raise ValueError("nothing is moved, so there is no kernel; use another shape")
-    if program.sorts:
-        raise NotImplementedError(
-            "this call sorts, which a standalone file cannot; leave out --deterministic"
-        )
     names = [*map(parameter_name, call.arrays)]
     sizes = (size + -size % ALIGNMENT for size in program.scratch_bytes)
     scratch_starts = [*accumulate(sizes, initial=0)]

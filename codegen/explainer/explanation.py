@@ -74,7 +74,7 @@ def facts_of(program: Program) -> dict[str, Any]:
         ],
         "scratch_bytes": list(program.scratch_bytes),
         "notes": list(dict.fromkeys(program.notes)),
-        "sorts": program.sorts,
+        "sorts": any(it.spec.strategy.startswith("sort_") for it in program.launches),
         "waits": program.waits,
     }
 
@@ -99,6 +99,6 @@ def _rows(facts: Mapping[str, Any]) -> Iterator[Row]:
     if facts["scratch_bytes"]:
         yield "Scratch", f"{sum(facts['scratch_bytes'])} bytes"
     if facts["sorts"]:
-        yield "Sorts", "the indices, with CuPy"
+        yield "Sorts", "the rows of the updates, by their indices"
     if facts["waits"]:
         yield "Waits", "for the check of the indices; bounds='defer' does not"

@@ -16,7 +16,7 @@ from codegen.ir.indexing import (
 from codegen.ir.matrix import Matrix
 from codegen.ir.slicing import Subscript, resolve_slice
 from codegen.ir.spec import MAX_KERNEL_RANK, Spec
-from codegen.ir.steps import AwaitBounds, Launch, SortKeys, Step, check_blocks
+from codegen.ir.steps import AwaitBounds, Launch, Step, check_blocks
 from codegen.ir.target import Primitive, Target
 from codegen.ir.view import Pointer, View, check_matches
 
@@ -164,9 +164,6 @@ class Program(Generic[AnyTarget]):
     def await_bounds(self, indices: View, extents: Sequence[int], axis: int) -> None:
         self.steps.append(AwaitBounds(indices, tuple(extents), axis))
 
-    def sort_keys(self, keys: View, order: View) -> None:
-        self.steps.append(SortKeys(keys, order))
-
     def mark(self) -> int:
         return len(self.steps)
 
@@ -181,7 +178,3 @@ class Program(Generic[AnyTarget]):
     @property
     def waits(self) -> bool:
         return any(isinstance(step, AwaitBounds) for step in self.steps)
-
-    @property
-    def sorts(self) -> bool:
-        return any(isinstance(step, SortKeys) for step in self.steps)

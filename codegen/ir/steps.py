@@ -30,15 +30,7 @@ class AwaitBounds:
     first_axis: int
 
 
-@dataclass(frozen=True)
-class SortKeys:
-    """Write the stable sorting order of `keys` to `order`; both are dense and 1-D."""
-
-    keys: View
-    order: View
-
-
-Step = Launch | AwaitBounds | SortKeys
+Step = Launch | AwaitBounds
 
 
 def check_blocks(blocks: int) -> None:

@@ -153,7 +153,7 @@ class ScatterNd(Op):
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Duplicates of "set" are made to agree, so that the last is known to win.
 
-        `deterministic` would do too, but it sorts, which a CUDA graph cannot capture.
+        `deterministic` would do too, but its sort costs more than this.
         """
         if reduce not in (Reduction.SET, Reduction.ADD):
             context.refuse(f"reduce='{reduce}'")

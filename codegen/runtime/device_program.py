@@ -6,12 +6,11 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from codegen.backends import nvrtc
 from codegen.backends.cuda import CudaBackend
 from codegen.frameworks.streams import refuse_in_capture
 from codegen.ir.program import Program
 from codegen.ir.scalar import Numbers, holds_scalar, with_numbers
-from codegen.ir.steps import FAULT_RECORD_BYTES, AwaitBounds, Launch, SortKeys
+from codegen.ir.steps import FAULT_RECORD_BYTES, AwaitBounds, Launch
 from codegen.ir.struct import Field, Struct
 from codegen.ir.view import View
 from codegen.runtime import faults
@@ -47,13 +46,10 @@ class DeviceProgram:
         self._first_items = [view.offset for view in views]
         self._first_items += [0] * (len(program.scratch_bytes) + 1)
         self._awaits = program.waits
-        self._sorts = program.sorts
         self._open_fields: list[tuple[Struct, Field, Any]] = []
         self._launches = program.launches
         self._steps = [self._prepare(step) for step in program.steps]
-        self._is_plain = not (
-            self._awaits or self._sorts or self._scratch_bytes or self._open_fields
-        )
+        self._is_plain = not (self._awaits or self._scratch_bytes or self._open_fields)
 
     def run(
         self,
@@ -132,8 +128,6 @@ class DeviceProgram:
         backend = self._backend
         if self._awaits:
             refuse_in_capture(stream, "bounds='raise'", "pass bounds='defer'")
-        if self._sorts:
-            refuse_in_capture(stream, "deterministic=True", "call it outside the graph")
         # All memory comes first, so that running out of it changes nothing.
         scratch = [allocate(size) for size in self._scratch_bytes]
         addresses += (address for _, address in scratch)
@@ -149,12 +143,10 @@ class DeviceProgram:
         if self._awaits:
             _threads.clean_records[self._device] = own
 
-    def _prepare(self, step: Launch | AwaitBounds | SortKeys) -> Step:
+    def _prepare(self, step: Launch | AwaitBounds) -> Step:
         if isinstance(step, Launch):
             return self._launcher(step)
-        if isinstance(step, AwaitBounds):
-            return _awaiter(self._backend, step, self._first_items[step.indices.slot])
-        return _sorter(self._backend, step)
+        return _awaiter(self._backend, step, self._first_items[step.indices.slot])
 
     def _packing(
         self, launch: Launch
@@ -203,35 +195,3 @@ def _awaiter(backend: CudaBackend, step: AwaitBounds, first_item: int) -> Step:
             )
 
     return run
-
-
-def _sorter(backend: CudaBackend, step: SortKeys) -> Step:
-    cupy, cuda = nvrtc.cupy_module(), backend.cuda
-
-    def run(addresses: list[int], stream: int, _: Sequence[bytes]) -> None:
-        memory = cuda.UnownedMemory(
-            addresses[step.keys.slot], step.keys.nbytes, None, backend.device
-        )
-        keys = cupy.ndarray(
-            step.keys.shape, step.keys.dtype.numpy, cuda.MemoryPointer(memory, 0)
-        )
-        with as_cupy_stream(stream):
-            order = keys.argsort()  # stable, as CuPy's only sort is
-            to, kind = addresses[step.order.slot], cuda.runtime.memcpyDeviceToDevice
-            cuda.runtime.memcpyAsync(to, order.data.ptr, order.nbytes, kind, stream)
-
-    return run
-
-
-class _StreamHandle(int):
-    def __cuda_stream__(self) -> tuple[int, int]:
-        return 0, int(self)
-
-
-def as_cupy_stream(stream: int) -> Any:
-    cuda = nvrtc.cupy_module().cuda
-    if stream == cuda.get_current_stream().ptr:
-        return cuda.get_current_stream()
-    return (
-        cuda.Stream.from_external(_StreamHandle(stream)) if stream else cuda.Stream.null
-    )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from codegen.backends.base import HostBackend, Region
 from codegen.frameworks.numpy_arrays import aligned_bytes
 from codegen.ir.program import Program
-from codegen.ir.steps import AwaitBounds, Launch
+from codegen.ir.steps import Launch
 from codegen.ir.view import View
 from codegen.runtime import faults
 from codegen.runtime.deferred import HOST_RECORD
@@ -52,12 +52,6 @@ def run_on_host(
             backend.launch(
                 step, [bases[p.slot] + p.offset for p in step.pointers], memory
             )
-        elif isinstance(step, AwaitBounds):
-            if fault := faults.parse(record.tobytes()):
-                indices = bases[step.indices.slot]
-                raise faults.raised_error(fault, step, indices, ctypes.string_at)
-        else:
-            keys, order = (
-                array_at(bases[v.slot] + v.offset, v) for v in (step.keys, step.order)
-            )
-            order[...] = np.argsort(keys, kind="stable")
+        elif fault := faults.parse(record.tobytes()):
+            indices = bases[step.indices.slot]
+            raise faults.raised_error(fault, step, indices, ctypes.string_at)

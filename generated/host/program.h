@@ -14,7 +14,7 @@ namespace stridegen::host {
 constexpr Int kMostPointers = 6;  // that a kernel takes
 
 struct Step {
-  enum class Kind { kLaunch, kAwaitBounds, kSortKeys } kind = Kind::kLaunch;
+  enum class Kind { kLaunch, kAwaitBounds } kind = Kind::kLaunch;
   const void* kernel = nullptr;
   Int blocks = 0, threads = 0, pointer_count = 0;
   Pointer pointers[kMostPointers] = {};
@@ -55,7 +55,6 @@ class Program {
   }
 
   void await_bounds(const View&, const List<Int>&, Int) { steps.push_back({Step::Kind::kAwaitBounds}); }
-  void sort_keys(const View&, const View&) { steps.push_back({Step::Kind::kSortKeys}); }
   Int mark() const { return Int(steps.size()); }
   void rewind(Int mark) { steps.resize(mark); }
 

@@ -135,6 +135,20 @@ def test_python_explains_the_launches_of_the_real_call(name, monkeypatch):
     assert grids == [(launch.spec.name, launch.blocks) for launch in launched] != []
 
 
+@pytest.mark.parametrize(
+    "flags, sorts",
+    [
+        ("--indices 9,1 --deterministic", True),
+        ("--indices 90000,1 --deterministic", True),
+        ("--indices 9,1", False),
+        ("--indices 9,1 --deterministic --dtype int32", False),
+    ],
+)
+def test_it_says_whether_a_call_sorts(flags, sorts):
+    plan = json.loads(stridegen(f"explain scatter_add --shape 4,4 {flags} --json"))
+    assert plan["sorts"] is sorts
+
+
 def test_python_and_the_command_line_agree():
     plan = codegen.explain("tile", X.T, (2, 3), backend="ascend-model")
     call = "--shape 24,20 --permute 1,0 --reps 2,3 --target ascend"

@@ -22,6 +22,9 @@ ROWS = np.array([[3], [-1], [3], [17]])
 UPDATES = np.arange(4 * 6, dtype=np.float32).reshape(4, 6)
 ADDED = TABLE.copy()
 np.add.at(ADDED, ROWS[:, 0], UPDATES)
+MANY_ROWS = np.random.default_rng(0).integers(0, 600, (7000, 1))
+LAST_OF_MANY = np.full(600, -1, np.float32)
+np.maximum.at(LAST_OF_MANY, MANY_ROWS[:, 0], np.arange(7000))
 # Each call's options, its inputs and its result.
 CALLS = {
     "planes": (
@@ -49,6 +52,20 @@ CALLS = {
         "scatter_add --shape 40,6 --indices 4,1",
         {"x": TABLE, "indices": ROWS, "updates": UPDATES},
         ADDED,
+    ),
+    "added_in_order": (
+        "scatter_add --shape 40,6 --indices 4,1 --deterministic",
+        {"x": TABLE, "indices": ROWS, "updates": UPDATES},
+        ADDED,
+    ),
+    "last_of_many": (
+        "scatter --shape 600 --indices 7000,1 --deterministic",
+        {
+            "x": np.full(600, -1, np.float32),
+            "indices": MANY_ROWS,
+            "updates": np.arange(7000, dtype=np.float32),
+        },
+        LAST_OF_MANY,
     ),
 }
 
@@ -124,7 +141,8 @@ def link_with_nvcc(calls, *options):
 
 
 def test_nvcc_links_exports_that_share_a_kernel_without_warnings():
-    calls = {name: CALLS[name] for name in ("planes", "unaligned_tile", "added")}
+    names = "planes", "unaligned_tile", "added", "added_in_order", "last_of_many"
+    calls = {name: CALLS[name] for name in names}
     library = link_with_nvcc(calls | {"added_again": CALLS["added"]}, "-arch=sm_90")
     assert b"added_again" in library.read_bytes()
 
@@ -190,7 +208,6 @@ def test_an_export_saved_with_a_bom_is_still_one():
         ("--shape 4 --name f --target ascend", "no host function"),
         ("--shape 0", "no kernel"),
         ("--shape 0 --target ascend", "no kernel"),
-        ("scatter_add --shape 4,4 --indices 9,1 --deterministic", "--deterministic"),
     ],
 )
 def test_refusals(call, message, tmp_path):

@@ -154,6 +154,54 @@ def test_first_call_can_be_captured_and_a_waiting_one_is_refused(torch):
     assert (result == 3).all()
 
 
+def last_of_each(indices, extent):
+    """What a deterministic "set" of the rows' numbers leaves in an array of -1."""
+    last = np.full(extent, -1)
+    np.maximum.at(last, indices[:, 0], np.arange(len(indices)))
+    return last.tolist()
+
+
+@pytest.mark.parametrize("rows", [100, 20_000, 500_000])
+def test_a_deterministic_scatter_replays_with_new_indices(torch, rows):
+    x, updates = torch.full((3000,), -1).cuda(), torch.arange(rows).cuda()
+    indices = torch.zeros(rows, 1, dtype=torch.int64, device="cuda")
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        got = codegen.scatter_nd(x, indices, updates, bounds="drop", deterministic=True)
+    for _ in ROUNDS:
+        indices.random_(len(x))
+        graph.replay()
+        assert got.tolist() == last_of_each(indices.cpu().numpy(), len(x))
+
+
+def test_a_deterministic_scatter_in_a_cupy_graph(cupy):
+    drawn = np.random.default_rng(0).integers(0, 3000, (20_000, 1))
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        x, updates = cupy.full(3000, -1), cupy.arange(len(drawn))
+        indices = cupy.asarray(drawn)
+        options = {"bounds": "drop", "deterministic": True, "out": x}
+        stream.begin_capture()
+        codegen.scatter_nd(x, indices, updates, **options)
+        graph = stream.end_capture()
+        for _ in ROUNDS:
+            x.fill(-1)
+            graph.launch(stream)
+            assert x.get().tolist() == last_of_each(drawn, len(x))
+
+
+@pytest.mark.parametrize("rows", [100, 500_000])
+def test_a_deterministic_scatter_of_tensors_takes_no_cupy_memory(torch, cupy, rows):
+    x, ones = torch.zeros(3000).cuda(), torch.ones(rows).cuda()
+    indices = torch.randint(len(x), (rows, 1)).cuda()
+    pool = cupy.cuda.MemoryPool()
+    with cupy.cuda.using_allocator(pool.malloc):
+        got = codegen.scatter_nd_add(x, indices, ones, deterministic=True)
+        assert pool.total_bytes() == 0
+        cupy.empty(1)
+        assert pool.total_bytes() > 0
+    assert got.tolist() == indices[:, 0].bincount(minlength=len(x)).tolist()
+
+
 def test_cupy_graph(cupy):
     with cupy.cuda.Stream(non_blocking=True) as stream:
         x, indices = cupy.zeros((3, 4), np.float32), cupy.asarray([[2], [2]])

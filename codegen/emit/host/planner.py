@@ -24,7 +24,7 @@ from codegen.targets.cuda.target import CudaTarget
 
 # What templates/host/program.h gives a Program.
 _PROGRAM = "op out_is_new has_scratch highest_rank has serves scratch"
-_PROGRAM += " await_bounds sort_keys mark rewind"
+_PROGRAM += " await_bounds mark rewind"
 # What templates/host/calls.h.j2 calls.
 _CALL_RULES = (
     operands.check_limits,
