@@ -35,7 +35,7 @@ def pip(*arguments: str) -> None:
     subprocess.run([PYTHON, "-m", "pip", "--quiet", *arguments], check=True, cwd=ROOT)
 
 
-def main() -> None:
+def install() -> None:
     has_cxx = bool(os.environ.get("CXX")) or any(
         map(shutil.which, ("g++", "clang++", "c++"))
     )
@@ -56,6 +56,12 @@ def main() -> None:
     if not has_cxx:
         print("No C++ compiler was found, so ziglang serves. Its first use is slow.")
     STAMP.write_text(wanted)
+
+
+def main() -> None:
+    install()
+    # It follows the rules, so an edit to one needs this again. Python serves without it.
+    subprocess.run([PYTHON, "-m", "codegen", "build-native"], cwd=ROOT)
 
 
 if __name__ == "__main__":

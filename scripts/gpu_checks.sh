@@ -24,6 +24,7 @@ pytest=("$python" -m pytest -q -m gpu --tb short --durations 8)
 huge=tests/proof/test_huge_gpu.py
 
 # First, so that the others find the kernels compiled.
+check native "$python" -m codegen build-native
 check build "${build[@]}" "$scratch/build"
 for tool in memcheck racecheck initcheck; do
   check $tool compute-sanitizer --tool $tool --error-exitcode 1 --report-api-errors no \

@@ -2,12 +2,11 @@
 
 import contextlib
 import ctypes
-import functools
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from codegen.backends import nvrtc
+from codegen.backends import driver, nvrtc
 from codegen.backends.base import Backend, MissingToolError
 from codegen.backends.images import images_of
 from codegen.backends.loaded import kernel_table
@@ -15,8 +14,6 @@ from codegen.ir.spec import Spec
 from codegen.ir.steps import FAULT_RECORD_BYTES
 from codegen.ir.target import Target
 from codegen.targets.cuda.target import CudaTarget
-
-_RELAXED_CAPTURE = 2  # CU_STREAM_CAPTURE_MODE_RELAXED
 
 _creating = threading.Lock()
 _backends: dict[tuple[int, int | None], "CudaBackend"] = {}
@@ -63,8 +60,9 @@ class CudaBackend(Backend):
         self.device = device
         self.ptx_arch = ptx_arch
         self._functions: dict[Spec, int] = kernel_table()
-        self._modules: dict[bytes, int] = {}  # by image
-        with self.current(), _outside_capture():
+        self._libraries: dict[bytes, int] = {}  # by image
+        # The primary context outlives any that a caller makes.
+        with driver.in_primary_context(device), driver.outside_capture():
             properties = self.cuda.runtime.getDeviceProperties(device)
             self.name: str = properties["name"].decode()
             self.arch: int = 10 * properties["major"] + properties["minor"]
@@ -90,31 +88,26 @@ class CudaBackend(Backend):
     def target(self) -> Target:
         return self._target
 
-    @contextlib.contextmanager
-    def current(self) -> Iterator[None]:
-        """Make this device the calling thread's, for a while."""
-        previous = self.cuda.runtime.getDevice()
-        self.cuda.runtime.setDevice(self.device)
-        try:
-            yield
-        finally:
-            if previous != self.device:
-                self.cuda.runtime.setDevice(previous)
+    def current(self) -> contextlib.AbstractContextManager[None]:
+        """Be on this device for a while. A context that the thread has there stays."""
+        if driver.context_device() == self.device:
+            return contextlib.nullcontext()
+        return driver.in_primary_context(self.device)
 
     def load(self, specs: Sequence[Spec]) -> None:
         if all(spec in self._functions for spec in specs):
             return
-        module = self._module(images_of(specs, self.arch, self.ptx_arch))
-        with self.current(), _outside_capture():
+        image = images_of(specs, self.arch, self.ptx_arch)
+        with self.current(), driver.outside_capture():
+            if image not in self._libraries:
+                self._libraries[image] = driver.load_library(image)
             for spec in specs:
-                function = self.cuda.driver.moduleGetFunction(module, spec.name)
-                self._functions.setdefault(spec, function)
+                kernel = driver.kernel_in(self._libraries[image], spec.name)
+                self._functions.setdefault(spec, kernel)
 
-    def _module(self, image: bytes) -> int:
-        if image not in self._modules:
-            with self.current(), _outside_capture():
-                self._modules[image] = self.cuda.driver.moduleLoadData(image)
-        return self._modules[image]
+    def mapped_host_memory(self, size: int) -> int:
+        with driver.in_primary_context(self.device), driver.outside_capture():
+            return driver.mapped_host_memory(size)
 
     def function(self, spec: Spec) -> int:
         self.load([spec])
@@ -134,19 +127,3 @@ class CudaBackend(Backend):
         buffer = ctypes.create_string_buffer(size)
         self.transfer(ctypes.addressof(buffer), address, size, stream)
         return buffer.raw
-
-
-@contextlib.contextmanager
-def _outside_capture() -> Iterator[None]:
-    """Allow one-time set-up during the capture of a CUDA graph, unrecorded."""
-    mode = ctypes.c_int(_RELAXED_CAPTURE)
-    _driver().cuThreadExchangeStreamCaptureMode(ctypes.byref(mode))
-    try:
-        yield
-    finally:
-        _driver().cuThreadExchangeStreamCaptureMode(ctypes.byref(mode))
-
-
-@functools.cache
-def _driver() -> ctypes.CDLL:
-    return ctypes.CDLL("libcuda.so.1")

@@ -96,18 +96,24 @@ def build_library(
     sanitize: bool = False,
 ) -> ctypes.CDLL:
     """Compile `source`, or find it in the cache, and load it."""
-    compiler = find_compiler()
-    command = [*compiler.command, *_FLAGS, *flags]
-    command += _SANITIZE_FLAGS if sanitize else ()
-    # The compiler gets copies of the very bytes that the key is made of.
     headers = {folder: files_in(folder) for folder in include_dirs}
-    key = [source, compiler.version, platform.machine(), *command]
-    key += map(digest_of_files, headers.values())
-    image = cache.cached(key, lambda: _compile(command, source, headers))
+    image = compile_library(source, headers, [*flags, *_SANITIZE_FLAGS * sanitize])
     # A private copy, so that trimming or damaging the cache cannot touch mapped code.
     with _scratch(_place_for_code()) as folder:
         (folder / "unit.so").write_bytes(image)
         return ctypes.CDLL(str(folder / "unit.so"))
+
+
+def compile_library(
+    source: str, headers: Mapping[Path, Mapping[str, bytes]], flags: Sequence[str]
+) -> bytes:
+    """`headers` holds each include folder's files, under the name to use in errors."""
+    compiler = find_compiler()
+    command = [*compiler.command, *_FLAGS, *flags]
+    # The compiler gets copies of the very bytes that the key is made of.
+    key = [source, compiler.version, platform.machine(), *command]
+    key += map(digest_of_files, headers.values())
+    return cache.cached(key, lambda: _compile(command, source, headers))
 
 
 def _place_for_code() -> Path:

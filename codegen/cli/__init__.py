@@ -9,7 +9,7 @@ from codegen.backends.base import CompileError, MissingToolError
 from codegen.cli.build import build
 from codegen.cli.explain import explain, export
 from codegen.cli.kernels import list_kernels, show
-from codegen.cli.machine import clear_cache, info
+from codegen.cli.machine import build_native, clear_cache, info
 from codegen.cli.plugins import plugin_option
 from codegen.ir.names import unknown_choice
 
@@ -46,7 +46,16 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[build, list_kernels, show, explain, export, info, clear_cache],
+    commands=[
+        build,
+        build_native,
+        list_kernels,
+        show,
+        explain,
+        export,
+        info,
+        clear_cache,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @plugin_option

@@ -8,6 +8,7 @@ import click
 from codegen._version import __version__
 from codegen.backends import binaries, cache, cuda, cxx, nvrtc
 from codegen.backends.base import MissingToolError
+from codegen.runtime.native import compiling, module
 
 
 @click.command()
@@ -19,6 +20,7 @@ def info() -> None:
         "CuPy": lambda: str(nvrtc.cupy_module().__version__),
         "NVRTC": _nvrtc,
         "GPU": _gpus,
+        "Call path": _call_path,
         "Cache": _cache,
         "Binaries": _binaries,
     }
@@ -36,6 +38,18 @@ def clear_cache() -> None:
     entries, _ = cache.usage()
     cache.clear()
     click.echo(f"Removed {entries} entries from {cache.directory()}.")
+
+
+@click.command("build-native")
+def build_native() -> None:
+    """Compile the native call path, which makes calls on a GPU several times cheaper."""
+    verb = "Built" if compiling.install() else "Already built:"
+    click.echo(f"{verb} {module.PLACE}")
+
+
+def _call_path() -> str:
+    found = module.find()
+    return f"Python, as {found}" if isinstance(found, str) else "native"
 
 
 def _nvrtc() -> str:

@@ -1,6 +1,7 @@
 """CuPy's arrays."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from codegen.frameworks.library import Layout, Library, Operand, order_of
 from codegen.frameworks.streams import is_capturing
-from codegen.ir.dtypes import as_dtype
+from codegen.ir.dtypes import DType, as_dtype
 from codegen.ir.view import ALIGNMENT, View
 
 
@@ -34,21 +35,25 @@ class CuPy(Library):
         view = View(shape, strides, as_dtype(dtype, f"dtype of {name}"), offset)
         return Operand(self, view, device, True)
 
+    def empty(self, shape: tuple[int, ...], dtype: DType, order: str) -> Any:
+        """On the current device."""
+        memory = None
+        if dtype.kind == "float8":  # CuPy wraps memory in one, but will not allocate it
+            memory = self.cupy.cuda.alloc(math.prod(shape))
+        return self.cupy.ndarray(shape, dtype.numpy, memory, None, order)
+
     def allocator(
         self, result: View, like: Operand
     ) -> Callable[[Any], tuple[Any, int]]:
         cupy, device = self.cupy, like.device
-        shape, dtype, order = result.shape, result.dtype.numpy, order_of(result)
+        shape, dtype, order = result.shape, result.dtype, order_of(result)
         current_device = cupy.cuda.runtime.getDevice
-        is_float8 = result.dtype.kind == "float8"
 
         def allocate(x: Any) -> tuple[Any, int]:
             if current_device() != device:
                 with cupy.cuda.Device(device):
                     return allocate(x)
-            # CuPy wraps memory in a float8 dtype, but will not allocate one.
-            memory = cupy.cuda.alloc(result.nbytes) if is_float8 else None
-            array = cupy.ndarray(shape, dtype, memory, None, order)
+            array = self.empty(shape, dtype, order)
             return array, array.data.ptr
 
         return allocate

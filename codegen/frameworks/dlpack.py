@@ -24,8 +24,8 @@ _CODES_OF_NAMES = {
     "float8_e5m2fnuz": 13,
     "float8_e8m0fnu": 14,
 }
-_CODES = {t: _CODES_OF_NAMES.get(t.name) or _CODES_OF_KINDS[t.kind] for t in dtypes.ALL}
-_DTYPES = {(code, 8 * dtype.itemsize, 1): dtype for dtype, code in _CODES.items()}
+CODES = {t: _CODES_OF_NAMES.get(t.name) or _CODES_OF_KINDS[t.kind] for t in dtypes.ALL}
+_DTYPES = {(code, 8 * dtype.itemsize, 1): dtype for dtype, code in CODES.items()}
 
 
 class _Tensor(ctypes.Structure):
@@ -112,7 +112,7 @@ class Relabelled:
 
     def __dlpack__(self, **how: Any) -> Any:
         capsule = self.array.__dlpack__(**how)
-        _open(capsule)[0].code = _CODES[self.dtype]
+        _open(capsule)[0].code = CODES[self.dtype]
         return capsule
 
 

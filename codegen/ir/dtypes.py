@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ class DType:
     def __repr__(self) -> str:
         return self.name
 
-    @property
+    @cached_property
     def numpy(self) -> np.dtype[Any]:
         scalar_type: Any = self.name
         if self.kind == "float8" or self.name == "bfloat16":

@@ -6,6 +6,7 @@ from typing import Any
 
 from codegen.backends.locks import importing
 from codegen.ir.op import Op
+from codegen.runtime import shortcut
 from codegen.runtime.direct import run_direct
 from codegen.runtime.options import Options
 
@@ -21,6 +22,13 @@ def dispatch(
         from codegen.frameworks.pytorch.compiling import call_compiled
 
         return call_compiled(op, arrays, out, backend, options, dispatch)
+
+    if shortcut.call and backend is None:
+        result = shortcut.call(op, arrays, out, options)
+        if result is NotImplemented:
+            return shortcut.with_gradient(op, arrays, out, None, options, dispatch)
+        if result is not None:
+            return result
 
     result = run_direct(op, arrays, out, backend, options)
     if result is NotImplemented:

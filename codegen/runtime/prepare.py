@@ -21,6 +21,7 @@ from codegen.ops.shared.operands import Sharing, sharing_of
 from codegen.runtime import crossing
 from codegen.runtime.device_program import DeviceProgram
 from codegen.runtime.host_program import run_on_host
+from codegen.runtime.native import path as native
 from codegen.runtime.options import Options, Particulars, unpacked
 
 BACKENDS = ("cuda", "cpu", "ascend-model")
@@ -135,6 +136,8 @@ class PreparedCall:
             return functools.partial(
                 crossing.run_among_streams, run, backend, stream, streams, scratch
             )
+        if backend is cuda.backend_for(device):
+            native.open_to(library, backend)
         return on_device.on_current_stream(stream, scratch)
 
     def _other_streams(self) -> list[Callable[[], int]]:

@@ -8,6 +8,7 @@ import torch
 from codegen.frameworks.pytorch.inputs import each_tensor
 from codegen.frameworks.pytorch.tensors import check_storage
 from codegen.ir.op import Op
+from codegen.runtime import shortcut
 from codegen.runtime.direct import run_direct
 from codegen.runtime.options import Options
 from codegen.runtime.readers import memory_reader
@@ -22,7 +23,11 @@ def run_on_memory(
             check_storage(name, array)
     target = _resolved(out)
     inputs = each_tensor(lambda x: target if x is out else _resolved(x), arrays)
-    result = run_direct(op, inputs, target, backend, options, memory_reader)
+    result = None
+    if shortcut.call and backend is None:
+        result = shortcut.call(op, inputs, target, options)
+    if result is None or result is NotImplemented:  # the gradient is dealt with
+        result = run_direct(op, inputs, target, backend, options, memory_reader)
     return result if target is out else out.copy_(target)
 
 

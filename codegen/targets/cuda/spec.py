@@ -1,8 +1,13 @@
 """What the specs of the built-in CUDA kernels have in common."""
 
+import pkgutil
+import typing
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import ClassVar
+from enum import EnumType
+from typing import Any, ClassVar
 
+from codegen.ir import dtypes
 from codegen.ir.dtypes import DType
 from codegen.ir.spec import Spec
 from codegen.ir.struct import Struct
@@ -39,3 +44,18 @@ class CastingSpec(CudaSpec):
 def key_fields(kind: type[CudaSpec]) -> list[str]:
     """The fields that tell the kernels of a class apart. C++ has only these."""
     return [f.name for f in fields(kind) if f.name not in ("op", "tiling_key")]
+
+
+def spec_of_key(kind_name: str, numbers: Sequence[int]) -> CudaSpec:
+    """From the numbers that `key_of` in templates/host/kernel.h makes of a spec."""
+    kind: type[CudaSpec] = pkgutil.resolve_name(kind_name)
+    hints = typing.get_type_hints(kind)
+    values: dict[str, Any] = {}
+    for name, number in zip(key_fields(kind), numbers, strict=False):
+        if hints[name] is int:
+            values[name] = number
+        elif isinstance(hints[name], EnumType):
+            values[name] = list(hints[name])[number]
+        else:
+            values[name] = None if number < 0 else dtypes.ALL[number]
+    return kind(**values)

@@ -1,0 +1,1 @@
+"""The native call path: the C++ planner, compiled into codegen._native."""

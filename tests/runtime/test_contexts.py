@@ -1,0 +1,43 @@
+"""A call runs in the context that its thread has, and leaves it there."""
+
+import pytest
+
+from tests.commands import python
+
+pytestmark = pytest.mark.gpu
+
+PROGRAM = """
+import ctypes
+import cupy, codegen
+
+driver = ctypes.CDLL("libcuda.so.1")
+
+def current():
+    context = ctypes.c_void_p()
+    assert not driver.cuCtxGetCurrent(ctypes.byref(context))
+    return context.value
+
+def work():
+    cupy.cuda.set_allocator(None)  # a pool would keep memory of a context that is gone
+    x, rows = cupy.asarray([5, 6, 7]), cupy.asarray([[2], [9]])
+    for _ in range(2):  # Python serves the first call
+        assert codegen.gather_nd(x, rows[:1]).tolist() == [7]
+        assert codegen.gather_nd(x, rows, bounds="defer").tolist() == [7, 0]
+    try:
+        codegen.check_bounds()
+    except IndexError as error:
+        return "is 9" in str(error)
+
+assert not driver.cuInit(0)
+own = ctypes.c_void_p()
+assert not driver.cuCtxCreate_v2(ctypes.byref(own), 0, 0)
+assert work() and current() == own.value
+assert not driver.cuCtxDestroy_v2(own)
+assert work() and current() != own.value
+print("done")
+"""
+
+
+@pytest.mark.parametrize("native", ["0", "1"])
+def test_a_context_of_the_callers_stays_current(native, tmp_path):
+    assert "done" in python("-c", PROGRAM, cwd=tmp_path, CODEGEN_NATIVE=native)
