@@ -12,7 +12,8 @@ import torch
 from codegen.frameworks.pytorch import private, reverse_mode
 from codegen.frameworks.pytorch.context import refuse_write
 from codegen.frameworks.pytorch.forward_mode import has_tangent, push_forward
-from codegen.frameworks.pytorch.inputs import names_where
+from codegen.frameworks.pytorch.inputs import form_of, names_where, tensors_in
+from codegen.frameworks.pytorch.node import Recipe, StridegenOperator
 from codegen.frameworks.pytorch.reverse_mode import needs_backward
 from codegen.frameworks.pytorch.routing import call_operator
 from codegen.frameworks.pytorch.schemas import from_arguments, to_arguments
@@ -45,11 +46,9 @@ def differentiate(op: Op, operator: Any, keys: Any, *arguments: Any) -> Any:
             given = to_arguments(op, tensors, options, backend)
             return private.below_autograd(operator, keys, given)
 
-    apply = reverse_mode.StridegenOperator.apply
+    call = Recipe(op, kept, form_of(inputs), forward, call_operator), backend, options
     with private.allow_single_level():
-        result = reverse_mode.record(
-            apply, forward, call_operator, op, inputs, backend, options, kept
-        )
+        result = StridegenOperator.apply(call, *tensors_in(inputs))
     if not result.requires_grad:
         reverse_mode.refuse_result(needed, result)
     return result

@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 import torch
 
+from codegen.frameworks.pytorch import private
 from codegen.frameworks.pytorch.tensors import torch_library
 from codegen.ir.op import Op
 from codegen.ops.registry import BUILT_IN
@@ -39,7 +40,8 @@ class RuleContext:
     def run_on_zeros(
         self, op: Any, shape: Sequence[int], dtype: Any, *inputs: Any, **options: Any
     ) -> Any:
-        if all(map(torch_library().is_only_memory, inputs)):
+        is_differentiated = torch.is_grad_enabled() or private.forward_ad_active()
+        if not is_differentiated and all(map(torch_library().is_plain, inputs)):
             zeros = inputs[0].new_zeros(shape, dtype=dtype)
             return self._run(op, (zeros, *inputs), zeros, options)
         zeros = inputs[0].new_zeros((), dtype=dtype).expand(shape)
@@ -50,7 +52,8 @@ class RuleContext:
     ) -> Any:
         op = _BY_NAME[op] if isinstance(op, str) else op
         # In the order, and with the defaults, that the op's function would give.
-        options = {option.name: option.default for option in op.options or ()} | given
+        options = {option.name: option.default for option in op.options or ()}
+        options.update(given)
         return self._runner(op, inputs, out, self._backend, tuple(options.items()))
 
 

@@ -45,9 +45,6 @@ class PyTorch(Library):
             return None
         return address, (self, shape, steps, dtype, address % ALIGNMENT, array.device)
 
-    def is_only_memory(self, tensor: Any) -> bool:
-        return type(tensor) in self._plain_types and self.read(tensor) is not None
-
     def is_plain(self, tensor: Any) -> bool:
         """Whether it is no subclass or wrapper, and its items are in memory."""
         if type(tensor) not in self._plain_types or tensor.is_meta or tensor.is_nested:

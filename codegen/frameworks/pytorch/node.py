@@ -1,0 +1,132 @@
+"""One node of autograd's graph for each call, which asks its op for the gradient.
+
+Every line here is paid for on each differentiated call.
+"""
+
+import contextlib
+from collections.abc import Sequence
+from itertools import compress
+from typing import Any
+
+import torch
+
+from codegen.frameworks.pytorch import private
+from codegen.frameworks.pytorch.context import RuleContext, Runner, ShapeOnly
+from codegen.frameworks.pytorch.inputs import Form, filled, for_each_tensor, is_list
+from codegen.frameworks.pytorch.schemas import checked_options
+from codegen.ir.op import Op
+from codegen.runtime.options import Options
+
+
+class Recipe:
+    """What a node knows besides its tensors, options and backend. Calls may share it.
+
+    `forward` makes the call, and `backward` those of its gradient. `form` is None when
+    each input is one tensor.
+    """
+
+    def __init__(
+        self,
+        op: Op,
+        kept: Sequence[str],
+        form: Form | None,
+        forward: Runner,
+        backward: Runner,
+    ) -> None:
+        self.op, self.form, self.forward, self.backward = op, form, forward, backward
+        # For each tensor, the input that it belongs to.
+        self.names = for_each_tensor(form, op.input_names) if form else op.input_names
+        self.kept = [
+            n for n, name in enumerate((*self.names, "result")) if name in kept
+        ]
+        self.outlined = [n for n in range(len(self.names)) if n not in self.kept]
+        self._last_options: tuple[Options | None, dict[str, Any]] = None, {}
+
+    def checked(self, options: Options) -> dict[str, Any]:
+        last, checked = self._last_options
+        if last is None or not self.op.is_plain or last != options:
+            checked = checked_options(self.op, options)
+            self._last_options = options, checked
+        return checked
+
+
+class _Rules:
+    @staticmethod
+    def forward(ctx: Any, call: tuple[Recipe, Any, Options], *tensors: Any) -> Any:
+        recipe, backend, options = call
+        inputs = filled(recipe.form, tensors) if recipe.form else tensors
+        result = recipe.forward(recipe.op, inputs, None, backend, options)
+        remembered: tuple[Any, ...] = call
+        for n in recipe.outlined:
+            remembered += tensors[n].shape, tensors[n].dtype
+        ctx.remembered = remembered
+        if recipe.kept:
+            tensors += (result,)
+            saved: tuple[Any, ...] = ()
+            for n in recipe.kept:
+                saved += (tensors[n],)
+            ctx.save_for_backward(*saved)
+        return result
+
+    @staticmethod
+    def backward(ctx: Any, grad: Any) -> tuple[Any, ...]:
+        recipe, backend, options, *outlines = ctx.remembered
+        op, names, form = recipe.op, recipe.names, recipe.form
+        values: list[Any] = [None] * (len(names) + 1)
+        for n in reversed(recipe.outlined):
+            dtype = outlines.pop()
+            values[n] = ShapeOnly(outlines.pop(), dtype)
+        if recipe.kept:
+            for n, tensor in zip(recipe.kept, ctx.saved_tensors, strict=True):
+                values[n] = tensor
+        needs = ctx.needs_input_grad[1:]
+        context = RuleContext(recipe.backward, backend, tuple(compress(names, needs)))
+        context.result = values.pop()
+
+        inputs = filled(form, values) if form else values
+        given = op.gradient(context, grad, *inputs, **recipe.checked(options))
+        if form or type(given) is not tuple or len(given) != len(names):
+            given = _one_for_each(op, given, form or [...] * len(names))
+        grads: list[Any] = [None]
+        for n, need in enumerate(needs):
+            grads.append(_fitted(op, names[n], given[n], values[n]) if need else None)
+        return tuple(grads)
+
+
+class Stridegen(_Rules, torch.autograd.Function):  # type: ignore[misc]
+    """For eager calls. Its name shows in a tensor's `grad_fn`."""
+
+
+class StridegenOperator(_Rules, private.SingleLevelFunction):  # type: ignore[misc]
+    """For an operator's kernel, which torch.func runs once for each level."""
+
+
+def _one_for_each(op: Op, given: Any, form: Form) -> Sequence[Any]:
+    """What `op.gradient` returned, as a gradient for each tensor."""
+    if len(form) == 1:
+        if form[0] is ... and isinstance(given, torch.Tensor):
+            return (given,)
+        if is_list(form[0]) or not is_list(given):
+            given = (given,)
+    if is_list(given):
+        with contextlib.suppress(ValueError):
+            return for_each_tensor(form, given)
+    raise TypeError(
+        f"the gradient of {op.name} does not match its inputs {op.input_names};"
+        " return a tensor or None for each, and a list of those for a list"
+    )
+
+
+def _fitted(op: Op, name: str, grad: Any, like: Any) -> Any:
+    """Undoes the broadcast and the cast of an input."""
+    if grad is None:
+        raise NotImplementedError(
+            f"{name} requires a gradient, and {op.name} gives None for it; detach it"
+        )
+    shape, dtype = like.shape, like.dtype
+    if grad.shape != shape:
+        wide = grad.to(torch.promote_types(grad.dtype, dtype))
+        grad = wide[(None,) * (len(shape) - grad.ndim)].sum_to_size(shape)
+    if grad.dtype is dtype:
+        return grad
+    return (grad.real if grad.is_complex() and not dtype.is_complex else grad).to(dtype)
