@@ -31,6 +31,11 @@ class DType:
 
     @cached_property
     def numpy(self) -> np.dtype[Any]:
+        if self == PACKED_FLOAT4:
+            raise TypeError(
+                f"an item of {self} is two numbers, which NumPy has no dtype for;"
+                " view the tensor as uint8"
+            )
         scalar_type: Any = self.name
         if self.kind == "float8" or self.name == "bfloat16":
             import ml_dtypes  # slow to import
@@ -68,11 +73,13 @@ FLOAT8S = tuple(
     for variant in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu")
 )
 ALL = (*NUMERIC, *FLOAT8S)
+# Two numbers in a byte, which only PyTorch has. It is moved as the float8 types are.
+PACKED_FLOAT4 = DType("float4_e2m1fn_x2", 1, Kind.FLOAT8, "u8")
 
 # One stand-in for every dtype of a size, for kernels that only move bits.
 OF_SIZE = {1: UINT8, 2: UINT16, 4: UINT32, 8: UINT64, 16: COMPLEX128}
 
-_BY_NAME = {dtype.name: dtype for dtype in ALL}
+_BY_NAME = {dtype.name: dtype for dtype in (*ALL, PACKED_FLOAT4)}
 _BY_NAME |= {dtype.ctype: dtype for dtype in NUMERIC if dtype.itemsize > 1}
 _BY_NAME |= {
     "half": FLOAT16,

@@ -42,6 +42,25 @@ run(torch.arange(2))"""
     assert "codegen.frameworks.pytorch.operators" in modules_after(code)
 
 
+def test_compiling_leaves_lazy_modules_asleep():
+    """CuPy has some, and one that wakes changes sys.modules under the compiler."""
+    pytest.importorskip("torch")
+    code = """import torch, types
+run = torch.compile(lambda x: codegen.tile(x, 2), fullgraph=True, backend="eager")
+run(torch.arange(2))
+torch.compiler.reset()
+
+class Lazy(types.ModuleType):
+    def __getattribute__(self, name):
+        if name == "__class__":
+            sys.modules["woken"] = sys
+        return super().__getattribute__(name)
+
+sys.modules["lazy"] = Lazy("lazy")
+run(torch.arange(2))"""
+    assert "woken" not in modules_after(code)
+
+
 def test_call_on_a_numpy_dtype_does_not_wait_for_ml_dtypes():
     assert "ml_dtypes" not in modules_after("codegen.tile([1, 2], 2)")
 

@@ -40,6 +40,10 @@ OPERATORS = {
     "scatter_nd add": lambda x, i, u: (x, i, u, "add", "raise", False),
     "scatter_nd set": lambda x, i, u: (x, i, u, "set", "raise", False),
     "scatter_nd_": lambda x, i, u: (x, i, u, "add", "raise", False),
+    "scatter_nd_add": lambda x, i, u: (x, i, u, "raise", False),
+    "scatter_nd_add_": lambda x, i, u: (x, i, u, "raise", False),
+    "scatter_nd_add_functional": lambda x, i, u: (x, i, u, "raise", False),
+    "fill_functional": lambda x, i, u: (x, 2.5),
     "copy_": lambda x, i, u: (x, u[0]),
     "fill_": lambda x, i, u: (x, 2.5),
 }
@@ -47,7 +51,7 @@ OPERATORS = {
 
 @pytest.mark.parametrize("name", OPERATORS)
 def test_opcheck(ops, device, name):
-    has_gradient = not name.endswith("_")
+    has_gradient = not name.endswith(("_", "_functional"))
     x, updates = (
         sample(n, 4, device=device).requires_grad_(has_gradient) for n in (3, 2)
     )
@@ -122,6 +126,33 @@ def test_dtype_spellings(dtype):
     assert (
         compiled(lambda x: codegen.tile(x, 2, dtype))(sample(2)).dtype == torch.float32
     )
+
+
+def test_every_function_takes_a_size_that_depends_on_data():
+    def function(x):
+        at = (x > 8).nonzero()
+        rows = codegen.tile(codegen.contiguous(at, order="F"), (2, 1))
+        picked = codegen.gather_nd(x, at)
+        codegen.copy(picked, picked + 1)
+        return rows, codegen.scatter_nd_add(x, at, picked)
+
+    with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):
+        torch.testing.assert_close(
+            compiled(function)(sample(3, 4)), function(sample(3, 4))
+        )
+
+
+def test_export_sets_no_limit_on_a_size():
+    class Model(torch.nn.Module):
+        def forward(self, x, at):
+            return codegen.scatter_nd_add(
+                x, at, codegen.gather_nd(codegen.tile(x, 1), at)
+            )
+
+    sizes = [{0: torch.export.Dim("rows")}, {0: torch.export.Dim("picked")}]
+    at = torch.tensor([[1], [0], [1]])
+    program = torch.export.export(Model(), (sample(5, 2), at), dynamic_shapes=sizes)
+    assert program.module()(sample(2, 2), at[:2]).tolist() == [[0, 2], [4, 6]]
 
 
 def test_listed_tuple_of_length_0():

@@ -1,5 +1,8 @@
 """Every gradient is either right or refused."""
 
+import weakref
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
@@ -7,6 +10,9 @@ import codegen
 
 torch = pytest.importorskip("torch")
 forward_ad = torch.autograd.forward_ad
+checkpoint = pytest.importorskip("torch.utils.checkpoint").checkpoint
+# Any dispatch mode sends a call through its operator.
+FlopCounterMode = pytest.importorskip("torch.utils.flop_counter").FlopCounterMode
 
 DUPLICATES = [[2], [0], [-1]]
 OUTSIDE = [[1], [7], [2]]
@@ -186,3 +192,80 @@ def test_parameter_is_updated_under_no_grad():
         codegen.scatter_nd_add(weights, DUPLICATES, 1, out=weights)
     assert weights[:, 0].tolist() == [1, 0, 2]
     assert codegen.contiguous(weights).requires_grad
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("way", ["eager", "twice", "torch.func", "ascend-model"])
+def test_16_bit_gather_sums_its_gradient_in_float32(device, dtype, way):
+    table = torch.ones(2, 4, dtype=dtype, device=device, requires_grad=True)
+    rows = torch.zeros(4096, 1, dtype=torch.int64, device=device)
+    backend = way if way == "ascend-model" else None
+
+    def total(table):
+        return codegen.gather_nd(table, rows, backend=backend).float().sum()
+
+    if way == "torch.func":
+        grad = torch.func.grad(total)(table)
+    else:
+        (grad,) = torch.autograd.grad(total(table), table, create_graph=way == "twice")
+    assert grad.dtype == dtype and grad.tolist() == [[4096] * 4, [0] * 4]
+
+
+def test_wide_update_sums_its_gradient_in_its_own_dtype():
+    update = torch.ones((), requires_grad=True)
+    x = torch.zeros(1, 257, dtype=torch.bfloat16)  # which cannot hold 257
+    codegen.scatter_nd_add(x, [[0]], update).float().sum().backward()
+    assert update.grad == 257
+
+
+@pytest.mark.parametrize("name", DIFFERENTIABLE)
+@pytest.mark.parametrize("through_operator", [False, True])
+def test_values_are_neither_kept_nor_checked_for_writes(name, through_operator):
+    function, *shapes = DIFFERENTIABLE[name]
+    leaves = [sample(shape) for shape in [(3, 4), *shapes]]
+    expected = torch.autograd.grad(function(*leaves).abs().sum(), leaves)
+    inputs = [leaf.clone() for leaf in leaves]
+    with FlopCounterMode(display=False) if through_operator else nullcontext():
+        result = function(*inputs)
+    assert ("Operator" in result.grad_fn.name()) == through_operator
+    storages = [weakref.ref(x.detach().zero_().untyped_storage()) for x in inputs]
+    del inputs
+    assert all(storage() is None for storage in storages)
+    torch.testing.assert_close(
+        torch.autograd.grad(result.abs().sum(), leaves), expected
+    )
+
+
+def test_eager_gradient_uses_no_operator(device):
+    table, rows = sample(device=device), torch.tensor(DUPLICATES, device=device)
+    with torch.profiler.profile(
+        activities=[torch.profiler.ProfilerActivity.CPU]
+    ) as run:
+        codegen.contiguous(codegen.gather_nd(table, rows).T).sum().backward()
+    names = [event.name for event in run.events()]
+    assert names.count("StridegenBackward") == 2
+    assert not [name for name in names if name.startswith("stridegen::")]
+    assert table.grad[:, 0].tolist() == [1, 0, 2]
+
+
+def test_options_of_an_earlier_call_are_not_reused():
+    x = sample()
+    results = [codegen.tile(x, count) for count in (2, 3, 2)]
+    assert [torch.autograd.grad(y.sum(), x)[0][0, 0] for y in results] == [2, 3, 2]
+
+
+def test_batched_gradients_and_checkpoints():
+    x = sample()
+    expected = torch.autograd.functional.jacobian(theirs, x)
+    found = torch.autograd.functional.jacobian(ours, x, vectorize=True)
+    torch.testing.assert_close(found, expected)
+    recomputed = checkpoint(ours, x, use_reentrant=False)
+    torch.testing.assert_close(torch.autograd.grad(recomputed, x)[0], expected)
+
+
+def test_forward_mode_over_an_eager_gradient():
+    x, seed = sample(), torch.ones(3, 4, dtype=torch.float64)
+    rows = codegen.gather_nd(x, DUPLICATES)
+    with forward_ad.dual_level():
+        (grad,) = torch.autograd.grad(rows, x, forward_ad.make_dual(seed, 5 * seed))
+        assert forward_ad.unpack_dual(grad).tangent[:, 0].tolist() == [5, 0, 10]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import codegen
+from codegen.frameworks.pytorch.tensors import torch_library
 from codegen.runtime import convert
 
 torch = pytest.importorskip("torch")
@@ -117,3 +118,89 @@ def test_jit_trace_is_refused_rather_than_recording_nothing():
     codegen.contiguous(torch.ones(2))
     with pytest.raises(RuntimeError, match=r"use torch\.export"):
         torch.jit.trace(lambda x: codegen.contiguous(x), torch.ones(2))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_jit_trace_of_rank_0_is_refused_though_its_plan_is_known(requires_grad):
+    x = torch.tensor(1.0, requires_grad=requires_grad)
+    codegen.tile(x, 3)
+    with pytest.raises(RuntimeError, match=r"use torch\.export"):
+        torch.jit.trace(lambda x: codegen.tile(x, 3), x)
+
+
+USES = {
+    "x": lambda t: codegen.contiguous(t),
+    "dst": lambda t: codegen.copy(t, 1),
+    "src": lambda t: codegen.copy(torch.zeros_like(t), t.conj()),
+    "out": lambda t: codegen.contiguous(torch.zeros_like(t), out=t),
+    "updates": lambda t: codegen.scatter_nd(
+        torch.zeros_like(t), [[]], t.requires_grad_()
+    ),
+}
+
+
+@pytest.mark.parametrize("name", USES)
+@pytest.mark.parametrize("left", [0, 8, 47])
+@pytest.mark.parametrize("start", [0, 1])
+def test_storage_too_small_for_its_view(device, name, left, start):
+    USES[name](complex_values(device)[start:])  # so that its plan is known
+    view = complex_values(device)[start:]
+    view.untyped_storage().resize_(left)
+    with pytest.raises(ValueError, match=f"{name} of .* needs 48 bytes .* has {left};"):
+        USES[name](view)
+
+
+def test_operator_checks_the_storage_too(device):
+    x = torch.ones(4, device=device)
+    codegen.tile(x.to("meta"), 2)  # registers the operators
+    x.untyped_storage().resize_(0)
+    with pytest.raises(ValueError, match="needs 16 bytes"):
+        torch.ops.stridegen.tile(x, [2], None, "C", None)
+
+
+@pytest.mark.skipif(not hasattr(torch, "float4_e2m1fn_x2"), reason="a later PyTorch's")
+def test_packed_float4_is_moved(device):
+    bits = torch.arange(12, dtype=torch.uint8, device=device).reshape(3, 4) * 20
+    x = bits.view(torch.float4_e2m1fn_x2)
+    for move in (
+        lambda x: codegen.contiguous(x.T),
+        lambda x: codegen.tile(x, 2),
+        lambda x: codegen.strided_slice(x, [2], [0], [-1]),
+        lambda x: codegen.gather_nd(x, [[2], [0]]),
+        lambda x: codegen.scatter_nd(x, [[0]], x[2:]),
+        lambda x: codegen.copy(torch.empty_like(x), x[1]),
+    ):
+        assert move(x).dtype == x.dtype
+        assert torch.equal(move(x).view(torch.uint8), move(bits))
+    with pytest.raises(TypeError, match="cannot cast float4_e2m1fn_x2"):
+        codegen.contiguous(x, "float16")
+    with pytest.raises(TypeError, match="view the tensor as uint8"):
+        codegen.copy(x, 1.0)
+
+
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_default_device_sees_none_of_a_call(device, requires_grad):
+    x = torch.ones(2, 4, device=device, requires_grad=requires_grad)
+    codegen.contiguous(x)
+    seen = []
+
+    class Watching(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            seen.append(function)
+            return function(*args, **(kwargs or {}))
+
+    with Watching():
+        result = codegen.contiguous(x)
+    assert not seen and torch.equal(result, x) and result.requires_grad == requires_grad
+    with torch.device("meta"):
+        assert codegen.gather_nd(x, [[0]]).device == x.device
+
+
+def test_rocm_tensor_is_named(monkeypatch):
+    library = torch_library()
+    _, layout = library.read(torch.ones(2))
+    monkeypatch.setattr(torch.version, "hip", "6.2")
+    assert library.describe(layout, "x").device is None
+    with pytest.raises(ValueError, match="x is on an AMD GPU, and ROCm is not"):
+        library.describe((*layout[:-1], torch.device("cuda", 0)), "x")

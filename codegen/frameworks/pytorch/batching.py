@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import torch
+
 from codegen.frameworks.pytorch.context import RuleContext
 from codegen.frameworks.pytorch.inputs import (
     filled,
@@ -18,7 +20,6 @@ from codegen.ir.op import Op
 def run_batch(
     op: Op, info: Any, axes: Sequence[Any], *arguments: Any
 ) -> tuple[Any, int]:
-    assert op.batched, "without the rule, PyTorch loops over the batch"
     inputs, options, backend = from_arguments(op, arguments)
     form = form_of(inputs)
     pairs = zip(
@@ -30,6 +31,11 @@ def run_batch(
         x.expand(info.batch_size, *x.shape) if axis is None else x.movedim(axis, 0)
         for x, axis in pairs
     ]
-    context = RuleContext(call_operator, backend)
-    batches = filled(form, tensors)
-    return op.batched(context, *batches, **checked_options(op, options)), 0
+    if op.batched is None:  # PyTorch's own loop takes no list of tensors
+        calls = (filled(form, one) for one in zip(*tensors, strict=True))
+        return (
+            torch.stack([call_operator(op, x, None, backend, options) for x in calls]),
+            0,
+        )
+    context, checked = RuleContext(call_operator, backend), checked_options(op, options)
+    return op.batched(context, *filled(form, tensors), **checked), 0

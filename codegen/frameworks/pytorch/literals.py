@@ -3,12 +3,13 @@
 They get the values and dtypes that `scalars` gives them in any other call.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 
+from codegen.frameworks.pytorch.inputs import is_list
 from codegen.frameworks.pytorch.routing import call_operator
 from codegen.frameworks.pytorch.schemas import torch_dtype
 from codegen.ir.dtypes import DType, as_dtype
@@ -43,7 +44,7 @@ def as_tensor(
     """`like` and `into` are as in `scalars.as_operand`."""
     if isinstance(value, torch.Tensor):
         return value.to(device)
-    if any(isinstance(leaf, torch.Tensor) for leaf in _leaves(value)):
+    if is_list(value) and _is_traced(value):
         rows = [
             as_tensor(name, row, holds_indices, like, into, device) for row in value
         ]
@@ -56,11 +57,16 @@ def as_tensor(
         values = np.frombuffer(scalars.item_of(value, stored), stored.numpy).reshape(())
     else:
         declared = Input(name, holds_indices=holds_indices)
-        known = _without_symbols(value, model)
+        known = _stand_in(value, model) if type(value) in _STAND_INS else value
         values = scalars.as_operand(declared, known, model, stored)
     dtype = torch_dtype(as_dtype(values.dtype))
-    if any(type(leaf) in _STAND_INS for leaf in _leaves(value)):
-        return _from_symbols(value, dtype, device)
+    if type(value) in _STAND_INS:
+        # Held exactly, then rounded once. PyTorch's casts to 16 bits round twice.
+        wide = torch_dtype(as_dtype(type(known)))
+        exact = torch.full((), value, dtype=wide, device=device)
+        if wide == dtype:
+            return exact
+        return call_operator(contiguous.OP, [exact], None, None, (("dtype", dtype),))
     if values.ndim:
         return torch.tensor(values.tolist(), dtype=dtype, device=device).reshape(
             values.shape
@@ -76,29 +82,17 @@ def _is_scalar(value: Any) -> bool:
     return isinstance(value, (float, complex))
 
 
-def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, list | tuple):
-        for entry in value:
-            yield from _leaves(entry)
-    else:
-        yield value
+def _is_traced(value: Any) -> bool:
+    """Whether it is or holds a tensor or a symbol."""
+    if is_list(value):
+        return any(map(_is_traced, value))
+    return isinstance(value, torch.Tensor) or type(value) in _STAND_INS
 
 
-def _without_symbols(value: Any, model: DType | None) -> Any:
-    """Enough of the value to give its dtype and any error, leaving symbols free."""
-    if isinstance(value, list | tuple):
-        return [_without_symbols(entry, model) for entry in value]
-    if isinstance(value, torch.SymInt) and model and model.is_integer:
+def _stand_in(symbol: Any, model: DType | None) -> Any:
+    """A number that gives the symbol's dtype and any error, and leaves it free."""
+    if isinstance(symbol, torch.SymInt) and model and model.is_integer:
         limits = torch.iinfo(torch_dtype(model))
-        if not limits.min <= value <= min(limits.max, (1 << 63) - 1):
-            return int(value)
-    return _STAND_INS.get(type(value), value)
-
-
-def _from_symbols(value: Any, dtype: Any, device: Any) -> Any:
-    """Held exactly, then rounded once. PyTorch's casts to 16 bits round twice."""
-    plain = np.asarray(_without_symbols(value, None))
-    exact = torch.tensor(value, dtype=torch_dtype(as_dtype(plain.dtype)), device=device)
-    if exact.dtype == dtype:
-        return exact
-    return call_operator(contiguous.OP, [exact], None, None, (("dtype", dtype),))
+        if not limits.min <= symbol <= min(limits.max, (1 << 63) - 1):
+            return int(symbol)
+    return _STAND_INS[type(symbol)]

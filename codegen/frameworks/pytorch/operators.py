@@ -1,7 +1,7 @@
 """Importing this registers `torch.ops.stridegen`, from what the ops declare.
 
 An op that returns new memory has an operator of its name. One that writes in place has
-one more, or only that, whose name ends in an underscore.
+`name_`, and `name_functional`, which writes to a copy and returns it.
 """
 
 import itertools
@@ -14,8 +14,9 @@ import torch
 
 from codegen.frameworks.pytorch import autograd_kernels, batching, shapes
 from codegen.frameworks.pytorch.memory import run_on_memory
-from codegen.frameworks.pytorch.routing import NAMES, OPS
-from codegen.frameworks.pytorch.schemas import from_arguments, schema_of
+from codegen.frameworks.pytorch.routing import NAMES, OPS, write_by_copy
+from codegen.frameworks.pytorch.schemas import from_arguments, parameters_of
+from codegen.frameworks.pytorch.tensors import check_storage
 from codegen.ir.dtypes import as_dtype
 from codegen.ir.op import Op
 from codegen.ops.registry import BUILT_IN, find_op
@@ -25,6 +26,8 @@ __all__ = ["OPS", "define_own", "why_none"]
 
 _library = torch.library.Library("stridegen", "DEF")
 _defining = threading.Lock()
+
+Kernel = Callable[..., Any]
 
 
 def why_none(op: Op, backend: Any) -> str | None:
@@ -65,32 +68,56 @@ def _write_number(op: Op, dst: Any, *arguments: Any) -> None:
     run_on_memory(op.for_number, (), dst, backend, op.for_number.with_item(item))
 
 
-def _define(op: Op, name: str, schema: str, kernel: Callable[..., Any]) -> None:
+def _write_to_copy(write: Kernel, op: Op, dst: Any, *arguments: Any) -> Any:
+    check_storage(op.destination, dst)
+    result = dst.new_empty(dst.shape)
+    write(op, result.copy_(dst) if op.in_place else result, *arguments)
+    return result
+
+
+def _define(
+    op: Op,
+    name: str,
+    schema: str,
+    kernels: tuple[Kernel, Kernel, Kernel],
+    on_lazy_views: Kernel = torch.library.fallthrough_kernel,
+) -> Any:
+    """`kernels` are the real, autograd and fake one. Each takes the op first."""
     _library.define(name + schema, tags=(torch.Tag.pt2_compliant_tag,))
     operator = getattr(OPS, name).default
-    _library.impl(name, partial(kernel, op), "CompositeExplicitAutograd")
-    if kernel is _run:
-        autograd, fake = autograd_kernels.differentiate, shapes.fake_result
-        if op.batched:
-            rule = partial(batching.run_batch, op)
-            torch.library.register_vmap(operator, rule, lib=_library)
-    else:
-        autograd, fake = autograd_kernels.refuse_gradients, shapes.fake_write
+    real, autograd, fake = kernels
+    _library.impl(name, partial(real, op), "CompositeExplicitAutograd")
     _library.impl(name, partial(autograd, op, operator), "Autograd", with_keyset=True)
     torch.library.register_fake(operator, partial(fake, op), lib=_library)
     # The kernels resolve lazy views: PyTorch's fallback needs every op to return one.
     for key in ("Conjugate", "Negative"):
-        _library.impl(name, torch.library.fallthrough_kernel, key)
+        _library.impl(name, on_lazy_views, key)
+    return operator
+
+
+def _define_new(op: Op, name: str) -> None:
+    kernels = _run, autograd_kernels.differentiate, shapes.fake_result
+    operator = _define(op, name, f"({parameters_of(op)}) -> Tensor", kernels)
+    torch.library.register_vmap(operator, partial(batching.run_batch, op), lib=_library)
+
+
+def _define_writes(op: Op, name: str, parameters: str, write: Kernel) -> None:
+    refuse = autograd_kernels.refuse_gradients
+    kernels = partial(_write_to_copy, write), refuse, shapes.fake_write_to_copy
+    _define(op, f"{name}_functional", f"({parameters}) -> Tensor", kernels)
+    schema = f"({parameters.replace('Tensor', 'Tensor(a!)', 1)}) -> ()"
+    on_lazy_views = partial(write_by_copy, name)
+    _define(op, f"{name}_", schema, (write, refuse, shapes.fake_write), on_lazy_views)
 
 
 def _define_all(op: Op, name: str) -> None:
     if not op.needs_destination:
-        _define(op, name, schema_of(op), _run)
+        _define_new(op, name)
     if op.needs_destination or op.in_place:
-        _define(op, f"{name}_", schema_of(op, writes=True), _write)
+        _define_writes(op, name, parameters_of(op), _write)
     if op.for_number and id(op.for_number) not in NAMES:
-        schema = schema_of(op, writes=True, number=True)
-        _define(op, f"{op.for_number.name}_", schema, _write_number)
+        parameters = parameters_of(op, number=True)
+        _define_writes(op, op.for_number.name, parameters, _write_number)
         NAMES[id(op.for_number)] = op.for_number.name
     NAMES[id(op)] = name
 

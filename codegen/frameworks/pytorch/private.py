@@ -75,6 +75,11 @@ def forward_ad_active() -> bool:
     return getattr(forward_ad, "_current_level", 0) >= 0
 
 
+def base_of(tensor: Any) -> Any:
+    """The tensor that it is a view of, or None."""
+    return getattr(tensor, "_base", None)
+
+
 def bare_apply(function: type) -> Callable[..., Any]:
     """`function.apply` without the Python around it, which serves only torch.func."""
     return getattr(super(torch.autograd.Function, function), "apply", function.apply)  # type: ignore[attr-defined, no-any-return]

@@ -5,6 +5,8 @@ from typing import Any
 
 import torch
 
+from codegen.frameworks.pytorch import private
+from codegen.frameworks.pytorch.inputs import tensors_in
 from codegen.frameworks.pytorch.schemas import to_arguments
 from codegen.ir.op import Op
 from codegen.ops import copy
@@ -43,6 +45,23 @@ def call_operator(
     return _write(copy.OP, out, (result, backend))
 
 
+def write_by_copy(name: str, out: Any, *arguments: Any) -> None:
+    """The operator's twin writes to a copy of `out`, which PyTorch copies back."""
+    out.copy_(getattr(OPS, f"{name}_functional")(out, *arguments))
+
+
 def _write(op: Op, out: Any, arguments: Sequence[Any]) -> Any:
-    getattr(OPS, name_of(id(op)) + "_")(out, *arguments)
+    """torch.compile fails on another library's writes to some tensors.
+
+    It rebuilds a view in the dtype of its base, and Inductor takes no complex tensors
+    there, nor some 8-bit floats. Lazy views are caught later, by their dispatch keys.
+    """
+    base = private.base_of(out)
+    if (base is not None and base.dtype != out.dtype) or any(
+        x.dtype.is_complex or (x.dtype.is_floating_point and x.element_size() == 1)
+        for x in tensors_in([out, *arguments])
+    ):
+        write_by_copy(name_of(id(op)), out, *arguments)
+    else:
+        getattr(OPS, f"{name_of(id(op))}_")(out, *arguments)
     return out

@@ -25,17 +25,15 @@ _BACKEND = Option("backend", OptionKind.CHOICE, None)
 _FAR = (1 << 62) - 1
 
 
-def schema_of(op: Op, writes: bool = False, number: bool = False) -> str:
-    """One that writes takes its destination first. With `number`, the input is one."""
+def parameters_of(op: Op, number: bool = False) -> str:
+    """Any destination comes first. With `number`, the first input is one."""
     parameters = [f"Tensor {op.destination}"] if op.needs_destination else []
     for declared in _in_order(op):
         if number and declared is op.declared_inputs[0]:
             parameters.append(f"Scalar {declared.name}")
         else:
             parameters += _parameters(declared, declared.name in op.added_later)
-    if writes:
-        parameters[0] = parameters[0].replace("Tensor", "Tensor(a!)", 1)
-    return f"({', '.join(parameters)}) -> {'()' if writes else 'Tensor'}"
+    return ", ".join(parameters)
 
 
 def to_arguments(
@@ -47,7 +45,9 @@ def to_arguments(
     arguments: list[Any] = []
     for declared in _in_order(op):
         if isinstance(declared, Option):
-            arguments += _arguments(declared, given[declared.name])
+            arguments += _arguments(
+                declared, given.get(declared.name, declared.default)
+            )
         elif not declared.or_number:
             arguments.append(given[declared.name])
         elif isinstance(given[declared.name], torch.Tensor):

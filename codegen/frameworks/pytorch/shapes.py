@@ -49,6 +49,11 @@ def fake_write(op: Op, *arguments: Any) -> None:
     _result(op, inputs, options)
 
 
+def fake_write_to_copy(op: Op, dst: Any, *arguments: Any) -> Any:
+    fake_write(op, dst, *arguments)
+    return dst.new_empty(dst.shape)
+
+
 def _result(op: Op, inputs: list[Any], options: dict[str, Any]) -> View:
     """`result`, which never sees the value of a run-time scalar."""
     for name, value in options.items():
