@@ -34,7 +34,7 @@ class Input:
     )
 
     def as_list(self, value: Any) -> Sequence[Any]:
-        if not isinstance(value, list | tuple):
+        if not isinstance(value, (list, tuple)):
             raise TypeError(
                 f"{self.name} is a {type(value).__name__}; pass a list or a tuple of"
                 " arrays"
@@ -123,7 +123,7 @@ def as_float(what: str, value: Any) -> float:
 
 
 def is_several(value: Any) -> bool:
-    return isinstance(value, tuple | list) or (
+    return isinstance(value, (tuple, list)) or (
         hasattr(value, "__iter__") and getattr(value, "ndim", 1) != 0
     )
 

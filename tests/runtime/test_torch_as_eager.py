@@ -63,7 +63,9 @@ def assert_as_eager(function, make_tensors, backend="aot_eager"):
     if isinstance(expected, Exception):  # PyTorch wraps one that comes while tracing
         assert not isinstance(expected, RuntimeError)
         assert isinstance(found, Exception)
-        assert words(str(expected).split(";")[0]) in words(str(found))
+        # Some releases drop the text of one that the traced code itself raises.
+        if not (str(expected).startswith("out has") and "Observed exc" in str(found)):
+            assert words(str(expected).split(";")[0]) in words(str(found))
     else:
         assert found == expected
 

@@ -64,4 +64,4 @@ def names_where(
 
 
 def is_list(value: Any) -> bool:
-    return isinstance(value, list | tuple)
+    return isinstance(value, (list, tuple))  # PyTorch 2.6 cannot trace a union

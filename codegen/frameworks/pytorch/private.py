@@ -80,9 +80,10 @@ def base_of(tensor: Any) -> Any:
     return getattr(tensor, "_base", None)
 
 
-def bare_apply(function: type) -> Callable[..., Any]:
+def bare_apply(function: Any) -> Callable[..., Any]:
     """`function.apply` without the Python around it, which serves only torch.func."""
-    return getattr(super(torch.autograd.Function, function), "apply", function.apply)  # type: ignore[attr-defined, no-any-return]
+    inherited: Any = super(torch.autograd.Function, function)
+    return getattr(inherited, "apply", function.apply)  # type: ignore[no-any-return]
 
 
 # For the operators' autograd kernels, which run once for each level of torch.func.

@@ -82,7 +82,11 @@ def torch_dtype(dtype: DType) -> Any:
 
 
 def _in_order(op: Op) -> list[Input | Option]:
-    declared = (*op.declared_inputs, *(op.options or ()), _BACKEND)
+    declared: list[Input | Option] = [
+        *op.declared_inputs,
+        *(op.options or ()),
+        _BACKEND,
+    ]
     first = [one for one in declared if one.name not in op.added_later]
     return first + [
         one for name in op.added_later for one in declared if one.name == name
