@@ -2,8 +2,7 @@
 
 import contextlib
 import ctypes
-import threading
-from collections.abc import Sequence
+from collections.abc import MutableMapping, Sequence
 from typing import Any
 
 from codegen.backends import driver, nvrtc
@@ -15,7 +14,6 @@ from codegen.ir.steps import FAULT_RECORD_BYTES
 from codegen.ir.target import Target
 from codegen.targets.cuda.target import CudaTarget
 
-_creating = threading.Lock()
 _backends: dict[tuple[int, int | None], "CudaBackend"] = {}
 
 
@@ -41,10 +39,10 @@ def backend_for(
     if device is None:
         device_count()
         device = nvrtc.cupy_module().cuda.runtime.getDevice()
-    with _creating:
-        if (device, ptx_arch) not in _backends:
-            _backends[device, ptx_arch] = CudaBackend(device, ptx_arch)
-        return _backends[device, ptx_arch]
+    if (device, ptx_arch) not in _backends:
+        # No lock, which a forked child could find taken. Of two that race, one is kept.
+        _backends.setdefault((device, ptx_arch), CudaBackend(device, ptx_arch))
+    return _backends[device, ptx_arch]
 
 
 def backends_in_use() -> list["CudaBackend"]:
@@ -59,7 +57,7 @@ class CudaBackend(Backend):
         self.cuda: Any = nvrtc.cupy_module().cuda
         self.device = device
         self.ptx_arch = ptx_arch
-        self._functions: dict[Spec, int] = kernel_table()
+        self._functions: MutableMapping[Spec, int] = kernel_table()
         self._libraries: dict[bytes, int] = {}  # by image
         # The primary context outlives any that a caller makes.
         with driver.in_primary_context(device), driver.outside_capture():

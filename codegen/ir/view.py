@@ -15,6 +15,11 @@ MAX_RANK = 32
 MAX_BYTES = 1 << 62
 
 
+def times(count: int, other: int) -> int:
+    """A product of counts that may be over every limit, where C++ must not overflow."""
+    return min(count * other, 2**63 - 1)
+
+
 class Order(StrEnum):
     C = "C"
     F = "F"
@@ -70,7 +75,7 @@ class View:
         for number in range(len(shape)):
             axis = len(shape) - 1 - number if order == Order.C else number
             strides[axis] = step
-            step = math.prod([step, max(shape[axis], 1)])
+            step = times(step, max(shape[axis], 1))
         return cls(tuple(shape), tuple(strides), dtype, offset)
 
     @property
@@ -109,8 +114,10 @@ class View:
     @property
     def is_aligned(self) -> bool:
         """Whether every item starts at a multiple of its size."""
-        size = self.dtype.itemsize
-        return self.offset % size == 0 and all(step % size == 0 for step in self.steps)
+        bits = self.offset
+        for axis in range(self.rank):
+            bits |= self.strides[axis] if self.shape[axis] > 1 else 0
+        return bits & (self.dtype.itemsize - 1) == 0
 
     def with_axes(self, shape: Sequence[int], strides: Sequence[int]) -> "View":
         """Other axes from the same first item."""

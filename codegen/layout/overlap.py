@@ -40,8 +40,11 @@ def overlaps_itself(view: View) -> bool:
     if not view.size:
         return False
     moving = [axis for axis in range(view.rank) if view.shape[axis] > 1]
+    order = sorted(moving, key=lambda number: abs(view.strides[number]))
+    if _is_nested(view, order):
+        return False
     inner = view.with_axes([], [])
-    for axis in sorted(moving, key=lambda number: abs(view.strides[number])):
+    for axis in order:
         extent, stride = view.shape[axis], view.strides[axis]
         # Moving both items alike keeps them overlapping, so on the last axis where they
         # differ one may be put at coordinate 0.
@@ -50,6 +53,16 @@ def overlaps_itself(view: View) -> bool:
             return True
         inner = inner.with_axes((*inner.shape, extent), others.strides)
     return False
+
+
+def _is_nested(view: View, order: Sequence[int]) -> bool:
+    """Whether each axis steps over all that the ones before it reach, as is usual."""
+    reach = view.dtype.itemsize
+    for axis in order:
+        if abs(view.strides[axis]) < reach:
+            return False
+        reach += abs(view.strides[axis]) * (view.shape[axis] - 1)
+    return True
 
 
 def _terms_of(view: View) -> list[Term]:

@@ -1,6 +1,5 @@
 """An array repeated along its axes."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,7 +14,7 @@ from codegen.ir.op import Op
 from codegen.ir.options import CAST, ORDER, Option, OptionKind
 from codegen.ir.program import Program
 from codegen.ir.target import Primitive
-from codegen.ir.view import Order, View
+from codegen.ir.view import Order, View, times
 from codegen.ops.shared.reference import cast
 from codegen.ops.shared.tensors import batch_with_rank
 
@@ -43,7 +42,7 @@ class Tile(Op):
         check_cast(x.dtype, dtype or x.dtype)
         extents = _padded(x.shape, len(reps), 1)
         counts = _padded(reps, x.rank, 1)
-        shape = [math.prod([extents[n], counts[n]]) for n in range(len(extents))]
+        shape = [times(extents[n], counts[n]) for n in range(len(extents))]
         return View.dense(shape, dtype or x.dtype, order)
 
     def plan(

@@ -25,14 +25,14 @@ inline Sharing sharing_with(const Program& program, const View& input, const std
 inline Checked<View> call_contiguous(
     Program& program, const std::optional<View>& out, const View& x, const std::optional<DType>& dtype, Order order) {
   STRIDEGEN_TRY(check_limits("x", x));
-  STRIDEGEN_ASSIGN(const View result, Checked<View>(Contiguous{}.result(x, dtype, order)));
+  STRIDEGEN_ASSIGN(const View& result, Checked<View>(Contiguous{}.result(x, dtype, order)));
   STRIDEGEN_TRY(check_limits("the result", result));
   if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
   program.out_is_new = !out;
   const View& destination = out ? *out : result;
   const Sharing x_sharing = sharing_with(program, x, out);
-  STRIDEGEN_ASSIGN(const View safe_x, safe_input(program, "x", x, x_sharing, false));
-  STRIDEGEN_ASSIGN(const View written, safe_destination(program, "out", destination));
+  STRIDEGEN_ASSIGN(const View& safe_x, safe_input(program, "x", x, x_sharing, false));
+  STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
   STRIDEGEN_TRY(Contiguous{}.plan(program, written, safe_x, dtype, order));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
@@ -41,14 +41,14 @@ inline Checked<View> call_contiguous(
 
 inline Checked<View> call_copy(Program& program, const std::optional<View>& out, const View& src) {
   STRIDEGEN_TRY(check_limits("src", src));
-  STRIDEGEN_ASSIGN(const View result, Checked<View>(Copy{}.result(src, out->shape, out->dtype)));
+  STRIDEGEN_ASSIGN(const View& result, Checked<View>(Copy{}.result(src, out->shape, out->dtype)));
   STRIDEGEN_TRY(check_limits("the result", result));
   if (out) STRIDEGEN_TRY(check_destination("dst", *out, result));
   program.out_is_new = !out;
   const View& destination = out ? *out : result;
   const Sharing src_sharing = sharing_with(program, src, out);
-  STRIDEGEN_ASSIGN(const View safe_src, safe_input(program, "src", src, src_sharing, false));
-  STRIDEGEN_ASSIGN(const View written, safe_destination(program, "dst", destination));
+  STRIDEGEN_ASSIGN(const View& safe_src, safe_input(program, "src", src, src_sharing, false));
+  STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "dst", destination));
   STRIDEGEN_TRY(Copy{}.plan(program, written, safe_src, out->shape, out->dtype));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
@@ -56,12 +56,12 @@ inline Checked<View> call_copy(Program& program, const std::optional<View>& out,
 }
 
 inline Checked<View> call_fill(Program& program, const std::optional<View>& out, const List<Int>& value) {
-  STRIDEGEN_ASSIGN(const View result, Checked<View>(Fill{}.result(out->shape, out->dtype, value)));
+  STRIDEGEN_ASSIGN(const View& result, Checked<View>(Fill{}.result(out->shape, out->dtype, value)));
   STRIDEGEN_TRY(check_limits("the result", result));
   if (out) STRIDEGEN_TRY(check_destination("dst", *out, result));
   program.out_is_new = !out;
   const View& destination = out ? *out : result;
-  STRIDEGEN_ASSIGN(const View written, safe_destination(program, "dst", destination));
+  STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "dst", destination));
   STRIDEGEN_TRY(Fill{}.plan(program, written, out->shape, out->dtype, value));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
@@ -73,16 +73,16 @@ inline Checked<View> call_gather_nd(
     Bounds bounds) {
   STRIDEGEN_TRY(check_limits("x", x));
   STRIDEGEN_TRY(check_limits("indices", indices));
-  STRIDEGEN_ASSIGN(const View result, Checked<View>(GatherNd{}.result(x, indices, batch_dims, bounds)));
+  STRIDEGEN_ASSIGN(const View& result, Checked<View>(GatherNd{}.result(x, indices, batch_dims, bounds)));
   STRIDEGEN_TRY(check_limits("the result", result));
   if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
   program.out_is_new = !out;
   const View& destination = out ? *out : result;
   const Sharing x_sharing = sharing_with(program, x, out);
-  STRIDEGEN_ASSIGN(const View safe_x, safe_input(program, "x", x, x_sharing, false));
+  STRIDEGEN_ASSIGN(const View& safe_x, safe_input(program, "x", x, x_sharing, false));
   const Sharing indices_sharing = sharing_with(program, indices, out);
-  STRIDEGEN_ASSIGN(const View safe_indices, safe_input(program, "indices", indices, indices_sharing, false));
-  STRIDEGEN_ASSIGN(const View written, safe_destination(program, "out", destination));
+  STRIDEGEN_ASSIGN(const View& safe_indices, safe_input(program, "indices", indices, indices_sharing, false));
+  STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
   STRIDEGEN_TRY(GatherNd{}.plan(program, written, safe_x, safe_indices, batch_dims, bounds));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
@@ -96,18 +96,18 @@ inline Checked<View> call_scatter_nd(
   STRIDEGEN_TRY(check_limits("indices", indices));
   STRIDEGEN_TRY(check_limits("updates", updates));
   STRIDEGEN_ASSIGN(
-      const View result, Checked<View>(ScatterNd{}.result(x, indices, updates, reduce, bounds, deterministic)));
+      const View& result, Checked<View>(ScatterNd{}.result(x, indices, updates, reduce, bounds, deterministic)));
   STRIDEGEN_TRY(check_limits("the result", result));
   if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
   program.out_is_new = !out;
   const View& destination = out ? *out : result;
   const Sharing x_sharing = sharing_with(program, x, out);
-  STRIDEGEN_ASSIGN(const View safe_x, safe_input(program, "x", x, x_sharing, true));
+  STRIDEGEN_ASSIGN(const View& safe_x, safe_input(program, "x", x, x_sharing, true));
   const Sharing indices_sharing = sharing_with(program, indices, out);
-  STRIDEGEN_ASSIGN(const View safe_indices, safe_input(program, "indices", indices, indices_sharing, false));
+  STRIDEGEN_ASSIGN(const View& safe_indices, safe_input(program, "indices", indices, indices_sharing, false));
   const Sharing updates_sharing = sharing_with(program, updates, out);
-  STRIDEGEN_ASSIGN(const View safe_updates, safe_input(program, "updates", updates, updates_sharing, false));
-  STRIDEGEN_ASSIGN(const View written, safe_destination(program, "out", destination));
+  STRIDEGEN_ASSIGN(const View& safe_updates, safe_input(program, "updates", updates, updates_sharing, false));
+  STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
   STRIDEGEN_TRY(ScatterNd{}.plan(program, written, safe_x, safe_indices, safe_updates, reduce, bounds, deterministic));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
@@ -120,18 +120,19 @@ inline Checked<View> call_scatter_nd_add(
   STRIDEGEN_TRY(check_limits("x", x));
   STRIDEGEN_TRY(check_limits("indices", indices));
   STRIDEGEN_TRY(check_limits("updates", updates));
-  STRIDEGEN_ASSIGN(const View result, Checked<View>(ScatterNdAdd{}.result(x, indices, updates, bounds, deterministic)));
+  STRIDEGEN_ASSIGN(
+      const View& result, Checked<View>(ScatterNdAdd{}.result(x, indices, updates, bounds, deterministic)));
   STRIDEGEN_TRY(check_limits("the result", result));
   if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
   program.out_is_new = !out;
   const View& destination = out ? *out : result;
   const Sharing x_sharing = sharing_with(program, x, out);
-  STRIDEGEN_ASSIGN(const View safe_x, safe_input(program, "x", x, x_sharing, true));
+  STRIDEGEN_ASSIGN(const View& safe_x, safe_input(program, "x", x, x_sharing, true));
   const Sharing indices_sharing = sharing_with(program, indices, out);
-  STRIDEGEN_ASSIGN(const View safe_indices, safe_input(program, "indices", indices, indices_sharing, false));
+  STRIDEGEN_ASSIGN(const View& safe_indices, safe_input(program, "indices", indices, indices_sharing, false));
   const Sharing updates_sharing = sharing_with(program, updates, out);
-  STRIDEGEN_ASSIGN(const View safe_updates, safe_input(program, "updates", updates, updates_sharing, false));
-  STRIDEGEN_ASSIGN(const View written, safe_destination(program, "out", destination));
+  STRIDEGEN_ASSIGN(const View& safe_updates, safe_input(program, "updates", updates, updates_sharing, false));
+  STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
   STRIDEGEN_TRY(ScatterNdAdd{}.plan(program, written, safe_x, safe_indices, safe_updates, bounds, deterministic));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
@@ -141,14 +142,14 @@ inline Checked<View> call_scatter_nd_add(
 inline Checked<View> call_strided_slice(
     Program& program, const std::optional<View>& out, const View& x, const Subscript& subscript) {
   STRIDEGEN_TRY(check_limits("x", x));
-  STRIDEGEN_ASSIGN(const View result, Checked<View>(StridedSlice{}.result(x, subscript)));
+  STRIDEGEN_ASSIGN(const View& result, Checked<View>(StridedSlice{}.result(x, subscript)));
   STRIDEGEN_TRY(check_limits("the result", result));
   if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
   program.out_is_new = !out;
   const View& destination = out ? *out : result;
   const Sharing x_sharing = sharing_with(program, x, out);
-  STRIDEGEN_ASSIGN(const View safe_x, safe_input(program, "x", x, x_sharing, false));
-  STRIDEGEN_ASSIGN(const View written, safe_destination(program, "out", destination));
+  STRIDEGEN_ASSIGN(const View& safe_x, safe_input(program, "x", x, x_sharing, false));
+  STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
   STRIDEGEN_TRY(StridedSlice{}.plan(program, written, safe_x, subscript));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
@@ -159,14 +160,14 @@ inline Checked<View> call_tile(
     Program& program, const std::optional<View>& out, const View& x, const List<Int>& reps,
     const std::optional<DType>& dtype, Order order) {
   STRIDEGEN_TRY(check_limits("x", x));
-  STRIDEGEN_ASSIGN(const View result, Checked<View>(Tile{}.result(x, reps, dtype, order)));
+  STRIDEGEN_ASSIGN(const View& result, Checked<View>(Tile{}.result(x, reps, dtype, order)));
   STRIDEGEN_TRY(check_limits("the result", result));
   if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
   program.out_is_new = !out;
   const View& destination = out ? *out : result;
   const Sharing x_sharing = sharing_with(program, x, out);
-  STRIDEGEN_ASSIGN(const View safe_x, safe_input(program, "x", x, x_sharing, false));
-  STRIDEGEN_ASSIGN(const View written, safe_destination(program, "out", destination));
+  STRIDEGEN_ASSIGN(const View& safe_x, safe_input(program, "x", x, x_sharing, false));
+  STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
   STRIDEGEN_TRY(Tile{}.plan(program, written, safe_x, reps, dtype, order));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
@@ -177,14 +178,14 @@ inline Checked<View> call_unslice(
     Program& program, const std::optional<View>& out, const View& values, const List<Int>& shape,
     const Subscript& subscript) {
   STRIDEGEN_TRY(check_limits("values", values));
-  STRIDEGEN_ASSIGN(const View result, Checked<View>(Unslice{}.result(values, shape, subscript)));
+  STRIDEGEN_ASSIGN(const View& result, Checked<View>(Unslice{}.result(values, shape, subscript)));
   STRIDEGEN_TRY(check_limits("the result", result));
   if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
   program.out_is_new = !out;
   const View& destination = out ? *out : result;
   const Sharing values_sharing = sharing_with(program, values, out);
-  STRIDEGEN_ASSIGN(const View safe_values, safe_input(program, "values", values, values_sharing, false));
-  STRIDEGEN_ASSIGN(const View written, safe_destination(program, "out", destination));
+  STRIDEGEN_ASSIGN(const View& safe_values, safe_input(program, "values", values, values_sharing, false));
+  STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
   STRIDEGEN_TRY(Unslice{}.plan(program, written, safe_values, shape, subscript));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));

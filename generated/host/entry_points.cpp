@@ -5,38 +5,36 @@
 
 namespace stridegen {
 
-using host::status_of;
-
 Status contiguous(View out, ConstView x, Stream stream) noexcept {
   host::FolderProgram program("contiguous");
-  STRIDEGEN_ASSIGN(const auto destination, program.read_view(0, "out", out));
-  STRIDEGEN_ASSIGN(const auto x_view, program.read_view(1, "x", x));
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view(0, "out", out));
+  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view(1, "x", x));
   STRIDEGEN_TRY(host::call_contiguous(program, destination, x_view, destination.dtype, host::Order::kC));
   return program.run(stream);
 }
 
 Status copy(View dst, ConstView src, Stream stream) noexcept {
   host::FolderProgram program("copy");
-  STRIDEGEN_ASSIGN(const auto destination, program.read_view(0, "dst", dst));
-  STRIDEGEN_ASSIGN(const auto src_view, program.read_view(1, "src", src));
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view(0, "dst", dst));
+  STRIDEGEN_ASSIGN(const auto& src_view, program.read_view(1, "src", src));
   STRIDEGEN_TRY(host::call_copy(program, destination, src_view));
   return program.run(stream);
 }
 
 Status fill(View dst, const void* value, Stream stream) noexcept {
   host::FolderProgram program("fill");
-  STRIDEGEN_ASSIGN(const auto destination, program.read_view(0, "dst", dst));
-  STRIDEGEN_ASSIGN(const auto item, host::read_item("value", value, destination.dtype));
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view(0, "dst", dst));
+  STRIDEGEN_ASSIGN(const auto& item, host::read_item("value", value, destination.dtype));
   STRIDEGEN_TRY(host::call_fill(program, destination, item));
   return program.run(stream);
 }
 
 Status gather_nd(View out, ConstView x, ConstView indices, const GatherOptions& options, Stream stream) noexcept {
   host::FolderProgram program("gather_nd");
-  STRIDEGEN_ASSIGN(const auto destination, program.read_view(0, "out", out));
-  STRIDEGEN_ASSIGN(const auto x_view, program.read_view(1, "x", x));
-  STRIDEGEN_ASSIGN(const auto indices_view, program.read_view(2, "indices", indices));
-  STRIDEGEN_ASSIGN(const auto bounds, program.read_bounds(options.on_bad_index, options.fault));
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view(0, "out", out));
+  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view(1, "x", x));
+  STRIDEGEN_ASSIGN(const auto& indices_view, program.read_view(2, "indices", indices));
+  STRIDEGEN_ASSIGN(const auto& bounds, program.read_bounds(options.on_bad_index, options.fault));
   STRIDEGEN_TRY(host::call_gather_nd(program, destination, x_view, indices_view, options.batch_dims, bounds));
   return program.run(stream);
 }
@@ -45,12 +43,12 @@ Status scatter_nd(
     View x, ConstView indices, ConstView updates, Reduction reduce, const ScatterOptions& options,
     Stream stream) noexcept {
   host::FolderProgram program("scatter_nd");
-  STRIDEGEN_ASSIGN(const auto destination, program.read_view(0, "x", x));
-  STRIDEGEN_ASSIGN(const auto x_view, program.read_view(1, "x", x));
-  STRIDEGEN_ASSIGN(const auto indices_view, program.read_view(2, "indices", indices));
-  STRIDEGEN_ASSIGN(const auto updates_view, program.read_view(3, "updates", updates));
-  STRIDEGEN_ASSIGN(const auto reduce_choice, host::read_choice("reduce", reduce, 5));
-  STRIDEGEN_ASSIGN(const auto bounds, program.read_bounds(options.on_bad_index, options.fault));
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view(0, "x", x));
+  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view(1, "x", x));
+  STRIDEGEN_ASSIGN(const auto& indices_view, program.read_view(2, "indices", indices));
+  STRIDEGEN_ASSIGN(const auto& updates_view, program.read_view(3, "updates", updates));
+  STRIDEGEN_ASSIGN(const auto& reduce_choice, host::read_choice("reduce", reduce, 5));
+  STRIDEGEN_ASSIGN(const auto& bounds, program.read_bounds(options.on_bad_index, options.fault));
   STRIDEGEN_TRY(
       host::call_scatter_nd(
           program, destination, x_view, indices_view, updates_view, reduce_choice, bounds, options.deterministic));
@@ -60,11 +58,11 @@ Status scatter_nd(
 Status scatter_nd_add(
     View x, ConstView indices, ConstView updates, const ScatterOptions& options, Stream stream) noexcept {
   host::FolderProgram program("scatter_nd_add");
-  STRIDEGEN_ASSIGN(const auto destination, program.read_view(0, "x", x));
-  STRIDEGEN_ASSIGN(const auto x_view, program.read_view(1, "x", x));
-  STRIDEGEN_ASSIGN(const auto indices_view, program.read_view(2, "indices", indices));
-  STRIDEGEN_ASSIGN(const auto updates_view, program.read_view(3, "updates", updates));
-  STRIDEGEN_ASSIGN(const auto bounds, program.read_bounds(options.on_bad_index, options.fault));
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view(0, "x", x));
+  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view(1, "x", x));
+  STRIDEGEN_ASSIGN(const auto& indices_view, program.read_view(2, "indices", indices));
+  STRIDEGEN_ASSIGN(const auto& updates_view, program.read_view(3, "updates", updates));
+  STRIDEGEN_ASSIGN(const auto& bounds, program.read_bounds(options.on_bad_index, options.fault));
   STRIDEGEN_TRY(
       host::call_scatter_nd_add(
           program, destination, x_view, indices_view, updates_view, bounds, options.deterministic));
@@ -73,18 +71,18 @@ Status scatter_nd_add(
 
 Status strided_slice(View out, ConstView x, const Slice& slice, Stream stream) noexcept {
   host::FolderProgram program("strided_slice");
-  STRIDEGEN_ASSIGN(const auto destination, program.read_view(0, "out", out));
-  STRIDEGEN_ASSIGN(const auto x_view, program.read_view(1, "x", x));
-  STRIDEGEN_ASSIGN(const auto subscript, host::read_subscript(slice));
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view(0, "out", out));
+  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view(1, "x", x));
+  STRIDEGEN_ASSIGN(const auto& subscript, host::read_subscript(slice));
   STRIDEGEN_TRY(host::call_strided_slice(program, destination, x_view, subscript));
   return program.run(stream);
 }
 
 Status tile(View out, ConstView x, const std::int64_t* reps, int reps_count, Stream stream) noexcept {
   host::FolderProgram program("tile");
-  STRIDEGEN_ASSIGN(const auto destination, program.read_view(0, "out", out));
-  STRIDEGEN_ASSIGN(const auto x_view, program.read_view(1, "x", x));
-  STRIDEGEN_ASSIGN(const auto reps_list, host::read_numbers("reps", reps, reps_count));
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view(0, "out", out));
+  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view(1, "x", x));
+  STRIDEGEN_ASSIGN(const auto& reps_list, host::read_numbers("reps", reps, reps_count));
   STRIDEGEN_TRY(host::call_tile(program, destination, x_view, reps_list, destination.dtype, host::Order::kC));
   return program.run(stream);
 }

@@ -10,7 +10,7 @@
 namespace stridegen::host {
 namespace {
 
-template <typename... Parts> Status invalid(const Parts&... parts) { return refuse(Code::kInvalidArgument, parts...); }
+template <typename... Parts> Refusal invalid(const Parts&... parts) { return refuse(Code::kInvalidArgument, parts...); }
 
 // Without a device the defaults stay, so that a bad argument is still named before a launch fails.
 CudaTarget current_device() {
@@ -59,8 +59,8 @@ Checked<View> FolderProgram::read_view(Int slot, const char* name, const ConstVi
   }
   if (given.rank < 0 || given.rank > kMaxRank) return invalid(name, " has rank ", given.rank, "; use 0 to ", kMaxRank);
   if (given.rank && !given.shape) return invalid(name, " has rank ", given.rank, " and a null shape; pass its extents");
-  const List<Int> shape = *read_numbers(name, given.shape, given.rank).value;
-  const List<Int> steps = given.strides ? *read_numbers(name, given.strides, given.rank).value
+  const List<Int> shape = read_numbers(name, given.shape, given.rank).value;
+  const List<Int> steps = given.strides ? read_numbers(name, given.strides, given.rank).value
                                         : View::dense(shape, DType::kUint8).strides;
   STRIDEGEN_ASSIGN(const View view, view_in_bytes(name, shape, steps, info(given.dtype).itemsize, given.dtype));
   if (view.size() && !given.data) return invalid(name, " has shape ", shape, " and null data; pass a device pointer");

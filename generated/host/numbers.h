@@ -21,9 +21,16 @@ constexpr Int max(Int a, Int b) { return a < b ? b : a; }
 constexpr Int min(Int a, Int b, Int c) { return min(min(a, b), c); }
 constexpr Int max(Int a, Int b, Int c) { return max(max(a, b), c); }
 
+// A product of counts. Past the largest Int it stays there, which is over every limit.
+constexpr Int times(Int count, Int other) {
+  constexpr Int kMost = std::numeric_limits<Int>::max();
+  return (count | other) >> 31 && other && count > kMost / other ? kMost : count * other;
+}
+
 // These two take no negative number.
 constexpr Int bit_length(Int value) {
   Int bits = 0;
+  while (value >> bits > 255) bits += 8;
   while (value >> bits) ++bits;
   return bits;
 }

@@ -3,23 +3,39 @@
 
 #include <algorithm>
 #include <cassert>
+#include <cstring>
 #include <initializer_list>
-#include <new>
+#include <memory>
+#include <type_traits>
 
 #include "numbers.h"
+
+// GCC cannot tell that only the items which were set are ever used.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#endif
 
 namespace stridegen::host {
 
 // A tile doubles the axes of an array of the highest rank, and a byte copy adds one.
-constexpr Int kListCapacity = 66;
+constexpr Int kListCapacity = 66, kUsualItems = 4;
 
 template <typename T> class List {
  public:
   List() {}  // clearing the items would cost more than planning
-  List(std::initializer_list<T> items) { *this += items; }
-  List(const List& other) { *this += other; }
-  template <std::size_t N> explicit List(const T (&items)[N]) { *this += items; }
-  List& operator=(const List& other) { return this == &other ? *this : (size_ = 0, *this += other); }
+  List(std::initializer_list<T> items) : size_(Int(items.size())) { std::uninitialized_copy_n(items.begin(), size_, items_); }
+  template <std::size_t N> explicit List(const T (&items)[N]) : size_(N) { std::uninitialized_copy_n(items, N, items_); }
+  List(const List& other) { *this = other; }
+  // Planning is mostly this, so the usual few items go in one block of a fixed size.
+  List& operator=(const List& other) {
+    if (this == &other) return *this;
+    size_ = other.size_;
+    const Int in_block = std::is_trivially_copyable_v<T> ? kUsualItems : 0;
+    std::memcpy(static_cast<void*>(items_), other.items_, in_block * sizeof(T));
+    for (Int at = in_block; at < other.size_; ++at) new (items_ + at) T(other.items_[at]);
+    return *this;
+  }
 
   Int size() const { return size_; }
   bool empty() const { return size_ == 0; }
@@ -42,11 +58,14 @@ template <typename T> class List {
     std::copy(items_ + position(at) + 1, items_ + size_, items_ + position(at));
     return --size_, item;
   }
-  template <typename Items> List& operator+=(const Items& items) {
-    for (const T& item : items) append(item);
-    return *this;
+  void operator+=(const List& more) {
+    for (const T& item : more) append(item);
   }
-  List operator+(const List& more) const { return List(*this) += more; }
+  List operator+(const List& more) const {
+    List both = *this;
+    both += more;
+    return both;
+  }
   List operator*(Int times) const {
     List all;
     for (; times > 0; --times) all += *this;
@@ -56,7 +75,8 @@ template <typename T> class List {
   // [first:stop], [first:], [:stop] and [::-1].
   List between(Int first, Int stop) const {
     List part;
-    for (Int at = clamped(first); at < clamped(stop); ++at) part.append(items_[at]);
+    stop = clamped(stop);
+    for (Int at = clamped(first); at < stop; ++at) part.append(items_[at]);
     return part;
   }
   List from(Int first) const { return between(first, size_); }
@@ -115,14 +135,6 @@ inline Int min(const List<Int>& values) { return *std::min_element(values.begin(
 inline Int max(const List<Int>& values) { return *std::max_element(values.begin(), values.end()); }
 inline Int sum(const List<Int>& values) { return std::accumulate(values.begin(), values.end(), Int(0)); }
 
-// math.prod of counts. Past the largest Int it stays there, which is over every limit.
-inline Int saturating_product(const List<Int>& counts) {
-  constexpr Int kMost = std::numeric_limits<Int>::max();
-  Int product = 1;
-  for (const Int count : counts) {
-    product = (product | count) >> 31 && count && product > kMost / count ? kMost : product * count;
-  }
-  return product;
-}
+inline Int product(const List<Int>& counts) { return std::accumulate(counts.begin(), counts.end(), Int(1), times); }
 
 }  // namespace stridegen::host

@@ -1,4 +1,4 @@
-// What stands for an exception: a rule that may raise returns a Status or a Checked value.
+// What stands for an exception: a rule that may raise returns a Checked value.
 #pragma once
 
 #include <cstdio>
@@ -7,35 +7,52 @@
 #include "dtypes.h"
 #include "list.h"
 
-#define STRIDEGEN_TRY(...)                                                        \
-  do {                                                                            \
-    if (const Status tried = status_of(__VA_ARGS__); !tried.ok()) return tried; \
+#define STRIDEGEN_TRY(...)                                                 \
+  do {                                                                     \
+    if (const auto& tried = (__VA_ARGS__); !tried.ok()) return tried.refusal; \
   } while (false)
 
 #define STRIDEGEN_ASSIGN(variable, ...) STRIDEGEN_ASSIGN_AT(__LINE__, variable, __VA_ARGS__)
 #define STRIDEGEN_ASSIGN_AT(line, ...) STRIDEGEN_ASSIGN_NAMED(line, __VA_ARGS__)
 #define STRIDEGEN_ASSIGN_NAMED(line, variable, ...)        \
   const auto checked_##line = (__VA_ARGS__);               \
-  if (!checked_##line.value) return checked_##line.status; \
-  variable = *checked_##line.value
+  if (!checked_##line.ok()) return checked_##line.refusal; \
+  variable = checked_##line.value
 
 namespace stridegen::host {
 
-template <typename T> struct Checked {
-  Checked(const Status& refusal) : status(refusal) {}
-  Checked(const T& result) : value(result) {}
+// Unlike a Status, it costs nothing to make while all is well.
+struct Refusal {
+  Refusal() {}
+  Refusal(const Refusal& other) : code(other.code) {
+    if (code != Code::kOk) std::strcpy(text, other.text);
+  }
+  operator Status() const {
+    Status status;
+    if ((status.code = code) != Code::kOk) std::strcpy(status.text, text);
+    return status;
+  }
 
-  Status status;
-  std::optional<T> value;
+  Code code = Code::kOk;
+  char text[sizeof(Status::text)];
 };
 
-inline const Status& status_of(const Status& status) { return status; }
-template <typename T> const Status& status_of(const Checked<T>& checked) { return checked.status; }
+struct Nothing {};
+
+template <typename T = Nothing> struct Checked {
+  Checked() {}
+  Checked(const Refusal& reason) : refusal(reason) {}
+  Checked(const T& result) : value(result) {}
+  bool ok() const { return refusal.code == Code::kOk; }
+
+  Refusal refusal;
+  T value;  // only if it is ok
+};
 
 // Appends values as Python prints them. What does not fit is cut off.
 class Message {
  public:
-  explicit Message(Status& status) : at_(status.text), last_(status.text + sizeof(status.text) - 1) {}
+  explicit Message(Refusal& refusal) : at_(refusal.text), last_(refusal.text + sizeof(refusal.text) - 1) {}
 
   void add(const char* text) {
     while (*text && at_ != last_) *at_++ = *text++;
@@ -61,12 +78,12 @@ class Message {
   char *at_, *last_;
 };
 
-template <typename... Parts> Status refuse(Code code, const Parts&... parts) {
-  Status status;
-  status.code = code;
-  Message message(status);
+template <typename... Parts> Refusal refuse(Code code, const Parts&... parts) {
+  Refusal refusal;
+  refusal.code = code;
+  Message message(refusal);
   (message.add(parts), ...);
-  return status;
+  return refusal;
 }
 
 }  // namespace stridegen::host

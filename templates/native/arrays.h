@@ -50,8 +50,8 @@ struct Array {
 
 inline Array array_of(Int address, Int device, const List<Int>& shape, const List<Int>& steps, Int unit, DType dtype) {
   const auto checked = host::view_in_bytes("", shape, steps, unit, dtype);
-  require(checked.value && (address || !checked.value->size()));
-  return {address, device, *checked.value};
+  require(checked.ok() && (address || !checked.value.size()));
+  return {address, device, checked.value};
 }
 
 // `hooks` holds the Python objects that codegen/runtime/native/libraries.py names.

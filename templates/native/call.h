@@ -157,11 +157,10 @@ class CallPath {
     for (const Array& array : arrays) views.append(program.bind(first_slot + views.size(), array.address, array.view));
     const auto destination = out.is_none() ? std::nullopt : std::optional(views[0]);
     const auto result = op.plan({program, destination, views.begin() + 1 - first_slot, options, dtype_numbers_});
-    require(result.value.has_value());
+    require(result.ok());
 
     bool waits = false;
     for (const host::Step& step : program.steps) {
-      require(step.kind != host::Step::Kind::kSortKeys);
       waits |= step.kind == host::Step::Kind::kAwaitBounds;
     }
     void* stream = library.stream(device.index);
@@ -169,7 +168,7 @@ class CallPath {
     require(!((waits || outlives_scratch) && device.is_capturing(stream)));
 
     // All memory comes first, so that running out of it changes nothing.
-    const nb::object array = out.is_none() ? library.allocate(*result.value, device.index, program.bases[0]) : nb::borrow(out);
+    const nb::object array = out.is_none() ? library.allocate(result.value, device.index, program.bases[0]) : nb::borrow(out);
     require(program.bases[0] % host::kAlignment == 0);
     std::vector<nb::object> scratch;
     for (const Int bytes : program.scratch_bytes) {

@@ -84,9 +84,6 @@ def assert_same_steps(machine, case, rng):
     except (ValueError, TypeError, IndexError):
         assert (array, machine.driver.steps) == (None, []), case
         return "refused"
-    if program.sorts:
-        assert array is None
-        return "refused"
     assert (array.shape, array.dtype) == (result.shape, result.dtype.numpy), case
     assert array.strides == result.strides or not result.size
     assert machine.scratch == program.scratch_bytes, case

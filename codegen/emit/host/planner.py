@@ -14,7 +14,7 @@ from codegen.ir.op import Op
 from codegen.ir.options import Option, OptionKind
 from codegen.ir.program import Program
 from codegen.ir.steps import check_blocks
-from codegen.ir.view import Order
+from codegen.ir.view import Order, times
 from codegen.ir.wire import Wire
 from codegen.ops.registry import BUILT_IN
 from codegen.ops.shared import operands
@@ -81,7 +81,7 @@ def planner() -> Planner:
     members[Program, "strategies"] = Static(primitives)
     support = Support(
         types=(DType, Kind, Program, *public_enums()),
-        functions=(launch.enqueue,),
+        functions=(launch.enqueue, times),
         members=members,
         is_field=_is_field,
         extra_members=_extra_members,

@@ -47,7 +47,7 @@ _BUILT_INS: dict[Any, tuple[str, Any]] = {
     sum: ("sum", int),
     math.gcd: ("std::gcd", int),
     math.isqrt: ("isqrt", int),
-    math.prod: ("saturating_product", int),
+    math.prod: ("product", int),
 }
 
 

@@ -302,7 +302,7 @@ class Library:
 
         result = self.spell(signature.result)
         if body.may_refuse:
-            result = "Status" if result == "void" else f"Checked<{result}>"
+            result = "Checked<>" if result == "void" else f"Checked<{result}>"
         plain, listed = [], []
         for name, (kind, default) in signature.parameters.items():
             plain.append(body.declared_parameter(name, kind))

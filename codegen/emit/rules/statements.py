@@ -25,7 +25,7 @@ _PLAIN_RETURN = "return\0;"  # whether it returns a status is known only at the 
 
 
 class Body(Expressions):
-    """A function that may raise returns a Status, or a Checked value, instead."""
+    """A function that may raise returns a Checked value instead."""
 
     def __init__(
         self, definitions: Definitions, source: Source, node: ast.FunctionDef
@@ -142,12 +142,21 @@ class Body(Expressions):
             self.variables = self.variables | {name: kind}
             is_fixed = self._stores[name] == 1 and name not in self._changed
             left = f"{'const ' * is_fixed}{self.definitions.spell(kind)} {name}"
+            # A part of what never changes needs no copy.
+            is_part = re.fullmatch(r"[\w.]+", code.text) and not self._varies(value)
+            if is_fixed and (is_part or may_refuse) and kind not in (int, bool):
+                left = self.definitions.parameter(name, kind)
         else:
             left, kind, _ = self.code(target)
         right = self.convert(code, kind).text
         if may_refuse:
             return f"STRIDEGEN_ASSIGN({left}, {right});"
         return f"{left};" if is_new and right == "{}" else f"{left} = {right};"
+
+    def _varies(self, node: ast.expr) -> bool:
+        names = _names_in(node)
+        given = {argument.arg for argument in self.node.args.args}
+        return any(self._stores[name] + (name in given) > 1 for name in names)
 
     def _on_augassign(self, node: ast.AugAssign) -> list[str]:
         target = self.code(node.target).text

@@ -6,7 +6,7 @@ from enum import Enum
 
 from codegen.ir import dtypes
 from codegen.ir.program import Program
-from codegen.ir.view import MAX_BYTES, MAX_RANK, View, check_matches
+from codegen.ir.view import MAX_BYTES, MAX_RANK, View, check_matches, times
 from codegen.layout.overlap import overlaps_itself, views_overlap
 
 
@@ -33,7 +33,7 @@ def check_limits(name: str, view: View) -> None:
         raise ValueError(f"{name} has rank {view.rank}; the limit is {MAX_RANK}")
     # Strides are made of the extents even when one of those is 0.
     items = math.prod(max(extent, 1) for extent in view.shape)
-    if items > MAX_BYTES // view.dtype.itemsize:
+    if times(items, view.dtype.itemsize) > MAX_BYTES:
         raise ValueError(
             f"{name} has shape {view.shape} of {view.dtype}, too large to address;"
             f" the limit is 2^{MAX_BYTES.bit_length() - 1} bytes"

@@ -1,6 +1,5 @@
 """What the kernels that follow indices share."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, NamedTuple
@@ -11,7 +10,7 @@ from codegen.ir.matrix import Matrix
 from codegen.ir.spec import (
     STANDARD_RANK,
 )
-from codegen.ir.view import Span
+from codegen.ir.view import Span, times
 from codegen.ir.wire import U32, Count, Divisor, Offset
 from codegen.layout.axes import (
     Axis,
@@ -113,7 +112,7 @@ def kernel_shape(
     program: CudaProgram, lookup: Lookup, slice_axes: Sequence[Axis]
 ) -> KernelShape:
     # A thread may take 8 rows, and those past the end are counted too.
-    words = math.prod([lookup.rows + 8, count(slice_axes)])
+    words = times(lookup.rows + 8, count(slice_axes))
     span = max(
         lookup.table.span.nbytes, lookup.indices.span.nbytes, lookup.slices.span.nbytes
     )

@@ -27,7 +27,7 @@ struct Reading {
 constexpr Int kNoAxis = -1;
 
 inline List<Reading> readings(const Pairing& pairing) {
-  const List<Axis> axes = pairing.axes;
+  const List<Axis>& axes = pairing.axes;
   List<Reading> readings;
   if (axes.size() > 1 && axes[1].dst == axes[0].extent * axes[0].dst) {
     readings += List<Reading>{Reading{Form::kPick, 1, 0}, Reading{Form::kMerge, 1, 0}};
@@ -119,7 +119,7 @@ struct ChannelsParams {
 
 inline bool launch_channels(
     Program& program, const Pairing& pairing, const Reading& reading, const ChannelsSpec& pattern) {
-  const List<Axis> axes = pairing.axes;
+  const List<Axis>& axes = pairing.axes;
   const List<Int> taken = List<Int>{reading.pixel_axis, reading.channel_axis};
   const List<Axis> lines = merge(
       range(axes.size()).where([&](Int n) { return !taken.contains(n); }).map([&](Int n) { return axes[n]; }));
@@ -147,7 +147,7 @@ inline bool launch_channels(
 
 // For the first reading that a kernel suits.
 inline bool plan_channels(Program& program, const CopyJob& job) {
-  const Pairing pairing = job.items;
+  const Pairing& pairing = job.items;
   const Int size = job.items.src_size();
   for (const Reading& reading : readings(pairing)) {
     const Axis pixels = pairing.axes[reading.pixel_axis];

@@ -73,7 +73,7 @@ inline bool try_fill(Program& program, const View& dst, const List<Int>& value) 
   return false;
 }
 
-inline Status plan_fill(Program& program, const View& dst, const List<Int>& value) {
+inline Checked<> plan_fill(Program& program, const View& dst, const List<Int>& value) {
   if (!dst.size()) return {};
   STRIDEGEN_TRY(check_served(program, Primitive::kFill, dst.dtype));
   if (!try_fill(program, dst, value)) {

@@ -25,7 +25,7 @@ inline bool copy_in_stages(Program& program, const Pairing& pairing, const List<
   for (Int number : repeats) first[number] = kUnitAxis;
   if (!try_copy(program, replace(pairing, &Pairing::axes, first).simplified())) return false;
   // What is done so far is the source of the other repeats along one more axis.
-  const DType dtype = pairing.dst_type;
+  DType dtype = pairing.dst_type;
   List<Axis> done = first.map([&](const Axis& axis) { return Axis{axis.extent, axis.dst, axis.dst}; });
   for (Int number : repeats) {
     const Axis repeat = pairing.axes[number];
@@ -39,11 +39,11 @@ inline bool copy_in_stages(Program& program, const Pairing& pairing, const List<
 }
 
 inline bool plan_from_first_repeat(Program& program, const CopyJob& job) {
-  const Pairing pairing = job.pairing;
+  const Pairing& pairing = job.pairing;
   const Axis inner = pairing.axes[0];
   const List<Int> repeats = range(1, pairing.axes.size()).where([&](Int n) { return pairing.axes[n].src == 0; });
   // more launches
-  if (saturating_product(repeats.map([&](Int n) -> Int { return pairing.axes[n].extent; })) < kMinRepeats ||
+  if (product(repeats.map([&](Int n) -> Int { return pairing.axes[n].extent; })) < kMinRepeats ||
       pairing.dst_bytes() < 256 * program.target.tuned_from_bytes || inner.extent * inner.dst < 64 ||
       (pairing.has_contiguous_rows() && !pairing.casts()) || is_cheap_transpose(job)) {
     return false;

@@ -46,7 +46,7 @@ struct PackParams {
 };
 
 inline bool plan_pack(Program& program, const CopyJob& job) {
-  const Pairing pairing = job.items;
+  const Pairing& pairing = job.items;
   const RowRuns split = split_run(program, pairing);
   const Int vec_size = packed_items(pairing.dst_type);
   const Int word = vec_size * pairing.dst_size();

@@ -88,7 +88,7 @@ struct RepeatParams {
 };
 
 inline bool plan_repeat(Program& program, const CopyJob& job) {
-  const Pairing pairing = job.items;
+  const Pairing& pairing = job.items;
   const std::optional<Repeats> repeats = find_repeats(job);
   if (!repeats.has_value()) return false;
   const RepeatSpec spec = RepeatSpec{

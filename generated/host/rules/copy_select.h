@@ -73,7 +73,7 @@ inline bool try_copy(Program& program, const Pairing& pairing) {
 }
 
 // Copy, casting if need be. The views have one shape and do not overlap.
-inline Status plan_copy(Program& program, const View& dst, const View& src) {
+inline Checked<> plan_copy(Program& program, const View& dst, const View& src) {
   if (!dst.size()) return {};
   const Pairing pairing = Pairing::of(dst, src);
   if (!pairing.casts()) STRIDEGEN_TRY(check_served(program, Primitive::kCopy, dst.dtype));

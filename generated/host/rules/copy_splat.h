@@ -40,7 +40,7 @@ struct SplatParams {
 };
 
 inline bool plan_splat(Program& program, const CopyJob& job) {
-  const Pairing pairing = job.items;
+  const Pairing& pairing = job.items;
   const Int size = job.items.dst_size();
   if (pairing.axes[0].src || size == 16 || pairing.casts()) return false;
   // Short rows that end inside words would store many fragments.

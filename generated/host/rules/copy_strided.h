@@ -19,7 +19,7 @@ inline Int axis_to_loop_over(Program& program, const List<Axis>& axes) {
   Int read_bytes = std::abs(axes[0].src);
   for (Int number = 0; number < axes.size(); ++number) {
     if (axes[number].src) {
-      read_bytes = saturating_product(List<Int>{read_bytes, axes[number].extent});
+      read_bytes = times(read_bytes, axes[number].extent);
     } else if (read_bytes > program.target.cached_bytes()) {
       return number;
     }

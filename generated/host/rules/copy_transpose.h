@@ -91,7 +91,7 @@ inline TransposeSpec transpose_spec(Int size, const Sides& tile, Aligned aligned
 
 // The kernel for these planes, or None if the staged one suits them better.
 inline std::optional<TransposeSpec> find_tile(const Planes& planes) {
-  const Pairing pairing = planes.pairing;
+  const Pairing& pairing = planes.pairing;
   const Int size = planes.dst_pixel();
   const Int a = count(planes.a);
   const Int b = count(planes.b);
@@ -121,7 +121,7 @@ struct TransposeParams {
 };
 
 inline bool launch_transpose(Program& program, const Planes& planes, const TransposeSpec& tile) {
-  const Pairing pairing = planes.pairing;
+  const Pairing& pairing = planes.pairing;
   const Int bits = copy_width(program, pairing);
   const TransposeSpec spec = replace(tile, &TransposeSpec::rank, planes.rank(), &TransposeSpec::offset_bits, bits);
   const Plane plane = tiled_plane(planes, spec.tile_a, spec.b_step());

@@ -23,7 +23,7 @@ struct KernelShape {
 
 inline KernelShape kernel_shape(Program& program, const Lookup& lookup, const List<Axis>& slice_axes) {
   // A thread may take 8 rows, and those past the end are counted too.
-  const Int words = saturating_product(List<Int>{lookup.rows() + 8, count(slice_axes)});
+  const Int words = times(lookup.rows() + 8, count(slice_axes));
   const Int span = max(lookup.table.span().nbytes(), lookup.indices.span().nbytes(), lookup.slices.span().nbytes());
   const Int bits = offset_width(program, span, max(List<Int>{words} + lookup.indexed().shape));
   const Int depth = lookup.depth() > kStandardRank ? lookup.depth() : 1;
@@ -94,7 +94,7 @@ struct SliceFields {
 
 inline SliceFields slice_fields(const List<Axis>& axes) { return SliceFields{count(axes), axis_fields(axes)}; }
 
-inline Status not_built(Program& program, const Lookup& lookup) {
+inline Checked<> not_built(Program& program, const Lookup& lookup) {
   return refuse(
       Code::kNotBuilt, "no kernel was built for this ", program.op, " of ", lookup.table.dtype,
       "; generate the library with --op ", program.op, ", --index-type ", lookup.indices.dtype,

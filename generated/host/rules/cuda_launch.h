@@ -9,7 +9,7 @@
 
 namespace stridegen::host {
 
-inline Status check_served(Program& program, Primitive primitive, DType dtype) {
+inline Checked<> check_served(Program& program, Primitive primitive, DType dtype) {
   if (!program.serves(primitive, dtype)) {
     return refuse(
         Code::kNotBuilt, program.op, " of ", dtype, " was not built; generate the library with --op ", program.op,

@@ -9,8 +9,8 @@
 
 namespace stridegen::host {
 
-inline Status plan_slice(Program& program, const View& out, const View& x, const Subscript& subscript) {
-  STRIDEGEN_ASSIGN(const Slicing slicing, resolve_slice(x.shape, subscript));
+inline Checked<> plan_slice(Program& program, const View& out, const View& x, const Subscript& subscript) {
+  STRIDEGEN_ASSIGN(const Slicing& slicing, resolve_slice(x.shape, subscript));
   STRIDEGEN_TRY(plan_copy(program, out, slicing.apply(x)));
   return {};
 }

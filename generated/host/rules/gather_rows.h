@@ -45,7 +45,7 @@ struct GatherRowsParams {
 
 inline bool plan_shifted_rows(Program& program, const GatherJob& job) {
   if (job.word() >= 8 || job.row_bytes() < 16) return false;
-  const Lookup lookup = job.lookup;
+  const Lookup& lookup = job.lookup;
   const KernelShape shape = kernel_shape(program, lookup, {});
   const GatherRowsSpec spec = GatherRowsSpec{
       shape.rank, /*dtype=*/DType::kUint8, /*vec_size=*/16, /*index_type=*/lookup.indices.dtype, shape.offset_bits};

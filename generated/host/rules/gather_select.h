@@ -22,8 +22,8 @@ namespace stridegen::host {
 
 // With no item to find, or no index to follow, a fill or a copy does the job.
 inline bool plan_without_lookup(Program& program, const Lookup& lookup) {
-  const View x = lookup.table;
-  const View out = lookup.slices;
+  const View& x = lookup.table;
+  const View& out = lookup.slices;
   const Int batch_dims = lookup.batch_dims;
   if (!x.size()) return try_fill(program, out, zeros(info(out.dtype).itemsize));
   const List<Int> repeats = List<Int>{0} * (out.rank() - x.rank());
@@ -45,11 +45,11 @@ inline bool try_gather(Program& program, const Lookup& lookup, Bounds bounds) {
   return plan_words(program, job);
 }
 
-inline Status plan_gather(
+inline Checked<> plan_gather(
     Program& program, const View& out, const View& x, const View& indices, Int batch_dims, Bounds bounds) {
   STRIDEGEN_TRY(check_served(program, Primitive::kGather, x.dtype));
   const Lookup lookup = Lookup{x, indices, out, batch_dims};
-  STRIDEGEN_ASSIGN(const Bounds bounds_left, check_ahead(program, lookup, bounds));
+  STRIDEGEN_ASSIGN(Bounds bounds_left, check_ahead(program, lookup, bounds));
   if (out.size() && !try_gather(program, lookup, bounds_left)) STRIDEGEN_TRY(not_built(program, lookup));
   await_if_raising(program, lookup, bounds_left);
   return {};

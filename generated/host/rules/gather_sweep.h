@@ -52,7 +52,7 @@ struct SweepParams {
 };
 
 inline bool plan_sweep(Program& program, const GatherJob& job) {
-  const Lookup lookup = job.lookup;
+  const Lookup& lookup = job.lookup;
   const Int table_bytes = job.table_span().nbytes();
   // batches are read in order as it is
   if (!(0 < job.row_bytes() && job.row_bytes() <= 4) || lookup.batch_dims ||

@@ -63,7 +63,7 @@ inline Int words_in_band(Program& program, const Lookup& lookup, Int words, Int 
 }
 
 inline bool launch_words(Program& program, const GatherJob& job, Int vec_size) {
-  const Lookup lookup = job.lookup;
+  const Lookup& lookup = job.lookup;
   const List<Axis> axes = job.pairing.axes_in_words(vec_size);
   const KernelShape shape = kernel_shape(program, lookup, axes);
   const WordsSpec spec = WordsSpec{

@@ -4,14 +4,13 @@
 
 #include "../kernel.h"
 #include "ir_view.h"
-#include "shared_operands.h"
 
 namespace stridegen::host {
 
 // Far more than any device holds, and little enough that no sum of offsets overflows.
 constexpr Int kMaxSpan = Int(1) << 59;
 
-// For steps that count `unit` bytes.
+// For steps that count `unit` bytes. The call checks the other limits.
 inline Checked<View> view_in_bytes(
     const char* name, const List<Int>& shape, const List<Int>& steps, Int unit, DType dtype) {
   for (Int axis = 0; axis < shape.size(); ++axis) {
@@ -19,13 +18,15 @@ inline Checked<View> view_in_bytes(
       return refuse(Code::kInvalidArgument, name, " has extent ", shape[axis], " on axis ", axis, "; use 0 or more");
     }
   }
-  STRIDEGEN_TRY(check_limits(name, View{shape, List<Int>{0} * shape.size(), dtype}));
-  List<Int> strides = List<Int>{0} * shape.size();
-  Int left = floor_div(kMaxSpan, unit);
+  List<Int> strides = steps;
+  Int left = kMaxSpan >> (bit_length(unit) - 1);
   for (Int axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] <= 1) continue;
+    if (shape[axis] <= 1) {
+      strides[axis] = 0;
+      continue;
+    }
     const Int step = steps[axis];
-    if (step < -left || saturating_product(List<Int>{std::abs(step), shape[axis] - 1}) > left) {
+    if (step < -left || times(std::abs(step), shape[axis] - 1) > left) {
       return refuse(
           Code::kInvalidArgument, name, " has stride ", step, " on axis ", axis,
           ", too large to address; strides count items");

@@ -7,7 +7,7 @@
 namespace stridegen::host {
 
 // Refuse the casts that have no agreed meaning.
-inline Status check_cast(DType source, DType target) {
+inline Checked<> check_cast(DType source, DType target) {
   if (source == target) return {};
   if (Kind::kFloat8 == info(source).kind || Kind::kFloat8 == info(target).kind) {
     return refuse(

@@ -49,7 +49,7 @@ inline const char* reduction_name(Reduction member) {
   return kNames[int(member)];
 }
 
-inline Status check_reduction(Reduction reduce, DType dtype) {
+inline Checked<> check_reduction(Reduction reduce, DType dtype) {
   if (info(dtype).kind == Kind::kFloat8 && reduce != Reduction::kSet) {
     return refuse(
         Code::kInvalidDType, "x has dtype ", dtype, ", which is only moved; convert it to use reduce='",
@@ -66,7 +66,7 @@ inline Status check_reduction(Reduction reduce, DType dtype) {
 // NumPy's same_kind rule allows a cast within a kind, or to a later one.
 constexpr Kind kKindOrder[] = {Kind::kBool, Kind::kUint, Kind::kInt, Kind::kFloat, Kind::kComplex, Kind::kFloat8};
 
-inline Status check_updates(DType updates, DType x) {
+inline Checked<> check_updates(DType updates, DType x) {
   STRIDEGEN_TRY(check_cast(updates, x));
   if (List<Kind>(kKindOrder).index(info(updates).kind) > List<Kind>(kKindOrder).index(info(x).kind)) {
     return refuse(

@@ -16,15 +16,15 @@
 namespace stridegen::host {
 
 // Broadcast `src` into `dst`, with a cast if need be. They must not overlap.
-inline Status copy(Program& self, const View& dst, const View& src) {
+inline Checked<> copy(Program& self, const View& dst, const View& src) {
   STRIDEGEN_TRY(check_cast(src.dtype, dst.dtype));
-  STRIDEGEN_ASSIGN(const View stretched, src.broadcast_to(dst.shape, "src"));
+  STRIDEGEN_ASSIGN(const View& stretched, src.broadcast_to(dst.shape, "src"));
   STRIDEGEN_TRY(plan_copy(self, dst, stretched));
   return {};
 }
 
 // Set every item of `dst` to `value`, the bytes of one item.
-inline Status fill(Program& self, const View& dst, const List<Int>& value) {
+inline Checked<> fill(Program& self, const View& dst, const List<Int>& value) {
   if (value.size() != info(dst.dtype).itemsize) {
     return refuse(Code::kInvalidArgument, "value has ", value.size(), " bytes; pass one ", dst.dtype);
   }
@@ -33,31 +33,31 @@ inline Status fill(Program& self, const View& dst, const List<Int>& value) {
 }
 
 // As gather_nd.
-inline Status gather(
+inline Checked<> gather(
     Program& self, const View& out, const View& x, const View& indices, Int batch_dims = 0,
     Bounds bounds = Bounds::kRaise) {
-  STRIDEGEN_ASSIGN(const List<Int> shape, slices_shape(x, indices, batch_dims));
+  STRIDEGEN_ASSIGN(const List<Int>& shape, slices_shape(x, indices, batch_dims));
   STRIDEGEN_TRY(check_matches("out", out, shape, x.dtype));
   STRIDEGEN_TRY(plan_gather(self, out, x, indices, batch_dims, bounds));
   return {};
 }
 
 // As scatter_nd. `out == x` works in place.
-inline Status scatter(
+inline Checked<> scatter(
     Program& self, const View& out, const View& x, const View& indices, const View& updates,
     Reduction reduce = Reduction::kSet, Bounds bounds = Bounds::kRaise, bool deterministic = false) {
   STRIDEGEN_TRY(check_matches("out", out, x.shape, x.dtype));
   STRIDEGEN_TRY(check_reduction(reduce, x.dtype));
   STRIDEGEN_TRY(check_updates(updates.dtype, x.dtype));
-  STRIDEGEN_ASSIGN(const List<Int> shape, slices_shape(x, indices));
-  STRIDEGEN_ASSIGN(const View rows, updates.broadcast_to(shape, "updates"));
+  STRIDEGEN_ASSIGN(const List<Int>& shape, slices_shape(x, indices));
+  STRIDEGEN_ASSIGN(const View& rows, updates.broadcast_to(shape, "updates"));
   STRIDEGEN_TRY(plan_scatter(self, out, x, indices, rows, reduce, bounds, deterministic));
   return {};
 }
 
 // A copy of a slice, for which a target may have kernels of its own.
-inline Status slice(Program& self, const View& out, const View& x, const Subscript& subscript) {
-  STRIDEGEN_ASSIGN(const Slicing slicing, resolve_slice(x.shape, subscript));
+inline Checked<> slice(Program& self, const View& out, const View& x, const Subscript& subscript) {
+  STRIDEGEN_ASSIGN(const Slicing& slicing, resolve_slice(x.shape, subscript));
   STRIDEGEN_TRY(check_matches("out", out, slicing.shape(), x.dtype));
   STRIDEGEN_TRY(plan_slice(self, out, x, subscript));
   return {};

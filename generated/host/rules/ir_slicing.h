@@ -28,7 +28,7 @@ struct Subscript {
 
 // The entries that take an axis of x each, if the subscript fits x at all.
 inline Checked<Int> count_sliced_axes(const List<Int>& shape, const Subscript& subscript) {
-  const Masks masks = subscript.masks;
+  const Masks& masks = subscript.masks;
   const Int entries = subscript.begin.size();
   if (!(entries == subscript.end.size() && subscript.end.size() == subscript.strides.size())) {
     return refuse(
@@ -128,7 +128,7 @@ struct Slicing {
 
 // On one entry, ellipsis beats new axis, which beats shrink, then begin and end.
 inline Checked<Slicing> resolve_slice(const List<Int>& shape, const Subscript& subscript) {
-  const Masks masks = subscript.masks;
+  const Masks& masks = subscript.masks;
   STRIDEGEN_ASSIGN(const Int sliced, count_sliced_axes(shape, subscript));
   List<Picked> picked = shape.map([&](Int extent) { return Picked{0, extent, 1}; });
   List<Int> origins;

@@ -9,7 +9,7 @@ namespace stridegen::host {
 
 constexpr Int kMaxBlocks = (Int(1) << 31) - 1;
 
-inline Status check_blocks(Int blocks) {
+inline Checked<> check_blocks(Int blocks) {
   if (blocks > kMaxBlocks) {
     return refuse(
         Code::kInvalidArgument, "the call needs ", blocks, " blocks and a grid holds ", kMaxBlocks,

@@ -52,13 +52,13 @@ struct View {
     for (Int number = 0; number < shape.size(); ++number) {
       const Int axis = order == Order::kC ? shape.size() - 1 - number : number;
       strides[axis] = step;
-      step = saturating_product(List<Int>{step, max(shape[axis], 1)});
+      step = times(step, max(shape[axis], 1));
     }
     return View{shape, strides, dtype, offset};
   }
 
   Int rank() const { return shape.size(); }
-  Int size() const { return saturating_product(shape); }
+  Int size() const { return product(shape); }
   Int nbytes() const { return size() * info(dtype).itemsize; }
   Pointer pointer() const { return Pointer{slot, offset}; }
 
@@ -76,8 +76,9 @@ struct View {
 
   // Whether every item starts at a multiple of its size.
   bool is_aligned() const {
-    const Int size = info(dtype).itemsize;
-    return floor_mod(offset, size) == 0 && all(steps().map([&](Int step) { return floor_mod(step, size) == 0; }));
+    Int bits = offset;
+    for (Int axis = 0; axis < rank(); ++axis) bits |= shape[axis] > 1 ? strides[axis] : 0;
+    return (bits & (info(dtype).itemsize - 1)) == 0;
   }
 
   // Other axes from the same first item.
@@ -123,7 +124,7 @@ constexpr Int kMaxRank = 32;
 
 constexpr Int kMaxBytes = Int(1) << 62;
 
-inline Status check_matches(const char* name, const View& view, const List<Int>& shape, DType dtype) {
+inline Checked<> check_matches(const char* name, const View& view, const List<Int>& shape, DType dtype) {
   if (view.shape != shape) {
     return refuse(Code::kInvalidArgument, name, " has shape ", view.shape, "; pass an array of shape ", shape);
   }

@@ -42,7 +42,7 @@ inline List<Axis> merge(const List<Axis>& axes) {
 }
 
 inline Int count(const List<Axis>& axes) {
-  return saturating_product(axes.map([&](const Axis& axis) -> Int { return axis.extent; }));
+  return product(axes.map([&](const Axis& axis) -> Int { return axis.extent; }));
 }
 
 inline List<Int> src_steps(const List<Axis>& axes) {

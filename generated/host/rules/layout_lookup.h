@@ -41,7 +41,7 @@ struct Lookup {
   Int batch_dims = 0;
 
   Int depth() const { return indices.shape[-1]; }
-  Int rows() const { return saturating_product(indices.shape.before(-1)); }
+  Int rows() const { return product(indices.shape.before(-1)); }
   View indexed() const { return table.axes(batch_dims, batch_dims + depth()); }
   View table_slice() const { return table.axes(batch_dims + depth(), table.rank()); }
   View one_slice() const { return slices.axes(indices.rank() - 1, slices.rank()); }

@@ -8,6 +8,16 @@
 
 namespace stridegen::host {
 
+// Whether each axis steps over all that the ones before it reach, as is usual.
+inline bool is_nested(const View& view, const List<Int>& order) {
+  Int reach = info(view.dtype).itemsize;
+  for (Int axis : order) {
+    if (std::abs(view.strides[axis]) < reach) return false;
+    reach += std::abs(view.strides[axis]) * (view.shape[axis] - 1);
+  }
+  return true;
+}
+
 // Up to `steps` steps of `stride` bytes.
 struct Term {
   Int stride;
@@ -78,8 +88,10 @@ inline bool views_overlap(const View& first, const View& second) {
 inline bool overlaps_itself(const View& view) {
   if (!view.size()) return false;
   const List<Int> moving = range(view.rank()).where([&](Int axis) { return view.shape[axis] > 1; });
+  const List<Int> order = moving.sorted_by([&](Int number) -> Int { return std::abs(view.strides[number]); });
+  if (is_nested(view, order)) return false;
   View inner = view.with_axes({}, {});
-  for (Int axis : moving.sorted_by([&](Int number) -> Int { return std::abs(view.strides[number]); })) {
+  for (Int axis : order) {
     const Int extent = view.shape[axis];
     const Int stride = view.strides[axis];
     // Moving both items alike keeps them overlapping, so on the last axis where they

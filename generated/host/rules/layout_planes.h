@@ -41,7 +41,7 @@ struct Planes {
 
 // None unless the source is densest along another axis than the destination.
 inline std::optional<Planes> find_planes(const Pairing& pairing) {
-  const List<Axis> axes = pairing.axes;
+  const List<Axis>& axes = pairing.axes;
   const Int first = pairing.has_contiguous_rows() ? 1 : 0;
   const Int pixel_items = first ? axes[0].extent : 1;
   const Int dst_pixel = pixel_items * pairing.dst_size();

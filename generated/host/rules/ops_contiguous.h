@@ -16,7 +16,7 @@ struct Contiguous {
     return View::dense(x.shape, dtype.value_or(x.dtype), order);
   }
 
-  Status plan(
+  Checked<> plan(
       Program& program, const View& out, const View& x, const std::optional<DType>& /*dtype*/, Order /*order*/) const {
     STRIDEGEN_TRY(copy(program, out, x));
     return {};

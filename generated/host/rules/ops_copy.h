@@ -17,7 +17,8 @@ struct Copy {
     return View::dense(shape, dtype);
   }
 
-  Status plan(Program& program, const View& out, const View& src, const List<Int>& /*shape*/, DType /*dtype*/) const {
+  Checked<> plan(
+      Program& program, const View& out, const View& src, const List<Int>& /*shape*/, DType /*dtype*/) const {
     STRIDEGEN_TRY(copy(program, out, src));
     return {};
   }

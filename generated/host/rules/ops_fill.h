@@ -14,7 +14,7 @@ struct Fill {
     return View::dense(shape, dtype);
   }
 
-  Status plan(
+  Checked<> plan(
       Program& program, const View& out, const List<Int>& /*shape*/, DType /*dtype*/, const List<Int>& value) const {
     STRIDEGEN_TRY(fill(program, out, value));
     return {};

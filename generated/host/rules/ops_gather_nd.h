@@ -14,11 +14,11 @@ namespace stridegen::host {
 // The first `batch_dims` axes of both are walked together.
 struct GatherNd {
   Checked<View> result(const View& x, const View& indices, Int batch_dims, Bounds /*bounds*/) const {
-    STRIDEGEN_ASSIGN(const List<Int> shape, slices_shape(x, indices, batch_dims));
+    STRIDEGEN_ASSIGN(const List<Int>& shape, slices_shape(x, indices, batch_dims));
     return View::dense(shape, x.dtype);
   }
 
-  Status plan(
+  Checked<> plan(
       Program& program, const View& out, const View& x, const View& indices, Int batch_dims, Bounds bounds) const {
     STRIDEGEN_TRY(gather(program, out, x, indices, batch_dims, bounds));
     return {};

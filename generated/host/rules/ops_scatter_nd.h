@@ -18,14 +18,14 @@ struct ScatterNd {
       const View& x, const View& indices, const View& updates, Reduction reduce, Bounds /*bounds*/,
       bool /*deterministic*/) const {
     STRIDEGEN_TRY(check_reduction(reduce, x.dtype));
-    STRIDEGEN_ASSIGN(const List<Int> shape, slices_shape(x, indices));
-    STRIDEGEN_ASSIGN(const View rows, updates.broadcast_to(shape, "updates"));
+    STRIDEGEN_ASSIGN(const List<Int>& shape, slices_shape(x, indices));
+    STRIDEGEN_ASSIGN(const View& rows, updates.broadcast_to(shape, "updates"));
     STRIDEGEN_TRY(check_limits("the selection", rows));
     STRIDEGEN_TRY(check_updates(updates.dtype, x.dtype));
     return View::dense(x.shape, x.dtype);
   }
 
-  Status plan(
+  Checked<> plan(
       Program& program, const View& out, const View& x, const View& indices, const View& updates, Reduction reduce,
       Bounds bounds, bool deterministic) const {
     STRIDEGEN_TRY(scatter(program, out, x, indices, updates, reduce, bounds, deterministic));

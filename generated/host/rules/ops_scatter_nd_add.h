@@ -17,7 +17,7 @@ struct ScatterNdAdd {
     return ScatterNd{}.result(x, indices, updates, Reduction::kAdd, bounds, deterministic);
   }
 
-  Status plan(
+  Checked<> plan(
       Program& program, const View& out, const View& x, const View& indices, const View& updates, Bounds bounds,
       bool deterministic) const {
     STRIDEGEN_TRY(scatter(program, out, x, indices, updates, Reduction::kAdd, bounds, deterministic));

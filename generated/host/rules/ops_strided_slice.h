@@ -15,11 +15,11 @@ namespace stridegen::host {
 // ellipsis, a new axis, or the single index `begin[i]`.
 struct StridedSlice {
   Checked<View> result(const View& x, const Subscript& subscript) const {
-    STRIDEGEN_ASSIGN(const Slicing slicing, resolve_slice(x.shape, subscript));
+    STRIDEGEN_ASSIGN(const Slicing& slicing, resolve_slice(x.shape, subscript));
     return View::dense(slicing.shape(), x.dtype);
   }
 
-  Status plan(Program& program, const View& out, const View& x, const Subscript& subscript) const {
+  Checked<> plan(Program& program, const View& out, const View& x, const Subscript& subscript) const {
     STRIDEGEN_TRY(slice(program, out, x, subscript));
     return {};
   }

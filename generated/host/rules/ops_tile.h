@@ -22,12 +22,11 @@ struct Tile {
     STRIDEGEN_TRY(check_cast(x.dtype, dtype.value_or(x.dtype)));
     const List<Int> extents = padded(x.shape, reps.size(), 1);
     const List<Int> counts = padded(reps, x.rank(), 1);
-    const List<Int> shape = range(extents.size()).map(
-        [&](Int n) -> Int { return saturating_product(List<Int>{extents[n], counts[n]}); });
+    const List<Int> shape = range(extents.size()).map([&](Int n) -> Int { return times(extents[n], counts[n]); });
     return View::dense(shape, dtype.value_or(x.dtype), order);
   }
 
-  Status plan(
+  Checked<> plan(
       Program& program, const View& out, const View& x, const List<Int>& reps, const std::optional<DType>& /*dtype*/,
       Order /*order*/) const {
     const List<Int> extents = padded(x.shape, out.rank(), 1);

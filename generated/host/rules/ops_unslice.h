@@ -15,14 +15,14 @@ struct Unslice {
     if (any(shape.map([&](Int extent) { return extent < 0; }))) {
       return refuse(Code::kInvalidArgument, "shape is ", shape, "; every entry must be 0 or more");
     }
-    STRIDEGEN_ASSIGN(const Slicing slicing, resolve_slice(shape, subscript));
+    STRIDEGEN_ASSIGN(const Slicing& slicing, resolve_slice(shape, subscript));
     STRIDEGEN_TRY(values.broadcast_to(slicing.shape(), "values"));
     return View::dense(shape, values.dtype);
   }
 
-  Status plan(
+  Checked<> plan(
       Program& program, const View& out, const View& values, const List<Int>& shape, const Subscript& subscript) const {
-    STRIDEGEN_ASSIGN(const Slicing slicing, resolve_slice(shape, subscript));
+    STRIDEGEN_ASSIGN(const Slicing& slicing, resolve_slice(shape, subscript));
     STRIDEGEN_TRY(fill(program, out, zeros(info(out.dtype).itemsize)));
     STRIDEGEN_TRY(copy(program, slicing.apply(out), values));
     return {};

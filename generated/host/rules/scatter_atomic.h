@@ -71,7 +71,7 @@ inline bool has_flat(Reduction reduce, DType dtype, Int vec_size) {
 }
 
 inline bool launch_atomic(Program& program, const ScatterJob& job, const Pairing& pairing, Int vec_size) {
-  const Lookup lookup = job.lookup;
+  const Lookup& lookup = job.lookup;
   const List<Axis> axes = pairing.axes_in_words(vec_size);
   const Int word = vec_size * pairing.dst_size();
   const bool moves_words = job.reduce == Reduction::kSet && !pairing.casts();
@@ -99,7 +99,7 @@ inline bool launch_atomic(Program& program, const ScatterJob& job, const Pairing
 
 // With the widest word that the layout allows and a kernel takes.
 inline bool plan_atomic(Program& program, const ScatterJob& job) {
-  const Lookup lookup = job.lookup;
+  const Lookup& lookup = job.lookup;
   const Pairing pairing = Pairing::of(lookup.table_slice(), lookup.one_slice());
   const Int widest = pairing.vec_size(lookup.table_step(), lookup.slices_step());
   for (Int vec_size : atomic_widths(job.reduce, pairing.dst_type)) {

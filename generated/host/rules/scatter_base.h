@@ -49,7 +49,7 @@ struct ScatterJob {
   bool needs_order;  // whether the updates must be applied in a fixed order
 
   std::optional<DType> cast_from() const {
-    const DType updates = lookup.slices.dtype;
+    DType updates = lookup.slices.dtype;
     return updates == lookup.table.dtype ? std::nullopt : std::optional(updates);
   }
 };

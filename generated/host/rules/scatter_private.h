@@ -43,8 +43,8 @@ struct PrivateSpec {
 constexpr Int kMinUpdatesPerItem = 256;
 
 inline bool suits_private(Program& program, const ScatterJob& job) {
-  const View x = job.lookup.table;
-  const View updates = job.lookup.slices;
+  const View& x = job.lookup.table;
+  const View& updates = job.lookup.slices;
   // A partial product can overflow where the product from x onward would not.
   return job.reduce != Reduction::kSet && info(x.dtype).kind != Kind::kComplex &&
       !(job.reduce == Reduction::kMul && info(x.dtype).kind == Kind::kFloat) &&
@@ -77,9 +77,9 @@ struct PrivateParams {
 
 inline bool plan_private(Program& program, const ScatterJob& job) {
   if (!suits_private(program, job)) return false;
-  const Lookup lookup = job.lookup;
-  const View x = job.lookup.table;
-  const View updates = job.lookup.slices;
+  const Lookup& lookup = job.lookup;
+  const View& x = job.lookup.table;
+  const View& updates = job.lookup.slices;
   const Lookup in_cells = replace(lookup, &Lookup::table, View::dense(x.shape, DType::kUint8));
   const List<Axis> axes = merge(paired_axes(in_cells.table_slice(), lookup.one_slice()).reversed());
   const List<Axis> cell_axes = numbered_axes(x);

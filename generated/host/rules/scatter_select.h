@@ -31,7 +31,7 @@ inline bool try_scatter(Program& program, const ScatterJob& job) {
 }
 
 // `updates` have their full shape, and `out == x` means in place.
-inline Status plan_scatter(
+inline Checked<> plan_scatter(
     Program& program, const View& out, const View& x, const View& indices, const View& updates, Reduction reduce,
     Bounds bounds, bool deterministic) {
   const bool casts = updates.dtype != out.dtype;
@@ -49,7 +49,7 @@ inline Status plan_scatter(
   }
   STRIDEGEN_TRY(check_served(program, Primitive::kScatter, out.dtype));
   const Lookup given = Lookup{out, indices, updates};
-  STRIDEGEN_ASSIGN(const Bounds bounds_left, check_ahead(program, given, bounds));
+  STRIDEGEN_ASSIGN(Bounds bounds_left, check_ahead(program, given, bounds));
   if (out != x) STRIDEGEN_TRY(plan_copy(program, out, x));
   if (!updates.size() || !out.size()) return {};
 

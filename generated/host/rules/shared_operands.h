@@ -9,13 +9,13 @@
 
 namespace stridegen::host {
 
-inline Status check_limits(const char* name, const View& view) {
+inline Checked<> check_limits(const char* name, const View& view) {
   if (view.rank() > kMaxRank) {
     return refuse(Code::kInvalidArgument, name, " has rank ", view.rank(), "; the limit is ", kMaxRank);
   }
   // Strides are made of the extents even when one of those is 0.
-  const Int items = saturating_product(view.shape.map([&](Int extent) -> Int { return max(extent, 1); }));
-  if (items > floor_div(kMaxBytes, info(view.dtype).itemsize)) {
+  const Int items = product(view.shape.map([&](Int extent) -> Int { return max(extent, 1); }));
+  if (times(items, info(view.dtype).itemsize) > kMaxBytes) {
     return refuse(
         Code::kInvalidArgument, name, " has shape ", view.shape, " of ", view.dtype,
         ", too large to address; the limit is 2^", bit_length(kMaxBytes) - 1, " bytes");
@@ -28,7 +28,7 @@ inline Status check_limits(const char* name, const View& view) {
   return {};
 }
 
-inline Status check_destination(const char* name, const View& out, const View& result) {
+inline Checked<> check_destination(const char* name, const View& out, const View& result) {
   STRIDEGEN_TRY(check_matches(name, out, result.shape, result.dtype));
   STRIDEGEN_TRY(check_limits(name, out));
   if (overlaps_itself(out)) {
@@ -54,7 +54,7 @@ inline Sharing sharing_of(const View& view, const View& out, Int distance) {
   return views_overlap(placed, out) ? Sharing::kSome : Sharing::kNone;
 }
 
-inline Status check_can_align(Program& program, const char* name, const View& view) {
+inline Checked<> check_can_align(Program& program, const char* name, const View& view) {
   if (!program.has_scratch) {
     return refuse(
         Code::kUnsupported, name, " has items of ", view.dtype, " that are not aligned to ", info(view.dtype).itemsize,
@@ -63,7 +63,7 @@ inline Status check_can_align(Program& program, const char* name, const View& vi
   return {};
 }
 
-inline Status copy_bytes(Program& program, const View& dst, const View& src) {
+inline Checked<> copy_bytes(Program& program, const View& dst, const View& src) {
   STRIDEGEN_TRY(copy(program, dst.split_items(DType::kUint8), src.split_items(DType::kUint8)));
   return {};
 }
@@ -98,7 +98,7 @@ inline Checked<View> safe_destination(Program& program, const char* name, const 
   return program.scratch(out.shape, out.dtype);
 }
 
-inline Status deliver(Program& program, const View& out, const View& written) {
+inline Checked<> deliver(Program& program, const View& out, const View& written) {
   if (written.slot != out.slot) STRIDEGEN_TRY(copy_bytes(program, out, written));
   return {};
 }

@@ -1,6 +1,5 @@
 """The general copy: any two layouts, in aligned words."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple
@@ -14,7 +13,7 @@ from codegen.ir.spec import (
     points_of_word,
 )
 from codegen.ir.target import Target
-from codegen.ir.view import MAX_BYTES
+from codegen.ir.view import MAX_BYTES, times
 from codegen.ir.wire import Count, Flag, Offset
 from codegen.layout.arithmetic import ceil_div
 from codegen.layout.axes import (
@@ -181,7 +180,7 @@ def _axis_to_loop_over(program: CudaProgram, axes: Sequence[Axis]) -> int:
     read_bytes = abs(axes[0].src)
     for number in range(len(axes)):
         if axes[number].src:
-            read_bytes = math.prod([read_bytes, axes[number].extent])
+            read_bytes = times(read_bytes, axes[number].extent)
         elif read_bytes > program.target.cached_bytes:
             return number
     return -1
