@@ -1,6 +1,6 @@
 """Type checkers see the derived functions."""
 
-import mypy.api
+import pytest
 
 from scripts.stub import STUB, stub_text
 from tests.commands import ROOT
@@ -28,6 +28,6 @@ def test_mypy_finds_the_wrong_calls_and_no_others(tmp_path, monkeypatch):
     # The stub alone is read, which is quick.
     settings = "[mypy]\nfollow_imports = skip\n[mypy-codegen]\nfollow_imports = silent"
     (tmp_path / "mypy.ini").write_text(settings)
-    printed, _, _ = mypy.api.run(["-c", USER])
+    printed, _, _ = pytest.importorskip("mypy.api").run(["-c", USER])
     errors = [line for line in printed.splitlines() if ": error:" in line]
     assert [line.split(":")[1] for line in errors] == ["7", "8", "9", "10"], printed

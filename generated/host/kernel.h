@@ -55,7 +55,10 @@ class Packer {
     std::memset(bytes_ + size_, 0, bytes);
     size_ += bytes;
   }
-  void align(Int bytes) { skip(-size_ & (bytes - 1)); }
+  void align(Int bytes) {
+    std::memset(bytes_ + size_, 0, 8);
+    size_ += -size_ & (bytes - 1);
+  }
   void put(Int value, Int bytes) {
     align(bytes);
     std::memcpy(bytes_ + size_, &value, sizeof(value));  // little-endian; what follows overwrites the rest

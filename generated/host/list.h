@@ -30,9 +30,10 @@ template <typename T> class List {
   List(const List& other) { *this = other; }
   // Planning is mostly this, so the usual few items go in one block of a fixed size.
   List& operator=(const List& other) {
+    if (this == &other) return *this;
     size_ = other.size_;
     const Int in_block = std::is_trivially_copyable_v<T> ? kUsualItems : 0;
-    std::memmove(static_cast<void*>(items_), other.items_, in_block * sizeof(T));
+    std::memcpy(static_cast<void*>(items_), other.items_, in_block * sizeof(T));
     for (Int at = in_block; at < other.size_; ++at) new (items_ + at) T(other.items_[at]);
     return *this;
   }

@@ -30,9 +30,8 @@ class Device {
   // Python renders and compiles a kernel the first time that it is wanted.
   const void* kernel(const host::Key& key) {
     if (const auto found = kernels_.find(key); found != kernels_.end()) return found->second;
-    List<Int> fields;
-    fields += key;
-    const char* name = reinterpret_cast<const char*>(fields.pop(0));
+    const char* name = reinterpret_cast<const char*>(key[0]);
+    const List<Int> fields = host::range(1, key.size()).map([&](Int at) { return key[at]; });
     const Int handle = integer(hooks_.attr("kernel")(name, tuple_of(fields)));
     return kernels_[key] = reinterpret_cast<const void*>(handle);
   }
