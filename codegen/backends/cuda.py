@@ -58,6 +58,7 @@ class CudaBackend(Backend):
         self.device = device
         self.ptx_arch = ptx_arch
         self._functions: MutableMapping[Spec, int] = kernel_table()
+        self.host_records: list[int] = []
         self._libraries: dict[bytes, int] = {}  # by image
         # The primary context outlives any that a caller makes.
         with driver.in_primary_context(device), driver.outside_capture():
@@ -103,9 +104,18 @@ class CudaBackend(Backend):
                 kernel = driver.kernel_in(self._libraries[image], spec.name)
                 self._functions.setdefault(spec, kernel)
 
-    def mapped_host_memory(self, size: int) -> int:
-        with driver.in_primary_context(self.device), driver.outside_capture():
-            return driver.mapped_host_memory(size)
+    def take_host_record(self) -> int:
+        """A clear fault record that kernels write directly, for a call that waits.
+
+        Put it in `host_records` once no kernel can still write to it.
+        """
+        try:
+            record = self.host_records.pop()
+        except IndexError:
+            with driver.in_primary_context(self.device), driver.outside_capture():
+                record = driver.mapped_host_memory(FAULT_RECORD_BYTES)
+        ctypes.memset(record, 0, FAULT_RECORD_BYTES)
+        return record
 
     def function(self, spec: Spec) -> int:
         self.load([spec])

@@ -30,7 +30,6 @@ def _start_thread() -> None:
     size = ctypes.addressof(arguments)
     # 1, 2 and 0 are CU_LAUNCH_PARAM_BUFFER_POINTER, _BUFFER_SIZE and _END.
     _threads.extra = (ctypes.c_void_p * 5)(1, size + 8, 2, size, 0)
-    _threads.clean_records = {}  # by device, for bounds="raise"
     _threads.buffers = memoryview(arguments).cast("B"), ctypes.addressof(_threads.extra)
 
 
@@ -131,17 +130,15 @@ class DeviceProgram:
         # All memory comes first, so that running out of it changes nothing.
         scratch = [allocate(size) for size in self._scratch_bytes]
         addresses += (address for _, address in scratch)
+        addresses.append(backend.take_host_record() if self._awaits else record)
+        try:
+            for step in self._steps:
+                step(addresses, stream, packed)
+        except IndexError:
+            backend.host_records.append(addresses[-1])
+            raise
         if self._awaits:
-            own = _threads.clean_records.pop(self._device, None)
-            if own is None:
-                own = backend.cuda.Memory(FAULT_RECORD_BYTES)
-                backend.clear(own.ptr, FAULT_RECORD_BYTES, stream)
-            record = own.ptr
-        addresses.append(record)
-        for step in self._steps:
-            step(addresses, stream, packed)
-        if self._awaits:
-            _threads.clean_records[self._device] = own
+            backend.host_records.append(addresses[-1])
 
     def _prepare(self, step: Launch | AwaitBounds) -> Step:
         if isinstance(step, Launch):

@@ -143,9 +143,14 @@ class PyTorch final : public Library {
 
   bool read(const List<nb::handle>& given, List<Array>& arrays) override {
     for (const nb::handle is_watched : watchers_) require(!is_true(is_watched()));
+    require(integer(forward_ad_level_()) < 0);
     const FunctionModesOff modes_off(*this);
     bool needs_gradient = false;
     for (const nb::handle tensor : given) {
+      if (!arrays.empty() && tensor.is(given[0])) {  // in place
+        arrays.append(arrays[0]);
+        continue;
+      }
       const Array array = read_memory(tensor);
       const host::Kind kind = host::info(array.view.dtype).kind;
       // The memory of a lazy view does not hold its values.
@@ -219,6 +224,7 @@ class PyTorch final : public Library {
   List<Int> dlpack_types_;  // by DType
   const nb::tuple watchers_ = nb::tuple(hook("watchers")), dtypes_ = nb::tuple(hook("dtypes"));
   const nb::object empty_ = hook("empty"), grad_enabled_ = hook("grad_enabled"),
+                   forward_ad_level_ = hook("forward_ad_level"),
                    increment_versions_ = hook("increment_versions"),
                    function_modes_enabled_ = hook("function_modes_enabled"),
                    without_function_modes_ = hook("without_function_modes"), is_neg_ = hook("is_neg"),

@@ -6,6 +6,7 @@ the answer is yes, and the call goes through its operator.
 """
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from operator import attrgetter
@@ -71,8 +72,11 @@ function_modes_enabled: Callable[[], bool] = (
 )
 
 
+forward_ad_level = functools.partial(getattr, forward_ad, "_current_level", 0)
+
+
 def forward_ad_active() -> bool:
-    return getattr(forward_ad, "_current_level", 0) >= 0
+    return bool(forward_ad_level() >= 0)
 
 
 def base_of(tensor: Any) -> Any:

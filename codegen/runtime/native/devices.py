@@ -5,7 +5,6 @@ from types import SimpleNamespace
 
 from codegen.backends import driver
 from codegen.backends.cuda import CudaBackend
-from codegen.ir.steps import FAULT_RECORD_BYTES
 from codegen.targets.cuda.spec import spec_of_key
 
 
@@ -18,7 +17,7 @@ def device_hooks(backend: CudaBackend) -> SimpleNamespace:
         target=backend.target,
         kernel=kernel,
         deferred_record=backend.deferred_record,
-        host_record=lambda: backend.mapped_host_memory(FAULT_RECORD_BYTES),
+        host_record=backend.take_host_record,
         address_of=driver.address_of,
         check=driver.check,
     )
