@@ -119,6 +119,16 @@ class View:
             bits |= self.strides[axis] if self.shape[axis] > 1 else 0
         return bits & (self.dtype.itemsize - 1) == 0
 
+    def is_same_as(self, other: "View") -> bool:
+        """`==`, which C++ does not have for records."""
+        return (
+            self.slot == other.slot
+            and self.offset == other.offset
+            and self.dtype == other.dtype
+            and self.shape == other.shape
+            and self.strides == other.strides
+        )
+
     def with_axes(self, shape: Sequence[int], strides: Sequence[int]) -> "View":
         """Other axes from the same first item."""
         return View(tuple(shape), tuple(strides), self.dtype, self.offset, self.slot)

@@ -62,7 +62,7 @@ class Message {
   void add(int number) { add(Int(number)); }
   void add(Int number) { add_number("%lld", static_cast<long long>(number)); }
   void add(std::uint64_t number) { add_number("%llu", static_cast<unsigned long long>(number)); }
-  void add(DType dtype) { add(info(dtype).name); }
+  template <typename Enum> auto add(Enum member) -> decltype(void(name_of(member))) { add(name_of(member)); }
   void add(const List<Int>& numbers) {
     add("(");
     for (Int at = 0; at < numbers.size(); ++at) add(at ? ", " : ""), add(numbers[at]);

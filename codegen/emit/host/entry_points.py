@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from codegen.emit.host.planner import is_public_choice
-from codegen.emit.rules.values import camel_case
+from codegen.emit.rules.values import constant_name
 from codegen.ir.indexing import Bounds
 from codegen.ir.op import Op
 from codegen.ir.options import Option, OptionKind
@@ -26,7 +26,7 @@ class EntryPoint:
         """An op that follows indices takes its bounds, integers and flags in one."""
         if all(option.choices is not Bounds for option in self.op.options or ()):
             return None
-        return self.op.cxx_options or f"{camel_case(self.op.name)}Options"
+        return self.op.cxx_options or f"{constant_name(self.op.name)[1:]}Options"
 
     @property
     def signature(self) -> str:

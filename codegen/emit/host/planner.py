@@ -1,12 +1,13 @@
 """The C++ planner: the rules that the built-in ops reach, translated."""
 
 import functools
+import sys
 from dataclasses import dataclass
 from typing import Any
 
 from codegen.emit.host.arguments import view_in_bytes
-from codegen.emit.rules.headers import header_name, headers_of
-from codegen.emit.rules.library import Library, Support
+from codegen.emit.host.headers import header_name, headers_of
+from codegen.emit.rules.library import Library
 from codegen.emit.rules.values import Static
 from codegen.ir.dtypes import DType, Kind
 from codegen.ir.indexing import Bounds
@@ -79,17 +80,14 @@ def planner() -> Planner:
     }
     members[Program, "target"] = CudaTarget
     members[Program, "strategies"] = Static(primitives)
-    support = Support(
-        types=(DType, Kind, Program, *public_enums()),
-        functions=(launch.enqueue, times),
-        members=members,
-        is_field=_is_field,
-        extra_members=_extra_members,
-    )
-    library = Library(support)
+    given = DType, Kind, Program, *public_enums(), launch.enqueue, times
+    library = Library(given, members, _is_field)
     for rule in (*_CALL_RULES, view_in_bytes):
         library.function(rule, None)
     calls = [_translate(library, op) for op in BUILT_IN]
+    for record, definition in library.definitions.items():
+        if isinstance(record, type) and (lines := _extra_members(record)):
+            definition.members[sys.maxsize, ""] = lines
     return Planner(
         library, calls, headers_of(library.definitions.values(), _support_for)
     )
@@ -118,7 +116,7 @@ def _is_field(record: type, name: str) -> bool:
     return not issubclass(record, CudaSpec) or name in key_fields(record)
 
 
-def _extra_members(record: type) -> list[str]:
+def _extra_members(record: Any) -> list[str]:
     """What templates/host/kernel.h asks of a spec, and of a record of wire types."""
     if issubclass(record, CudaSpec):
         fields = ", ".join(key_fields(record))

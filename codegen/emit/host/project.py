@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from codegen.emit.host.entry_points import entry_point_of
+from codegen.emit.host.formatting import formatted
+from codegen.emit.host.headers import header_name
 from codegen.emit.host.planner import planner, public_enums
-from codegen.emit.rules.headers import header_name
 from codegen.emit.rules.values import constant_name
-from codegen.emit.rules.wrapping import wrapped
 from codegen.emit.source import file_of
 from codegen.emit.templates import template, templates_dir
 from codegen.ir import dtypes
@@ -44,9 +44,7 @@ def host_files(kernels: Sequence[Kernel]) -> dict[str, str]:
         else:
             text = path.read_text(encoding="utf-8")
         if path.suffix == ".j2" and not path.name.startswith("kernels."):  # a table
-            text = "".join(
-                f"{s}\n" for line in text.splitlines() for s in wrapped(line)
-            )
+            text = formatted(text)
         comment = "#" if place.endswith(".txt") else "//"
         origin = f"templates/host/{path.name}"
         files[place] = (

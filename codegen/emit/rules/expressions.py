@@ -3,321 +3,233 @@
 import ast
 import builtins
 import dataclasses
-import inspect
-import json
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from enum import Enum
+from enum import EnumType
 from types import ModuleType, NoneType
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
-from codegen.emit.rules import values
-from codegen.emit.rules.values import Code, ListOf, Maybe, Static, TableOf, Unsupported
+from codegen.emit.rules.values import (
+    AND,
+    ATOM,
+    BITS,
+    CHOICE,
+    COMPARE,
+    OR,
+    PRODUCT,
+    SUM,
+    UNARY,
+    Code,
+    ListOf,
+    Maybe,
+    Signature,
+    Static,
+    TableOf,
+    Unsupported,
+    present,
+)
 
-_OPERATORS = {
-    ast.Add: ("+", values.SUM),
-    ast.Sub: ("-", values.SUM),
-    ast.Mult: ("*", values.PRODUCT),
-    ast.BitAnd: ("&", values.BITS),
-    ast.BitOr: ("|", values.BITS),
-    ast.LShift: ("<<", values.BITS),
-    ast.RShift: (">>", values.BITS),
-}
+_ARITHMETIC = {ast.Add: ("+", SUM), ast.Sub: ("-", SUM), ast.Mult: ("*", PRODUCT)}
+_BITWISE = {ast.BitAnd: "&", ast.BitOr: "|", ast.LShift: "<<", ast.RShift: ">>"}
+_OPERATORS: dict[type, Any] = _ARITHMETIC | {k: (v, BITS) for k, v in _BITWISE.items()}
 # C++ rounds towards zero, and Python down.
-_DIVISIONS = {ast.FloorDiv: "floor_div", ast.Mod: "floor_mod"}
-_COMPARISONS = {
-    ast.Eq: "==",
-    ast.NotEq: "!=",
-    ast.Lt: "<",
-    ast.LtE: "<=",
-    ast.Gt: ">",
-    ast.GtE: ">=",
-}
+_DIVISIONS: dict[type, str] = {ast.FloorDiv: "floor_div", ast.Mod: "floor_mod"}
+_EQUALITIES: dict[type, str] = {ast.Eq: "==", ast.NotEq: "!="}
+_ORDERS: dict[type, str] = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 # Their C++ forms are in templates/host/numbers.h and list.h.
-_BUILT_INS: dict[Any, tuple[str, Any]] = {
-    abs: ("std::abs", int),
-    all: ("all", bool),
-    any: ("any", bool),
-    bytes: ("zeros", ListOf(int)),
-    int: ("Int", int),
-    max: ("max", int),
-    min: ("min", int),
-    range: ("range", ListOf(int)),
-    sum: ("sum", int),
-    math.gcd: ("std::gcd", int),
-    math.isqrt: ("isqrt", int),
-    math.prod: ("product", int),
-}
+_BUILT_INS: dict[Any, str] = {f: f.__name__ for f in (all, any, max, min, range, sum)}
+_BUILT_INS |= {abs: "std::abs", bytes: "zeros", int: "Int", math.gcd: "std::gcd"}
+_BUILT_INS |= {math.isqrt: "isqrt", math.prod: "product"}
+_RESULTS = {all: bool, any: bool, bytes: ListOf(int), range: ListOf(int)}
 
 
-class Signature(NamedTuple):
-    name: str
-    parameters: dict[str, tuple[Any, Any]]  # each one's type and default
-    result: Any
-    may_refuse: bool = False
-
-
-class Definitions(Protocol):
-    """Prints whatever an expression names, once."""
-
-    def spell(self, kind: Any) -> str: ...
-    def parameter(self, name: str, kind: Any) -> str: ...
-    def literal(self, value: Any) -> Code: ...
-    def constant(self, module: str, name: str) -> Code: ...
-    def function(self, function: Any, owner: type | None) -> Signature: ...
-    def constructor(self, record: type) -> Signature: ...
-    def attribute(self, owner: Any, name: str) -> Code: ...
-    def allow_comparison(self, kind: Any) -> None: ...
-
-
-class Expressions(ABC):
-    def __init__(self, definitions: Definitions, module: ModuleType) -> None:
-        self.definitions, self.module = definitions, module
-        self.variables: dict[str, Any] = {}
-        self.read: set[str] = set()
-        self.hidden: set[str] = set()  # names that locals or members take in C++
+class Expressions:
+    def __init__(self, library: Any, module: ModuleType) -> None:
+        self.library, self.module = library, module  # it prints what is named here
+        self.variables: dict[str, Any] = {}  # the types of those in scope
         self.locals: set[str] = set()
-
-    @abstractmethod
-    def note_refusing_call(self, node: ast.Call) -> None: ...
+        self.members: set[str] = set()  # which hide functions in C++, as locals do
+        self.raising_calls: list[ast.Call] = []
 
     def code(self, node: ast.expr) -> Code:
         method = getattr(self, f"_{type(node).__name__.lower()}", None)
-        if method is None:
+        if not (code := method and method(node)):
             raise Unsupported(f"`{ast.unparse(node)}` has no C++ form")
-        code: Code = method(node)
-        return code
+        return Code(*code)
 
-    def value(self, node: ast.expr) -> Code:
+    def value(self, node: ast.expr, kind: Any = None) -> Code:
         """An optional value counts as present. mypy checks that it is."""
         code = self.code(node)
-        is_optional = isinstance(code.type, Maybe)
-        return self.convert(code, code.type.value) if is_optional else code
+        return converted(code, kind or present(code.type))
 
-    def convert(self, code: Code, kind: Any) -> Code:
-        if isinstance(code.type, Maybe) and not isinstance(kind, Maybe):
-            code = Code(f"*{code.within(values.ATOM)}", code.type.value, values.UNARY)
-        allowed = [kind, *([kind.value, NoneType] if isinstance(kind, Maybe) else [])]
-        is_empty_list = code.type == ListOf(None) and isinstance(kind, ListOf)
-        if code.type not in allowed and not is_empty_list and inspect.isclass(kind):
-            raise Unsupported(f"`{code.text}` is not of the type {kind.__name__}")
-        return code
-
-    def number(self, node: ast.expr) -> Code:
-        return self.convert(self.code(node), int)
-
-    def condition(self, node: ast.expr) -> Code:
+    def test(self, node: ast.expr) -> Code:
         code = self.code(node)
         if isinstance(code.type, ListOf):
-            return Code(f"!{code.within(values.ATOM)}.empty()", bool, values.UNARY)
+            return Code(f"!{code.at()}.empty()", bool, UNARY)
         if isinstance(code.type, Maybe) and code.type.value is not int:
-            return Code(f"{code.within(values.ATOM)}.has_value()", bool)
-        if code.type not in (bool, int):
-            raise Unsupported(f"`{ast.unparse(node)}` is not a condition")
-        return code
+            return Code(f"{code.at()}.has_value()", bool)
+        return code if code.type is int else converted(code, bool)
 
-    def _constant(self, node: ast.Constant) -> Code:
-        return self.definitions.literal(node.value)
+    def _constant(self, node: ast.Constant) -> Any:
+        return self.library.literal(node.value)
 
-    def _name(self, node: ast.Name) -> Code:
+    def _name(self, node: ast.Name) -> Any:
+        if node.id == "self" and "self" not in self.locals:
+            return Code("*this", self.variables["self"], UNARY)
         if node.id in self.variables:
-            self.read.add(node.id)
-            if node.id == "self" and "self" not in self.locals:
-                return Code("*this", self.variables[node.id], values.UNARY)
             return Code(node.id, self.variables[node.id])
         if node.id in self.locals:
             raise Unsupported(f"{node.id} is assigned only inside a block")
         if node.id in vars(self.module):
-            return self.definitions.constant(self.module.__name__, node.id)
+            return self.library.constant(self.module, node.id)
         return Code(node.id, Static(getattr(builtins, node.id, None)))
 
-    def _attribute(self, node: ast.Attribute) -> Code:
-        return self._member(self.code(node.value), node.attr)
-
-    def _member(self, owner: Code, name: str) -> Code:
-        thing = owner.type.thing if isinstance(owner.type, Static) else None
+    def _attribute(self, node: ast.Attribute) -> Any:
+        owner = self.code(node.value)
+        thing = _thing(owner)
         if isinstance(thing, ModuleType):
-            return self.definitions.constant(thing.__name__, name)
-        if inspect.isclass(thing) and issubclass(thing, Enum):
-            return self.definitions.literal(thing[name])
-        kind = thing or (
-            owner.type.value if isinstance(owner.type, Maybe) else owner.type
-        )
-        member = self.definitions.attribute(kind, name)
-        if "{}" in member.text:  # it is not spelled as a member
-            return member._replace(text=member.text.format(owner.text))
-        return member._replace(text=self._access(owner, name) + member.text)
+            return self.library.constant(thing, node.attr)
+        if isinstance(thing, EnumType):
+            return self.library.literal(thing[node.attr])
+        text, kind, _ = self.library.attribute(thing or present(owner.type), node.attr)
+        if "{}" in text:  # it is not spelled as a member
+            return Code(text.format(converted(owner, present(owner.type)).text), kind)
+        return Code(self._access(owner, node.attr) + text, kind)
 
     def _access(self, owner: Code, name: str) -> str:
-        if isinstance(owner.type, Static):
-            return f"{self.definitions.spell(owner.type.thing)}::"
+        if thing := _thing(owner):
+            return f"{self.library.spell(thing)}::"
         if owner.text == "*this":
             return "this->" if name in self.locals else ""
-        return owner.within(values.ATOM) + (
-            "->" if isinstance(owner.type, Maybe) else "."
-        )
+        return owner.at() + ("->" if isinstance(owner.type, Maybe) else ".")
 
-    def _subscript(self, node: ast.Subscript) -> Code:
+    def _subscript(self, node: ast.Subscript) -> Code | None:
         whole, part = self.code(node.value), node.slice
-        text = whole.within(values.ATOM)
         if isinstance(whole.type, TableOf):
-            key = self.convert(self.code(part), whole.type.key)
-            return Code(f"look_up({text}, {key.text})", whole.type.value)
+            text = f"look_up({whole.text}, {self.value(part).text})"
+            return Code(text, whole.type.value)
         if not isinstance(whole.type, ListOf):
-            raise Unsupported(f"`{ast.unparse(node.value)}` is not a list or a table")
+            return None
         if not isinstance(part, ast.Slice):
-            return Code(f"{text}[{self.number(part).text}]", whole.type.item)
+            return Code(f"{whole.at()}[{self.value(part, int).text}]", whole.type.item)
         if ast.unparse(part) == "::-1":
-            return Code(f"{text}.reversed()", whole.type)
-        if part.step:
-            raise Unsupported("a slice takes no step but for [::-1]")
-        ends = [self.number(end).text for end in (part.lower, part.upper) if end]
+            return Code(f"{whole.at()}.reversed()", whole.type)
+        ends = [self.value(end, int).text for end in (part.lower, part.upper) if end]
         method = "between" if len(ends) == 2 else "from" if part.lower else "before"
-        return Code(f"{text}.{method}({', '.join(ends)})", whole.type)
+        text = f"{whole.at()}.{method}({', '.join(ends)})"
+        return None if part.step or not ends else Code(text, whole.type)
 
     def _list(self, node: ast.List | ast.Tuple) -> Code:
-        runs: list[Code | list[Code]] = []
+        parts: list[Code] = []
+        starts_run = True
         for item in node.elts:
             if isinstance(item, ast.Starred):
-                runs.append(self.code(item.value))
-            elif runs and isinstance(runs[-1], list):
-                runs[-1].append(self.value(item))
+                parts.append(self.code(item.value))
+            elif starts_run:
+                text, kind, _ = self.value(item)
+                kind = ListOf(kind)
+                parts.append(Code(f"{self.library.spell(kind)}{{{text}}}", kind))
             else:
-                runs.append([self.value(item)])
-        parts = [self._braced(run) if isinstance(run, list) else run for run in runs]
+                text = self.value(item, parts[-1].type.item).text
+                parts[-1] = Code(f"{parts[-1].text[:-1]}, {text}}}", parts[-1].type)
+            starts_run = isinstance(item, ast.Starred)
         if len(parts) <= 1:
             return parts[0] if parts else Code("{}", ListOf(None))
-        text = " + ".join(part.within(values.SUM) for part in parts)
-        return Code(text, parts[0].type, values.SUM)
+        return Code(" + ".join(part.at(SUM) for part in parts), parts[0].type, SUM)
 
-    _tuple = _list
-
-    def _braced(self, items: Sequence[Code]) -> Code:
-        kind = ListOf(items[0].type)
-        texts = ", ".join(self.convert(item, kind.item).text for item in items)
-        return Code(f"{self.definitions.spell(kind)}{{{texts}}}", kind)
-
-    def _listcomp(self, node: ast.ListComp | ast.GeneratorExp) -> Code:
+    def _listcomp(self, node: ast.ListComp | ast.GeneratorExp) -> Code | None:
         loop, *others = node.generators
         if others or not isinstance(loop.target, ast.Name):
-            raise Unsupported("a comprehension takes one `for`, over one name")
+            return None
         items, name = self.code(loop.iter), loop.target.id
-        text = items.within(values.ATOM)
-        for test in loop.ifs:
-            text += f".where({self._lambda_of(name, items, test, self.condition).text})"
+        tests = (self._function(name, items, test, self.test) for test in loop.ifs)
+        text = items.at() + "".join(f".where({test.text})" for test in tests)
         if ast.unparse(node.elt) == name:
             return Code(text, items.type)
-        function = self._lambda_of(name, items, node.elt, self.value)
-        return Code(f"{text}.map({function.text})", ListOf(function.type))
+        each = self._function(name, items, node.elt, self.value)
+        return Code(f"{text}.map({each.text})", ListOf(each.type))
 
-    _generatorexp = _listcomp
+    _tuple, _generatorexp = _list, _listcomp
 
-    def _lambda_of(self, name: str, items: Code, body: ast.expr, read: Any) -> Code:
+    def _function(self, name: str, items: Code, body: ast.expr, read: Any) -> Code:
         outer, self.variables = self.variables, self.variables | {name: items.type.item}
-        result = read(body)
+        text, kind, _ = read(body)
         self.variables = outer
-        returns = " -> Int" if result.type is int else ""
-        head = f"[&]({self.definitions.parameter(name, items.type.item)}){returns}"
-        return Code(f"{head} {{ return {result.text}; }}", result.type)
+        head = f"[&]({self.library.parameter(name, items.type.item)})"
+        return Code(f"{head}{' -> Int' * (kind is int)} {{ return {text}; }}", kind)
 
-    def _unaryop(self, node: ast.UnaryOp) -> Code:
+    def _unaryop(self, node: ast.UnaryOp) -> Code | None:
         if isinstance(node.op, ast.USub):
-            operand = self.number(node.operand).within(values.ATOM)
-            return Code(f"-{operand}", int, values.UNARY)
-        if not isinstance(node.op, ast.Not):
-            raise Unsupported(f"`{ast.unparse(node)}` has no C++ form")
-        test = self.condition(node.operand)
-        if test.binding == values.UNARY and test.text.startswith("!"):
-            return Code(test.text[1:], bool)
-        return Code(f"!{test.within(values.UNARY)}", bool, values.UNARY)
+            return Code(f"-{self.value(node.operand, int).at()}", int, UNARY)
+        return _negated(self.test(node.operand)) if type(node.op) is ast.Not else None
 
-    def _binop(self, node: ast.BinOp) -> Code:
+    def _binop(self, node: ast.BinOp) -> Code | None:
         left, operator = self.value(node.left), type(node.op)
-        if isinstance(left.type, ListOf) and operator in (ast.Add, ast.Mult):
-            wanted = left.type if operator is ast.Add else int
-            right = self.convert(self.code(node.right), wanted)
-        else:
-            left, right = self.convert(left, int), self.number(node.right)
+        if not (isinstance(left.type, ListOf) and operator in (ast.Add, ast.Mult)):
+            left = converted(left, int)
+        right = self.value(node.right, left.type if operator is ast.Add else int)
         if operator in _DIVISIONS:
             return Code(f"{_DIVISIONS[operator]}({left.text}, {right.text})", int)
         if operator is ast.Pow and left.text == "2":
             left, operator = Code("1", int), ast.LShift
-        if operator not in _OPERATORS:
-            raise Unsupported(f"`{ast.unparse(node)}` has no C++ form")
-        if operator is ast.LShift and isinstance(node.left, ast.Constant):
+        if operator is ast.LShift and left.text.isdecimal():
             left = Code(f"Int({left.text})", int)  # a plain literal has 32 bits
-        symbol, binding = _OPERATORS[operator]
-        inner = values.UNARY if binding == values.BITS else binding
-        text = f"{left.within(inner)} {symbol} {right.within(inner + 1)}"
-        return Code(text, left.type, binding)
+        symbol, binding = _OPERATORS.get(operator, ("", BITS))
+        inner = UNARY if binding == BITS else binding
+        text = f"{left.at(inner)} {symbol} {right.at(inner + 1)}"
+        return Code(text, left.type, binding) if symbol else None
 
     def _boolop(self, node: ast.BoolOp) -> Code:
-        first = self.code(node.values[0])
-        is_or = isinstance(node.op, ast.Or)
-        if is_or and isinstance(first.type, Maybe) and first.type.value is not int:
-            other = self.code(node.values[1])
-            if other.type == first.type.value and len(node.values) == 2:
-                return Code(f"{first.text}.value_or({other.text})", other.type)
-        tests = [self.condition(value).within(values.COMPARE) for value in node.values]
-        if is_or:
-            return Code(" || ".join(tests), bool, values.OR)
-        return Code(" && ".join(tests), bool, values.AND)
+        first, second, *others = map(self.code, node.values)
+        if isinstance(node.op, ast.And):
+            return _joined([*map(self.test, node.values)], " && ", AND)
+        if first.type == Maybe(second.type) != Maybe(int) and not others:
+            return Code(f"{first.at()}.value_or({second.text})", second.type)
+        return _joined([*map(self.test, node.values)], " || ", OR)
 
     def _compare(self, node: ast.Compare) -> Code:
-        operands = [node.left, *node.comparators]
-        tests = [*map(self._comparison, operands, node.ops, operands[1:])]
-        if len(tests) == 1:
-            return tests[0]
-        return Code(
-            " && ".join(t.within(values.COMPARE) for t in tests), bool, values.AND
-        )
+        sides = [node.left, *node.comparators]
+        return _joined([*map(self._pair, sides, node.ops, sides[1:])], " && ", AND)
 
-    def _comparison(self, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> Code:
-        negation = "!" if isinstance(operator, ast.Is | ast.NotIn) else ""
-        binding = values.UNARY if negation else values.ATOM
-        if isinstance(operator, ast.Is | ast.IsNot) and ast.unparse(right) == "None":
-            optional = self.code(left).within(values.ATOM)
-            return Code(f"{negation}{optional}.has_value()", bool, binding)
+    def _pair(self, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> Code:
+        if isinstance(operator, ast.Is | ast.NotIn):
+            opposite = ast.IsNot() if isinstance(operator, ast.Is) else ast.In()
+            return _negated(self._pair(left, opposite, right))
+        if isinstance(operator, ast.IsNot) and ast.unparse(right) == "None":
+            return Code(f"{self.code(left).at()}.has_value()", bool)
         if isinstance(operator, ast.In) and isinstance(right, ast.Tuple):
-            tests = [self._comparison(left, ast.Eq(), item).text for item in right.elts]
-            return Code(" || ".join(tests), bool, values.OR)
+            tests = [self._pair(left, ast.Eq(), item) for item in right.elts]
+            return _joined(tests, " || ", OR)
         one = self.value(left)
-        if isinstance(operator, ast.In | ast.NotIn):
-            items = self.code(right).within(values.ATOM)
-            return Code(f"{negation}{items}.contains({one.text})", bool, binding)
-        other, symbol = self.value(right), _COMPARISONS.get(type(operator))
-        is_ordered = one.type is int or symbol in ("==", "!=")
-        if not symbol or one.type != other.type or one.type is str or not is_ordered:
-            raise Unsupported(f"`{one.text}` and `{other.text}` cannot be so compared")
-        self.definitions.allow_comparison(one.type)
-        text = f"{one.within(values.SUM)} {symbol} {other.within(values.SUM)}"
-        return Code(text, bool, values.COMPARE)
+        if isinstance(operator, ast.In):
+            return Code(f"{self.code(right).at()}.contains({one.text})", bool)
+        symbols = _EQUALITIES | _ORDERS if one.type is int else _EQUALITIES
+        is_record = isinstance(one.type, type) and self.library.fields(one.type)
+        is_plain = one.type is not str and (
+            one.type in self.library.given or not is_record
+        )
+        if type(operator) not in symbols or not is_plain:
+            raise Unsupported(f"`{ast.unparse(left)}` cannot be compared in this way")
+        other = self.value(right, one.type).at(SUM)
+        return Code(f"{one.at(SUM)} {symbols[type(operator)]} {other}", bool, COMPARE)
 
     def _ifexp(self, node: ast.IfExp) -> Code:
-        yes, no = self.code(node.body), self.code(node.orelse)
-        kind = no.type if yes.type is NoneType else yes.type
-        if NoneType in (yes.type, no.type) and not isinstance(kind, Maybe):
+        sides = [self.code(node.body), self.code(node.orelse)]
+        kind = next(side.type for side in sides if side.type is not NoneType)
+        texts = [side.at(OR) for side in sides]
+        if "std::nullopt" in texts and not isinstance(kind, Maybe):
+            texts = [t if t == "std::nullopt" else f"std::optional({t})" for t in texts]
             kind = Maybe(kind)
-            yes, no = (
-                (
-                    Code(f"std::optional({side.text})", kind)
-                    if side.type == kind.value
-                    else side
-                )
-                for side in (yes, no)
-            )
-        test = self.condition(node.test).within(values.OR)
-        sides = (self.convert(side, kind).within(values.OR) for side in (yes, no))
-        return Code(f"{test} ? {' : '.join(sides)}", kind, values.CHOICE)
+        else:
+            texts = [converted(side, kind).at(OR) for side in sides]
+        text = f"{self.test(node.test).at(OR)} ? {' : '.join(texts)}"
+        return Code(text, kind, CHOICE)
 
-    def _call(self, node: ast.Call) -> Code:
+    def _call(self, node: ast.Call) -> Code | None:
         if not isinstance(node.func, ast.Attribute):
-            return self._call_of(self.code(node.func), node)
+            return self._call_by_name(node)
         owner, name = self.code(node.func.value), node.func.attr
-        thing = owner.type.thing if isinstance(owner.type, Static) else None
-        if isinstance(thing, ModuleType):
-            return self._call_of(self._member(owner, name), node)
+        if isinstance(_thing(owner), ModuleType):
+            return self._call_by_name(node)
         if name == "_replace":
             return self._replaced(owner, node)
         if owner.type is int and name == "bit_length":
@@ -325,98 +237,96 @@ class Expressions(ABC):
         if isinstance(owner.type, ListOf):
             results = {"append": NoneType, "pop": owner.type.item, "index": int}
             if name not in results or len(node.args) != 1:
-                raise Unsupported("a list has append(item), pop(at) and index(item)")
-            text = (
-                f"{owner.within(values.ATOM)}.{name}({self.value(node.args[0]).text})"
-            )
+                return None
+            text = f"{owner.at()}.{name}({self.value(node.args[0]).text})"
             return Code(text, results[name])
-        kind = thing or (
-            owner.type.value if isinstance(owner.type, Maybe) else owner.type
-        )
-        signature = self.definitions.function(getattr(kind, name), kind)
+        kind = _thing(owner) or present(owner.type)
+        signature = self.library.function(getattr(kind, name, None), kind)
         if "self" in signature.parameters:  # it is printed as a free function
-            return self._applied("", signature, node, [node.func.value, *node.args])
-        return self._applied(self._access(owner, name), signature, node, node.args)
+            return self._applied(signature, node, node.func.value)
+        name = self._access(owner, name) + signature.name
+        return self._applied(signature._replace(name=name), node)
 
-    def _call_of(self, callee: Code, node: ast.Call) -> Code:
-        if not isinstance(callee.type, Static):
-            raise Unsupported(f"`{ast.unparse(node.func)}` is not a function")
-        thing, first = callee.type.thing, node.args[:1]
+    def _call_by_name(self, node: ast.Call) -> Code | None:
+        callee = self.code(node.func)
+        thing, keywords = _thing(callee), [keyword.value for keyword in node.keywords]
         if thing is dataclasses.replace:
-            return self._replaced(self.value(*first), node)
-        if thing in (list, tuple) or (
-            inspect.isclass(thing) and issubclass(thing, Enum)
-        ):
-            return self.code(*first)
+            return self._replaced(self.value(*node.args), node)
+        if thing in (list, tuple) or isinstance(thing, EnumType):
+            return self.code(*node.args)
         if thing is len:
-            return Code(f"{self.code(*first).within(values.ATOM)}.size()", int)
-        if thing is sorted and [ast.unparse(k)[:11] for k in node.keywords] == [
-            "key=lambda "
-        ]:
-            items, key = self.code(*first), node.keywords[0].value
-            assert isinstance(key, ast.Lambda)
-            by = self._lambda_of(key.args.args[0].arg, items, key.body, self.value)
-            return Code(f"{items.within(values.ATOM)}.sorted_by({by.text})", items.type)
-        if thing in _BUILT_INS and not node.keywords:
-            name, kind = _BUILT_INS[thing]
-            arguments = ", ".join(self.value(argument).text for argument in node.args)
-            return Code(f"{self._unhidden(name)}({arguments})", kind)
-        if inspect.isclass(thing):
-            signature = self.definitions.constructor(thing)
-            arguments = ", ".join(self._arguments(signature, node, node.args))
-            return Code(f"{signature.name}{{{arguments}}}", thing)
-        signature = self.definitions.function(thing, None)
-        if callee.text in self.variables:  # one of a ranking
-            signature = signature._replace(name=callee.text)
-        else:
-            signature = signature._replace(name=self._unhidden(signature.name))
-        return self._applied("", signature, node, node.args)
+            return Code(f"{self.code(*node.args).at()}.size()", int)
+        if thing is sorted and len(keywords) == 1 and type(keywords[0]) is ast.Lambda:
+            items, name = self.code(*node.args), keywords[0].args.args[0].arg
+            key = self._function(name, items, keywords[0].body, self.value)
+            return Code(f"{items.at()}.sorted_by({key.text})", items.type)
+        if thing in _BUILT_INS and not keywords:
+            texts = ", ".join(self.value(argument).text for argument in node.args)
+            name = self._unhidden(_BUILT_INS[thing])
+            return Code(f"{name}({texts})", _RESULTS.get(thing, int))
+        if getattr(thing, "__module__", "builtins") in ("builtins", "math"):
+            return None
+        if isinstance(thing, type):
+            name, fields = self.library.spell(thing), self.library.fields(thing)
+            return self._applied(Signature(name, fields, thing), node)
+        signature = self.library.function(thing, None)
+        is_variable = callee.text in self.variables  # one of a ranking
+        name = callee.text if is_variable else self._unhidden(signature.name)
+        return self._applied(signature._replace(name=name), node)
 
     def _unhidden(self, name: str) -> str:
-        return f"host::{name}" if name in self.hidden else name
+        return f"host::{name}" if name in self.locals | self.members else name
 
-    def _applied(
-        self, prefix: str, signature: Signature, node: ast.Call, given: list[ast.expr]
-    ) -> Code:
-        if signature.may_refuse:
-            self.note_refusing_call(node)
-        arguments = ", ".join(self._arguments(signature, node, given))
-        return Code(f"{prefix}{signature.name}({arguments})", signature.result)
-
-    def _arguments(
-        self, signature: Signature, node: ast.Call, given: list[ast.expr]
-    ) -> list[str]:
-        """In order, labelled where Python names them. Last defaults are left out."""
-        named = dict(zip(signature.parameters, given, strict=False))
-        named |= {str(keyword.arg): keyword.value for keyword in node.keywords}
-        if (
-            len(given) > len(signature.parameters)
-            or named.keys() - signature.parameters
-        ):
-            raise Unsupported(f"{signature.name} does not take these arguments")
+    def _applied(self, callee: Signature, node: Any, *first: Any) -> Code:
+        """Labelled where Python names an argument. Last defaults are left out."""
+        self.raising_calls += [node] * callee.may_raise
+        given = [*first, *node.args]
+        named = dict(zip(callee.parameters, given, strict=False))
+        named |= {keyword.arg: keyword.value for keyword in node.keywords}
         texts: list[str] = []
-        for name, (kind, default) in signature.parameters.items():
+        for name, (kind, default) in callee.parameters.items():
             if not named:
                 break
-            argument = named.pop(name, None)
-            code = (
-                self.code(argument) if argument else self.definitions.literal(default)
-            )
-            text = self.convert(code, kind).text
-            if kind and isinstance(argument, ast.List) and code.binding == values.ATOM:
-                text = text.removeprefix(self.definitions.spell(kind))
+            item = named.pop(name, None)
+            code = self.code(item) if item else self.library.literal(default)
+            text = converted(code, kind).text if kind else code.text
+            if kind and isinstance(item, ast.List) and code.binding == ATOM:
+                text = text.removeprefix(self.library.spell(kind))
             is_plain = len(texts) < len(given) or text.removesuffix("()").endswith(name)
             texts.append(text if is_plain else f"/*{name}=*/{text}")
-        return texts
+        if named or len(given) > len(texts):
+            raise Unsupported(f"{callee.name} does not take these arguments")
+        is_record = callee.name == getattr(callee.result, "__name__", "")
+        form = "{}{{{}}}" if is_record else "{}({})"
+        return Code(form.format(callee.name, ", ".join(texts)), callee.result)
 
     def _replaced(self, record: Code, node: ast.Call) -> Code:
         parts = [record.text]
         for keyword in node.keywords:
-            field = self.definitions.attribute(record.type, str(keyword.arg))
-            parts.append(f"&{self.definitions.spell(record.type)}::{field.text}")
-            parts.append(self.convert(self.code(keyword.value), field.type).text)
+            name, kind, _ = self.library.attribute(record.type, keyword.arg)
+            parts.append(f"&{self.library.spell(record.type)}::{name}")
+            parts.append(self.value(keyword.value, kind).text)
         return Code(f"replace({', '.join(parts)})", record.type)
 
 
-def quoted(text: str) -> str:
-    return json.dumps(text)
+def converted(code: Code, kind: Any) -> Code:
+    if isinstance(code.type, Maybe) and not isinstance(kind, Maybe):
+        code = Code(f"*{code.at()}", code.type.value, UNARY)
+    if isinstance(kind, type) and code.type is not kind:
+        raise Unsupported(f"`{code.text}` is not of the type {kind.__name__}")
+    return code
+
+
+def _thing(code: Code) -> Any:
+    return code.type.thing if isinstance(code.type, Static) else None
+
+
+def _negated(test: Code) -> Code:
+    if test.binding == UNARY and test.text.endswith(".empty()"):
+        return Code(test.text.removeprefix("!"), bool)
+    return Code(f"!{test.at(UNARY)}", bool, UNARY)
+
+
+def _joined(tests: list[Code], symbol: str, binding: int) -> Code:
+    text = symbol.join(test.at(COMPARE) for test in tests)
+    return Code(text, bool, binding) if tests[1:] else tests[0]

@@ -20,13 +20,6 @@ class Source:
             if token.type == tokenize.COMMENT and "type: ignore" not in token.string
         }
 
-    def definition(self, thing: Any) -> Any:
-        """The node of a function, a method or a class."""
-        node: Any = self.tree
-        for name in thing.__qualname__.split("."):
-            node = next(n for n in node.body if getattr(n, "name", None) == name)
-        return node
-
     def comments_above(self, line: int) -> list[str]:
         first = line
         while self.lines[first - 2].lstrip().startswith("#"):
@@ -44,7 +37,22 @@ def source_of(module: str) -> Source:
     return Source(importlib.import_module(module))
 
 
-def assignment_in(body: list[ast.stmt], name: str) -> Any:
+def definition_of(thing: Any) -> Any:
+    """The node of a function, a method or a class."""
+    node: Any = source_of(thing.__module__).tree
+    for name in thing.__qualname__.split("."):
+        node = next(n for n in node.body if getattr(n, "name", None) == name)
+    return node
+
+
+def member(record: type, name: str, text: str) -> list[str]:
+    """A member's line, with the comments of the nearest class that declares it."""
+    found = ((b, _assignment(definition_of(b).body, name)) for b in record.__mro__)
+    base, node = next((base, node) for base, node in found if node)
+    return source_of(base.__module__).commented(text, node.lineno)
+
+
+def _assignment(body: list[ast.stmt], name: str) -> Any:
     for node in body:
         target = node.targets[0] if isinstance(node, ast.Assign) else None
         target = node.target if isinstance(node, ast.AnnAssign) else target
@@ -59,7 +67,7 @@ def origin_of(module: str, name: str) -> tuple[Source, Any]:
     for node in source.tree.body:
         if isinstance(node, ast.ImportFrom) and name in (n.name for n in node.names):
             return origin_of(str(node.module), name)
-    return source, assignment_in(source.tree.body, name)
+    return source, _assignment(source.tree.body, name)
 
 
 def docstring_of(node: Any) -> list[str]:

@@ -1,19 +1,17 @@
 """The types that rules may use, and a translated expression."""
 
-import inspect
-import types
 import typing
 from collections.abc import Sequence
 from dataclasses import dataclass
+from types import NoneType, UnionType
 from typing import Any, NamedTuple, Self
+
+# How tightly C++ binds an expression, from the loosest.
+CHOICE, OR, AND, COMPARE, BITS, SUM, PRODUCT, UNARY, ATOM = range(9)
 
 
 class Unsupported(Exception):
-    """Python that is outside the subset. A statement adds its place."""
-
-
-class RuleError(ValueError):
-    """The same, with the file and line."""
+    """Python that is outside the subset. Its statement adds the place."""
 
 
 @dataclass(frozen=True)
@@ -28,19 +26,12 @@ class Maybe:
 
 @dataclass(frozen=True)
 class TableOf:
-    key: Any
     value: Any
 
 
 @dataclass(frozen=True)
 class Static:
-    """Known while translating: a module, a class or a function."""
-
-    thing: Any
-
-
-# How tightly C++ binds an expression, from the loosest.
-CHOICE, OR, AND, COMPARE, BITS, SUM, PRODUCT, UNARY, ATOM = range(9)
+    thing: Any  # known while translating: a module, a class or a function
 
 
 class Code(NamedTuple):
@@ -48,35 +39,34 @@ class Code(NamedTuple):
     type: Any
     binding: int = ATOM
 
-    def within(self, binding: int) -> str:
+    def at(self, binding: int = ATOM) -> str:
         return self.text if self.binding >= binding else f"({self.text})"
+
+
+class Signature(NamedTuple):
+    name: str
+    parameters: dict[str, tuple[Any, Any]]  # each one's type and default
+    result: Any
+    may_raise: bool = False
 
 
 def type_of(hint: Any, owner: type | None = None) -> Any:
     """The type that an annotation names. `owner` is what Self stands for."""
-    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
-    if hint is bytes:
-        return ListOf(int)
-    if hint is Self:
-        return owner
-    if origin in (list, Sequence) or (origin is tuple and arguments[1:] == (...,)):
-        return ListOf(type_of(arguments[0], owner))
-    if origin in (typing.Union, types.UnionType) and len(arguments) == 2:
-        first = type_of(arguments[0], owner)
-        if arguments[1] is types.NoneType:
-            return Maybe(first)
-        if arguments[1] is str and issubclass(first, str):  # an enum, or its value
-            return first
-    elif inspect.isclass(origin) and issubclass(origin, typing.Generic):  # type: ignore[arg-type]
-        return origin
-    elif origin is None and hint is not float:
-        return hint
-    raise Unsupported(f"the type {hint} has no C++ form")
+    origin, parts = typing.get_origin(hint), typing.get_args(hint)
+    if origin in (list, Sequence) or (origin is tuple and parts[1:] == (...,)):
+        return ListOf(type_of(parts[0], owner))
+    if origin in (typing.Union, UnionType) and parts[1:] == (NoneType,):
+        return Maybe(type_of(parts[0], owner))
+    if origin is UnionType and parts[1:] == (str,) and issubclass(parts[0], str):
+        return parts[0]  # an enum, or its value
+    if hint is float or origin in (tuple, dict, set, typing.Union, UnionType):
+        raise Unsupported(f"the type {hint} has no C++ form")
+    return ListOf(int) if hint is bytes else owner if hint is Self else origin or hint
 
 
-def camel_case(name: str) -> str:
-    return "".join(part.capitalize() for part in name.split("_"))
+def present(kind: Any) -> Any:
+    return kind.value if isinstance(kind, Maybe) else kind
 
 
 def constant_name(name: str) -> str:
-    return "k" + camel_case(name)
+    return "k" + "".join(part.capitalize() for part in name.split("_"))

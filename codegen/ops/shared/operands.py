@@ -23,7 +23,7 @@ def sharing_of(view: View, out: View, distance: int) -> Sharing:
     if not view.size or not out.size:
         return Sharing.NONE
     placed = replace(view, offset=out.offset + distance, slot=out.slot)
-    if placed == out:
+    if placed.is_same_as(out):
         return Sharing.SAME_VIEW
     return Sharing.SOME if views_overlap(placed, out) else Sharing.NONE
 

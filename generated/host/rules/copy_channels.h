@@ -28,7 +28,7 @@ constexpr Int kNoAxis = -1;
 
 inline List<Reading> readings(const Pairing& pairing) {
   const List<Axis>& axes = pairing.axes;
-  List<Reading> readings;
+  List<Reading> readings = {};
   if (axes.size() > 1 && axes[1].dst == axes[0].extent * axes[0].dst) {
     readings += List<Reading>{Reading{Form::kPick, 1, 0}, Reading{Form::kMerge, 1, 0}};
   }

@@ -25,7 +25,7 @@ inline bool copy_in_stages(Program& program, const Pairing& pairing, const List<
   for (Int number : repeats) first[number] = kUnitAxis;
   if (!try_copy(program, replace(pairing, &Pairing::axes, first).simplified())) return false;
   // What is done so far is the source of the other repeats along one more axis.
-  DType dtype = pairing.dst_type;
+  const DType dtype = pairing.dst_type;
   List<Axis> done = first.map([&](const Axis& axis) { return Axis{axis.extent, axis.dst, axis.dst}; });
   for (Int number : repeats) {
     const Axis repeat = pairing.axes[number];

@@ -61,8 +61,7 @@ inline bool try_copy(Program& program, const Pairing& pairing) {
   }
   const std::optional<CopyJob> job = job_to_tune(pairing);
   if (job.has_value()) {
-    for (
-        auto plan :
+    for (auto plan :
         {
             plan_splat, plan_repeat, plan_rows, plan_from_first_repeat, plan_channels, plan_transpose, plan_staged,
             plan_pack}) {

@@ -34,9 +34,7 @@ struct SplatParams {
   Runs runs;
 
   static constexpr bool kIsWide = true;
-  void pack(Packer& to) const {
-    to.record(runs);
-  }
+  void pack(Packer& to) const { to.record(runs); }
 };
 
 inline bool plan_splat(Program& program, const CopyJob& job) {

@@ -51,7 +51,7 @@ inline List<AxisFields> axis_fields(const List<Axis>& axes) {
 //
 // The usual rank is preferred, as it serves many calls with one compile.
 template <typename AnySpec, typename AnyParams>
-bool launch(
+inline bool launch(
     Program& program, const AnySpec& spec, Int blocks, const List<Pointer>& pointers, const AnyParams& params,
     Int usual_rank = 9) {
   const Int wanted = program.target.min_rank ? program.target.min_rank : usual_rank;

@@ -33,9 +33,7 @@ struct CheckParams {
   LookupFields lookup;
 
   static constexpr bool kIsWide = true;
-  void pack(Packer& to) const {
-    to.record(lookup);
-  }
+  void pack(Packer& to) const { to.record(lookup); }
 };
 
 inline bool launch_check(Program& program, const Lookup& lookup) {

@@ -49,7 +49,7 @@ inline Checked<> plan_gather(
     Program& program, const View& out, const View& x, const View& indices, Int batch_dims, Bounds bounds) {
   STRIDEGEN_TRY(check_served(program, Primitive::kGather, x.dtype));
   const Lookup lookup = Lookup{x, indices, out, batch_dims};
-  STRIDEGEN_ASSIGN(Bounds bounds_left, check_ahead(program, lookup, bounds));
+  STRIDEGEN_ASSIGN(const Bounds bounds_left, check_ahead(program, lookup, bounds));
   if (out.size() && !try_gather(program, lookup, bounds_left)) STRIDEGEN_TRY(not_built(program, lookup));
   await_if_raising(program, lookup, bounds_left);
   return {};

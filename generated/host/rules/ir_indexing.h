@@ -44,20 +44,14 @@ enum class Bounds {
   kClip,
 };
 
-inline const char* reduction_name(Reduction member) {
-  constexpr const char* kNames[] = {"set", "add", "mul", "min", "max"};
-  return kNames[int(member)];
-}
-
 inline Checked<> check_reduction(Reduction reduce, DType dtype) {
   if (info(dtype).kind == Kind::kFloat8 && reduce != Reduction::kSet) {
     return refuse(
-        Code::kInvalidDType, "x has dtype ", dtype, ", which is only moved; convert it to use reduce='",
-        reduction_name(reduce), "'");
+        Code::kInvalidDType, "x has dtype ", dtype, ", which is only moved; convert it to use reduce='", reduce, "'");
   }
   if (info(dtype).kind == Kind::kComplex && (reduce == Reduction::kMin || reduce == Reduction::kMax)) {
     return refuse(
-        Code::kInvalidDType, "x has dtype ", dtype, ", which has no order for reduce='", reduction_name(reduce),
+        Code::kInvalidDType, "x has dtype ", dtype, ", which has no order for reduce='", reduce,
         "'; scatter its real and imaginary parts apart");
   }
   return {};

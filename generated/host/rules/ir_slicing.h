@@ -49,9 +49,7 @@ inline Checked<Int> count_sliced_axes(const List<Int>& shape, const Subscript& s
       rank -= Int(has_bit(masks.shrink_axis, entry));
     }
   }
-  if (ellipses > 1) {
-    return refuse(Code::kInvalidArgument, "ellipsis_mask is ", masks.ellipsis, "; set at most one bit");
-  }
+  if (ellipses > 1) return refuse(Code::kInvalidArgument, "ellipsis_mask is ", masks.ellipsis, "; set at most one bit");
   if (sliced > shape.size()) {
     return refuse(
         Code::kInvalidArgument, "begin slices ", sliced, " axes but x has shape ", shape, "; give at most ",
@@ -99,9 +97,7 @@ inline Picked clamped_range(const Subscript& subscript, Int entry, Int extent) {
   if (!has_bit(subscript.masks.begin, entry)) {
     start = min(max(from_start(subscript.begin[entry], extent), lowest), highest);
   }
-  if (!has_bit(subscript.masks.end, entry)) {
-    stop = min(max(from_start(subscript.end[entry], extent), lowest), highest);
-  }
+  if (!has_bit(subscript.masks.end, entry)) stop = min(max(from_start(subscript.end[entry], extent), lowest), highest);
   return Picked{start, stop, step};
 }
 
@@ -131,7 +127,7 @@ inline Checked<Slicing> resolve_slice(const List<Int>& shape, const Subscript& s
   const Masks& masks = subscript.masks;
   STRIDEGEN_ASSIGN(const Int sliced, count_sliced_axes(shape, subscript));
   List<Picked> picked = shape.map([&](Int extent) { return Picked{0, extent, 1}; });
-  List<Int> origins;
+  List<Int> origins = {};
   Int axis = 0;
   for (Int entry = 0; entry < subscript.begin.size(); ++entry) {
     if (has_bit(masks.ellipsis, entry)) {

@@ -77,8 +77,14 @@ struct View {
   // Whether every item starts at a multiple of its size.
   bool is_aligned() const {
     Int bits = offset;
-    for (Int axis = 0; axis < rank(); ++axis) bits |= shape[axis] > 1 ? strides[axis] : 0;
+    for (Int axis = 0; axis < rank(); ++axis) bits |= (shape[axis] > 1 ? strides[axis] : 0);
     return (bits & (info(dtype).itemsize - 1)) == 0;
+  }
+
+  // `==`, which C++ does not have for records.
+  bool is_same_as(const View& other) const {
+    return slot == other.slot && offset == other.offset && dtype == other.dtype && shape == other.shape &&
+        strides == other.strides;
   }
 
   // Other axes from the same first item.
@@ -87,9 +93,7 @@ struct View {
   }
 
   // Only these neighbouring axes, with every other coordinate at 0.
-  View axes(Int first, Int stop) const {
-    return with_axes(shape.between(first, stop), strides.between(first, stop));
-  }
+  View axes(Int first, Int stop) const { return with_axes(shape.between(first, stop), strides.between(first, stop)); }
 
   // Stretch axes of size 1, and add or drop leading ones, to reach `shape`.
   Checked<View> broadcast_to(const List<Int>& shape, const char* what = "the array") const {
@@ -112,12 +116,6 @@ struct View {
     const List<Int> shape = this->shape + List<Int>{floor_div(info(dtype).itemsize, info(part).itemsize)};
     return View{shape, strides + List<Int>{info(part).itemsize}, part, offset, slot};
   }
-
-  bool operator==(const View& other) const {
-    return shape == other.shape && strides == other.strides && dtype == other.dtype && offset == other.offset &&
-        slot == other.slot;
-  }
-  bool operator!=(const View& other) const { return !(*this == other); }
 };
 
 constexpr Int kMaxRank = 32;

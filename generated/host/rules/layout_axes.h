@@ -25,7 +25,7 @@ constexpr Axis kUnitAxis = Axis{1, 0, 0};
 //
 // The innermost axis is first.
 inline List<Axis> merge(const List<Axis>& axes) {
-  List<Axis> merged;
+  List<Axis> merged = {};
   for (const Axis& axis : axes) {
     if (axis.extent == 1) continue;
     const Axis inner = !merged.empty() ? merged[-1] : kUnitAxis;

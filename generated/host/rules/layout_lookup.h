@@ -50,7 +50,7 @@ struct Lookup {
   //
   // They keep C order, so that a row's number gives its position in `indices`.
   List<RowAxis> row_axes() const {
-    List<RowAxis> merged;
+    List<RowAxis> merged = {};
     for (Int n = indices.rank() - 2; n > -1; --n) {
       const RowAxis axis = RowAxis{
           indices.shape[n], indices.strides[n], slices.strides[n], n < batch_dims ? table.strides[n] : 0};

@@ -28,7 +28,7 @@ struct Term {
 
 // One term for each stride, from the smallest.
 inline List<Term> combined(const List<Term>& terms) {
-  List<Term> combined;
+  List<Term> combined = {};
   Int reach = 0;
   Int divisor = 0;
   for (const Term& term : terms.sorted_by([&](const Term& other) -> Int { return other.stride; })) {

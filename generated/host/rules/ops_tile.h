@@ -33,9 +33,9 @@ struct Tile {
     const List<Int> strides = padded(x.strides, out.rank(), 0);
     const List<Int> counts = padded(reps, out.rank(), 1);
     // Each axis becomes two: which repeat, and where within it.
-    List<Int> shape;
-    List<Int> src;
-    List<Int> dst;
+    List<Int> shape = {};
+    List<Int> src = {};
+    List<Int> dst = {};
     for (Int axis = 0; axis < out.rank(); ++axis) {
       shape += List<Int>{counts[axis], extents[axis]};
       src += List<Int>{0, strides[axis]};

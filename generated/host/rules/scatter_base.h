@@ -24,9 +24,7 @@ struct Combining {
 
 // That of the kernel which serves these.
 inline Combining shared_form(Reduction reduce, DType dtype, bool casts = false) {
-  if (reduce == Reduction::kSet) {
-    return Combining{reduce, casts ? dtype : look_up(kOfSize, info(dtype).itemsize)};
-  }
+  if (reduce == Reduction::kSet) return Combining{reduce, casts ? dtype : look_up(kOfSize, info(dtype).itemsize)};
   if (info(dtype).kind == Kind::kBool) {
     const bool is_or = reduce == Reduction::kAdd || reduce == Reduction::kMax;
     return Combining{is_or ? Reduction::kMax : Reduction::kMin, DType::kUint8};
@@ -49,7 +47,7 @@ struct ScatterJob {
   bool needs_order;  // whether the updates must be applied in a fixed order
 
   std::optional<DType> cast_from() const {
-    DType updates = lookup.slices.dtype;
+    const DType updates = lookup.slices.dtype;
     return updates == lookup.table.dtype ? std::nullopt : std::optional(updates);
   }
 };

@@ -151,7 +151,7 @@ inline void sort_by_digit(
 // `keys` is a whole scratch array of numbers below 2^key_bits. It is used up.
 inline SortedRows radix_sort(Program& program, const View& keys, Int key_bits) {
   const Int rows = keys.size();
-  DType key = keys.dtype;
+  const DType key = keys.dtype;
   const Int bits = offset_width(program, 0, rows);
   const DType number = look_up(kOfSize, floor_div(bits, 8));
   SortedRows to = SortedRows{program.scratch(List<Int>{rows}, key), program.scratch(List<Int>{rows}, number)};

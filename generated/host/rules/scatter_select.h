@@ -44,13 +44,13 @@ inline Checked<> plan_scatter(
   }
   if (needs_order && !program.has_scratch) {
     return refuse(
-        Code::kUnsupported, "a deterministic ", reduction_name(reduce), " of ", out.dtype,
+        Code::kUnsupported, "a deterministic ", reduce, " of ", out.dtype,
         " needs a sort; make the indices distinct and clear `deterministic`");
   }
   STRIDEGEN_TRY(check_served(program, Primitive::kScatter, out.dtype));
   const Lookup given = Lookup{out, indices, updates};
-  STRIDEGEN_ASSIGN(Bounds bounds_left, check_ahead(program, given, bounds));
-  if (out != x) STRIDEGEN_TRY(plan_copy(program, out, x));
+  STRIDEGEN_ASSIGN(const Bounds bounds_left, check_ahead(program, given, bounds));
+  if (!out.is_same_as(x)) STRIDEGEN_TRY(plan_copy(program, out, x));
   if (!updates.size() || !out.size()) return {};
 
   const View rows = casts ? updates : reinterpreted(updates, form.dtype);

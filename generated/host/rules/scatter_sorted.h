@@ -163,7 +163,7 @@ inline Pointer build_tree(
 inline bool plan_sorted(Program& program, const ScatterJob& job) {
   if (!job.needs_order) return false;
   Lookup lookup = job.lookup;
-  DType dtype = job.lookup.table.dtype;
+  const DType dtype = job.lookup.table.dtype;
   if (job.cast_from().has_value()) {
     const View cast = program.scratch(lookup.slices.shape, dtype);
     try_copy(program, Pairing::of(cast, lookup.slices));

@@ -50,7 +50,7 @@ enum class Sharing {
 inline Sharing sharing_of(const View& view, const View& out, Int distance) {
   if (!view.size() || !out.size()) return Sharing::kNone;
   const View placed = replace(view, &View::offset, out.offset + distance, &View::slot, out.slot);
-  if (placed == out) return Sharing::kSameView;
+  if (placed.is_same_as(out)) return Sharing::kSameView;
   return views_overlap(placed, out) ? Sharing::kSome : Sharing::kNone;
 }
 

@@ -51,7 +51,7 @@ def plan_scatter(
     check_served(program, Primitive.SCATTER, out.dtype)
     given = Lookup(out, indices, updates)
     bounds_left = check_ahead(program, given, bounds)
-    if out != x:
+    if not out.is_same_as(x):
         plan_copy(program, out, x)
     if not updates.size or not out.size:
         return

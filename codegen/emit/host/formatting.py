@@ -1,21 +1,36 @@
-"""Breaks long lines of C++."""
+"""Lays C++ out for readers: short blocks are joined, and long lines broken."""
 
 import re
 
 WIDTH = 120
 # Strings and comments come first, so that nothing inside them counts.
 _TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|/\*.*?\*/|[(){}\[\]]|, | \|\| | && | [?:+] |;')
+_ONE_STATEMENT = re.compile(r"^( *)(\w.*) \{\n\1  (.*;)\n\1\}$", re.MULTILINE)
 _SEPARATORS = ([", "], [" ? ", " : "], [" || "], [" && "], [" + "])
 
 
-def wrapped(line: str) -> list[str]:
+def formatted(text: str) -> str:
+    text = _ONE_STATEMENT.sub(_joined, text)
+    return "".join(f"{part}\n" for line in text.splitlines() for part in _wrapped(line))
+
+
+def _joined(block: re.Match[str]) -> str:
+    indent, head, statement = block.groups()
+    is_function = not head.startswith(("if (", "for (", "while ("))
+    line = indent + (
+        f"{head} {{ {statement} }}" if is_function else f"{head} {statement}"
+    )
+    return line if len(line) <= WIDTH else block[0]
+
+
+def _wrapped(line: str) -> list[str]:
     if len(line) <= WIDTH or line.lstrip().startswith("//"):
         return [line]
     text = line.lstrip()
     indent = line[: -len(text)]
     code, slashes, comment = text.rpartition("  //")
     if slashes:
-        return [f"{indent}//{comment}", *wrapped(indent + code)]
+        return [f"{indent}//{comment}", *_wrapped(indent + code)]
     parts, groups = _split(text)
     if len(parts) > 1:
         return _filled(indent, indent + "    ", parts)
@@ -25,7 +40,7 @@ def wrapped(line: str) -> list[str]:
     head, inner = text[: start + 1], indent + "    "
     parts, _ = _split(text[start + 1 : end])
     parts[-1] += text[end:]
-    if head.endswith(("if (", "while (")):
+    if head.endswith(("if (", "for (", "while (")):
         return _filled(indent, inner, [head + parts[0], *parts[1:]])
     return [indent + head, *_filled(inner, inner, parts)]
 
@@ -57,4 +72,4 @@ def _filled(first: str, later: str, parts: list[str]) -> list[str]:
             lines.append(later + part)
         else:
             lines[-1] += " " + part
-    return [short for line in lines for short in wrapped(line)]
+    return [short for line in lines for short in _wrapped(line)]
