@@ -60,7 +60,7 @@ def install() -> None:
 
 def main() -> None:
     install()
-    # It follows the rules, so an edit to one needs this again. Python serves without it.
+    # It follows the rules, so an edit to one needs this again. It may fail.
     subprocess.run([PYTHON, "-m", "codegen", "build-native"], cwd=ROOT)
 
 

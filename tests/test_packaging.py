@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 import venv
 import zipfile
 
@@ -13,10 +14,14 @@ import pytest
 from packaging.requirements import Requirement
 
 import codegen
+from codegen.runtime.native import module
 from scripts.environment import choose_extras
 from tests.commands import ONE_KERNEL_FILE, ROOT, copy_package, files_in, stridegen
 
 BUILD = ["build", *ONE_KERNEL_FILE.split()]
+BUILD_TOOLS = tomllib.loads((ROOT / "pyproject.toml").read_text())["build-system"][
+    "requires"
+]
 PIP = [sys.executable, "-m", "pip", "--isolated", "--disable-pip-version-check"]
 OFFLINE = ["--no-index", "--no-deps", "--no-build-isolation", "--no-compile"]
 
@@ -49,8 +54,9 @@ def project(tmp_path_factory):
     pytest.importorskip("hatchling")
     pytest.importorskip("pip")
     folder = copy_package(tmp_path_factory.mktemp("project"))
-    for name in ("pyproject.toml", "README.md", ".gitignore"):
-        shutil.copy(ROOT / name, folder)
+    (folder / "scripts").mkdir()
+    for name in ("pyproject.toml", "README.md", ".gitignore", "scripts/wheel_hook.py"):
+        shutil.copy(ROOT / name, folder / name)
     return folder
 
 
@@ -81,12 +87,21 @@ def test_the_wheel_holds_every_template_and_py_typed(wheel):
     assert tops == {"codegen", f"stridegen-{codegen.__version__}.dist-info"}
 
 
+def test_without_a_compiler_the_wheel_is_pure_python(project, tmp_path):
+    command = sys.executable, "-m", "hatchling", "build", "-twheel", "-d", tmp_path
+    assert "Calls will go through Python" in run(*command, cwd=project, CXX="absent")
+    (wheel,) = tmp_path.glob("stridegen-*-py3-none-any.whl")
+    assert not [
+        name for name in zipfile.ZipFile(wheel).namelist() if "_native." in name
+    ]
+
+
 @pytest.mark.parametrize("source", ["wheel", "git_url"])
 def test_an_installed_copy_builds(source, request, tmp_path):
     what = request.getfixturevalue(source)
     venv.create(tmp_path / "env", symlinks=True)
     python, script = tmp_path / "env/bin/python", tmp_path / "env/bin/stridegen"
-    link_distributions(["hatchling"], tools := tmp_path / "build tools")
+    link_distributions(BUILD_TOOLS, tools := tmp_path / "build tools")
     install = *PIP, "--python", python, "install", *OFFLINE, what
     run(*install, cwd=tmp_path, PYTHONPATH=str(tools))
     site = next(tmp_path.glob("env/lib/*/site-packages"))
@@ -97,6 +112,9 @@ def test_an_installed_copy_builds(source, request, tmp_path):
 
     (work := tmp_path / "work").mkdir()
     assert codegen.__version__ in run(script, "--version", cwd=work)
+    assert (
+        "Call path     native" in run(script, "info", cwd=work)
+    ) == module.is_current()
     printed = run(script, *BUILD, cwd=work)
     assert "2 of 2 kernels verified" in printed
     assert "CuPy is not installed; run pip install" in printed

@@ -42,7 +42,7 @@ def clear_cache() -> None:
 
 @click.command("build-native")
 def build_native() -> None:
-    """Compile the native call path, which makes calls on a GPU several times cheaper."""
+    """Compile the native call path, which makes calls on a GPU cheaper."""
     verb = "Built" if compiling.install() else "Already built:"
     click.echo(f"{verb} {module.PLACE}")
 

@@ -55,8 +55,10 @@ class ScatterNdAdd(Op):
     ) -> None:
         program.scatter(out, x, indices, updates, Reduction.ADD, bounds, deterministic)
 
-    def reference(self, *inputs: NDArray[Any], **options: Any) -> NDArray[Any]:
-        return ScatterNd().reference(*inputs, reduce=Reduction.ADD, **options)  # type: ignore[misc]
+    def reference(
+        self, x: NDArray[Any], indices: NDArray[Any], updates: NDArray[Any], **how: Any
+    ) -> NDArray[Any]:
+        return ScatterNd().reference(x, indices, updates, Reduction.ADD, **how)
 
     def indexing(self, *inputs: Any, **options: Any) -> Indexing:
         return Indexing(inputs[0], inputs[1])

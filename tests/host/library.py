@@ -136,6 +136,7 @@ def _extra_arguments(op, fault, **options):
 def _compile(files, specs):
     """As one unit. Each kernel's handle is an empty function, known by its address."""
     h100 = CudaTarget()
+    figures = f"{h100.multiprocessors}, {h100.l2_bytes}, {h100.shared_bytes}"
     lines = [f'#include "{name}"' for name in files if name.endswith(".cpp")]
     lines += [cxx_library.WRAPPER.read_text(), '#include "index_wrapper.h"']
     lines += ["namespace stridegen {"]
@@ -149,7 +150,7 @@ def _compile(files, specs):
         lines.append(f"void {spec.name}({buffers}{spec.params.name}) {{}}")
     lines += [
         '} } extern "C" { decltype(mock_launch) mock_launch;',
-        f"int mock_figures[] = {{9, 0, {h100.multiprocessors}, {h100.l2_bytes}, {h100.shared_bytes}}};",
+        f"int mock_figures[] = {{9, 0, {figures}}};",
         "int run_example() { return example_main(); } }",
     ]
     flags = ["-Wall", "-Wextra", "-Werror", "-fno-exceptions", "-Dmain=example_main"]

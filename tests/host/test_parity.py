@@ -1,6 +1,6 @@
 """C++ and Python choose the same kernel, grid, pointers and parameter bytes.
 
-Python plans for the same folder, so it takes the same next best kernel, or refuses alike.
+Python plans for the same folder, so it falls back alike, or refuses alike.
 """
 
 import functools
@@ -96,7 +96,7 @@ def test_a_subset_falls_back_alike():
 
 @functools.cache
 def both_plans(library):
-    """Each small case, with the launches that Python would compile, and those of C++."""
+    """Each small case, with the launches that Python would compile, and C++'s."""
     plans = []
     for case in filter(is_cheap_and_exact, random_cases()):
         result, program = plan_case(case, CudaTarget())

@@ -46,7 +46,7 @@ def machine(native):
 
 
 def varied(case, rng):
-    """With what only a call from Python can ask: waits, casts, order and new results."""
+    """With what only a call from Python can ask: waits, order and new results."""
     options, op = dict(case.options), find_op(case.op)
     if op.needs_destination:
         del options["shape"], options["dtype"]

@@ -135,7 +135,7 @@ class Library:
     def _constant(self, scope: Expressions, name: str, node: Any) -> tuple[str, Code]:
         """Its declaration, and how it is read."""
         if isinstance(node, ast.Dict):
-            pairs = [[*map(scope.code, p)] for p in zip(node.keys, node.values, strict=True)]  # type: ignore[arg-type]
+            pairs = [[*map(scope.code, pair)] for pair in _items(node)]
             types = ", ".join(self.spell(code.type) for code in pairs[0])
             texts = ", ".join(f"{{{key.text}, {value.text}}}" for key, value in pairs)
             read = Code(name, values.TableOf(pairs[0][1].type))
@@ -235,3 +235,7 @@ class Library:
             definition.lines = text_lines
             definition.declaration = f"inline {head}({', '.join(plain)});"
         return signature._replace(may_raise=body.may_raise)
+
+
+def _items(table: Any) -> Iterable[tuple[ast.expr, ast.expr]]:
+    return zip(table.keys, table.values, strict=True)

@@ -56,7 +56,7 @@ class Body(Expressions):
         self._line, self.raising_calls = last + 1, []
         method = getattr(self, f"_on_{type(node).__name__.lower()}", None)
         try:
-            if not method or (getattr(node, "orelse", 0) and type(node) is not ast.If):
+            if not method or (getattr(node, "orelse", False) and type(node) is not ast.If):
                 raise Unsupported(f"this `{type(node).__name__}` has no C++ form")
             lines: list[str] = method(node)
         except Unsupported as error:
@@ -94,9 +94,9 @@ class Body(Expressions):
         code, name = self.code(value), ast.unparse(target)
         raises = self._raises(value)
         shares = isinstance(value, ast.Name | ast.Attribute | ast.IfExp)
-        if shares and isinstance(code.type, ListOf):
-            if {name, *_names(value)} & self._changed:  # C++ would copy it
-                raise Unsupported("a list that is changed must be new; use list(...)")
+        changes = {name, *_names(value)} & self._changed
+        if shares and changes and isinstance(code.type, ListOf):  # C++ would copy it
+            raise Unsupported("a list that is changed must be new; use list(...)")
         if isinstance(target, ast.Name) and name not in self.variables:
             kind = kind or code.type
             self.variables = self.variables | {name: kind}

@@ -37,7 +37,7 @@ def _to_float8(values: NDArray[Any], dtype: DType) -> NDArray[Any]:
     """Rounded once, and saturated: `astype` gives NaN or infinity for a large value."""
     import ml_dtypes  # slow to import
 
-    limits = ml_dtypes.finfo(dtype.numpy)
+    limits = ml_dtypes.finfo(dtype.numpy)  # type: ignore[no-untyped-call]
     wide = np.clip(values.astype(np.float64), float(limits.min), float(limits.max))
     last_place = np.maximum(np.frexp(wide)[1] - 1, limits.minexp) - limits.nmant
     rounded = np.ldexp(np.rint(np.ldexp(wide, -last_place)), last_place)

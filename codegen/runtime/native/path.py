@@ -1,4 +1,4 @@
-"""Opens the native path to each library and GPU, once Python has served a call on it."""
+"""Opens the native path to each library and GPU, after Python's first call on it."""
 
 import functools
 from types import ModuleType, SimpleNamespace

@@ -42,7 +42,7 @@ class Member(NamedTuple):
 
 
 @functools.cache
-def members_of(record: type) -> list[Member]:
+def members_of(record: Any) -> list[Member]:
     members = []
     for name, hint in typing.get_type_hints(record, include_extras=True).items():
         kind, marks = _unwrapped(hint)
@@ -113,7 +113,8 @@ def _field_type(kind: Wire | type, rank: int, bits: int) -> DType | Struct:
 def values_of(record: Any, bits: int) -> dict[str, Any]:
     """What the struct of the record's class packs."""
     values: dict[str, Any] = {}
-    for member in members_of(type(record)):
+    kind: Any = type(record)
+    for member in members_of(kind):
         value = getattr(record, member.name)
         if member.room is None:
             values[member.name] = _value(member.type, value, bits)
