@@ -141,6 +141,15 @@ def test_inductor_writes_complex_views_and_rounds_once(device):
     assert_as_eager(function, lambda: [square(t, device) for t in dtypes], "inductor")
 
 
+@pytest.mark.parametrize("dtype", ["uint64", "float8_e5m2"])
+def test_inductor_takes_numbers_in_dtypes_that_it_cannot_compute_in(device, dtype):
+    def function(x):
+        y = codegen.scatter_nd(x, [[2]], 2**63 + 1)
+        return codegen.scatter_nd(y, [[0]], [2**63 + 1, 1, 2])
+
+    assert_as_eager(function, lambda: [square(dtype, device)], "inductor")
+
+
 def test_update_that_the_dtype_cannot_hold():
     with pytest.raises(RuntimeError, match="updates holds -1, which uint8 cannot"):
         compiled(lambda x: codegen.scatter_nd(x, [[0]], -1))(square("uint8", "cpu"))

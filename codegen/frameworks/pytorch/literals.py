@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from codegen.frameworks.pytorch.inputs import is_list
 from codegen.frameworks.pytorch.routing import call_operator
@@ -67,12 +68,19 @@ def as_tensor(
         if wide == dtype:
             return exact
         return call_operator(contiguous.OP, [exact], None, None, (("dtype", dtype),))
+    return _constant(values, device)
+
+
+def _constant(values: NDArray[Any], device: Any) -> Any:
+    dtype = as_dtype(values.dtype)
+    if dtype.kind in ("uint", "float8"):  # Inductor has no constants of these
+        bits = _constant(values.view(f"i{dtype.itemsize}"), device)
+        return bits.view(torch_dtype(dtype))
     if values.ndim:
-        return torch.tensor(values.tolist(), dtype=dtype, device=device).reshape(
-            values.shape
-        )
+        items = torch.tensor(values.tolist(), dtype=torch_dtype(dtype), device=device)
+        return items.reshape(values.shape)
     # Unlike an upload, a fill does not wait, and a CUDA graph can capture it.
-    return torch.full((), values.item(), dtype=dtype, device=device)
+    return torch.full((), values.item(), dtype=torch_dtype(dtype), device=device)
 
 
 def _is_scalar(value: Any) -> bool:
