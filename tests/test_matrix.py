@@ -25,6 +25,10 @@ def assert_verified(specs, tools, ran_on):
     assert {result.name: result.errors for result in results if not result.ok} == {}
     assert len(results) == len(specs)
     assert all(result.cases and result.ran_on == ran_on for result in results)
+    # Ascend's check of indices is given no array but the dense indices.
+    unstretched = {r.name for r in results if not r.far_cases}
+    wide = [s.name for s in specs if s.offset_bits == 64 and s.name in unstretched]
+    assert [name for name in wide if "ascend_gather_nd_check" not in name] == []
 
 
 def assert_verified_on(backend, specs):

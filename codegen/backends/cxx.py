@@ -116,6 +116,16 @@ def compile_library(
     return cache.cached(key, lambda: _compile(command, source, headers))
 
 
+def check_source(name: str, files: Mapping[str, bytes], include_dir: str) -> None:
+    """Raise CompileError unless `name` compiles. Paths are those within `files`."""
+    compiler = find_compiler()
+    # Zig's driver for Clang fails unless there is an object file.
+    mode = "-c" if compiler.is_clang else "-fsyntax-only"
+    command = [*compiler.command, "-std=c++17", mode, f"-I{include_dir}", name]
+    key = [digest_of_files(files), compiler.version, platform.machine(), *command]
+    cache.cached(key, lambda: _output(command, files)[:0])
+
+
 def _place_for_code() -> Path:
     """The temporary folder; or the cache's, where that is mounted noexec."""
     temporary, cached = Path(tempfile.gettempdir()), cache.directory()
@@ -149,25 +159,37 @@ def _compile(
     command: list[str], source: str, headers: Mapping[Path, Mapping[str, bytes]]
 ) -> bytes:
     copies = {f"headers.{number}/": folder for number, folder in enumerate(headers)}
+    files = {"unit.cpp": source.encode()} | {
+        copy + name: data
+        for copy, folder in copies.items()
+        for name, data in headers[folder].items()
+    }
+    try:
+        return _output([*command, *(f"-I{c}" for c in copies), "unit.cpp"], files)
+    except CompileError as error:
+        log = str(error)
+    for copy, folder in copies.items():
+        log = log.replace(copy, f"{folder}/")
+    raise CompileError(log)
+
+
+def _output(command: list[str], files: Mapping[str, bytes]) -> bytes:
+    """What the compiler makes in a folder that holds only `files`."""
     with _scratch() as scratch:
-        (scratch / "unit.cpp").write_text(source, encoding="utf-8")
-        for copy, folder in copies.items():
-            for name, data in headers[folder].items():
-                (scratch / copy / name).parent.mkdir(parents=True, exist_ok=True)
-                (scratch / copy / name).write_bytes(data)
+        for name, data in files.items():
+            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / name).write_bytes(data)
+        (scratch / "unit.so").touch()  # a syntax check makes nothing
         # A sanitized process must not hand its preloaded runtime to the compiler.
         environment = {k: v for k, v in os.environ.items() if k != "LD_PRELOAD"}
         result = subprocess.run(
-            [*command, *(f"-I{copy}" for copy in copies), "unit.cpp", "-o", "unit.so"],
+            [*command, "-o", "unit.so"],
             cwd=scratch,
             env=environment,
             capture_output=True,
             text=True,
             errors="replace",
         )
-        if result.returncode == 0:
-            return (scratch / "unit.so").read_bytes()
-    log = result.stderr
-    for copy, folder in copies.items():
-        log = log.replace(copy, f"{folder}/")
-    raise CompileError(f"{command[0]} failed:\n{log[:6000]}")
+        if result.returncode:
+            raise CompileError(f"{command[0]} failed:\n{result.stderr[:6000]}")
+        return (scratch / "unit.so").read_bytes()

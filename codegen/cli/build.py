@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import click
@@ -24,6 +25,7 @@ from codegen.emit.digest import digest_of_sources
 from codegen.emit.files import write_named_file
 from codegen.ir.spec import Spec
 from codegen.ops.registry import Kernel
+from codegen.verify.host import HostResult, check_host
 from codegen.verify.matrix import Result, Tools, check_verifiable, find_tools, verify
 from codegen.verify.ops import verify_ops
 
@@ -129,22 +131,26 @@ def build(
         sys.exit(_rerun_sanitized())
 
     tools, missing = find_tools(archs, use_gpu=not cpu, use_nvrtc=not sanitize)
-    if kernels:
-        folders.emit_sources(out, kernels)
+    files = folders.emit_sources(out, kernels) if kernels else {}
     if exact_buffers or sanitize:
         tools = dataclasses.replace(tools, guard_bytes=0)
     for message in missing:
         click.echo(f"Note: {message}", err=True)
-    results = _verify_with_progress(kernels, tools)
-    ops = list(verify_ops(given_matrix(), kernels, tools))
-    _write_report(report, results, ops)
+    with ThreadPoolExecutor(1) as aside:
+        checking = aside.submit(check_host, files, tools.has_cxx)
+        results = _verify_with_progress(kernels, tools)
+        ops = list(verify_ops(given_matrix(), kernels, tools))
+    host = checking.result()
+    _write_report(report, results, ops, host)
+    _print_host(host)
     _print_ops(ops)
     if results:
+        _print_reach(kernels, results, tools)
         _print_outcome(results, tools, sanitize)
     if prebuilt:
         failed = {result.name for result in results if result.errors}
         folders.write_binaries(prebuilt, cuda_specs, archs, failed)
-    if not all(result.ok for result in (*results, *ops)):
+    if any(f.errors for f in host) or not all(r.ok for r in (*results, *ops)):
         sys.exit(1)
 
 
@@ -194,15 +200,54 @@ def _verify_with_progress(kernels: Sequence[Kernel], tools: Tools) -> list[Resul
 
 
 def _write_report(
-    path: Path | None, results: Sequence[Result], ops: Sequence[Result] = ()
+    path: Path | None,
+    results: Sequence[Result],
+    ops: Sequence[Result] = (),
+    host: Sequence[HostResult] = (),
 ) -> None:
     if path:
         report = {
             "format": 1,
             "kernels": [dataclasses.asdict(r) for r in results],
             "ops": [dataclasses.asdict(r) for r in ops],
+            "host": [dataclasses.asdict(r) for r in host],
         }
         write_named_file(path, json.dumps(report, indent=1) + "\n")
+
+
+def _print_host(files: Sequence[HostResult]) -> None:
+    for file in files:
+        if file.errors:
+            click.echo(f"FAILED {file.name}: {file.errors[0]}")
+    if any(file.compiled_with or file.errors for file in files):
+        click.echo(
+            f"{sum(not file.errors for file in files)} of {len(files)} C++ files"
+            " compile, with a stand-in for cuda_runtime_api.h; none was linked or run."
+        )
+    elif files:
+        names = ", ".join(file.name for file in files)
+        click.echo(f"Not compiled, as there is no C++ compiler: {names}.")
+
+
+def _print_reach(
+    kernels: Sequence[Kernel], results: Sequence[Result], tools: Tools
+) -> None:
+    wide = sum(kernel.spec.offset_bits == 64 for kernel in kernels)
+    if not wide:
+        return
+    if not tools.has_cxx:
+        click.echo("No kernel ran past offset 2^32, as that takes a C++ compiler.")
+    elif not tools.has_sparse_memory:
+        click.echo(
+            "No kernel ran past offset 2^32, as this process may not reserve that many"
+            " addresses; lift `ulimit -v`, or let the system overcommit."
+        )
+    else:
+        far = sum(bool(result.far_cases) for result in results)
+        click.echo(
+            f"{far} of {wide} kernels with 64-bit offsets also ran past 2^32, in sparse"
+            f" memory on the CPU{', not on the GPU' if tools.gpu else ''}."
+        )
 
 
 def _print_ops(results: Sequence[Result]) -> None:

@@ -17,14 +17,15 @@ from codegen.ops.registry import Kernel
 DEFAULT_OUT = Path("generated")
 
 
-def emit_sources(out: Path | None, kernels: Sequence[Kernel]) -> None:
+def emit_sources(out: Path | None, kernels: Sequence[Kernel]) -> dict[str, str]:
+    """Returns the text of each file, by its path in the folder."""
     # Rendered in any case, so that a fault in a template is reported as one.
     files = output.files_of(kernels)
     if reason := _why_to_leave(out, kernels):
         click.echo(
             f"Emitted nothing: {reason}, so it is left as it is. Give --out DIR."
         )
-        return
+        return files
     out = out or DEFAULT_OUT
     changed, removed = output.write(out, files)
     for name in removed:
@@ -33,6 +34,7 @@ def emit_sources(out: Path | None, kernels: Sequence[Kernel]) -> None:
     click.echo(
         f"Emitted {len(kernels)} kernels in {len(files)} files to {out} ({counts})."
     )
+    return files
 
 
 def check_sources(out: Path | None, kernels: Sequence[Kernel]) -> None:

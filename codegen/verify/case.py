@@ -1,5 +1,6 @@
 """Runs one case in guarded, poisoned memory and compares every byte."""
 
+import contextlib
 import functools
 import zlib
 from collections.abc import Sequence
@@ -24,6 +25,7 @@ from codegen.runtime.deferred import HOST_RECORD
 from codegen.runtime.device_program import DeviceProgram
 from codegen.runtime.faults import Fault
 from codegen.runtime.host_program import run_on_host
+from codegen.verify.sparse import spread_out
 from codegen.verify.values import draw
 
 GUARD_BYTES = 256
@@ -55,18 +57,29 @@ class Buffer:
         dtype = np.dtype(f"V{view.dtype.itemsize}") if raw else view.dtype.numpy
         return np.ndarray(view.shape, dtype, memory, view.offset, view.strides)
 
+    def laid_out(self, layout: View) -> contextlib.AbstractContextManager[int]:
+        """Have the items at `layout`'s strides for a while; gives their address."""
+        if layout.strides == self.view.strides:
+            return contextlib.nullcontext(self.bytes.ctypes.data + self.view.offset)
+        return spread_out(self.items(self.bytes, raw=True), layout)
+
 
 def plan_case(case: Case, target: Target, op: Op | None = None) -> tuple[View, Program]:
     """`op` is by default the one that has the case's name."""
     op = op or find_op(case.op)
     sharing = [
         Sharing.SAME_VIEW if view is case.out else Sharing.NONE
-        for view in op.named_arrays(_inputs_of(case, op)).values()
+        for view in arrays_of(case, op)
     ]
-    return plan_call(op, _inputs_of(case, op), case.options, target, case.out, sharing)
+    return plan_call(op, inputs_of(case, op), case.options, target, case.out, sharing)
 
 
-def _inputs_of(case: Case, op: Op) -> tuple[Any, ...]:
+def arrays_of(case: Case, op: Op) -> list[View]:
+    """In the order of their slots."""
+    return list(op.named_arrays(inputs_of(case, op)).values())
+
+
+def inputs_of(case: Case, op: Op) -> tuple[Any, ...]:
     """Optional inputs at the end may be left out."""
     given = tuple(case.inputs)
     absent = op.declared_inputs[len(given) :]
@@ -86,16 +99,19 @@ def run_case(
     backends: Sequence[Backend],
     guard: int = GUARD_BYTES,
     op: Op | None = None,
+    layouts: Sequence[View] = (),
 ) -> str | None:
-    """What went wrong on the first backend that fails, or None."""
+    """What went wrong on the first backend that fails, or None.
+
+    With `layouts`, the program finds the result's and each input's items there instead,
+    in sparse memory on the host.
+    """
     op = op or find_op(case.op)
-    declared, options = _inputs_of(case, op), op.checked_options(case.options)
+    declared, options = inputs_of(case, op), op.checked_options(case.options)
     if op.needs_destination:
         options = {"shape": result.shape, "dtype": result.dtype, **options}
     # From here on, its inputs are the arrays in the order of their slots.
-    case = replace(
-        case, inputs=tuple(op.named_arrays(declared).values()), options=options
-    )
+    case = replace(case, inputs=tuple(arrays_of(case, op)), options=options)
     random = np.random.default_rng(zlib.crc32(case.label.encode()))
     inputs = [Buffer(view, guard, random) for view in case.inputs]
     with np.errstate(all="ignore"):
@@ -130,7 +146,8 @@ def run_case(
             buffer.bytes[:] = content
         problems = []
         try:
-            reported = _execute(backend, program, [result, *case.inputs], buffers)
+            views = [result, *case.inputs]
+            reported = _execute(backend, program, views, layouts or views, buffers)
             if bool(reported) != case.bad_index:
                 problems.append(
                     "a valid index was reported"
@@ -156,16 +173,27 @@ def run_case(
 
 
 def _execute(
-    backend: Backend, program: Program, views: list[View], buffers: list[Buffer]
+    backend: Backend,
+    program: Program,
+    views: list[View],
+    layouts: Sequence[View],
+    buffers: list[Buffer],
 ) -> IndexError | Fault | None:
     """Run on the buffers, and return any report of a bad index."""
     record = np.zeros_like(HOST_RECORD)
     try:
         if isinstance(backend, HostBackend):
-            addresses = [b.bytes.ctypes.data + b.view.offset for b in buffers]
-            run_on_host(backend, program, views, addresses, record, _scratch)
+            with contextlib.ExitStack() as moved:
+                places = {
+                    buffer: moved.enter_context(buffer.laid_out(layout))
+                    for buffer, layout in dict(
+                        zip(buffers, layouts, strict=True)
+                    ).items()
+                }
+                addresses = [places[buffer] for buffer in buffers]
+                run_on_host(backend, program, layouts, addresses, record, _scratch)
         else:
-            assert isinstance(backend, CudaBackend)
+            assert isinstance(backend, CudaBackend) and layouts == views
             _execute_on_gpu(backend, program, views, buffers, record)
     except IndexError as error:
         return error

@@ -3,9 +3,10 @@
 import os
 import sysconfig
 import traceback
+import zlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from codegen.backends import cuda, cxx, nvrtc
@@ -22,9 +23,12 @@ from codegen.ir.spec import Spec
 from codegen.ir.view import View
 from codegen.ops.registry import find_op
 from codegen.verify.case import GUARD_BYTES, plan_case, run_case
+from codegen.verify.sparse import can_reserve
+from codegen.verify.stretch import REACHES, stretch
 
 # Axes of one item merge away, so a case that reaches rank r holds over 2^r items.
 MAX_VERIFIED_RANK = 20
+_MOST_RESERVED = (max(REACHES),) * 4  # by the arrays of a scatter, and one to spare
 
 
 @dataclass
@@ -36,6 +40,7 @@ class Result:
     compiled_with: list[str] = field(default_factory=list)
     ran_on: str | None = None
     cases: int = 0
+    far_cases: int = 0  # run again on the CPU, with offsets past 2^32
     ok: bool = False  # only if it ran, and every case was right
     errors: list[str] = field(default_factory=list)
 
@@ -48,6 +53,13 @@ class Tools:
     has_cxx: bool = True
     archs: tuple[int, ...] = ()  # for NVRTC, besides what the GPU runs
     guard_bytes: int = GUARD_BYTES
+    has_sparse_memory: bool = field(default_factory=lambda: can_reserve(_MOST_RESERVED))
+
+    def far_backends(self, spec: Spec) -> list[Backend]:
+        """Where a kernel's stretched cases run. A GPU maps 2 MiB for each row."""
+        if spec.offset_bits == 32 or not self.has_sparse_memory:
+            return []
+        return replace(self, gpu=None).backends(spec.target)
 
     def backends(self, target: str) -> list[Backend]:
         """Where each case of a target runs. They share their compiled code."""
@@ -157,6 +169,8 @@ def _compile(unit: Sequence[Spec], tools: Tools) -> tuple[list[str], list[str]]:
         for backend in tools.backends(unit[0].target)[:1]:
             backend.load(unit)
             compilers[backend.compiled_with] = None
+        if wide := [spec for spec in unit if tools.far_backends(spec)]:
+            tools.far_backends(wide[0])[0].load(wide)
     except CompileError as error:
         return list(compilers), [str(error)]
     return list(compilers), []
@@ -168,6 +182,7 @@ def _run(spec: Spec, tools: Tools, result: Result) -> None:
         return
     # Threads that share memory try every order on each case. Others take turns.
     every_order = len(backends) == 1 or "__shared__" in render([spec])
+    far_backends = tools.far_backends(spec)
     for number, case in enumerate(spec.cases()):
         target = case.target or spec.case_target(backends[0].target)
         op = find_op(case.op, built_in=is_built_in(spec))
@@ -177,6 +192,13 @@ def _run(spec: Spec, tools: Tools, result: Result) -> None:
             continue
         runners = backends if every_order else [backends[number % len(backends)]]
         record_case(result, case, op, view, program, runners, tools)
+        if far_backends and not result.errors:
+            # Kernels of one template take their axes in different turns.
+            turn = zlib.crc32(spec.name.encode()) + number
+            if far := stretch(spec, case, op, view, target, turn):
+                result.far_cases += 1
+                runners = [far_backends[number % len(far_backends)]]
+                _check(result, case, op, view, far.program, runners, tools, far.layouts)
     if not result.cases:
         result.errors.append("none of its cases reaches it")
     result.ok = not result.errors
@@ -194,7 +216,21 @@ def record_case(
     """Run a planned case, and add its outcome to `result`."""
     result.cases += 1
     result.ran_on = backends[0].ran_on
+    _check(result, case, op, view, program, backends, tools)
+
+
+def _check(
+    result: Result,
+    case: Case,
+    op: Op,
+    view: View,
+    program: Program,
+    backends: Sequence[Backend],
+    tools: Tools,
+    layouts: Sequence[View] = (),
+) -> None:
     if program.target.name == "ascend":
         backends = [AscendModel(program.target.platform)]
-    if problem := run_case(case, view, program, backends, tools.guard_bytes, op):
-        result.errors.append(f"case {case.label!r}: {problem}")
+    guard, how = tools.guard_bytes, ", stretched past 2^32" if layouts else ""
+    if problem := run_case(case, view, program, backends, guard, op, layouts):
+        result.errors.append(f"case {case.label!r}{how}: {problem}")

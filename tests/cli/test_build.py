@@ -6,7 +6,13 @@ from pathlib import Path
 import pytest
 
 import codegen
-from tests.commands import ONE_KERNEL_FILE, refusal, stridegen, stridegen_process
+from tests.commands import (
+    ONE_KERNEL_FILE,
+    python,
+    refusal,
+    stridegen,
+    stridegen_process,
+)
 
 NAMES = ["copy_strided_w4_r2_o32", "copy_strided_w4_r2_o64"]
 NO_COMPILER = {"CXX": "/nonexistent/c++"}
@@ -34,6 +40,25 @@ def test_the_report_says_what_ran_where(backend):
         assert (kernel["target"], kernel["ran_on"]) == ("cuda", ran_on)
         assert compiler in kernel["compiled_with"]
         assert kernel["ok"] is True and kernel["cases"] > 1
+    assert [bool(kernel["far_cases"]) for kernel in report()] == [False, True]
+    assert "1 of 1 kernels with 64-bit offsets also ran past 2^32" in printed
+    assert ("not on the GPU" in printed) == (backend == "cuda")
+    host = json.loads(Path("report.json").read_text())["host"]
+    assert {file["name"]: file["compiled_with"] for file in host} == {
+        path.relative_to("generated").as_posix(): ["c++"]
+        for path in Path("generated").rglob("*.cpp")
+    }
+
+
+def test_a_limit_on_addresses_is_named(tmp_path):
+    program = f"""
+import resource
+from codegen.cli import main
+resource.setrlimit(resource.RLIMIT_AS, (32 << 30, 32 << 30))
+main("build {ONE_KERNEL_FILE} --cpu".split())
+"""
+    printed = python("-c", program, cwd=tmp_path)
+    assert "No kernel ran past offset 2^32" in printed and "ulimit -v" in printed
 
 
 def test_ascend_kernels_run_on_the_model():
@@ -55,6 +80,8 @@ def test_a_compiled_kernel_is_not_verified(tmp_path):
     printed = stridegen_process(command, tmp_path, status=1, **NO_COMPILER)
     assert "0 of 2 kernels verified" in printed
     assert "pip install ziglang" in printed
+    assert "no C++ compiler: example/example.cpp, host/entry_points.cpp," in printed
+    assert "No kernel ran past offset 2^32" in printed
     outcomes = [(k["compiled_with"], k["ran_on"], k["ok"]) for k in report()]
     assert outcomes == [(["nvrtc"], None, False)] * 2
 

@@ -1,25 +1,18 @@
 """Runs a random call through the public functions, and compares it with NumPy."""
 
 import contextlib
-import mmap
 import re
 
 import numpy as np
 import pytest
 
 import codegen
+from codegen.verify.sparse import sparse_bytes
 from tests.proof import oracle
 from tests.proof.devices import Host
 from tests.proof.oracle import bits
 
 _HOST = Host(None)
-
-
-def sparse_bytes(size):
-    """Zeros that take memory only where they are written."""
-    no_reserve = getattr(mmap, "MAP_NORESERVE", 0x4000)
-    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | no_reserve
-    return np.frombuffer(mmap.mmap(-1, size, flags), np.uint8)
 
 
 def kernels_of_call(call, device):

@@ -10,8 +10,9 @@ import codegen
 from codegen.ir import dtypes
 from codegen.targets.ascend.tiling.slice_keys import SliceKey
 from codegen.targets.cuda.launch import LIMIT_32
+from codegen.verify.sparse import sparse_bytes
 from tests.proof.calls import DRAWS, GUARD_BYTES, Palette
-from tests.proof.check import check_sparse, sparse_bytes
+from tests.proof.check import check_sparse
 from tests.proof.devices import device_named, tiling_keys
 from tests.proof.layouts import placed
 from tests.proof.rounds import ROUNDS, calls_reaching
