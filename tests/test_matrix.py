@@ -10,6 +10,7 @@ from codegen.ops.registry import kernels_of
 from codegen.targets.cuda.target import CudaTarget
 from codegen.verify.case import plan_case
 from codegen.verify.matrix import Tools, find_tools, verify
+from codegen.verify.on_demand import sample_on_demand
 
 
 def units_of(**filters):
@@ -98,3 +99,13 @@ def test_kernels_that_cast(cast, backend):
     )
     specs = [k.spec for k in kernels if k.spec.casts and k.spec.offset_bits == 32]
     assert_verified_on(backend, specs)
+
+
+@pytest.mark.parametrize("target", ["cuda", "ascend"])
+def test_the_sample_made_on_demand_is_beyond_the_matrix(target):
+    sample = sample_on_demand(target)
+    assert {header for spec in sample for header in spec.headers} >= {
+        "cuda": {"convert.h"},
+        "ascend": {"ascend/convert.h", "ascend/reduce.h"},
+    }[target]
+    assert not set(sample) & {kernel.spec for kernel in kernels_of(Matrix())}

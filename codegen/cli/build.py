@@ -6,30 +6,34 @@ import os
 import re
 import subprocess
 import sys
-from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import click
-from rich import box
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
-from rich.table import Table
 
 from codegen.backends import binaries, cxx, nvrtc
-from codegen.backends.images import compiled_arch
-from codegen.cli import folders
+from codegen.cli import folders, outcome
 from codegen.cli.filters import given_matrix, with_filters
 from codegen.emit.digest import digest_of_sources
 from codegen.emit.files import write_named_file
+from codegen.ir.matrix import Matrix
 from codegen.ir.spec import Spec
+from codegen.ir.target import TARGETS
 from codegen.ops.registry import Kernel
 from codegen.verify.host import HostResult, check_host
-from codegen.verify.matrix import Result, Tools, check_verifiable, find_tools, verify
+from codegen.verify.matrix import (
+    Result,
+    Tools,
+    check_verifiable,
+    find_tools,
+    verify,
+    verify_units,
+)
+from codegen.verify.on_demand import sample_on_demand
 from codegen.verify.ops import verify_ops
-
-_FAILURES_SHOWN = 20
 
 
 def _expanded(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
@@ -139,18 +143,21 @@ def build(
     with ThreadPoolExecutor(1) as aside:
         checking = aside.submit(check_host, files, tools.has_cxx)
         results = _verify_with_progress(kernels, tools)
+        on_demand = _verify_on_demand(given_matrix(), tools)
         ops = list(verify_ops(given_matrix(), kernels, tools))
     host = checking.result()
-    _write_report(report, results, ops, host)
-    _print_host(host)
-    _print_ops(ops)
+    _write_report(report, results, ops, host, on_demand)
+    outcome.print_host(host)
+    outcome.print_on_demand(on_demand)
+    outcome.print_ops(ops)
     if results:
-        _print_reach(kernels, results, tools)
-        _print_outcome(results, tools, sanitize)
+        outcome.print_reach(kernels, results, tools)
+        outcome.print_kernels(results, tools, sanitize)
     if prebuilt:
         failed = {result.name for result in results if result.errors}
         folders.write_binaries(prebuilt, cuda_specs, archs, failed)
-    if any(f.errors for f in host) or not all(r.ok for r in (*results, *ops)):
+    is_verified = all(result.ok for result in (*results, *on_demand, *ops))
+    if not is_verified or any(file.errors for file in host):
         sys.exit(1)
 
 
@@ -199,11 +206,19 @@ def _verify_with_progress(kernels: Sequence[Kernel], tools: Tools) -> list[Resul
     return results
 
 
+def _verify_on_demand(matrix: Matrix, tools: Tools) -> list[Result]:
+    if dataclasses.replace(matrix, targets=()) != Matrix():
+        return []  # the filters ask for a few kernels
+    targets = dict.fromkeys(matrix.targets or TARGETS)
+    return list(verify_units([*map(sample_on_demand, targets)], tools))
+
+
 def _write_report(
     path: Path | None,
     results: Sequence[Result],
     ops: Sequence[Result] = (),
     host: Sequence[HostResult] = (),
+    on_demand: Sequence[Result] = (),
 ) -> None:
     if path:
         report = {
@@ -211,97 +226,6 @@ def _write_report(
             "kernels": [dataclasses.asdict(r) for r in results],
             "ops": [dataclasses.asdict(r) for r in ops],
             "host": [dataclasses.asdict(r) for r in host],
+            "on_demand": [dataclasses.asdict(r) for r in on_demand],
         }
         write_named_file(path, json.dumps(report, indent=1) + "\n")
-
-
-def _print_host(files: Sequence[HostResult]) -> None:
-    for file in files:
-        if file.errors:
-            click.echo(f"FAILED {file.name}: {file.errors[0]}")
-    if any(file.compiled_with or file.errors for file in files):
-        click.echo(
-            f"{sum(not file.errors for file in files)} of {len(files)} C++ files"
-            " compile, with a stand-in for cuda_runtime_api.h; none was linked or run."
-        )
-    elif files:
-        names = ", ".join(file.name for file in files)
-        click.echo(f"Not compiled, as there is no C++ compiler: {names}.")
-
-
-def _print_reach(
-    kernels: Sequence[Kernel], results: Sequence[Result], tools: Tools
-) -> None:
-    wide = sum(kernel.spec.offset_bits == 64 for kernel in kernels)
-    if not wide:
-        return
-    if not tools.has_cxx:
-        click.echo("No kernel ran past offset 2^32, as that takes a C++ compiler.")
-    elif not tools.has_sparse_memory:
-        click.echo(
-            "No kernel ran past offset 2^32, as this process may not reserve that many"
-            " addresses; lift `ulimit -v`, or let the system overcommit."
-        )
-    else:
-        far = sum(bool(result.far_cases) for result in results)
-        click.echo(
-            f"{far} of {wide} kernels with 64-bit offsets also ran past 2^32, in sparse"
-            f" memory on the CPU{', not on the GPU' if tools.gpu else ''}."
-        )
-
-
-def _print_ops(results: Sequence[Result]) -> None:
-    for result in results:
-        if result.errors:
-            click.echo(
-                f"FAILED op {result.name} on {result.target}: {result.errors[0]}"
-            )
-    if names := {result.name for result in results}:
-        verified = names - {result.name for result in results if not result.ok}
-        places = dict.fromkeys(result.ran_on for result in results if result.ran_on)
-        where = f", on {' and '.join(places)}" if places else ""
-        click.echo(f"{len(verified)} of {len(names)} ops verified{where}.")
-
-
-def _print_outcome(results: Sequence[Result], tools: Tools, sanitized: bool) -> None:
-    names_by_error = defaultdict(list)  # a file's kernels share its compile error
-    for result in results:
-        if result.errors:
-            names_by_error[result.errors[0]].append(result.name)
-    for error, names in list(names_by_error.items())[:_FAILURES_SHOWN]:
-        others = f" and {len(names) - 1} more" if len(names) > 1 else ""
-        click.echo(f"FAILED {names[0]}{others}: {error}")
-
-    groups = defaultdict(list)
-    for result in results:
-        groups[result.target, " and ".join(result.compiled_with), result.ran_on].append(
-            result
-        )
-    table = Table(
-        "Target",
-        "Compiled with",
-        "Ran on",
-        "Kernels",
-        "Cases",
-        "Verified",
-        "Failed",
-        box=box.SIMPLE_HEAD,
-        pad_edge=False,
-    )
-    for (target, compilers, ran_on), group in groups.items():
-        counts = (
-            len(group),
-            sum(result.cases for result in group),
-            sum(result.ok for result in group),
-            sum(bool(result.errors) for result in group),
-        )
-        table.add_row(
-            target, compilers or "nothing", ran_on or "not run", *map(str, counts)
-        )
-    Console().print(table)
-    if tools.gpu:
-        arch = compiled_arch(tools.gpu.arch, tools.gpu.ptx_arch)
-        click.echo(f"GPU: {tools.gpu.name}, running code for sm_{arch}.")
-    verified = sum(result.ok for result in results)
-    how = ", the CUDA ones under ASan and UBSan" if sanitized else ""
-    click.echo(f"{verified} of {len(results)} kernels verified{how}.")

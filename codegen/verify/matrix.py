@@ -123,8 +123,12 @@ def check_verifiable(specs: Sequence[Spec]) -> None:
 
 
 def verify(specs: Sequence[Spec], tools: Tools) -> Iterator[Result]:
-    """A result for each kernel. Later files compile while earlier ones run."""
-    units = list(by_file(specs).values())
+    """A result for each kernel, compiled with the others of its file."""
+    return verify_units(list(by_file(specs).values()), tools)
+
+
+def verify_units(units: Sequence[Sequence[Spec]], tools: Tools) -> Iterator[Result]:
+    """Later units compile while earlier ones run."""
     cores = (
         len(os.sched_getaffinity(0))
         if hasattr(os, "sched_getaffinity")

@@ -1,1 +1,1 @@
-"""Measures the verifier: how many faults put into the CUDA text does it catch?"""
+"""Measures the verifier: how many faults put into the kernels' text does it catch?"""

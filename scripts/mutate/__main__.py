@@ -38,7 +38,7 @@ from scripts.mutate.trial import (
 def main(
     seed: int, count: int, kernels: int, only: str, log: TextIO | None, sanitize: bool
 ) -> None:
-    """Break the CUDA templates and headers, and count what `build` would catch."""
+    """Break the kernels' templates and headers, and count what `build` would catch."""
     if sanitize and not is_sanitized():
         restart_sanitized()
     with tempfile.TemporaryDirectory(prefix="stridegen-mutate-") as folder:

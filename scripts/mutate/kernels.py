@@ -11,81 +11,67 @@ import jinja2
 
 from codegen.emit import templates
 from codegen.emit.source import by_file, file_of
-from codegen.ir.dtypes import as_dtype
 from codegen.ir.matrix import Matrix
 from codegen.ir.spec import Spec
 from codegen.ops.registry import kernels_of
+from codegen.verify.on_demand import sample_on_demand
 from scripts.mutate.mutants import Mutant
 from scripts.mutate.reach import lines_of_kernels
 
-# Between them they take every branch of convert.h.
-CASTS = (
-    "uint8:float16",
-    "int32:bfloat16",
-    "int64:bfloat16",
-    "uint64:bfloat16",
-    "int64:int16",
-    "float64:float16",
-    "float32:bfloat16",
-    "float64:float32",
-    "bfloat16:float64",
-    "float16:int8",
-    "float64:int32",
-    "float32:uint64",
-    "float32:bool",
-    "bool:float32",
-    "float32:complex64",
-    "complex128:complex64",
-)
-
 
 def kernels_for(mutant: Mutant, limit: int) -> list[Spec]:
-    """Up to `limit` standard kernels, and as many that cast where those are needed."""
-    standard, casting = _standard(), _casting()
+    """Up to `limit` standard kernels, and as many made on demand if need be."""
+    standard, on_demand = _standard(mutant.target), _on_demand(mutant.target)
     if mutant.file.endswith(".j2"):
         spelled = _spelled_with(mutant, standard)
         # A body spells every branch, and a kernel compiles only its own. A constant
         # has no code, and a branch that no kernel here takes counts as a survivor.
         found = _holding(mutant, spelled) or _holding(
-            mutant, _spelled_with(mutant, casting)
+            mutant, _spelled_with(mutant, on_demand)
         )
         return _most_unlike(found or spelled, limit)
     # A constant has no code of its own, so the search widens.
-    for plain, casts in zip(
-        _compiled_from(mutant, standard), _compiled_from(mutant, casting), strict=True
+    for plain, rare in zip(
+        _compiled_from(mutant, standard), _compiled_from(mutant, on_demand), strict=True
     ):
-        if plain and not mutant.file.endswith("convert.h"):
+        if plain and not mutant.file.endswith(("convert.h", "ascend/reduce.h")):
             return _most_unlike(plain, limit)
-        if plain or casts:
-            return _most_unlike(casts, limit) + _most_unlike(plain, limit)
+        if plain or rare:
+            return _most_unlike(rare, limit) + _most_unlike(plain, limit)
     # Only fault.h has no code at all.
     return _most_unlike([s for s in standard if "lookup.h" in s.headers], limit)
 
 
 @functools.cache
-def _standard() -> list[Spec]:
-    return [kernel.spec for kernel in kernels_of(Matrix(targets=("cuda",)))]
+def _standard(target: str) -> list[Spec]:
+    return [kernel.spec for kernel in kernels_of(Matrix(targets=(target,)))]
 
 
 @functools.cache
-def _casting() -> list[Spec]:
-    """Of what `build --cast` adds, the simplest kernel of each cast."""
-    pairs = (cast.split(":") for cast in CASTS)
-    casts = tuple((as_dtype(source), as_dtype(target)) for source, target in pairs)
-    matrix = Matrix(("copy",), ("cuda",), (1,), (1,), tiling_keys=(1,), casts=casts)
-    specs = (kernel.spec for kernel in kernels_of(matrix))
-    return [s for s in specs if "convert.h" in s.headers and s.offset_bits == 32]
+def _on_demand(target: str) -> list[Spec]:
+    return sample_on_demand(target)
 
 
 def _spelled_with(mutant: Mutant, specs: Sequence[Spec]) -> list[Spec]:
     text = (templates.templates_dir() / mutant.file).read_text(encoding="utf-8")
-    original = templates.template(mutant.file)
-    changed = original.environment.from_string(mutant.applied_to(text))
+    original = templates.template(mutant.file).environment
+    assert original.loader
+    # Other templates may extend or import it.
+    loaders = [
+        jinja2.DictLoader({mutant.file: mutant.applied_to(text)}),
+        original.loader,
+    ]
+    changed = original.overlay(loader=jinja2.ChoiceLoader(loaders))
 
-    def spell(version: jinja2.Template, spec: Spec) -> str:
-        return version.render(spec=spec, params=spec.params, family=[spec], first=True)
+    def spell(version: jinja2.Environment, spec: Spec) -> str:
+        template = version.get_template(str(spec.template))
+        return template.render(spec=spec, params=spec.params, family=[spec], first=True)
 
-    users = (spec for spec in specs if spec.template == mutant.file)
+    users = (
+        spec
+        for spec in specs
+        if spec.template == mutant.file or spec.target == "ascend"
+    )
     return [spec for spec in users if spell(original, spec) != spell(changed, spec)]
 
 
@@ -96,14 +82,14 @@ def _holding(mutant: Mutant, specs: Sequence[Spec]) -> list[Spec]:
 
 
 def _lines_of(spec: Spec) -> frozenset[str]:
-    is_standard = spec in _lines_in(file_of(spec))
-    return _lines_in(file_of(spec) if is_standard else None)[spec]
+    standard = _lines_in(spec.target, file_of(spec))
+    return (standard if spec in standard else _lines_in(spec.target, None))[spec]
 
 
 @functools.cache
-def _lines_in(file: str | None) -> dict[Spec, frozenset[str]]:
-    """Of one standard file's kernels, or with None of those that cast."""
-    unit = by_file(_standard()).get(file) if file else _casting()
+def _lines_in(target: str, file: str | None) -> dict[Spec, frozenset[str]]:
+    """Of one standard file's kernels, or with None of those made on demand."""
+    unit = by_file(_standard(target)).get(file) if file else _on_demand(target)
     return lines_of_kernels(unit) if unit else {}
 
 

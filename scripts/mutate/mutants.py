@@ -21,11 +21,16 @@ class Mutant:
     twins_above: int  # lines of the file with the same text
 
     @property
+    def target(self) -> str:
+        return "ascend" if "ascend" in Path(self.file).parts else "cuda"
+
+    @property
     def name(self) -> str:
         """It outlives edits to other lines, but not to this one."""
         change = repr((self.before.strip(), self.after.strip(), self.twins_above))
         digest = hashlib.sha256(change.encode()).hexdigest()
-        return f"{Path(self.file).name}:{digest[:8]}"
+        folder = "ascend/" if self.target == "ascend" else ""
+        return f"{folder}{Path(self.file).name}:{digest[:8]}"
 
     def applied_to(self, text: str) -> str:
         lines = text.split("\n")

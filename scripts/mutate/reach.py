@@ -7,19 +7,22 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from codegen.backends.ascend_source import for_host
 from codegen.backends.cache import cached
 from codegen.backends.cxx import find_compiler
 from codegen.emit.source import render
-from codegen.emit.templates import digest_of_folder, include_dir
+from codegen.emit.templates import digest_of_folder, include_dir, templates_dir
 from codegen.ir.spec import Spec
 
 # Nothing is inlined or folded, so each function lists all its instantiated lines.
 _FLAGS = ("-std=c++17", "-O0", "-g1", "-fno-exceptions", "-S", "-xc++", "-", "-o-")
+_OWN_FILE = "<stdin>"
 _FACT = re.compile(
     r'^\t\.file\s(?P<number>\d+) .*?"(?P<path>[^"]+)"(?: md5.*)?$'
     r"|^\t\.loc\s(?P<file>\d+) (?P<line>\d+)"
     r"|^(?P<function>\w+):"
-    r"|^\t(?:callq?|bl)\t(?P<callee>\w+)"
+    # The model is given a SIMT function by its address.
+    r"|^\t(?:callq?\t|bl\t|leaq\t|adrp\t\w+, )(?P<callee>\w+)"
     r"|^\t\.set\s(?P<alias>\w+), ?(?P<original>\w+)",
     re.MULTILINE,
 )
@@ -27,15 +30,19 @@ _FACT = re.compile(
 
 def lines_of_kernels(unit: Sequence[Spec]) -> dict[Spec, frozenset[str]]:
     """A header's line is spelled as "axes.h:15", and a template's by its bare text."""
-    source, compiler = render(unit), find_compiler()
+    text, compiler, folders = render(unit), find_compiler(), [include_dir()]
+    source = text
+    if unit[0].target == "ascend":
+        source = for_host(text, Path(_OWN_FILE), folders, {}).text
+        folders.append(templates_dir() / "ascend_model")
 
     def trace() -> bytes:
-        command = [*compiler.command, f"-I{include_dir()}", *_FLAGS]
+        command = [*compiler.command, *(f"-I{f}" for f in folders), *_FLAGS]
         assembly = subprocess.check_output(command, input=source, text=True)
-        lines = _follow_calls(assembly, source, [spec.name for spec in unit])
+        lines = _follow_calls(assembly, text, [spec.name for spec in unit])
         return json.dumps(lines).encode()
 
-    key = [source, compiler.version, digest_of_folder(include_dir()), *_FLAGS]
+    key = [source, compiler.version, *map(digest_of_folder, folders), *_FLAGS]
     lines = json.loads(cached(key, trace))
     return {spec: frozenset(lines[spec.name]) for spec in unit}
 
@@ -54,7 +61,7 @@ def _follow_calls(
             callees[function].add(fact["callee"])
         elif fact["alias"]:
             callees[fact["alias"]].add(fact["original"])
-        elif files[fact["file"]].endswith(".h"):
+        elif files[fact["file"]] != _OWN_FILE:
             lines[function].add(f"{files[fact['file']]}:{fact['line']}")
         else:
             lines[function].add(own_lines[int(fact["line"]) - 1].strip())

@@ -28,11 +28,12 @@ def summary(
         elif outcome == SURVIVED:
             yield f"{mutant.name} survived, at line {mutant.line}:"
             yield f"  - {mutant.before.strip()}\n  + {mutant.after.strip()}"
-        counts.update([(mutant.kind, outcome), ("all", outcome)])
+        counts.update((row, outcome) for row in (mutant.kind, mutant.target, "all"))
 
     outcomes = UNCOMPILED, CAUGHT, EQUIVALENT, SURVIVED
     yield f"\n{'':10}" + "".join(f"{outcome:>17}" for outcome in outcomes)
-    for kind in [*sorted({mutant.kind for mutant in verdicts}), "all"]:
+    targets = sorted({mutant.target for mutant in verdicts})
+    for kind in [*sorted({mutant.kind for mutant in verdicts}), *targets, "all"]:
         yield f"{kind:10}" + "".join(f"{counts[kind, o]:17}" for o in outcomes)
     _, caught, equivalent, survived = (counts["all", o] for o in outcomes)
     for total, which in (

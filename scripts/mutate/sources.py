@@ -1,19 +1,20 @@
-"""The lines of the CUDA templates and device headers that a CPU build compiles."""
+"""The lines of both targets' templates and device headers that a CPU build compiles."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 # Only signatures, banners and host code.
-_NOT_DEVICE_CODE = re.compile(r"shim.*|(export|file|macros|params)\.j2")
-_JINJA = re.compile(r'\{\{.*?\}\}(?!")|\{%.*?%\}', re.DOTALL)
+_NOT_DEVICE_CODE = re.compile(r"shim.*|(export|file|kernel|macros|params|structs)\.j2")
+_JINJA = re.compile(r'\{\{.*?\}\}(?!")|\{%.*?%\}|\{#.*?#\}', re.DOTALL)
 # The checks are the shim's own hooks, and are empty on a GPU.
 _NOT_CODE = re.compile(r"(//|static_assert|STRIDEGEN_CHECK).*")
 _FOR_GPU = re.compile(r"#if.*__CUDA(_ARCH|CC)__")
 
 
 def device_files(templates: Path) -> list[str]:
-    paths = [*templates.glob("cuda/*.j2"), *templates.glob("include/stridegen/*.h")]
+    patterns = "cuda/*.j2", "ascend/*.j2", "include/stridegen/**/*.h"
+    paths = [path for pattern in patterns for path in templates.glob(pattern)]
     return sorted(
         path.relative_to(templates).as_posix()
         for path in paths

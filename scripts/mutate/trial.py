@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NamedTuple
 
-from codegen.backends import cpu, cxx
+from codegen.backends import ascend_runtime, cpu, cxx
 from codegen.backends.base import CompileError
 from codegen.emit import templates
 from codegen.ir.spec import Spec
@@ -56,7 +56,10 @@ def restart_sanitized() -> None:
 
 def run_trial(mutant: Mutant | None, batches: Sequence[Sequence[Spec]]) -> Verdict:
     """Each batch is compiled as one unit. The first failure ends the trial."""
-    cpu._run_grid()  # the simulator is never mutated, so all trials share one
+    # The simulators are never mutated, so all trials share them.
+    cpu._run_grid()
+    if any(spec.target == "ascend" for batch in batches for spec in batch):
+        ascend_runtime._launcher()
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
     with tempfile.TemporaryDirectory(prefix="stridegen-mutant-") as folder, receiver:
@@ -96,7 +99,7 @@ def _verify(
     tools = Tools(guard_bytes=0) if is_sanitized() else Tools()
     for batch in batches:
         try:
-            cpu.CpuBackend().load(batch)
+            tools.backends(batch[0].target)[0].load(batch)
         except CompileError:
             return sender.send(Verdict(UNCOMPILED))
         for spec in batch:
@@ -104,5 +107,8 @@ def _verify(
             signal.setitimer(signal.ITIMER_VIRTUAL, HANG_SECONDS)
             (result,) = verify([spec], tools)
             signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+            # A case may compile another kernel on its way.
+            if any(e.startswith(CompileError.__name__) for e in result.errors):
+                return sender.send(Verdict(UNCOMPILED))
             if not result.ok:
                 return sender.send(Verdict(CAUGHT, spec.name, result.errors[0]))
