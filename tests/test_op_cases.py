@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from codegen.emit.host.planner import planner
 from codegen.extend import Case, View, dtypes, register
 from codegen.ir.matrix import Matrix
 from codegen.ops import contiguous, registry, tile
@@ -71,6 +72,7 @@ def test_a_wrong_plan_over_right_kernels_fails(monkeypatch):
     def plan(self, program, out, x, **_):
         program.copy(out[::-1], x)
 
+    planner()  # translated while the plan is still a rule
     monkeypatch.setattr(contiguous.Contiguous, "plan", plan)
     printed = stridegen(f"build --op contiguous {NARROW}", 1)
     assert "FAILED op contiguous on cuda: case 'permuted': first wrong" in printed

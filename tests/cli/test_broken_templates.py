@@ -63,19 +63,19 @@ def test_a_dropped_barrier(tmp_path):
 
 
 def cut(template, before, offset, bits):
-    return template, before + offset, f"{before}{bits}({offset})"
+    """A negative offset is spared, as small cases would show its cut."""
+    spelled = f"({offset} < 0 ? {offset} : {bits}({offset}))"
+    return template, before + offset, before + spelled
 
 
 @pytest.mark.parametrize("bits", ["int", "unsigned"])
 def test_offsets_cut_to_32_bits(bits, tmp_path):
     """One build holds all the faults, as each is in kernels of its own."""
     table = "Offset(at[i]) * lookup.indexed[depth].stride"
-    # Only a kernel with 64-bit offsets may lose anything by the cut.
-    in_lookup = "include/stridegen/lookup.h", table, f"Offset({bits}({table}))"
     _, report = build_broken(
         tmp_path,
         "--tiling-key rows --index-type int32 --dtype uint8",
-        in_lookup,
+        cut("include/stridegen/lookup.h", "table += ", table, bits),
         cut("ascend/gather_rows.j2", "x + ", "offset", bits),
         cut("ascend/copy_rows.j2", "dst + ", "tile.dst", bits),
     )
