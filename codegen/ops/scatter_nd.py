@@ -49,7 +49,11 @@ class ScatterNd(Op):
     inputs = (
         "x",
         Input("indices", holds_indices=True),
-        Input("updates", typed_like="x", usual_shape=lambda xs, _: slices_shape(*xs)),
+        Input(
+            "updates",
+            typed_like="x",
+            usual_shape=lambda xs, _: slices_shape(xs[0], xs[1]),
+        ),
     )
     options = (
         Option(

@@ -68,7 +68,7 @@ struct Request {
 struct Op {
   const char* name;
   Int inputs;
-  bool needs_destination;
+  bool needs_destination, in_place;
   host::Checked<host::View> (*plan)(const Request&);
   const Op* for_number = nullptr;
   nb::handle object = {};  // the Op in Python
@@ -105,6 +105,30 @@ class CallPath {
     } catch (const Declined&) {
       return nb::none();
     }
+  }
+
+  // For gradients: an op in place on new zeros, which are its first input. None if declined.
+  nb::object on_zeros(nb::handle object, nb::handle shape, nb::handle dtype, nb::tuple others, nb::tuple options) try {
+    const Op* op = find(object);
+    require(op && op->in_place && Int(others.size()) == op->inputs - 1);
+    List<nb::handle> given;
+    for (const nb::handle array : others) given.append(array);
+    Library* library = library_of(given);
+    List<Array> arrays;
+    require(library && !library->read(given, arrays));
+    Device& device = device_of(arrays);
+    const Int number = integer(nb::object(dtype_numbers_[dtype]));
+    require(number >= 0);
+
+    DeviceProgram program(device);
+    const host::View zeros = host::View::dense(integers(shape), DType(number));
+    List<host::View> views{program.bind(1, 0, zeros)};
+    for (const Array& array : arrays) views.append(program.bind(1 + views.size(), array.address, array.view));
+    require(host::check_limits("", zeros).ok() && host::fill(program, zeros, host::zeros(host::info(zeros.dtype).itemsize)).ok());
+    require(op->plan({program, zeros, views.begin(), options, dtype_numbers_}).ok());
+    return run(program, *library, device, &zeros);
+  } catch (const Declined&) {
+    return nb::none();
   }
 
  private:
@@ -158,17 +182,22 @@ class CallPath {
     const auto destination = out.is_none() ? std::nullopt : std::optional(views[0]);
     const auto result = op.plan({program, destination, views.begin() + 1 - first_slot, options, dtype_numbers_});
     require(result.ok());
+    if (out.is_none()) return run(program, library, device, &result.value);
+    run(program, library, device, nullptr);
+    library.note_write(arrays[0]);
+    return nb::borrow(out);
+  }
 
+  // Returns the array that it makes for `result`, if that is given.
+  static nb::object run(DeviceProgram& program, Library& library, Device& device, const host::View* result) {
     bool waits = false;
-    for (const host::Step& step : program.steps) {
-      waits |= step.kind == host::Step::Kind::kAwaitBounds;
-    }
+    for (const host::Step& step : program.steps) waits |= step.kind == host::Step::Kind::kAwaitBounds;
     void* stream = library.stream(device.index);
     const bool outlives_scratch = !program.scratch_bytes.empty() && !library.graphs_keep_scratch();
     require(!((waits || outlives_scratch) && device.is_capturing(stream)));
 
     // All memory comes first, so that running out of it changes nothing.
-    const nb::object array = out.is_none() ? library.allocate(result.value, device.index, program.bases[0]) : nb::borrow(out);
+    const nb::object array = result ? library.allocate(*result, device.index, program.bases[0]) : nb::none();
     require(program.bases[0] % host::kAlignment == 0);
     std::vector<nb::object> scratch;
     for (const Int bytes : program.scratch_bytes) {
@@ -176,7 +205,6 @@ class CallPath {
       program.bases.append(integer(nb::object(scratch.back()[1])));
     }
     device.run(program, stream, waits);
-    if (!out.is_none()) library.note_write(out);
     return array;
   }
 

@@ -31,6 +31,7 @@ def driver(native, monkeypatch):
     path.add_pytorch(hooks)
     path.add_device(driver.hooks)
     monkeypatch.setattr(shortcut, "call", path.call)
+    monkeypatch.setattr(shortcut, "on_zeros", path.on_zeros)
     monkeypatch.setattr(shortcut, "with_gradient", call_with_gradient, raising=False)
     return driver
 
@@ -100,9 +101,33 @@ def test_a_gradient_is_served_both_ways(driver):
     forward = len(driver.steps)
     result.sum().backward()
     assert x.grad[:, 0].tolist() == [1, 0, 2, 0]
-    assert 0 < forward < len(driver.steps)
+    strategies = [step.spec.strategy for step in driver.steps[forward:]]
+    assert forward and strategies == ["fill", "atomic"]
     with torch.no_grad():
         assert not codegen.contiguous(x).requires_grad
+
+
+def test_a_second_derivative_and_a_sum_of_16_bits(driver):
+    x = X.clone().requires_grad_()
+    (grad,) = torch.autograd.grad(
+        (codegen.gather_nd(x, ROWS) ** 2).sum(), x, create_graph=True
+    )
+    assert torch.autograd.grad(grad.sum(), x)[0][:, 0].tolist() == [2, 0, 4, 0]
+    row = torch.ones(1, 2, dtype=torch.bfloat16, requires_grad=True)
+    codegen.gather_nd(row, torch.zeros(1024, 1, dtype=torch.int64)).sum().backward()
+    assert row.grad.tolist() == [[1024, 1024]]
+
+
+def test_inference_tensors_and_tracers(driver):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    with torch.inference_mode():
+        x = X.clone()
+        assert codegen.copy(x, 3).sum() == 72 and len(driver.steps) == 1
+    graph = make_fx(lambda x: codegen.tile(x, 2))(X)
+    assert "stridegen.tile" in graph.code
+    with pytest.raises(RuntimeError, match=r"torch\.jit\.trace"):
+        torch.jit.trace(lambda x: codegen.contiguous(x), X)
 
 
 def test_a_function_mode_sees_nothing(driver):

@@ -17,24 +17,32 @@ def current():
     assert not driver.cuCtxGetCurrent(ctypes.byref(context))
     return context.value
 
-def work():
-    x, rows = torch.tensor([5, 6, 7]).cuda(), torch.tensor([[2], [9]]).cuda()
-    for _ in range(2):  # Python serves the first call
-        assert codegen.gather_nd(x, rows[:1]).tolist() == [7]
-        assert codegen.gather_nd(x, rows, bounds="defer").tolist() == [7, 0]
+def kept(function, *arguments, **options):
+    # PyTorch goes back to the primary context, so only our calls are watched.
+    assert not driver.cuCtxSetCurrent(own)
     try:
-        codegen.check_bounds()
+        return function(*arguments, **options)
+    finally:
+        assert current() == own.value, function.__name__
+        assert not driver.cuCtxSynchronize()
+
+def work(call):
+    for _ in range(2):  # Python serves the first call
+        call(codegen.gather_nd, x, rows[:1], out=out[:1])
+        assert out[0] == 7
+        call(codegen.gather_nd, x, rows, bounds="defer", out=out)
+        assert out.tolist() == [7, 0]
+    try:
+        call(codegen.check_bounds)
     except IndexError as error:
         return "is 9" in str(error)
 
-torch.cuda.init()
-own = ctypes.c_void_p()
+x, rows, out = (torch.tensor(v).cuda() for v in ([5, 6, 7], [[2], [9]], [1, 1]))
+primary, own = ctypes.c_void_p(current()), ctypes.c_void_p()
 assert not driver.cuCtxCreate_v2(ctypes.byref(own), 0, 0)
-assert work()
-assert current() == own.value
-assert not driver.cuCtxDestroy_v2(own)
-torch.cuda.set_device(0)
-assert work()
+assert work(kept)
+assert not driver.cuCtxDestroy_v2(own) and not driver.cuCtxSetCurrent(primary)
+assert work(lambda function, *arguments, **options: function(*arguments, **options))
 print("done")
 """
 
@@ -42,6 +50,4 @@ print("done")
 @pytest.mark.parametrize("native", ["0", "1"])
 def test_a_context_of_the_callers_stays_current(native, tmp_path):
     pytest.importorskip("torch")
-    # A cache would keep memory of the context that is gone.
-    how = {"CODEGEN_NATIVE": native, "PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
-    assert "done" in python("-c", PROGRAM, cwd=tmp_path, **how)
+    assert "done" in python("-c", PROGRAM, cwd=tmp_path, CODEGEN_NATIVE=native)

@@ -56,7 +56,9 @@ class Body(Expressions):
         self._line, self.raising_calls = last + 1, []
         method = getattr(self, f"_on_{type(node).__name__.lower()}", None)
         try:
-            if not method or (getattr(node, "orelse", False) and type(node) is not ast.If):
+            if not method or (
+                getattr(node, "orelse", False) and type(node) is not ast.If
+            ):
                 raise Unsupported(f"this `{type(node).__name__}` has no C++ form")
             lines: list[str] = method(node)
         except Unsupported as error:

@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import torch
+from torch.compiler import is_compiling
 
 from codegen.frameworks.pytorch import private
 from codegen.frameworks.pytorch.tensors import torch_library
 from codegen.ir.op import Op
 from codegen.ops.registry import BUILT_IN
+from codegen.runtime import shortcut
 from codegen.runtime.options import Options
 
 # `dispatch`, or `call_operator` where PyTorch has to see every call.
@@ -40,6 +42,11 @@ class RuleContext:
     def run_on_zeros(
         self, op: Any, shape: Sequence[int], dtype: Any, *inputs: Any, **options: Any
     ) -> Any:
+        op = _BY_NAME[op] if isinstance(op, str) else op
+        if shortcut.on_zeros and self._backend is None and not is_compiling():
+            sums = shortcut.on_zeros(op, shape, dtype, inputs, (*options.items(),))
+            if sums is not None:
+                return sums
         is_differentiated = torch.is_grad_enabled() or private.forward_ad_active()
         if not is_differentiated and all(map(torch_library().is_plain, inputs)):
             zeros = inputs[0].new_zeros(shape, dtype=dtype)

@@ -6,6 +6,7 @@ the answer is yes, and the call goes through its operator.
 """
 
 import contextlib
+import ctypes
 import functools
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
@@ -111,3 +112,37 @@ def below_autograd(operator: Any, keys: Any, arguments: Iterable[Any]) -> Any:
         return operator.redispatch(rest, *arguments)
     with _without_autograd():
         return operator(*arguments)
+
+
+# For the native module: the attribute that points at a tensor's C++ object, and
+# functions of PyTorch's libraries. A C++ symbol spells its arguments' types, so one
+# that is found takes what it always took.
+IMPLEMENTATION = "_cdata"
+_SYMBOLS = {
+    "is_neg": "_ZN2at6native6is_negERKNS_6TensorE",
+    "is_conj": "_ZN2at6native7is_conjERKNS_6TensorE",
+    "is_inference": "_ZN2at6native12is_inferenceERKNS_6TensorE",
+    "storage_offset": "aoti_torch_get_storage_offset",
+    "storage_size": "aoti_torch_get_storage_size",
+    "bump_version": "_ZN5torch8autograd4impl12bump_versionERKN2at6TensorE",
+    "requires_grad": "_ZNK3c1010TensorImpl13requires_gradEv",
+    "grad_enabled": "_ZN3c108GradMode10is_enabledEv",
+    "function_modes_enabled": "_ZN2at4impl27torch_function_mode_enabledEv",
+    "dispatch_modes": "_ZN3c104impl20TorchDispatchModeTLS9stack_lenEv",
+    "tracing_state": "_ZN5torch3jit6tracer15getTracingStateEv",
+}
+
+
+def c_functions() -> dict[str, int | None] | None:
+    """Their addresses. If one is missing, tensors take the Python path."""
+    library = ctypes.CDLL(torch._C.__file__)
+    found = {name: getattr(library, symbol, None) for name, symbol in _SYMBOLS.items()}
+    if not hasattr(torch.Tensor, IMPLEMENTATION) or None in found.values():
+        return None
+    return {n: ctypes.cast(f or 0, ctypes.c_void_p).value for n, f in found.items()}
+
+
+def call_backward_directly(function: Any) -> None:
+    """Spare the engine the Python that looks `function.backward` up on each call."""
+    if node := getattr(function, "_backward_cls", None):
+        node.apply = function.backward

@@ -25,6 +25,7 @@ from codegen.ir.op import Op
 from codegen.runtime.options import Options
 
 _apply = private.bare_apply(Stridegen)
+private.call_backward_directly(Stridegen)
 # By name, for the ops whose calls all keep the same, and need no other preparation.
 _recipes: dict[str, Recipe] = {}
 

@@ -32,12 +32,13 @@ def cupy_hooks(library: CuPy) -> SimpleNamespace:
 
 
 def pytorch_hooks(library: PyTorch, device: str = "cuda") -> SimpleNamespace | None:
-    """None before PyTorch 2.11, which offers C no way to read a tensor."""
+    """None if this release offers C no way to read a tensor, as before 2.11."""
     from codegen.frameworks.pytorch import private
 
     torch = library.torch
     exchange = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
-    if exchange is None:
+    functions = private.c_functions()
+    if exchange is None or functions is None:
         return None
     return SimpleNamespace(
         types=(torch.Tensor, torch.nn.Parameter),
@@ -47,20 +48,9 @@ def pytorch_hooks(library: PyTorch, device: str = "cuda") -> SimpleNamespace | N
         dlpack_types=[dlpack.CODES[d] << 8 | 8 * d.itemsize for d in dtypes.ALL],
         dtypes=tuple(getattr(torch, dtype.name, None) for dtype in dtypes.ALL),
         empty=getattr(private, f"empty_strided_{device}"),
-        # If any is true, something has to see the call.
-        watchers=(
-            private.dispatch_modes,
-            private.transforms_active,
-            private.is_tracing,
-        ),
+        c_functions=functions,
+        implementation=private.IMPLEMENTATION,
         forward_ad_level=private.forward_ad_level,
-        grad_enabled=torch.is_grad_enabled,
-        increment_versions=private.increment_versions,
-        function_modes_enabled=private.function_modes_enabled,
+        transforms_active=private.transforms_active,
         without_function_modes=private.without_function_modes,
-        is_neg=torch.Tensor.is_neg,
-        is_conj=torch.Tensor.is_conj,
-        storage_offset=torch.Tensor.storage_offset,
-        untyped_storage=torch.Tensor.untyped_storage,
-        nbytes=torch.UntypedStorage.nbytes,
     )

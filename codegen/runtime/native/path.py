@@ -21,7 +21,7 @@ def open_to(library: Library, backend: CudaBackend) -> None:
     if path := _shared_path():
         _add_library(path, library)
         _add_device(path, backend)
-        shortcut.call = path.call
+        shortcut.call, shortcut.on_zeros = path.call, path.on_zeros
 
 
 def new_path(native: ModuleType) -> Any:

@@ -1,0 +1,144 @@
+// PyTorch's tensors, through DLPack and a few functions that its libraries export.
+#pragma once
+
+#include "arrays.h"
+
+namespace stridegen::native {
+
+// What is used of DLPack's C exchange interface, in major version 1.
+struct DLTensor {
+  char* data;
+  std::int32_t device_type, device_id, rank;
+  std::uint8_t code, bits;
+  std::uint16_t lanes;
+  const Int *shape, *strides;
+  std::uint64_t byte_offset;
+};
+
+struct DLExchange {
+  std::uint32_t major, minor;
+  void *older, *allocate, *export_managed, *import_managed;
+  int (*view_of)(void* object, DLTensor* tensor);
+  int (*current_stream)(std::int32_t device_type, std::int32_t device_id, void** stream);
+};
+
+class PyTorch final : public Library {
+ public:
+  explicit PyTorch(nb::handle hooks)
+      : Library(hooks), hooks_(nb::borrow(hooks)), device_type_(integer(hook("device_type"))),
+        exchange_(static_cast<const DLExchange*>(nb::cast<nb::capsule>(hook("exchange")).data())) {
+    if (exchange_->major != 1 || !exchange_->view_of) throw nb::value_error("an unknown DLPack exchange interface");
+    for (const nb::handle kind : hook("dlpack_types")) dlpack_types_.append(integer(kind));
+  }
+
+  bool read(const List<nb::handle>& given, List<Array>& arrays) override {
+    // Any of these has to see the call.
+    require(!dispatch_modes_() && !*tracing_state_() && integer(forward_ad_level_()) < 0);
+    const FunctionModesOff modes_off(*this);
+    bool needs_gradient = false;
+    for (const nb::handle tensor : given) {
+      const bool is_in_place = !arrays.empty() && tensor.is(given[0]);
+      arrays.append(is_in_place ? arrays[0] : read_plain(tensor));
+      needs_gradient |= requires_grad_(arrays[-1].owner);
+    }
+    if (!needs_gradient || !grad_enabled_()) return false;
+    require(transforms_active_().is(Py_False));
+    return true;
+  }
+
+  nb::object allocate(const host::View& view, Int device, Int& address) override {
+    const auto steps = view.strides.map([&](Int stride) { return stride / host::info(view.dtype).itemsize; });
+    nb::object tensor = empty_(tuple_of(view.shape), tuple_of(steps), dtypes_[int(view.dtype)]);
+    const DLTensor memory = view_of(tensor);
+    require(host::max(memory.device_id, 0) == device);
+    address = reinterpret_cast<std::intptr_t>(memory.data) + memory.byte_offset;
+    return tensor;
+  }
+
+  void* stream(Int device) override {
+    void* stream = nullptr;
+    if (exchange_->current_stream(device_type_, device, &stream)) throw nb::python_error();
+    return stream;
+  }
+  bool graphs_keep_scratch() const override { return true; }
+  void note_write(const Array& array) override {
+    if (!is_inference_(&array.owner)) bump_version_(&array.owner);
+  }
+
+ private:
+  // Such a mode, as torch.set_default_device starts, would see a tensor's attribute read.
+  class FunctionModesOff {
+   public:
+    explicit FunctionModesOff(const PyTorch& torch) {
+      if (!torch.function_modes_enabled_()) return;
+      context_ = torch.without_function_modes_();
+      context_.attr("__enter__")();
+    }
+    ~FunctionModesOff() {
+      if (context_.is_valid()) context_.attr("__exit__")(nb::none(), nb::none(), nb::none());
+    }
+
+   private:
+    nb::object context_;
+  };
+
+  nb::object hook(const char* name) const { return hooks_.attr(name); }
+
+  template <typename Function> Function* exported(const char* name) const {
+    return reinterpret_cast<Function*>(integer(nb::object(hook("c_functions")[name])));
+  }
+
+  DLTensor view_of(nb::handle tensor) const {
+    DLTensor memory;
+    if (!exchange_->view_of(tensor.ptr(), &memory)) return memory;
+    PyErr_Clear();  // it is sparse, nested or quantized
+    throw Declined{};
+  }
+
+  Array read_plain(nb::handle tensor) const {
+    const DLTensor memory = view_of(tensor);
+    const Int dtype = dlpack_types_.index(memory.code << 8 | memory.bits);
+    require(memory.device_type == device_type_ && memory.lanes == 1 && dtype < dlpack_types_.size());
+    require(memory.rank <= host::kMaxRank);
+    List<Int> shape, steps;
+    for (int axis = 0; axis < memory.rank; ++axis) shape.append(memory.shape[axis]), steps.append(memory.strides[axis]);
+    const Int address = reinterpret_cast<std::intptr_t>(memory.data) + memory.byte_offset;
+    Array array = array_of(address, host::max(memory.device_id, 0), shape, steps, memory.bits / 8, DType(dtype));
+
+    array.owner = reinterpret_cast<const void*>(integer(nb::getattr(tensor, implementation_)));
+    require(!is_neg_(&array.owner) && !is_conj_(&array.owner));  // then its memory does not hold its values
+    // A storage can be resized under its views.
+    Int first_item = 0, held = 0;
+    require(!storage_offset_(&array.owner, &first_item) && !storage_size_(&array.owner, &held));
+    require(first_item * (memory.bits / 8) + array.view.span().end <= held);
+    return array;
+  }
+
+  const nb::object hooks_;
+  const std::int32_t device_type_;
+  const DLExchange* const exchange_;
+  List<Int> dlpack_types_;  // by DType
+  const nb::tuple dtypes_ = nb::tuple(hook("dtypes"));
+  const nb::object empty_ = hook("empty"), forward_ad_level_ = hook("forward_ad_level"),
+                   transforms_active_ = hook("transforms_active"),
+                   without_function_modes_ = hook("without_function_modes"),
+                   implementation_ = interned(nb::cast<const char*>(hook("implementation")));
+
+  // Through Python, these took a quarter of a call. A tensor is one pointer to its
+  // implementation, and is passed by reference.
+  using Tensor = const void* const*;
+  using Test = bool(Tensor);
+  using Figure = std::int32_t(Tensor, Int*);
+  Test *const is_neg_ = exported<Test>("is_neg"), *const is_conj_ = exported<Test>("is_conj"),
+       *const is_inference_ = exported<Test>("is_inference");
+  Figure *const storage_offset_ = exported<Figure>("storage_offset"),
+         *const storage_size_ = exported<Figure>("storage_size");
+  void (*const bump_version_)(Tensor) = exported<void(Tensor)>("bump_version");
+  bool (*const requires_grad_)(const void*) = exported<bool(const void*)>("requires_grad");
+  bool (*const grad_enabled_)() = exported<bool()>("grad_enabled");
+  bool (*const function_modes_enabled_)() = exported<bool()>("function_modes_enabled");
+  Int (*const dispatch_modes_)() = exported<Int()>("dispatch_modes");
+  void** (*const tracing_state_)() = exported<void**()>("tracing_state");
+};
+
+}  // namespace stridegen::native
