@@ -69,10 +69,11 @@ def test_the_command(tmp_path):
     outcomes = {
         "p.words - 2": CAUGHT,
         "if (false) prepare_partial_write": SURVIVED,
+        "dst - tile.dst": CAUGHT,
     }
     expected = {
         mutant.name: outcome
-        for mutant in all_mutants(templates_dir(), "copy_strided")
+        for mutant in all_mutants(templates_dir(), "copy_strided|ascend/fill_rows")
         for text, outcome in outcomes.items()
         if text in mutant.after
     }
@@ -81,7 +82,7 @@ def test_the_command(tmp_path):
     printed = python("-m", "scripts.mutate", *options, cwd=tmp_path)
     entries = map(json.loads, log.read_text().splitlines())
     assert {entry["name"]: entry["outcome"] for entry in entries} == expected
-    assert "Caught 1 of 2 mutants that compile:" in printed
+    assert "Caught 2 of 3 mutants that compile:" in printed
     assert files_in(ROOT / "templates") == before
 
 
@@ -116,6 +117,19 @@ def test_a_branch_of_a_body_leads_to_the_kernels_that_take_it():
     mutants = all_mutants(templates_dir(), "copy_transpose")
     mutant = next(m for m in mutants if "straddle(low, high" in m.before)
     assert {spec.aligned for spec in kernels_for(mutant, 24)} == {"neither"}
+
+
+def test_an_ascend_macro_leads_to_its_users():
+    mutant = next(
+        m
+        for m in all_mutants(templates_dir(), "ascend/lookup.j2")
+        if "offset -= Clamp" in m.after
+    )
+    specs = kernels_for(mutant, 3)
+    assert {spec.template for spec in specs} == {
+        f"ascend/{name}.j2"
+        for name in ("gather_simt", "scatter_simt", "scatter_ordered")
+    }
 
 
 def test_every_equivalent_names_a_mutant():

@@ -30,6 +30,9 @@ class Spec(ABC):
     headers: ClassVar[tuple[str, ...]] = ()  # from templates/include
     threads: ClassVar[int] = 256
     min_blocks: ClassVar[int] = 0  # that must fit a multiprocessor; it caps registers
+    # With 64-bit offsets: the ways in which each case is stretched past 2^32. A family
+    # of many kernels needs few.
+    stretches: ClassVar[int] = 6
 
     op: str
     tiling_key: int

@@ -3,7 +3,6 @@
 import os
 import sysconfig
 import traceback
-import zlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -24,7 +23,7 @@ from codegen.ir.view import View
 from codegen.ops.registry import find_op
 from codegen.verify.case import GUARD_BYTES, plan_case, run_case
 from codegen.verify.sparse import can_reserve
-from codegen.verify.stretch import REACHES, stretch
+from codegen.verify.stretch import REACHES, stretchings
 
 # Axes of one item merge away, so a case that reaches rank r holds over 2^r items.
 MAX_VERIFIED_RANK = 20
@@ -40,7 +39,7 @@ class Result:
     compiled_with: list[str] = field(default_factory=list)
     ran_on: str | None = None
     cases: int = 0
-    far_cases: int = 0  # run again on the CPU, with offsets past 2^32
+    far_cases: int = 0  # stretched past 2^32, and run on the CPU
     ok: bool = False  # only if it ran, and every case was right
     errors: list[str] = field(default_factory=list)
 
@@ -197,11 +196,9 @@ def _run(spec: Spec, tools: Tools, result: Result) -> None:
         runners = backends if every_order else [backends[number % len(backends)]]
         record_case(result, case, op, view, program, runners, tools)
         if far_backends and not result.errors:
-            # Kernels of one template take their axes in different turns.
-            turn = zlib.crc32(spec.name.encode()) + number
-            if far := stretch(spec, case, op, view, target, turn):
+            for far in stretchings(spec, case, op, view, target):
                 result.far_cases += 1
-                runners = [far_backends[number % len(far_backends)]]
+                runners = [far_backends[result.far_cases % len(far_backends)]]
                 _check(result, case, op, view, far.program, runners, tools, far.layouts)
     if not result.cases:
         result.errors.append("none of its cases reaches it")

@@ -4,6 +4,7 @@ The items, and so the right result, stay the case's own. Only the plan changes.
 """
 
 import math
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -36,16 +37,30 @@ class _Call(NamedTuple):
     far_slots: frozenset[int] = frozenset()
 
 
-def stretch(
-    spec: Spec, case: Case, op: Op, result: View, target: Target, turn: int
-) -> Stretched | None:
-    """With every array stretched that `spec`'s kernel can still be given.
+def stretchings(
+    spec: Spec, case: Case, op: Op, result: View, target: Target
+) -> Iterator[Stretched]:
+    """Ways to stretch a case that still give the far arrays to `spec`'s kernel."""
+    call, seen = _Call(case, [result, *arrays_of(case, op)]), []
+    # Kernels of one template start at different turns.
+    first = zlib.crc32(f"{spec.name} {case.label}".encode())
+    for turn in range(first, first + spec.stretches):
+        # Rows that adjoin in the result take paths of their own, so it may stay dense.
+        spares_result = turn % 2 and all(x is not case.out for x in call.layouts[1:])
+        far = _stretch(spec, call, op, target, turn // 2, 1) if spares_result else None
+        far = far or _stretch(spec, call, op, target, turn // 2, 0)
+        if far and far.layouts not in seen:
+            seen.append(far.layouts)
+            yield far
 
-    Each is stretched along one axis, and each `turn` tries the next axis first.
-    """
-    call, found = _Call(case, [result, *arrays_of(case, op)]), None
-    for slot, view in enumerate(call.layouts):
-        if slot and view is case.out:
+
+def _stretch(
+    spec: Spec, call: _Call, op: Op, target: Target, turn: int, first_slot: int
+) -> Stretched | None:
+    """Each array that can be, along one axis. Each `turn` tries the next axis first."""
+    found, out = None, call.case.out
+    for slot, view in list(enumerate(call.layouts))[first_slot:]:
+        if slot and view is out:
             continue  # in place, so it is stretched as the result
         for longer in _ways_to_stretch(call, op, slot, turn):
             if program := _plan_reaching(spec, longer, op, target):

@@ -36,6 +36,8 @@ def repeat_cases(spec: AscendSpec) -> Iterator[Case]:
     ):
         options = {"reps": reps, "dtype": None, "order": "C"}
         yield Case(label, "tile", (x,), options, target=spec.on(SMALL_PLATFORM))
+    row = View.dense((4100,), dtypes.UINT8)
+    yield _copy(spec, "a broadcast row", row, View.dense((7, 4100), row.dtype))
 
 
 def nddma_cases(spec: AscendSpec) -> Iterator[Case]:

@@ -1,6 +1,7 @@
 """Calls that reach each gather and scatter kernel, and between them its paths."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,11 @@ def check_cases(spec: AscendSpec) -> Iterator[Case]:
     yield _gather(spec, "all valid", x, (901,), 9, "raise")
     yield _gather(spec, "some bad", x, (901,), 9, "raise", bad=True)
     yield _gather(spec, "in a batch", x, (2, 5), 2, "raise", batch_dims=1, bad=True)
+    yield _gather(spec, "recorded", x, (2, 5), 2, "defer", batch_dims=1, bad=True)
+    for label, at in (("first", 0), ("last", -1)):
+        case = _gather(spec, f"only the {label} is bad", x, (901,), 9, "defer")
+        case.values[1][at, at] = 2
+        yield replace(case, bad_index=True)
 
 
 def row_gather_cases(spec: AscendSpec) -> Iterator[Case]:
@@ -84,7 +90,7 @@ def _gather(
         (x, indices),
         {"batch_dims": batch_dims, "bounds": bounds},
         values={1: values},
-        bad_index=bad and bounds == "raise",
+        bad_index=bad and bounds in ("raise", "defer"),
         target=spec.on(SMALL_PLATFORM),
     )
 

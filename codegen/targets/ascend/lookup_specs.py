@@ -73,6 +73,7 @@ class CheckIndices(LookupSpec):
 
     strategy = "check"
     template = "ascend/check_indices.j2"
+    stretches = 0  # it is given only dense indices
     buffers = ("indices", "fault")
     headers = ("ascend/lookup_simt.h", "fault.h")
 
@@ -168,6 +169,7 @@ class ScatterSpec(LookupSpec):
 class RowAdd(ScatterSpec):
     strategy = "rows"
     template = "ascend/scatter_rows.j2"
+    stretches = 1
     headers = ("ascend/lookup_rows.h",)
 
     tiling_key: int = 1200
@@ -222,6 +224,7 @@ class OrderedScatter(ScatterSpec):
 
     strategy = "ordered"
     template = "ascend/scatter_ordered.j2"
+    stretches = 2
     headers = ("ascend/lookup_simt.h", "ascend/reduce.h")
 
     op: str = "scatter_nd"

@@ -39,6 +39,9 @@ def slice_cases(spec: AscendSpec) -> Iterator[Case]:
 def _calls(key: int, size: int) -> list[Call]:
     small, full = SMALL_PLATFORM, DEFAULT_PLATFORM
     tiny_line = replace(small, cache_line=2 * size)  # keys 302 and 303 need one
+    # In so much UB, a tile has the rows of two whole DMAs. One item size will do.
+    roomy, tall = replace(full, cores=1, ub_bytes=3 << 19), 2 * 4064
+    two_dmas = [("two DMAs a tile", (tall, 9), s_[:, 1:], roomy)] * (size == 8)
     row, long = 64 // size + 5, 15000 // size + 3  # a short burst, and several tiles
     ends = {f"rows of {label}": 96 // size + over for label, over in ROW_ENDS.items()}
     match key:
@@ -63,6 +66,7 @@ def _calls(key: int, size: int) -> list[Call]:
             return [
                 ("tails", (403, row), s_[3::2, 2:], small),
                 ("one tile", (5, row), s_[1:, :-2], full),
+                *two_dmas,
                 *((end, (301, 3 * row), s_[1:, :n], small) for end, n in ends.items()),
             ]
         case SliceKey.NDDMA:

@@ -28,6 +28,8 @@ class SliceSpec(AscendSpec):
     rank: int = MAX_AXES
     offset_bits: int = 64
 
+    stretches = 2
+
     @property
     def name_parts(self) -> tuple[str, ...]:
         return (f"k{self.tiling_key}", f"w{self.word_bytes}")

@@ -48,6 +48,7 @@ class StridedParams(NamedTuple):
 class StridedSpec(base.CopySpec):
     strategy = "strided"
     template = "cuda/copy_strided.j2"
+    stretches = 1
     record = StridedParams
 
     tiling_key: int = 1

@@ -51,6 +51,7 @@ class GatherWordsParams(NamedTuple):
 class WordsSpec(GatherSpec):
     strategy = "words"
     template = "cuda/gather_words.j2"
+    stretches = 1
     record = GatherWordsParams
     per_thread = 4
 

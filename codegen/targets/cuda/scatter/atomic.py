@@ -60,6 +60,7 @@ class ScatterParams(NamedTuple):
 class AtomicSpec(IndexSpec, ReducingSpec):
     strategy = "atomic"
     template = "cuda/scatter_atomic.j2"
+    stretches = 1
     record = ScatterParams
     buffers = ("x", "updates", "indices", "fault")
     headers = ("atomics.h", "lookup.h")  # type: ignore[assignment]
