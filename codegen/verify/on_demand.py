@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from codegen.ir import dtypes
 from codegen.ir.matrix import Matrix
-from codegen.ir.spec import Spec
+from codegen.ir.spec import STANDARD_RANK, Spec
 from codegen.ops.registry import kernels_of
 
 # Between them they take every branch of convert.h.
@@ -31,23 +31,37 @@ _REDUCED = ("bool", "int8", "float16", "float32", "complex64")
 
 
 def sample_on_demand(target: str) -> list[Spec]:
-    """The simplest kernel of each cast, and Ascend's scatters without atomics."""
+    """They compile as one unit."""
+    return _casts(target) + (_widened() if target == "cuda" else _ordered_scatters())
+
+
+def _casts(target: str) -> list[Spec]:
+    """The simplest kernel of each."""
     pairs = (cast.split(":") for cast in _CASTS)
     casts = tuple((dtypes.as_dtype(a), dtypes.as_dtype(b)) for a, b in pairs)
     copies = Matrix(("copy",), (target,))
     if target == "cuda":
         copies = replace(copies, ranks=(1,), vec_sizes=(1,), tiling_keys=("strided",))
     added = _added(copies, replace(copies, casts=casts))
-    specs = [spec for spec in added if spec.offset_bits == 32]
-    if target == "ascend":
-        scatters = Matrix(
-            ("scatter_nd",),
-            (target,),
-            dtypes=tuple(map(dtypes.as_dtype, _REDUCED)),
-            index_types=(dtypes.INT32,),
-        )
-        specs += _added(scatters, replace(scatters, tiling_keys=("ordered",)))
-    return specs
+    return [spec for spec in added if spec.offset_bits == 32]
+
+
+def _widened() -> list[Spec]:
+    """A kernel with 64-bit offsets for each strategy that has none in the matrix."""
+    specs = [kernel.spec for kernel in kernels_of(Matrix(targets=("cuda",)))]
+    wide = {spec.strategy for spec in specs if spec.offset_bits == 64}
+    narrow = {s.strategy: s for s in specs if s.stretches and s.strategy not in wide}
+    return [replace(s, offset_bits=64, rank=STANDARD_RANK) for s in narrow.values()]
+
+
+def _ordered_scatters() -> list[Spec]:
+    scatters = Matrix(
+        ("scatter_nd",),
+        ("ascend",),
+        dtypes=tuple(map(dtypes.as_dtype, _REDUCED)),
+        index_types=(dtypes.INT32,),
+    )
+    return _added(scatters, replace(scatters, tiling_keys=("ordered",)))
 
 
 def _added(usual: Matrix, widened: Matrix) -> list[Spec]:

@@ -3,7 +3,8 @@
 import json
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TextIO
@@ -66,7 +67,7 @@ def _judge(
         if log:
             entry = {"name": mutant.name, **asdict(mutant), **verdict._asdict()}
             print(json.dumps(entry), file=log, flush=True)
-    if catchers and (control := run_trial(None, [[*catchers]])).outcome != SURVIVED:
+    if catchers and (control := run_trial(None, _units(catchers))).outcome != SURVIVED:
         raise click.ClickException(f"a kernel fails with no mutation: {control}")
     return verdicts
 
@@ -75,8 +76,16 @@ def _growing_batches(specs: Sequence[Spec]) -> Iterator[Sequence[Spec]]:
     """Most mutants fall to the first kernel, and compiling is most of the cost."""
     start = 0
     while start < len(specs):
-        yield specs[start : 3 * start + 1]
+        yield from _units(specs[start : 3 * start + 1])
         start = 3 * start + 1
+
+
+def _units(specs: Iterable[Spec]) -> list[list[Spec]]:
+    """Kernels that compile together. radix.h and tiles.h each have their own Tile."""
+    units = defaultdict(list)
+    for spec in specs:
+        units[spec.target, "radix.h" in spec.headers].append(spec)
+    return list(units.values())
 
 
 if __name__ == "__main__":

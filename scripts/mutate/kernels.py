@@ -35,7 +35,11 @@ def kernels_for(mutant: Mutant, limit: int) -> list[Spec]:
         _compiled_from(mutant, standard), _compiled_from(mutant, on_demand), strict=True
     ):
         if plain and not mutant.file.endswith(("convert.h", "ascend/reduce.h")):
-            return _most_unlike(plain, limit)
+            line = f"{Path(mutant.file).name}:{mutant.line}"
+            own = _most_unlike([s for s in plain if line in _lines_of(s)], limit // 2)
+            return own + _most_unlike(
+                [s for s in plain if s not in own], limit - len(own)
+            )
         if plain or rare:
             return _most_unlike(rare, limit) + _most_unlike(plain, limit)
     # Only fault.h has no code at all.

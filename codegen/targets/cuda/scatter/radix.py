@@ -54,6 +54,7 @@ class RadixSpec(CudaSpec):
 
     primitive = Primitive.SCATTER
     headers = ("radix.h",)
+    stretches = 0  # it is given only dense scratch
     threads = SORT_THREADS
     needs_scratch = True
 
