@@ -21,7 +21,7 @@ from scripts.mutate.mutants import Mutant
 
 CAUGHT, SURVIVED, UNCOMPILED = "caught", "survived", "did not compile"
 # Processor time, so that a busy machine does not look like a hang.
-HANG_SECONDS = 3
+HANG_SECONDS = 10
 
 
 class Verdict(NamedTuple):
