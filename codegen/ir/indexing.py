@@ -72,6 +72,8 @@ KIND_ORDER = (Kind.BOOL, Kind.UINT, Kind.INT, Kind.FLOAT, Kind.COMPLEX, Kind.FLO
 
 
 def check_updates(updates: DType, x: DType) -> None:
+    if updates == x:
+        return
     check_cast(updates, x)
     if KIND_ORDER.index(updates.kind) > KIND_ORDER.index(x.kind):
         raise TypeError(

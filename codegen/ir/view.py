@@ -96,10 +96,10 @@ class View:
 
     @property
     def span(self) -> Span:
-        if not self.size:
-            return Span(self.offset, self.offset)
         span = Span(self.offset, self.offset + self.dtype.itemsize)
         for axis in range(self.rank):
+            if self.shape[axis] == 0:
+                return Span(self.offset, self.offset)
             span = span.repeated(self.shape[axis], self.strides[axis])
         return span
 

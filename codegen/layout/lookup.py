@@ -83,13 +83,12 @@ class Lookup:
     @property
     def table_step(self) -> int:
         """What every step from one slice of x to another is a multiple of."""
-        batches = [axis.table_stride for axis in self.row_axes]
-        return alignment([*batches, *self.indexed.steps])
+        return alignment(self.table.steps[: self.batch_dims + self.depth])
 
     @property
     def slices_step(self) -> int:
         """The same, from one row of `slices` to another."""
-        return alignment([axis.slice_stride for axis in self.row_axes])
+        return alignment(self.slices.steps[: self.indices.rank - 1])
 
     def dense_row_bytes(self, pairing: Pairing) -> int:
         """A slice's bytes if it is contiguous and `slices` is dense; else 0."""

@@ -37,8 +37,9 @@ def dispatch(
 
     if shortcut.call and backend is None:
         result = shortcut.call(op, arrays, out, options)
-        if result is NotImplemented:
-            return shortcut.with_gradient(op, arrays, out, None, options, dispatch)
+        if type(result) is tuple:
+            with_gradient = shortcut.with_gradient
+            return with_gradient(op, arrays, out, None, options, dispatch, *result)
         if result is not None:
             return result
 

@@ -6,7 +6,7 @@ costs no more than one written by hand, and can be traced by torch.compile.
 
 import linecache
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 from codegen.ir.op import Op
 from codegen.ir.options import REQUIRED, Option, OptionKind, as_integer, is_several
@@ -54,7 +54,7 @@ def _source_of(op: Op) -> str:
         (by_name if option.by_name_only else by_position).extend(_parameters(option))
     if op.needs_destination:
         by_position.insert(0, op.destination)
-        out = f"_required({op.destination!r}, {op.destination})"
+        out = f"_no_destination() if {op.destination} is None else {op.destination}"
     else:
         by_name.append("out=None")
         out = "out"
@@ -92,10 +92,8 @@ def _hashable(option: Option) -> str:
     return f"None if {name} is None else {value}" if option.default is None else value
 
 
-def _required(name: str, array: Any) -> Any:
-    if array is None:
-        raise TypeError(f"{name} is None; pass the array to write into")
-    return array
+def _no_destination() -> NoReturn:
+    raise TypeError("dst is None; pass the array to write into")
 
 
 def _integer(name: str, value: Any) -> int:

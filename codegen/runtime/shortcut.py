@@ -1,12 +1,16 @@
-"""Where the native path puts its entry, so that callers need not import it."""
+"""Where the native path puts its entries, so that callers need not import it.
+
+Each returns None if it declines, and the call then goes through Python.
+"""
 
 from collections.abc import Callable
 from typing import Any
 
-# It takes an op, its inputs, `out` and its options. It returns the result; None if it
-# declines; or NotImplemented if the call is on plain tensors and needs a gradient.
+# It takes an op, its inputs, `out` and its options. If the call is on plain tensors and
+# needs a gradient, it returns a tuple for `with_gradient`: of the result, or empty.
 call: Callable[[Any, Any, Any, Any], Any] | None = None
-# `run_on_zeros` of a gradient's context, in one call. It returns None if it declines.
+with_gradient: Callable[..., Any]  # set before the native path reads any tensor
+# The same call, for an operator's kernel, whose gradient has been dealt with.
+on_memory: Callable[[Any, Any, Any, Any], Any] | None = None
+# `run_on_zeros` of a gradient's context, in one call.
 on_zeros: Callable[..., Any] | None = None
-# For a call that needs a gradient. It is set before the native path reads any tensor.
-with_gradient: Callable[..., Any]

@@ -37,12 +37,10 @@ class Program {
   template <typename Spec> bool has(const Spec& spec) { return find(spec.key()) != nullptr; }
 
   // Gives a caller's array its slot. Slot 0 is the result, and the inputs follow in order.
-  View bind(Int slot, Int address, View view) {
+  View bind(Int slot, Int address, const View& view) {
     while (bases.size() <= slot) bases.append(0);
-    view.slot = slot;
-    view.offset = address % kAlignment;
-    bases[slot] = address - view.offset;
-    return view;
+    bases[slot] = address - address % kAlignment;
+    return {view.shape, view.strides, view.dtype, address % kAlignment, slot};
   }
   Int address(Pointer pointer) const { return pointer.slot < 0 ? fault_record : bases[pointer.slot] + pointer.offset; }
 

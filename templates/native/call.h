@@ -27,8 +27,9 @@ struct Request {
   List<Int> sizes(const char* name) const { return integers(option(name)); }
 
   bool flag(const char* name) const {
-    require(PyBool_Check(option(name).ptr()));
-    return option(name).is(Py_True);
+    const nb::handle given = option(name);
+    require(PyBool_Check(given.ptr()));
+    return given.is(Py_True);
   }
 
   template <typename Enum> Enum choice(const char* name, std::initializer_list<const char*> values) const {
@@ -71,6 +72,7 @@ struct Op {
   bool needs_destination, in_place;
   host::Checked<host::View> (*plan)(const Request&);
   const Op* for_number = nullptr;
+  bool runs_before_gradient = false;  // whether a gradient's node can be given the result
   nb::handle object = {};  // the Op in Python
 };
 
@@ -81,7 +83,10 @@ class CallPath {
       : ops_(std::move(ops)), by_name_(hooks.attr("ops")), dtype_numbers_(hooks.attr("dtype_numbers")),
         number_options_(hooks.attr("number_options")) {
     for (Op& op : ops_) op.object = by_name_[op.name];
-    for (Op& op : ops_) op.for_number = find(op.object.attr("for_number"));
+    for (Op& op : ops_) {
+      op.for_number = find(op.object.attr("for_number"));
+      op.runs_before_gradient = op.object.attr("before_gradient").is_none();
+    }
   }
 
   CallPath(const CallPath&) = delete;
@@ -89,8 +94,8 @@ class CallPath {
   template <typename Kind> void add_library(nb::handle hooks) { libraries_.push_back(std::make_unique<Kind>(hooks)); }
   void add_device(nb::handle hooks) { devices_.push_back(std::make_unique<Device>(hooks)); }
 
-  // The result; None if the call is declined; NotImplemented if all it lacks is a gradient.
-  nb::object call(nb::handle object, nb::handle inputs, nb::handle out, nb::handle options) {
+  // Returns as codegen/runtime/shortcut.py says.
+  template <bool kMindsGradients> nb::object call(nb::handle object, nb::handle inputs, nb::handle out, nb::handle options) {
     const Op* op = find(object);
     if (!op || !PyTuple_Check(options.ptr()) || !(PyTuple_Check(inputs.ptr()) || PyList_Check(inputs.ptr()))) return nb::none();
     if (PySequence_Fast_GET_SIZE(inputs.ptr()) != op->inputs || (op->needs_destination && out.is_none())) return nb::none();
@@ -101,7 +106,11 @@ class CallPath {
     Library* library = library_of(given);
     if (!library) return nb::none();
     try {
-      return serve(*op, *library, given, out, options, number);
+      List<Array> arrays;
+      const bool needs_gradient = library->read(given, arrays) && kMindsGradients;
+      if (needs_gradient && !(op->runs_before_gradient && out.is_none())) return nb::tuple();
+      const nb::object result = serve(*op, *library, arrays, out, options, number);
+      return needs_gradient ? nb::make_tuple(result) : result;
     } catch (const Declined&) {
       return nb::none();
     }
@@ -167,10 +176,8 @@ class CallPath {
     return last_options_;
   }
 
-  nb::object serve(const Op& called, Library& library, const List<nb::handle>& given, nb::handle out,
+  nb::object serve(const Op& called, Library& library, const List<Array>& arrays, nb::handle out,
                    nb::handle given_options, nb::handle number) {
-    List<Array> arrays;
-    if (library.read(given, arrays)) return nb::borrow(Py_NotImplemented);
     Device& device = device_of(arrays);
     const Op& op = number.is_valid() ? *called.for_number : called;
     const nb::object options = number.is_valid() ? options_of_number(op, number, arrays[0].view.dtype) : nb::borrow(given_options);

@@ -1,6 +1,7 @@
 """The public functions through the native path, with CPU tensors as its device's."""
 
 import pickle
+import weakref
 
 import pytest
 
@@ -30,8 +31,8 @@ def driver(native, monkeypatch):
     hooks.scratch = scratch
     path.add_pytorch(hooks)
     path.add_device(driver.hooks)
-    monkeypatch.setattr(shortcut, "call", path.call)
-    monkeypatch.setattr(shortcut, "on_zeros", path.on_zeros)
+    for entry in ("call", "on_memory", "on_zeros"):
+        monkeypatch.setattr(shortcut, entry, getattr(path, entry))
     monkeypatch.setattr(shortcut, "with_gradient", call_with_gradient, raising=False)
     return driver
 
@@ -97,14 +98,22 @@ def test_a_deferred_report_goes_to_the_devices_record(driver):
 
 def test_a_gradient_is_served_both_ways(driver):
     x = X.clone().requires_grad_()
+    codegen.gather_nd(x, ROWS)  # the first call prepares what later ones share
+    driver.steps.clear()
     result = codegen.gather_nd(x, ROWS, bounds="drop")
     forward = len(driver.steps)
     result.sum().backward()
     assert x.grad[:, 0].tolist() == [1, 0, 2, 0]
     strategies = [step.spec.strategy for step in driver.steps[forward:]]
-    assert forward and strategies == ["fill", "atomic"]
+    assert forward == 1 and strategies == ["fill", "atomic"]
     with torch.no_grad():
         assert not codegen.contiguous(x).requires_grad
+
+
+def test_a_node_does_not_keep_its_result_alive(driver):
+    for _ in range(2):
+        result = weakref.ref(codegen.contiguous(X.clone().requires_grad_()))
+        assert result() is None
 
 
 def test_a_second_derivative_and_a_sum_of_16_bits(driver):

@@ -18,13 +18,13 @@ def current():
     return context.value
 
 def kept(function, *arguments, **options):
-    # PyTorch goes back to the primary context, so only our calls are watched.
+    # PyTorch works only in the primary context.
     assert not driver.cuCtxSetCurrent(own)
     try:
         return function(*arguments, **options)
     finally:
         assert current() == own.value, function.__name__
-        assert not driver.cuCtxSynchronize()
+        assert not driver.cuCtxSynchronize() and not driver.cuCtxSetCurrent(primary)
 
 def work(call):
     for _ in range(2):  # Python serves the first call

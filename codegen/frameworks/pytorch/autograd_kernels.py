@@ -46,9 +46,11 @@ def differentiate(op: Op, operator: Any, keys: Any, *arguments: Any) -> Any:
             given = to_arguments(op, tensors, options, backend)
             return private.below_autograd(operator, keys, given)
 
-    call = Recipe(op, kept, form_of(inputs), forward, call_operator), backend, options
+    recipe = Recipe(op, kept, form_of(inputs), forward, call_operator)
     with private.allow_single_level():
-        result = StridegenOperator.apply(call, *tensors_in(inputs))
+        result = StridegenOperator.apply(
+            (recipe, backend, options, None), *tensors_in(inputs)
+        )
     if not result.requires_grad:
         reverse_mode.refuse_result(needed, result)
     return result

@@ -24,9 +24,9 @@ def run_on_memory(
     target = _resolved(out)
     inputs = each_tensor(lambda x: target if x is out else _resolved(x), arrays)
     result = None
-    if shortcut.call and backend is None:
-        result = shortcut.call(op, inputs, target, options)
-    if result is None or result is NotImplemented:  # the gradient is dealt with
+    if shortcut.on_memory and backend is None:
+        result = shortcut.on_memory(op, inputs, target, options)
+    if result is None:
         result = run_direct(op, inputs, target, backend, options, memory_reader)
     return result if target is out else out.copy_(target)
 

@@ -52,11 +52,12 @@ class Recipe:
 
 class _Rules:
     @staticmethod
-    def forward(ctx: Any, call: tuple[Recipe, Any, Options], *tensors: Any) -> Any:
-        recipe, backend, options = call
-        inputs = filled(recipe.form, tensors) if recipe.form else tensors
-        result = recipe.forward(recipe.op, inputs, None, backend, options)
-        remembered: tuple[Any, ...] = call
+    def forward(ctx: Any, call: tuple[Recipe, Any, Options, Any], *tensors: Any) -> Any:
+        recipe, backend, options, result = call
+        if result is None:
+            inputs = filled(recipe.form, tensors) if recipe.form else tensors
+            result = recipe.forward(recipe.op, inputs, None, backend, options)
+        remembered: tuple[Any, ...] = recipe, backend, options
         for n in recipe.outlined:
             remembered += tensors[n].shape, tensors[n].dtype
         ctx.remembered = remembered

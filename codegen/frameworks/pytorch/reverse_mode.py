@@ -37,19 +37,21 @@ def call_with_gradient(
     backend: Any,
     options: Options,
     dispatch: Runner,
+    made: Any = None,
 ) -> Any:
     """An eager call on plain tensors, of which some need a gradient.
 
     No dispatch mode, transform, tracing or forward mode may be active. It stays clear
-    of PyTorch's dispatcher, and every line is paid for on each call.
+    of PyTorch's dispatcher, and every line is paid for on each call. `made` is the
+    result, if the native path has it already.
     """
     if function_modes_enabled():
         with private.without_function_modes():
-            return call_with_gradient(op, arrays, out, backend, options, dispatch)
+            return call_with_gradient(op, arrays, out, backend, options, dispatch, made)
     recipe = _recipes.get(op.name)
     if not (recipe and recipe.op is op and recipe.forward is dispatch and out is None):
         return _prepare_and_call(op, arrays, out, backend, options, dispatch)
-    result = _apply((recipe, backend, options), *arrays)
+    result = _apply((recipe, backend, options, made), *arrays)
     if not result.requires_grad:
         refuse_result(names_where(needs_backward, op.input_names, arrays), result)
     return result
@@ -74,7 +76,7 @@ def _prepare_and_call(
         recipe = Recipe(op, kept, None, dispatch, dispatch)
         if op.before_gradient is None:
             _recipes[op.name] = recipe
-    result = _apply((recipe, backend, options), *tensors_in(inputs))
+    result = _apply((recipe, backend, options, None), *tensors_in(inputs))
     if not result.requires_grad:
         refuse_result(needed, result)
     return result

@@ -1,6 +1,5 @@
 """The limits on arrays, and the copies that make awkward ones safe for kernels."""
 
-import math
 from dataclasses import replace
 from enum import Enum
 
@@ -20,9 +19,11 @@ class Sharing(Enum):
 
 def sharing_of(view: View, out: View, distance: int) -> Sharing:
     """For an input whose first item lies `distance` bytes past the destination's."""
-    if not view.size or not out.size:
+    moved = out.offset + distance - view.offset
+    span, out_span = view.span.counted_from(-moved), out.span
+    if min(span.end, out_span.end) <= max(span.begin, out_span.begin):
         return Sharing.NONE
-    placed = replace(view, offset=out.offset + distance, slot=out.slot)
+    placed = replace(view, offset=view.offset + moved, slot=out.slot)
     if placed.is_same_as(out):
         return Sharing.SAME_VIEW
     return Sharing.SOME if views_overlap(placed, out) else Sharing.NONE
@@ -31,9 +32,10 @@ def sharing_of(view: View, out: View, distance: int) -> Sharing:
 def check_limits(name: str, view: View) -> None:
     if view.rank > MAX_RANK:
         raise ValueError(f"{name} has rank {view.rank}; the limit is {MAX_RANK}")
-    # Strides are made of the extents even when one of those is 0.
-    items = math.prod(max(extent, 1) for extent in view.shape)
-    if times(items, view.dtype.itemsize) > MAX_BYTES:
+    nbytes = view.dtype.itemsize
+    for extent in view.shape:
+        nbytes = times(nbytes, max(extent, 1))  # strides are made of all the extents
+    if nbytes > MAX_BYTES:
         raise ValueError(
             f"{name} has shape {view.shape} of {view.dtype}, too large to address;"
             f" the limit is 2^{MAX_BYTES.bit_length() - 1} bytes"

@@ -29,7 +29,7 @@ def compiled_module() -> bytes:
     headers = {Path("native"): native_files()} | {f: files_in(f) for f in folders}
     source = '#include "nb_combined.cpp"\n#include "module.cpp"\n'
     # A call too large to allocate is planned first, so its sums may wrap.
-    flags = ["-O3", "-DNDEBUG", "-fwrapv", "-fvisibility=hidden", "-s", f"-I{python}"]
+    flags = ["-O2", "-DNDEBUG", "-fwrapv", "-fvisibility=hidden", "-s", f"-I{python}"]
     return cxx.compile_library(source, headers, flags)
 
 

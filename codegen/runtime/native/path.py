@@ -21,7 +21,8 @@ def open_to(library: Library, backend: CudaBackend) -> None:
     if path := _shared_path():
         _add_library(path, library)
         _add_device(path, backend)
-        shortcut.call, shortcut.on_zeros = path.call, path.on_zeros
+        shortcut.on_memory, shortcut.on_zeros = path.on_memory, path.on_zeros
+        shortcut.call = path.call
 
 
 def new_path(native: ModuleType) -> Any:

@@ -75,15 +75,16 @@ class LookupFields(NamedTuple):
 
 
 def lookup_fields(lookup: Lookup, bounds: Bounds) -> LookupFields:
-    extents, steps = lookup.indexed.shape, lookup.indexed.steps
+    extents, steps = lookup.table.shape, lookup.table.steps
+    indexed = range(lookup.batch_dims, lookup.batch_dims + lookup.depth)
     return LookupFields(
         rows=lookup.rows,
         depth=lookup.depth,
-        tuple_step=lookup.indices.steps[-1],
+        tuple_step=lookup.indices.strides[-1] if lookup.depth > 1 else 0,
         bounds=BOUNDS_CODES[bounds],
         first_axis=lookup.batch_dims,
         row_axes=lookup.row_axes,
-        indexed=[IndexedAxis(extents[n], steps[n]) for n in range(lookup.depth)],
+        indexed=[IndexedAxis(extents[n], steps[n]) for n in indexed],
     )
 
 

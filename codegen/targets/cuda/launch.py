@@ -81,13 +81,11 @@ def launch(
     wanted = program.target.min_rank if program.target.min_rank else usual_rank
     for bits in range(spec.offset_bits, 64 + 1, 32):
         kernel = replace(spec, rank=max(wanted, spec.rank), offset_bits=bits)
-        rank = spec.rank
-        while not program.has(kernel) and rank <= program.highest_rank:
+        for rank in range(spec.rank, max(program.highest_rank, spec.rank) + 2):
+            if program.has(kernel):
+                enqueue(program, kernel, blocks, pointers, params)
+                return True
             kernel = replace(kernel, rank=rank)
-            rank += 1
-        if program.has(kernel):
-            enqueue(program, kernel, blocks, pointers, params)
-            return True
     return False
 
 

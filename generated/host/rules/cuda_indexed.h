@@ -68,16 +68,17 @@ constexpr Entry<Bounds,
     Int> kBoundsCodes[] = {{Bounds::kRaise, 0}, {Bounds::kDefer, 0}, {Bounds::kDrop, 1}, {Bounds::kClip, 2}};
 
 inline LookupFields lookup_fields(const Lookup& lookup, Bounds bounds) {
-  const List<Int> extents = lookup.indexed().shape;
-  const List<Int> steps = lookup.indexed().steps();
+  const List<Int>& extents = lookup.table.shape;
+  const List<Int> steps = lookup.table.steps();
+  const List<Int> indexed = range(lookup.batch_dims, lookup.batch_dims + lookup.depth());
   return LookupFields{
       lookup.rows(),
       lookup.depth(),
-      /*tuple_step=*/lookup.indices.steps()[-1],
+      /*tuple_step=*/lookup.depth() > 1 ? lookup.indices.strides[-1] : 0,
       /*bounds=*/look_up(kBoundsCodes, bounds),
       /*first_axis=*/lookup.batch_dims,
       lookup.row_axes(),
-      /*indexed=*/range(lookup.depth()).map([&](Int n) { return IndexedAxis{extents[n], steps[n]}; })};
+      /*indexed=*/indexed.map([&](Int n) { return IndexedAxis{extents[n], steps[n]}; })};
 }
 
 struct SliceFields {

@@ -57,14 +57,12 @@ inline bool launch(
   const Int wanted = program.target.min_rank ? program.target.min_rank : usual_rank;
   for (Int bits = spec.offset_bits; bits < 64 + 1; bits += 32) {
     AnySpec kernel = replace(spec, &AnySpec::rank, max(wanted, spec.rank), &AnySpec::offset_bits, bits);
-    Int rank = spec.rank;
-    while (!program.has(kernel) && rank <= program.highest_rank) {
+    for (Int rank = spec.rank; rank < max(program.highest_rank, spec.rank) + 2; ++rank) {
+      if (program.has(kernel)) {
+        enqueue(program, kernel, blocks, pointers, params);
+        return true;
+      }
       kernel = replace(kernel, &AnySpec::rank, rank);
-      rank += 1;
-    }
-    if (program.has(kernel)) {
-      enqueue(program, kernel, blocks, pointers, params);
-      return true;
     }
   }
   return false;

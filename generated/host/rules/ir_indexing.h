@@ -61,6 +61,7 @@ inline Checked<> check_reduction(Reduction reduce, DType dtype) {
 constexpr Kind kKindOrder[] = {Kind::kBool, Kind::kUint, Kind::kInt, Kind::kFloat, Kind::kComplex, Kind::kFloat8};
 
 inline Checked<> check_updates(DType updates, DType x) {
+  if (updates == x) return {};
   STRIDEGEN_TRY(check_cast(updates, x));
   if (List<Kind>(kKindOrder).index(info(updates).kind) > List<Kind>(kKindOrder).index(info(x).kind)) {
     return refuse(

@@ -63,9 +63,11 @@ struct View {
   Pointer pointer() const { return Pointer{slot, offset}; }
 
   Span span() const {
-    if (!size()) return Span{offset, offset};
     Span span = Span{offset, offset + info(dtype).itemsize};
-    for (Int axis = 0; axis < rank(); ++axis) span = span.repeated(shape[axis], strides[axis]);
+    for (Int axis = 0; axis < rank(); ++axis) {
+      if (shape[axis] == 0) return Span{offset, offset};
+      span = span.repeated(shape[axis], strides[axis]);
+    }
     return span;
   }
 

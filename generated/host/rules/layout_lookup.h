@@ -65,15 +65,10 @@ struct Lookup {
   }
 
   // What every step from one slice of x to another is a multiple of.
-  Int table_step() const {
-    const List<Int> batches = row_axes().map([&](const RowAxis& axis) -> Int { return axis.table_stride; });
-    return alignment(batches + indexed().steps());
-  }
+  Int table_step() const { return alignment(table.steps().before(batch_dims + depth())); }
 
   // The same, from one row of `slices` to another.
-  Int slices_step() const {
-    return alignment(row_axes().map([&](const RowAxis& axis) -> Int { return axis.slice_stride; }));
-  }
+  Int slices_step() const { return alignment(slices.steps().before(indices.rank() - 1)); }
 
   // A slice's bytes if it is contiguous and `slices` is dense; else 0.
   Int dense_row_bytes(const Pairing& pairing) const {

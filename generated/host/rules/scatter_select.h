@@ -20,7 +20,7 @@ namespace stridegen::host {
 
 inline View reinterpreted(const View& view, DType dtype) {
   if (info(dtype).itemsize < info(view.dtype).itemsize) return view.split_items(dtype);
-  return replace(view, &View::dtype, dtype);
+  return View{view.shape, view.strides, dtype, view.offset, view.slot};
 }
 
 inline bool try_scatter(Program& program, const ScatterJob& job) {
@@ -53,11 +53,10 @@ inline Checked<> plan_scatter(
   if (!out.is_same_as(x)) STRIDEGEN_TRY(plan_copy(program, out, x));
   if (!updates.size() || !out.size()) return {};
 
-  const View rows = casts ? updates : reinterpreted(updates, form.dtype);
-  const Lookup lookup = Lookup{reinterpreted(out, form.dtype), indices, rows};
-  if (!try_scatter(program, ScatterJob{lookup, form.reduce, bounds_left, needs_order})) {
-    STRIDEGEN_TRY(not_built(program, given));
-  }
+  const ScatterJob job = ScatterJob{
+      Lookup{reinterpreted(out, form.dtype), indices, reinterpreted(updates, casts ? updates.dtype : form.dtype)},
+      form.reduce, bounds_left, needs_order};
+  if (!try_scatter(program, job)) STRIDEGEN_TRY(not_built(program, given));
   await_if_raising(program, given, bounds_left);
   return {};
 }

@@ -13,9 +13,11 @@ inline Checked<> check_limits(const char* name, const View& view) {
   if (view.rank() > kMaxRank) {
     return refuse(Code::kInvalidArgument, name, " has rank ", view.rank(), "; the limit is ", kMaxRank);
   }
-  // Strides are made of the extents even when one of those is 0.
-  const Int items = product(view.shape.map([&](Int extent) -> Int { return max(extent, 1); }));
-  if (times(items, info(view.dtype).itemsize) > kMaxBytes) {
+  Int nbytes = info(view.dtype).itemsize;
+  for (Int extent : view.shape) {
+    nbytes = times(nbytes, max(extent, 1));  // strides are made of all the extents
+  }
+  if (nbytes > kMaxBytes) {
     return refuse(
         Code::kInvalidArgument, name, " has shape ", view.shape, " of ", view.dtype,
         ", too large to address; the limit is 2^", bit_length(kMaxBytes) - 1, " bytes");
@@ -48,8 +50,11 @@ enum class Sharing {
 
 // For an input whose first item lies `distance` bytes past the destination's.
 inline Sharing sharing_of(const View& view, const View& out, Int distance) {
-  if (!view.size() || !out.size()) return Sharing::kNone;
-  const View placed = replace(view, &View::offset, out.offset + distance, &View::slot, out.slot);
+  const Int moved = out.offset + distance - view.offset;
+  const Span span = view.span().counted_from(-moved);
+  const Span out_span = out.span();
+  if (min(span.end, out_span.end) <= max(span.begin, out_span.begin)) return Sharing::kNone;
+  const View placed = replace(view, &View::offset, view.offset + moved, &View::slot, out.slot);
   if (placed.is_same_as(out)) return Sharing::kSameView;
   return views_overlap(placed, out) ? Sharing::kSome : Sharing::kNone;
 }

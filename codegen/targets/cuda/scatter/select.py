@@ -1,7 +1,5 @@
 """Which scatter strategy serves a call."""
 
-from dataclasses import replace
-
 from codegen.ir.dtypes import DType
 from codegen.ir.indexing import Bounds, Reduction
 from codegen.ir.target import Primitive
@@ -56,11 +54,17 @@ def plan_scatter(
     if not updates.size or not out.size:
         return
 
-    rows = updates if casts else _reinterpreted(updates, form.dtype)
-    lookup = Lookup(_reinterpreted(out, form.dtype), indices, rows)
-    if not _try_scatter(
-        program, ScatterJob(lookup, form.reduce, bounds_left, needs_order)
-    ):
+    job = ScatterJob(
+        Lookup(
+            _reinterpreted(out, form.dtype),
+            indices,
+            _reinterpreted(updates, updates.dtype if casts else form.dtype),
+        ),
+        form.reduce,
+        bounds_left,
+        needs_order,
+    )
+    if not _try_scatter(program, job):
         not_built(program, given)
     await_if_raising(program, given, bounds_left)
 
@@ -75,4 +79,4 @@ def _try_scatter(program: CudaProgram, job: ScatterJob) -> bool:
 def _reinterpreted(view: View, dtype: DType) -> View:
     if dtype.itemsize < view.dtype.itemsize:
         return view.split_items(dtype)
-    return replace(view, dtype=dtype)
+    return View(view.shape, view.strides, dtype, view.offset, view.slot)
