@@ -2,7 +2,6 @@
 
 import pytest
 
-from scripts.stub import STUB, stub_text
 from tests.commands import ROOT
 
 USER = """
@@ -19,7 +18,8 @@ codegen.tlie([1], 2)
 
 
 def test_the_stub_is_up_to_date():
-    assert STUB.read_text() == stub_text(), "run `python -m scripts.stub`"
+    stub = pytest.importorskip("scripts.stub")  # it needs black
+    assert stub.STUB.read_text() == stub.stub_text(), "run `python -m scripts.stub`"
 
 
 def test_mypy_finds_the_wrong_calls_and_no_others(tmp_path, monkeypatch):

@@ -96,8 +96,9 @@ class CudaBackend(Backend):
     def load(self, specs: Sequence[Spec]) -> None:
         if all(spec in self._functions for spec in specs):
             return
-        image = images_of(specs, self.arch, self.ptx_arch)
+        # Compiling can set off Python's collector, and so free a dead CUDA graph.
         with self.current(), driver.outside_capture():
+            image = images_of(specs, self.arch, self.ptx_arch)
             if image not in self._libraries:
                 self._libraries[image] = driver.load_library(image)
             for spec in specs:

@@ -160,14 +160,17 @@ class Pairing:
         return min(self._vec_limits(dst_step, src_step))
 
     def _vec_limits(self, dst_step: int, src_step: int) -> list[int]:
-        outer = self.axes[1:]
+        # A power of two that divides the bitwise or divides every step.
+        for number in range(1, len(self.axes)):
+            dst_step |= self.axes[number].dst
+            src_step |= self.axes[number].src
         return [
             ALIGNMENT // max(self.src_size, self.dst_size),
             alignment([self.axes[0].extent]),
             alignment([self.src.offset]) // self.src_size,
             alignment([self.dst.offset]) // self.dst_size,
-            alignment([src_step, *src_steps(outer)]) // self.src_size,
-            alignment([dst_step, *dst_steps(outer)]) // self.dst_size,
+            alignment([src_step]) // self.src_size,
+            alignment([dst_step]) // self.dst_size,
         ]
 
     def why_vec_size(self, dst_step: int = 0, src_step: int = 0) -> str:

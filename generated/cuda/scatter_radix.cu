@@ -7,7 +7,7 @@ namespace stridegen {
 
 // Moves each item to the thread that holds its slot of the tile.
 template <typename Item, typename Key, int kRounds, typename Staged>
-STRIDEGEN_INLINE void reorder(Item (&items)[kRounds], const Tile<Key, kRounds>& tile, const u32 (&slot)[kRounds], Staged& staged) {
+STRIDEGEN_INLINE void reorder(Item (&items)[kRounds], const KeyTile<Key, kRounds>& tile, const u32 (&slot)[kRounds], Staged& staged) {
   tile.stage(items, slot, staged);
   __syncthreads();
 #pragma unroll
@@ -21,7 +21,7 @@ STRIDEGEN_INLINE void reorder(Item (&items)[kRounds], const Tile<Key, kRounds>& 
 template <typename Count, typename Offset, typename Key, int kRounds, typename Params>
 STRIDEGEN_BODY void sort_block(char* out_keys, char* out_order, const char* keys, const Params& p) {
   __shared__ SharedArray<Key, kRounds * kSortThreads> staged;
-  Tile<Key, kRounds> tile;
+  KeyTile<Key, kRounds> tile;
   tile.read(keys, 0, p.rows);
   u16 row[kRounds];
 #pragma unroll
@@ -117,7 +117,7 @@ STRIDEGEN_BODY void sort_place(char* out_keys, char* out_order, const char* keys
   const Digit digit = {p.shift, p.digit_bits};
   Count first = Count(blockIdx.x) * p.block_rows;
   u32 left = u32(lesser<Count>(p.rows - first, p.block_rows));
-  Tile<Key, kRounds> tile;
+  KeyTile<Key, kRounds> tile;
   tile.read(keys, first, left);
 
   // Each thread keeps the position of the block's next key with the digit of its number.

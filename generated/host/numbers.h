@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <initializer_list>
 #include <limits>
 #include <numeric>
 
@@ -30,9 +31,8 @@ constexpr Int times(Int count, Int other) {
 // These two take no negative number.
 constexpr Int bit_length(Int value) {
   Int bits = 0;
-  while (value >> bits > 255) bits += 8;
-  while (value >> bits) ++bits;
-  return bits;
+  for (const Int half : {32, 16, 8, 4, 2, 1}) bits += value >> (bits + half) ? half : 0;
+  return bits + (value != 0);
 }
 
 constexpr Int isqrt(Int value) {

@@ -11,6 +11,9 @@ import pytest
 
 from codegen.backends import cache, cxx, nvrtc
 from codegen.backends.base import CompileError, MissingToolError
+from codegen.emit.source import render
+from codegen.ir.matrix import Matrix
+from codegen.ops.registry import kernels_of
 from tests.commands import ONE_KERNEL_FILE, stridegen_process
 
 ANSWER = 'extern "C" int answer() { return ANSWER; }'
@@ -146,3 +149,11 @@ def test_vector_atomics_wait_for_cuda_12_1(minor, has_vectors):
       add_floats<f32>(at, fetch_add_f32(at, word));
     }}"""
     assert (b"add.v4.f32" in nvrtc.compile_unit(source, 90, ptx=True)) == has_vectors
+
+
+@pytest.mark.nvrtc
+def test_any_kernels_can_share_a_unit():
+    """One kernel of each strategy, so that no two headers or bodies take one name."""
+    kernels = kernels_of(Matrix(targets=("cuda",)))
+    specs = {type(kernel.spec): kernel.spec for kernel in kernels}
+    assert nvrtc.compile_unit(render([*specs.values()]), 90, ptx=True)

@@ -75,6 +75,8 @@ def _constant(values: NDArray[Any], device: Any) -> Any:
     dtype = as_dtype(values.dtype)
     if dtype.kind in ("uint", "float8"):  # Inductor has no constants of these
         bits = _constant(values.view(f"i{dtype.itemsize}"), device)
+        if dtype.kind == "float8":  # nor may it fold the view into one
+            bits = call_operator(contiguous.OP, [bits], None, None, (("dtype", None),))
         return bits.view(torch_dtype(dtype))
     if values.ndim:
         items = torch.tensor(values.tolist(), dtype=torch_dtype(dtype), device=device)

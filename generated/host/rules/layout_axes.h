@@ -45,10 +45,6 @@ inline Int count(const List<Axis>& axes) {
   return product(axes.map([&](const Axis& axis) -> Int { return axis.extent; }));
 }
 
-inline List<Int> src_steps(const List<Axis>& axes) {
-  return axes.map([&](const Axis& axis) -> Int { return axis.src; });
-}
-
 inline List<Int> dst_steps(const List<Axis>& axes) {
   return axes.map([&](const Axis& axis) -> Int { return axis.dst; });
 }
@@ -134,12 +130,15 @@ struct Pairing {
   }
 
   List<Int> vec_limits(Int dst_step, Int src_step) const {
-    const List<Axis> outer = axes.from(1);
+    // A power of two that divides the bitwise or divides every step.
+    for (Int number = 1; number < axes.size(); ++number) {
+      dst_step |= axes[number].dst;
+      src_step |= axes[number].src;
+    }
     return List<Int>{
         floor_div(kAlignment, max(src_size(), dst_size())), alignment({axes[0].extent}),
         floor_div(alignment({src.offset}), src_size()), floor_div(alignment({dst.offset}), dst_size()),
-        floor_div(alignment(List<Int>{src_step} + src_steps(outer)), src_size()),
-        floor_div(alignment(List<Int>{dst_step} + dst_steps(outer)), dst_size())};
+        floor_div(alignment({src_step}), src_size()), floor_div(alignment({dst_step}), dst_size())};
   }
 
   List<Axis> axes_in_words(Int vec_size) const {
@@ -149,6 +148,10 @@ struct Pairing {
     return !merged.empty() ? merged : List<Axis>{kUnitAxis};
   }
 };
+
+inline List<Int> src_steps(const List<Axis>& axes) {
+  return axes.map([&](const Axis& axis) -> Int { return axis.src; });
+}
 
 // From an item's number in C order to its offset, as the destination's strides.
 inline List<Axis> numbered_axes(const View& view) {

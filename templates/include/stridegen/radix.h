@@ -77,7 +77,7 @@ template <typename T> STRIDEGEN_BODY T sum_before(T own) {
 }
 
 // Keys that a block holds in registers. Each warp has a stretch of them, and takes 32 a round.
-template <typename Key, int kRounds> struct Tile {
+template <typename Key, int kRounds> struct KeyTile {
   static constexpr u32 kMostKeys = kRounds * kSortThreads;
   Key key[kRounds];
   u32 size;
@@ -120,7 +120,7 @@ struct Run {
 
 // Gives each key its slot in the tile's stable order by `digit`. The whole block calls it.
 template <typename Key, int kRounds>
-STRIDEGEN_BODY Run rank_keys(const Tile<Key, kRounds>& tile, Digit digit, u32 (&slot)[kRounds]) {
+STRIDEGEN_BODY Run rank_keys(const KeyTile<Key, kRounds>& tile, Digit digit, u32 (&slot)[kRounds]) {
   static_assert(kRounds * kSortThreads < 1 << 16, "slots are counted in 16 bits");
   // For each warp and digit: how many keys it has met; later the slot of the first of them.
   __shared__ SharedArray<u16, kSortWarps * kSortThreads> tally;
