@@ -17,6 +17,7 @@ check() {
   shift
   "$@" >"$logs/$name.log" 2>&1 || { verdict=FAILED; touch "$scratch/failed"; }
   printf '%-10s %s in %3d s: %s\n' "$name" $verdict $((SECONDS - start)) "$(tail -n 1 "$logs/$name.log")"
+  [ $verdict = passed ] || tail -n 30 "$logs/$name.log" | sed 's/^/    /'
 }
 
 build=("$python" -m codegen build --target cuda --out)

@@ -24,9 +24,6 @@ NO_WARNINGS = (
     "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Wpedantic -Werror",
     "-DCMAKE_CUDA_FLAGS=-Werror=all-warnings -Xcompiler=-Wall,-Wextra,-Werror",
 )
-FOR_THE_EXAMPLE = (
-    "--op copy,gather_nd,scatter_nd_add --dtype float32 --index-type int32"
-)
 
 
 def run(*command):
@@ -50,14 +47,21 @@ def emit(folder, filters=""):
     return folder
 
 
-def test_the_documented_consumer_builds_the_standard_folder(tmp_path):
-    save_files(ROOT / "docs" / "vendoring.md", tmp_path)
-    emit(tmp_path / "third_party" / "stridegen")
-    folder = build(
-        tmp_path, "-DSTRIDEGEN_BUILD_EXAMPLE=ON", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"
+def build_documented_consumer(source, filters, *options):
+    save_files(ROOT / "docs" / "vendoring.md", source)
+    emit(source / "third_party" / "stridegen", filters)
+    folder = build(source, "-DSTRIDEGEN_BUILD_EXAMPLE=ON", *options)
+    return folder, folder / "third_party" / "stridegen" / "stridegen_example"
+
+
+def test_the_documented_consumer_builds(tmp_path):
+    # The standard folder takes nvcc minutes on few cores, so the GPU's test has it.
+    folder, example = build_documented_consumer(
+        tmp_path,
+        "--op gather_nd --dtype float32 --rank 2 --index-type int32",
+        "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
     )
-    assert (folder / "app").is_file()
-    assert (folder / "third_party" / "stridegen" / "stridegen_example").is_file()
+    assert (folder / "app").is_file() and example.is_file()
     assert "code=[compute_90,sm_90]" in (folder / "compile_commands.json").read_text()
 
 
@@ -70,7 +74,8 @@ def test_a_subset_for_sm_75_links_into_a_shared_library(tmp_path):
 
 
 @pytest.mark.gpu
-def test_the_example_is_right_on_the_gpu(tmp_path):
-    emitted = emit(tmp_path, FOR_THE_EXAMPLE)
-    folder = build(emitted, f"-DCMAKE_CUDA_ARCHITECTURES={backend_for().arch}-real")
-    assert run(folder / "stridegen_example").count(" right\n") == 7
+def test_the_standard_folder_builds_and_its_example_is_right(tmp_path):
+    _, example = build_documented_consumer(
+        tmp_path, "", f"-DCMAKE_CUDA_ARCHITECTURES={backend_for().arch}-real"
+    )
+    assert run(example).count(" right\n") == 7
