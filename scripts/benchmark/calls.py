@@ -12,9 +12,8 @@ from typing import Any
 import torch
 
 import codegen
-from scripts.benchmark.timing import timed
+from scripts.benchmark.timing import Call, timed
 
-Call = Callable[[], Any]
 Pair = tuple[Call, Call]  # ours, and PyTorch's
 ROUNDS, REPEATS = 15, 200
 
