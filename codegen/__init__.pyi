@@ -60,7 +60,7 @@ def scatter_nd(
     x: Any,
     indices: Any,
     updates: Any,
-    reduce: Literal["set", "add", "mul", "min", "max"] = "set",
+    reduce: Literal["set", "add", "mul", "min", "max", "mean"] = "set",
     *,
     bounds: Literal["raise", "defer", "drop", "clip"] = "raise",
     deterministic: bool = False,

@@ -1,6 +1,7 @@
 """What a gather or a scatter may be asked."""
 
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
+from typing import NamedTuple
 
 from codegen.ir.dtypes import DType, Kind, check_cast
 from codegen.ir.view import View
@@ -21,6 +22,43 @@ class Reduction(StrEnum):
     MUL = "mul"
     MIN = "min"
     MAX = "max"
+    MEAN = "mean"
+
+
+class Negative(StrEnum):
+    """What a negative index means."""
+
+    WRAP = "wrap"  # it counts from the end
+    SKIP = "skip"  # it is padding
+
+
+class IndexForm(Enum):
+    """How indices select from x."""
+
+    TUPLES = auto()  # along their last axis, as in gather_nd
+    SLICES = auto()  # each one a slice across an axis, as in take
+    ITEMS = auto()  # each one an item along an axis, as in take_along_axis
+
+
+class Selection(NamedTuple):
+    indices: View
+    form: IndexForm
+    axis: int  # the first of x that is indexed, from 0; before tuples, the batch axes
+    bounds: Bounds
+    negative: Negative
+
+
+class Reducing(NamedTuple):
+    """How a scatter's updates meet x."""
+
+    reduce: Reduction
+    include_self: bool
+    deterministic: bool
+
+
+def selected_shape(x: View, selection: Selection) -> tuple[int, ...]:
+    """Validate the selection, and return the shape of all that it selects."""
+    return slices_shape(x, selection.indices, selection.axis)
 
 
 def slices_shape(x: View, indices: View, batch_dims: int = 0) -> tuple[int, ...]:

@@ -7,7 +7,7 @@ from enum import Enum, StrEnum, auto
 from typing import Any
 
 from codegen.ir.dtypes import as_dtype
-from codegen.ir.indexing import Bounds
+from codegen.ir.indexing import Bounds, Negative
 from codegen.ir.names import unknown_choice
 from codegen.ir.scalar import NUMBERS, Scalar, as_number
 from codegen.ir.slicing import Masks, Subscript
@@ -25,6 +25,8 @@ class Input:
     many: bool = False  # a list of arrays, which the op's methods get as a tuple
     optional: bool = False  # it is passed by name, and is None if left out
     or_number: bool = False  # a number stays one, as a run-time scalar
+    is_factor: bool = False  # `result` and `plan` get a Factor for the array or number
+    written: bool = False  # it is a destination, and the op has no other result
     # For one that is given as a number or a nested list:
     holds_indices: bool = False  # it becomes int64
     typed_like: str | None = None  # it takes the dtype of that input
@@ -53,10 +55,11 @@ class OptionKind(Enum):
     SCALAR = auto()  # any number, which `result` and `plan` see only as a Scalar
     FLAG = auto()
     SIZES = auto()  # a tuple of integers, or one alone
+    PAIRS = auto()  # as numpy.pad's widths; a flat tuple of one pair, or of several
     CHOICE = auto()  # a member of `choices`, by its value
     DTYPE = auto()  # of the result, or None
     SUBSCRIPT = auto()  # begin, end, strides and the five masks
-    ITEM = auto()  # a number, as the bytes of one item of the destination
+    ITEM = auto()  # a number, as the bytes of one item of the result
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,8 @@ class Option:
                 return bool(value)
             case OptionKind.SIZES:
                 return as_integers(self.name, value if is_several(value) else (value,))
+            case OptionKind.PAIRS:
+                return as_pairs(self.name, value)
             case OptionKind.CHOICE:
                 return as_choice(self.name, value, self.choices or ())
             case OptionKind.DTYPE:
@@ -106,6 +111,16 @@ BOUNDS = Option(
     by_name_only=True,
     help="What an index that is out of range does.",
 )
+NEGATIVE = Option(
+    "negative",
+    OptionKind.CHOICE,
+    "wrap",
+    choices=Negative,
+    by_name_only=True,
+    help="Whether a negative index counts from the end, or is padding.",
+)
+SCALE = Input("scale", optional=True, or_number=True, is_factor=True)
+BIAS = Input("bias", optional=True, or_number=True, is_factor=True)
 
 
 def as_integer(what: str, value: Any) -> int:
@@ -133,6 +148,19 @@ def as_integers(what: str, values: Iterable[Any]) -> tuple[int, ...]:
         return tuple(map(operator.index, values))
     except TypeError:
         raise TypeError(f"{what} is {values!r}; pass a sequence of integers") from None
+
+
+def as_pairs(what: str, value: Any) -> tuple[int, ...]:
+    """A number alone stands for both of a pair. A flat sequence is kept as it is."""
+    rows = tuple(value) if is_several(value) else (value,)
+    if not any(map(is_several, rows)):
+        return as_integers(what, rows * 2 if len(rows) == 1 else rows)
+    pairs = [tuple(row) if is_several(row) else () for row in rows]
+    if {*map(len, pairs)} not in ({1}, {2}):
+        raise ValueError(
+            f"{what} is {value!r}; pass a number, one pair, or a pair for each axis"
+        )
+    return as_integers(what, [n for pair in pairs for n in (pair[0], pair[-1])])
 
 
 def as_choice(what: str, value: Any, choices: Iterable[StrEnum]) -> Any:

@@ -8,12 +8,20 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 from codegen.ir.dtypes import DType, check_cast
 from codegen.ir.indexing import (
     Bounds,
+    IndexForm,
+    Negative,
+    Reducing,
     Reduction,
+    Selection,
     check_reduction,
     check_updates,
-    slices_shape,
+    selected_shape,
 )
+from codegen.ir.many import Many
 from codegen.ir.matrix import Matrix
+from codegen.ir.regions import Extension, Region
+from codegen.ir.scaling import Scaling, checked_scaling
+from codegen.ir.segments import Segments
 from codegen.ir.slicing import Subscript, resolve_slice
 from codegen.ir.spec import MAX_KERNEL_RANK, Spec
 from codegen.ir.steps import AwaitBounds, Launch, Step, check_blocks
@@ -32,10 +40,14 @@ class Strategies(Protocol):
     """A target's `primitives` module. It takes Program's arguments, once checked."""
 
     plan_copy: Callable[..., None]
+    plan_scaled_copy: Callable[..., None]
+    plan_regions: Callable[..., None]
+    plan_extension: Callable[..., None]
     plan_fill: Callable[..., None]
     plan_slice: Callable[..., None]
     plan_gather: Callable[..., None]
     plan_scatter: Callable[..., None]
+    plan_segments: Callable[..., None]
     specs: Callable[[Primitive, Matrix], Iterable[Spec]]
 
 
@@ -83,6 +95,26 @@ class Program(Generic[AnyTarget]):
         check_matches("out", out, slicing.shape, x.dtype)
         self.strategies.plan_slice(self, out, x, subscript)
 
+    def copy_scaled(self, dst: View, src: View, scaling: Scaling) -> None:
+        """`copy`, with a scale and a bias if they are given."""
+        if not scaling.is_given:
+            self.copy(dst, src)
+            return
+        stretched = src.broadcast_to(dst.shape, "src")
+        checked = checked_scaling(scaling, dst.shape, src.dtype, dst.dtype)
+        self.strategies.plan_scaled_copy(self, dst, stretched, checked)
+
+    def copy_regions(self, regions: Many[Region]) -> None:
+        """Many copies in few launches. No destination may overlap another view."""
+        for region in regions:
+            check_cast(region.src.dtype, region.dst.dtype)
+            check_matches("a source", region.src, region.dst.shape, region.src.dtype)
+        self.strategies.plan_regions(self, regions)
+
+    def extend(self, out: View, x: View, extension: Extension) -> None:
+        """As pad, or roll."""
+        self.strategies.plan_extension(self, out, x, extension)
+
     def gather(
         self,
         out: View,
@@ -92,9 +124,20 @@ class Program(Generic[AnyTarget]):
         bounds: Bounds | str = Bounds.RAISE,
     ) -> None:
         """As gather_nd."""
-        shape = slices_shape(x, indices, batch_dims)
+        selection = Selection(
+            indices, IndexForm.TUPLES, batch_dims, Bounds(bounds), Negative.WRAP
+        )
+        shape = selected_shape(x, selection)
         check_matches("out", out, shape, x.dtype)
-        self.strategies.plan_gather(self, out, x, indices, batch_dims, Bounds(bounds))
+        self.take(out, x, selection, Scaling(None, None))
+
+    def take(self, out: View, x: View, selection: Selection, scaling: Scaling) -> None:
+        """Any gather. It casts if the dtypes differ."""
+        shape = selected_shape(x, selection)
+        check_matches("out", out, shape, out.dtype)
+        check_cast(x.dtype, out.dtype)
+        checked = checked_scaling(scaling, shape, x.dtype, out.dtype)
+        self.strategies.plan_gather(self, out, x, selection, checked)
 
     def scatter(
         self,
@@ -107,21 +150,33 @@ class Program(Generic[AnyTarget]):
         deterministic: bool = False,
     ) -> None:
         """As scatter_nd. `out == x` works in place."""
-        check_matches("out", out, x.shape, x.dtype)
-        check_reduction(Reduction(reduce), x.dtype)
-        check_updates(updates.dtype, x.dtype)
-        shape = slices_shape(x, indices)
-        rows = updates.broadcast_to(shape, "updates")
-        self.strategies.plan_scatter(
-            self,
-            out,
-            x,
-            indices,
-            rows,
-            Reduction(reduce),
-            Bounds(bounds),
-            deterministic,
+        selection = Selection(
+            indices, IndexForm.TUPLES, 0, Bounds(bounds), Negative.WRAP
         )
+        reducing = Reducing(Reduction(reduce), True, deterministic)
+        self.put(out, x, selection, updates, reducing, Scaling(None, None))
+
+    def put(
+        self,
+        out: View,
+        x: View,
+        selection: Selection,
+        updates: View,
+        reducing: Reducing,
+        scaling: Scaling,
+    ) -> None:
+        """Any scatter. It is the updates that are scaled."""
+        check_matches("out", out, x.shape, x.dtype)
+        check_reduction(reducing.reduce, x.dtype)
+        check_updates(updates.dtype, x.dtype)
+        shape = selected_shape(x, selection)
+        rows = updates.broadcast_to(shape, "updates")
+        checked = checked_scaling(scaling, shape, updates.dtype, x.dtype)
+        self.strategies.plan_scatter(self, out, x, selection, rows, reducing, checked)
+
+    def reduce_segments(self, out: View, x: View, segments: Segments) -> None:
+        """As segment_reduce."""
+        self.strategies.plan_segments(self, out, x, segments)
 
     # The C++ planner has its own form of the rest, in templates/host/program.h.
 

@@ -16,6 +16,8 @@ class Primitive(StrEnum):
     GATHER = "gather"
     SCATTER = "scatter"
     SCATTER_ADD = "scatter_add"  # the part of SCATTER that adds
+    REGIONS = "regions"
+    SEGMENTS = "segments"
 
 
 @dataclass(frozen=True, kw_only=True)

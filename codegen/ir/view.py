@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 from codegen.ir.dtypes import DType
-from codegen.ir.wire import Offset
+from codegen.ir.wire import Offset, Wire
 
 # The widest access. A plan holds for any addresses that agree modulo this.
 ALIGNMENT = 16
@@ -34,6 +34,9 @@ class Pointer:
 
     def advanced(self, nbytes: int) -> "Pointer":
         return Pointer(self.slot, self.offset + nbytes)
+
+
+Address = Annotated[Pointer, Wire.ADDRESS]
 
 
 class Span(NamedTuple):

@@ -43,7 +43,7 @@ constexpr const DTypeInfo& info(DType dtype) { return kDTypes[int(dtype)]; }
 constexpr const char* name_of(DType dtype) { return info(dtype).name; }
 
 constexpr const char* name_of(Reduction member) {
-  constexpr const char* kNames[] = {"set", "add", "mul", "min", "max"};
+  constexpr const char* kNames[] = {"set", "add", "mul", "min", "max", "mean"};
   return kNames[int(member)];
 }
 

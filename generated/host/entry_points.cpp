@@ -47,7 +47,7 @@ Status scatter_nd(
   STRIDEGEN_ASSIGN(const auto& x_view, program.read_view(1, "x", x));
   STRIDEGEN_ASSIGN(const auto& indices_view, program.read_view(2, "indices", indices));
   STRIDEGEN_ASSIGN(const auto& updates_view, program.read_view(3, "updates", updates));
-  STRIDEGEN_ASSIGN(const auto& reduce_choice, host::read_choice("reduce", reduce, 5));
+  STRIDEGEN_ASSIGN(const auto& reduce_choice, host::read_choice("reduce", reduce, 6));
   STRIDEGEN_ASSIGN(const auto& bounds, program.read_bounds(options.on_bad_index, options.fault));
   STRIDEGEN_TRY(
       host::call_scatter_nd(

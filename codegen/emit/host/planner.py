@@ -74,7 +74,7 @@ def public_enums() -> list[Any]:
 
 
 @functools.cache
-def planner() -> Planner:
+def planner(ops: tuple[Op, ...] = BUILT_IN) -> Planner:
     members: dict[tuple[type, str], Any] = {
         (Program, n): None for n in _PROGRAM.split()
     }
@@ -84,7 +84,7 @@ def planner() -> Planner:
     library = Library(given, members, _is_field)
     for rule in (*_CALL_RULES, view_in_bytes):
         library.function(rule, None)
-    calls = [_translate(library, op) for op in BUILT_IN]
+    calls = [_translate(library, op) for op in ops]
     for record, definition in library.definitions.items():
         if isinstance(record, type) and (lines := _extra_members(record)):
             definition.members[sys.maxsize, ""] = lines

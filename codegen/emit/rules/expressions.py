@@ -146,7 +146,7 @@ class Expressions:
         if ast.unparse(node.elt) == name:
             return Code(text, items.type)
         each = self._function(name, items, node.elt, self.value)
-        return Code(f"{text}.map({each.text})", ListOf(each.type))
+        return Code(f"{text}.map({each.text})", ListOf(each.type, items.type.is_many))
 
     _tuple, _generatorexp = _list, _listcomp
 

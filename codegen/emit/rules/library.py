@@ -20,7 +20,13 @@ from codegen.emit.rules.statements import Body
 from codegen.emit.rules.values import Code, ListOf, Maybe, Signature, Unsupported
 from codegen.ir.dtypes import DType
 
-_SPELLINGS = {int: "Int", bool: "bool", str: "const char*", NoneType: "void"}
+_SPELLINGS = {
+    int: "Int",
+    float: "double",
+    bool: "bool",
+    str: "const char*",
+    NoneType: "void",
+}
 
 
 @dataclass(eq=False)
@@ -63,7 +69,7 @@ class Library:
 
     def spell(self, kind: Any) -> str:
         if isinstance(kind, ListOf):
-            return f"List<{self.spell(kind.item)}>"
+            return f"{'Many' if kind.is_many else 'List'}<{self.spell(kind.item)}>"
         if isinstance(kind, Maybe):
             return f"std::optional<{self.spell(kind.value)}>"
         if not isinstance(kind, type | TypeVar):

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from types import NoneType, UnionType
 from typing import Any, NamedTuple, Self
 
+from codegen.ir.many import Many
+
 # How tightly C++ binds an expression, from the loosest.
 CHOICE, OR, AND, COMPARE, BITS, SUM, PRODUCT, UNARY, ATOM = range(9)
 
@@ -17,6 +19,7 @@ class Unsupported(Exception):
 @dataclass(frozen=True)
 class ListOf:
     item: Any  # None in an empty list
+    is_many: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,13 +56,13 @@ class Signature(NamedTuple):
 def type_of(hint: Any, owner: type | None = None) -> Any:
     """The type that an annotation names. `owner` is what Self stands for."""
     origin, parts = typing.get_origin(hint), typing.get_args(hint)
-    if origin in (list, Sequence) or (origin is tuple and parts[1:] == (...,)):
-        return ListOf(type_of(parts[0], owner))
+    if origin in (list, Many, Sequence) or (origin is tuple and parts[1:] == (...,)):
+        return ListOf(type_of(parts[0], owner), origin is Many)
     if origin in (typing.Union, UnionType) and parts[1:] == (NoneType,):
         return Maybe(type_of(parts[0], owner))
     if origin is UnionType and parts[1:] == (str,) and issubclass(parts[0], str):
         return parts[0]  # an enum, or its value
-    if hint is float or origin in (tuple, dict, set, typing.Union, UnionType):
+    if origin in (tuple, dict, set, typing.Union, UnionType):
         raise Unsupported(f"the type {hint} has no C++ form")
     return ListOf(int) if hint is bytes else owner if hint is Self else origin or hint
 

@@ -105,4 +105,6 @@ _SPECS: dict[Primitive, Callable[[Matrix, int], Iterator[Spec]]] = {
     Primitive.GATHER: _gather,
     Primitive.SCATTER: _scatter,
     Primitive.SCATTER_ADD: _scatter_add,
+    Primitive.REGIONS: _fill,
+    Primitive.SEGMENTS: _gather,
 }

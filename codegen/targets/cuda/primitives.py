@@ -8,22 +8,28 @@ from codegen.ir.spec import Spec
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
 from codegen.targets.cuda.copy.fill import plan_fill
-from codegen.targets.cuda.copy.select import plan_copy
+from codegen.targets.cuda.copy.select import plan_copy, plan_scaled_copy
 from codegen.targets.cuda.gather.select import plan_gather
 from codegen.targets.cuda.launch import CudaProgram
 from codegen.targets.cuda.ranking import modules_in
+from codegen.targets.cuda.regions.select import plan_extension, plan_regions
 from codegen.targets.cuda.scatter.select import plan_scatter
+from codegen.targets.cuda.segments.select import plan_segments
 
 __all__ = [
     "plan_copy",
+    "plan_extension",
     "plan_fill",
     "plan_gather",
+    "plan_regions",
+    "plan_scaled_copy",
     "plan_scatter",
+    "plan_segments",
     "plan_slice",
     "specs",
 ]
 
-_PACKAGES = ("copy", "gather", "scatter")
+_PACKAGES = ("copy", "regions", "gather", "scatter", "segments")
 _SERVED_BY = {Primitive.SLICE: Primitive.COPY, Primitive.SCATTER_ADD: Primitive.SCATTER}
 
 

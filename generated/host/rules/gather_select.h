@@ -13,6 +13,7 @@
 #include "gather_sweep.h"
 #include "gather_words.h"
 #include "ir_indexing.h"
+#include "ir_scaling.h"
 #include "ir_target.h"
 #include "ir_view.h"
 #include "layout_axes.h"
@@ -46,10 +47,10 @@ inline bool try_gather(Program& program, const Lookup& lookup, Bounds bounds) {
 }
 
 inline Checked<> plan_gather(
-    Program& program, const View& out, const View& x, const View& indices, Int batch_dims, Bounds bounds) {
+    Program& program, const View& out, const View& x, const Selection& selection, const Scaling& /*scaling*/) {
   STRIDEGEN_TRY(check_served(program, Primitive::kGather, x.dtype));
-  const Lookup lookup = Lookup{x, indices, out, batch_dims};
-  STRIDEGEN_ASSIGN(const Bounds bounds_left, check_ahead(program, lookup, bounds));
+  const Lookup lookup = Lookup{x, selection.indices, out, selection.axis};
+  STRIDEGEN_ASSIGN(const Bounds bounds_left, check_ahead(program, lookup, selection.bounds));
   if (out.size() && !try_gather(program, lookup, bounds_left)) STRIDEGEN_TRY(not_built(program, lookup));
   await_if_raising(program, lookup, bounds_left);
   return {};

@@ -8,6 +8,35 @@
 
 namespace stridegen::host {
 
+// How indices select from x.
+enum class IndexForm {
+  kTuples,  // along their last axis, as in gather_nd
+  kSlices,  // each one a slice across an axis, as in take
+  kItems,  // each one an item along an axis, as in take_along_axis
+};
+
+// What an index that is out of range does.
+enum class Bounds {
+  kRaise,
+  kDefer,
+  kDrop,
+  kClip,
+};
+
+// What a negative index means.
+enum class Negative {
+  kWrap,  // it counts from the end
+  kSkip,  // it is padding
+};
+
+struct Selection {
+  View indices;
+  IndexForm form;
+  Int axis;  // the first of x that is indexed, from 0; before tuples, the batch axes
+  Bounds bounds;
+  Negative negative;
+};
+
 // Validate the indices, and return the shape of all the slices that they select.
 inline Checked<List<Int>> slices_shape(const View& x, const View& indices, Int batch_dims = 0) {
   if (!info(indices.dtype).is_integer) {
@@ -36,12 +65,16 @@ inline Checked<List<Int>> slices_shape(const View& x, const View& indices, Int b
   return indices.shape.before(-1) + x.shape.from(batch_dims + depth);
 }
 
-// What an index that is out of range does.
-enum class Bounds {
-  kRaise,
-  kDefer,
-  kDrop,
-  kClip,
+// Validate the selection, and return the shape of all that it selects.
+inline Checked<List<Int>> selected_shape(const View& x, const Selection& selection) {
+  return slices_shape(x, selection.indices, selection.axis);
+}
+
+// How a scatter's updates meet x.
+struct Reducing {
+  Reduction reduce;
+  bool include_self;
+  bool deterministic;
 };
 
 inline Checked<> check_reduction(Reduction reduce, DType dtype) {

@@ -9,6 +9,7 @@
 #include "gather_select.h"
 #include "ir_dtypes.h"
 #include "ir_indexing.h"
+#include "ir_scaling.h"
 #include "ir_slicing.h"
 #include "ir_view.h"
 #include "scatter_select.h"
@@ -32,13 +33,39 @@ inline Checked<> fill(Program& self, const View& dst, const List<Int>& value) {
   return {};
 }
 
+// Any gather. It casts if the dtypes differ.
+inline Checked<> take(
+    Program& self, const View& out, const View& x, const Selection& selection, const Scaling& scaling) {
+  STRIDEGEN_ASSIGN(const List<Int>& shape, selected_shape(x, selection));
+  STRIDEGEN_TRY(check_matches("out", out, shape, out.dtype));
+  STRIDEGEN_TRY(check_cast(x.dtype, out.dtype));
+  STRIDEGEN_ASSIGN(const Scaling& checked, checked_scaling(scaling, shape, x.dtype, out.dtype));
+  STRIDEGEN_TRY(plan_gather(self, out, x, selection, checked));
+  return {};
+}
+
 // As gather_nd.
 inline Checked<> gather(
     Program& self, const View& out, const View& x, const View& indices, Int batch_dims = 0,
     Bounds bounds = Bounds::kRaise) {
-  STRIDEGEN_ASSIGN(const List<Int>& shape, slices_shape(x, indices, batch_dims));
+  const Selection selection = Selection{indices, IndexForm::kTuples, batch_dims, bounds, Negative::kWrap};
+  STRIDEGEN_ASSIGN(const List<Int>& shape, selected_shape(x, selection));
   STRIDEGEN_TRY(check_matches("out", out, shape, x.dtype));
-  STRIDEGEN_TRY(plan_gather(self, out, x, indices, batch_dims, bounds));
+  STRIDEGEN_TRY(take(self, out, x, selection, Scaling{std::nullopt, std::nullopt}));
+  return {};
+}
+
+// Any scatter. It is the updates that are scaled.
+inline Checked<> put(
+    Program& self, const View& out, const View& x, const Selection& selection, const View& updates,
+    const Reducing& reducing, const Scaling& scaling) {
+  STRIDEGEN_TRY(check_matches("out", out, x.shape, x.dtype));
+  STRIDEGEN_TRY(check_reduction(reducing.reduce, x.dtype));
+  STRIDEGEN_TRY(check_updates(updates.dtype, x.dtype));
+  STRIDEGEN_ASSIGN(const List<Int>& shape, selected_shape(x, selection));
+  STRIDEGEN_ASSIGN(const View& rows, updates.broadcast_to(shape, "updates"));
+  STRIDEGEN_ASSIGN(const Scaling& checked, checked_scaling(scaling, shape, updates.dtype, x.dtype));
+  STRIDEGEN_TRY(plan_scatter(self, out, x, selection, rows, reducing, checked));
   return {};
 }
 
@@ -46,12 +73,9 @@ inline Checked<> gather(
 inline Checked<> scatter(
     Program& self, const View& out, const View& x, const View& indices, const View& updates,
     Reduction reduce = Reduction::kSet, Bounds bounds = Bounds::kRaise, bool deterministic = false) {
-  STRIDEGEN_TRY(check_matches("out", out, x.shape, x.dtype));
-  STRIDEGEN_TRY(check_reduction(reduce, x.dtype));
-  STRIDEGEN_TRY(check_updates(updates.dtype, x.dtype));
-  STRIDEGEN_ASSIGN(const List<Int>& shape, slices_shape(x, indices));
-  STRIDEGEN_ASSIGN(const View& rows, updates.broadcast_to(shape, "updates"));
-  STRIDEGEN_TRY(plan_scatter(self, out, x, indices, rows, reduce, bounds, deterministic));
+  const Selection selection = Selection{indices, IndexForm::kTuples, 0, bounds, Negative::kWrap};
+  const Reducing reducing = Reducing{reduce, true, deterministic};
+  STRIDEGEN_TRY(put(self, out, x, selection, updates, reducing, Scaling{std::nullopt, std::nullopt}));
   return {};
 }
 

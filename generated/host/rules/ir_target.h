@@ -14,6 +14,8 @@ enum class Primitive {
   kGather,
   kScatter,
   kScatterAdd,  // the part of SCATTER that adds
+  kRegions,
+  kSegments,
 };
 
 }  // namespace stridegen::host

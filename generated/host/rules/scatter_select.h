@@ -8,6 +8,7 @@
 #include "cuda_launch.h"
 #include "gather_check.h"
 #include "ir_indexing.h"
+#include "ir_scaling.h"
 #include "ir_target.h"
 #include "ir_view.h"
 #include "layout_lookup.h"
@@ -32,11 +33,14 @@ inline bool try_scatter(Program& program, const ScatterJob& job) {
 
 // `updates` have their full shape, and `out == x` means in place.
 inline Checked<> plan_scatter(
-    Program& program, const View& out, const View& x, const View& indices, const View& updates, Reduction reduce,
-    Bounds bounds, bool deterministic) {
+    Program& program, const View& out, const View& x, const Selection& selection, const View& updates,
+    const Reducing& reducing, const Scaling& /*scaling*/) {
+  const View& indices = selection.indices;
+  const Bounds bounds = selection.bounds;
+  const Reduction reduce = reducing.reduce;
   const bool casts = updates.dtype != out.dtype;
   const Combining form = shared_form(reduce, out.dtype, casts);
-  const bool needs_order = deterministic && form.order_shows();
+  const bool needs_order = reducing.deterministic && form.order_shows();
   if (casts && !program.has_scratch) {
     return refuse(
         Code::kUnsupported, "updates has dtype ", updates.dtype, "; cast it to ", out.dtype,

@@ -99,7 +99,7 @@ enum class OnBadIndex : int {
   kClip,    // it is clamped
 };
 
-enum class Reduction : int { kSet, kAdd, kMul, kMin, kMax };
+enum class Reduction : int { kSet, kAdd, kMul, kMin, kMax, kMean };
 
 struct GatherOptions {
   OnBadIndex on_bad_index = OnBadIndex::kReport;

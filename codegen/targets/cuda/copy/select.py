@@ -1,6 +1,7 @@
 """Which copy strategy serves a pair of layouts."""
 
 from codegen.ir import dtypes
+from codegen.ir.scaling import Scaling
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
 from codegen.layout.axes import (
@@ -40,6 +41,12 @@ def plan_copy(program: CudaProgram, dst: View, src: View) -> None:
         f" {len(pairing.axes)} merged axes; generate the library with that --rank and"
         " no narrower filter"
     )
+
+
+def plan_scaled_copy(
+    program: CudaProgram, dst: View, src: View, scaling: Scaling
+) -> None:
+    raise NotImplementedError("no kernel scales")
 
 
 def try_copy(program: CudaProgram, pairing: Pairing) -> bool:

@@ -1,6 +1,7 @@
 """Which gather strategy serves a call."""
 
-from codegen.ir.indexing import Bounds
+from codegen.ir.indexing import Bounds, Selection
+from codegen.ir.scaling import Scaling
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
 from codegen.layout.axes import (
@@ -25,13 +26,12 @@ def plan_gather(
     program: CudaProgram,
     out: View,
     x: View,
-    indices: View,
-    batch_dims: int,
-    bounds: Bounds,
+    selection: Selection,
+    scaling: Scaling,
 ) -> None:
     check_served(program, Primitive.GATHER, x.dtype)
-    lookup = Lookup(x, indices, out, batch_dims)
-    bounds_left = check_ahead(program, lookup, bounds)
+    lookup = Lookup(x, selection.indices, out, selection.axis)
+    bounds_left = check_ahead(program, lookup, selection.bounds)
     if out.size and not try_gather(program, lookup, bounds_left):
         not_built(program, lookup)
     await_if_raising(program, lookup, bounds_left)

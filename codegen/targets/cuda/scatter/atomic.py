@@ -169,7 +169,7 @@ def atomic_widths(reduce: Reduction, dtype: DType) -> list[int]:
 
 def specs(matrix: Matrix) -> Iterator[AtomicSpec]:
     kinds = [(Reduction.SET, dtypes.OF_SIZE[word], 1) for word in WORD_SIZES]
-    for reduce in list(Reduction)[1:]:
+    for reduce in list(Reduction)[1:-1]:
         kinds += [
             (reduce, d, vec) for d in forms(reduce) for vec in atomic_widths(reduce, d)
         ]

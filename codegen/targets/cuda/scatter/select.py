@@ -1,7 +1,8 @@
 """Which scatter strategy serves a call."""
 
 from codegen.ir.dtypes import DType
-from codegen.ir.indexing import Bounds, Reduction
+from codegen.ir.indexing import Reducing, Selection
+from codegen.ir.scaling import Scaling
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
 from codegen.layout.lookup import Lookup
@@ -26,16 +27,16 @@ def plan_scatter(
     program: CudaProgram,
     out: View,
     x: View,
-    indices: View,
+    selection: Selection,
     updates: View,
-    reduce: Reduction,
-    bounds: Bounds,
-    deterministic: bool,
+    reducing: Reducing,
+    scaling: Scaling,
 ) -> None:
     """`updates` have their full shape, and `out == x` means in place."""
+    indices, bounds, reduce = selection.indices, selection.bounds, reducing.reduce
     casts = updates.dtype != out.dtype
     form = shared_form(reduce, out.dtype, casts)
-    needs_order = deterministic and form.order_shows
+    needs_order = reducing.deterministic and form.order_shows
     if casts and not program.has_scratch:
         raise NotImplementedError(
             f"updates has dtype {updates.dtype}; cast it to {out.dtype}, the dtype of"

@@ -1,0 +1,1 @@
+"""Many regions in one launch, and an array extended past its ends."""
