@@ -20,11 +20,12 @@ from codegen.backends.ascend_source import for_host
 from codegen.backends.base import CompileError, HostBackend, Region
 from codegen.backends.loaded import kernel_table
 from codegen.backends.locks import rendering
-from codegen.emit.source import render
+from codegen.emit.source import by_file, render
 from codegen.emit.templates import include_dir
 from codegen.ir.names import unknown_choice
 from codegen.ir.spec import Spec
 from codegen.ir.steps import Launch
+from codegen.ir.struct import Struct
 from codegen.ir.target import Target
 from codegen.targets.ascend.target import AscendTarget
 from codegen.targets.ascend.tiling.hardware import (
@@ -58,9 +59,15 @@ class AscendModel(HostBackend):
         return AscendTarget(platform=self.platform)
 
     def load(self, specs: Sequence[Spec]) -> None:
-        if all(spec in _loaded for spec in specs):
-            return
-        specs = list(dict.fromkeys(specs))
+        # A unit may have only one default tiling struct, which is its first kernel's.
+        units: dict[Struct, list[Spec]] = {}
+        for file in by_file([*dict.fromkeys(specs)]).values():
+            units.setdefault(file[0].params, []).extend(file)
+        for unit in units.values():
+            if not all(spec in _loaded for spec in unit):
+                self._load_unit(unit)
+
+    def _load_unit(self, specs: Sequence[Spec]) -> None:
         file = Path(f"{specs[0].name if len(specs) == 1 else specs[0].group}.cpp")
         with rendering:
             text = render(specs)
@@ -158,7 +165,7 @@ def _own_kernel(
     kernels = compile_kernels(unit) if unit.entries else {}
     if not kernels:
         raise ValueError(
-            "source defines no `__global__ __aicore__ void` function; pass the kernel's"
+            "source defines no `__global__` function; pass the kernel's"
             " text, or its file as a pathlib.Path"
         )
     if entry is None and len(kernels) > 1:

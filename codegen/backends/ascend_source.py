@@ -1,7 +1,7 @@
 """Prepares Ascend C text for a host compiler. Every line keeps its file and number.
 
-Three things cannot be done by a macro, so they are done here: exporting entry
-functions, carrying a launch bound into its function, and dropping `<<<...>>>`.
+What no macro can do is done here: exporting entry functions, carrying a launch bound or
+a signature into its function's body, and turning `<<<...>>>` into a plain call.
 """
 
 import re
@@ -18,7 +18,10 @@ _DEFAULT_LAUNCH_BOUND = "1024"
 _ENTRY = re.compile(r"\b__global__\b[^;{}()#]*?\bvoid\s+(\w+)\s*\([^;{}]*\{")
 _SIMT_FUNCTION = re.compile(r"\b__simt_vf__\b[^;{}]*\{")
 _LAUNCH_BOUND = re.compile(r"\b(?:__launch_bounds__|LAUNCH_BOUND)\s*\(")
-_DIRECT_LAUNCH = re.compile(r"<<<[^;]*?>>>")
+_DIRECT_LAUNCH = re.compile(r"((?:\w*::)*(\w+))(\s*)<<<([^;]*?)>>>")
+_CALLEE = re.compile(r"\b__simt_callee__\b([^;{}()#]*?)\b\w+\s*\(([^;{}]*)\)\s*\{")
+_SPECIFIERS = re.compile(r"\b(?:inline|static|constexpr|__aicore__)\b")
+_PLAIN_RESULT = re.compile(r"(?!.*\b(?:auto|operator)\b).*[\w>*&]")
 
 
 class HostSource(NamedTuple):
@@ -32,7 +35,8 @@ def for_host(
     """One self-contained unit: headers found in `folders` are pasted in."""
     body = with_headers(text, file, folders)
     code = blank(NOT_CODE, body)
-    edits = [*_exports(code), *_launch_bounds(code), *_direct_launches(code)]
+    finders = (_exports, _launch_bounds, _callees, _direct_launches)
+    edits = [edit for find in finders for edit in find(code)]
     for start, end, replacement in sorted(edits, reverse=True):
         body = body[:start] + replacement + body[end:]
     prologue = "".join(_define(name, value) for name, value in defines.items())
@@ -61,10 +65,21 @@ def _launch_bounds(code: str) -> Iterator[_Edit]:
         yield _Edit(function.end(), function.end(), check)
 
 
+def _callees(code: str) -> Iterator[_Edit]:
+    for callee in _CALLEE.finditer(code):
+        result = " ".join(_SPECIFIERS.sub("", callee[1]).split())
+        result = result if _PLAIN_RESULT.fullmatch(result) else "void"
+        signature = f"{result} call({' '.join(callee[2].split())})"
+        check = f" ASCEND_MODEL_SIMT_CALLEE({signature})"
+        yield _Edit(callee.end(), callee.end(), check)
+
+
 def _direct_launches(code: str) -> Iterator[_Edit]:
-    # What remains is a plain call, so its arguments are still type-checked.
     for launch in _DIRECT_LAUNCH.finditer(code):
-        yield _Edit(*launch.span(), blank(_DIRECT_LAUNCH, launch[0]))
+        kernel, name, gap, shape = launch.groups()
+        marked = re.search(rf"\b__vector__\b[^;{{}}]*\b{name}\s*\(", code) is not None
+        call = f"ASCEND_MODEL_LAUNCH({kernel},{gap} {int(marked)}, {shape}, 0)"
+        yield _Edit(*launch.span(), call)
 
 
 def _past_closing(code: str, start: int, brackets: str) -> int:

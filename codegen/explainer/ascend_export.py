@@ -43,8 +43,7 @@ def source_of(program: Program[AscendTarget]) -> str:
             )
             kernels.append(text.strip("\n"))
             arrays = ", ".join(_array_name(program, p) for p in pointers.values())
-            shape = f"{step.blocks}, {step.facts.ub_bytes}, stream"
-            calls.append(f"{baked['name']}<<<{shape}>>>({arrays});")
+            calls.append(f"{baked['name']}<<<{step.blocks}, 0, stream>>>({arrays});")
     specs = [launch.spec for launch in launches]
     source = template("export/ascend.j2").render(
         platform=program.target.platform,

@@ -19,55 +19,59 @@ namespace stridegen::ascend {
 // steps are never negative. Axes are numbered from the innermost; the last needs no division.
 template <typename Count, typename T>
 __simt_vf__ __launch_bounds__(kMaxThreads<Count>) inline void CopyRank9(
-    __gm__ T* src, __gm__ T* dst, Count items, int32_t innerAxes,
-    Count extent0, Count magic0, Count shift0, Count srcStep0, Count dstStep0,
-    Count extent1, Count magic1, Count shift1, Count srcStep1, Count dstStep1,
-    Count extent2, Count magic2, Count shift2, Count srcStep2, Count dstStep2,
-    Count extent3, Count magic3, Count shift3, Count srcStep3, Count dstStep3,
-    Count extent4, Count magic4, Count shift4, Count srcStep4, Count dstStep4,
-    Count extent5, Count magic5, Count shift5, Count srcStep5, Count dstStep5,
-    Count extent6, Count magic6, Count shift6, Count srcStep6, Count dstStep6,
-    Count extent7, Count magic7, Count shift7, Count srcStep7, Count dstStep7,
-    Count srcOuterStep, Count dstOuterStep) {
+    __gm__ T* src, __gm__ T* dst, Count items,
+    Count srcOuterStep, Count dstOuterStep,
+    Count extent0, Count magic0, Count srcStep0, Count dstStep0,
+    Count extent1, Count magic1, Count srcStep1, Count dstStep1,
+    Count extent2, Count magic2, Count srcStep2, Count dstStep2,
+    Count extent3, Count magic3, Count srcStep3, Count dstStep3,
+    Count extent4, Count magic4, Count srcStep4, Count dstStep4,
+    Count extent5, Count magic5, Count srcStep5, Count dstStep5,
+    Count extent6, Count magic6, Count srcStep6, Count dstStep6,
+    Count extent7, Count magic7, Count srcStep7, Count dstStep7,
+    // These are narrow and last, which keeps the arguments within 336 bytes.
+    uint32_t shift0, uint32_t shift1, uint32_t shift2, uint32_t shift3,
+    uint32_t shift4, uint32_t shift5, uint32_t shift6, uint32_t shift7,
+    int32_t innerAxes) {
   for (Count i = blockIdx.x * blockDim.x + threadIdx.x; i < items; i += gridDim.x * blockDim.x) {
     Count rest = i, from = 0, to = 0;
     if (innerAxes > 0) {
-      const Count at = Peel(rest, extent0, magic0, shift0);
+      const Count at = Peel<Count>(rest, extent0, magic0, shift0);
       from += at * srcStep0;
       to += at * dstStep0;
     }
     if (innerAxes > 1) {
-      const Count at = Peel(rest, extent1, magic1, shift1);
+      const Count at = Peel<Count>(rest, extent1, magic1, shift1);
       from += at * srcStep1;
       to += at * dstStep1;
     }
     if (innerAxes > 2) {
-      const Count at = Peel(rest, extent2, magic2, shift2);
+      const Count at = Peel<Count>(rest, extent2, magic2, shift2);
       from += at * srcStep2;
       to += at * dstStep2;
     }
     if (innerAxes > 3) {
-      const Count at = Peel(rest, extent3, magic3, shift3);
+      const Count at = Peel<Count>(rest, extent3, magic3, shift3);
       from += at * srcStep3;
       to += at * dstStep3;
     }
     if (innerAxes > 4) {
-      const Count at = Peel(rest, extent4, magic4, shift4);
+      const Count at = Peel<Count>(rest, extent4, magic4, shift4);
       from += at * srcStep4;
       to += at * dstStep4;
     }
     if (innerAxes > 5) {
-      const Count at = Peel(rest, extent5, magic5, shift5);
+      const Count at = Peel<Count>(rest, extent5, magic5, shift5);
       from += at * srcStep5;
       to += at * dstStep5;
     }
     if (innerAxes > 6) {
-      const Count at = Peel(rest, extent6, magic6, shift6);
+      const Count at = Peel<Count>(rest, extent6, magic6, shift6);
       from += at * srcStep6;
       to += at * dstStep6;
     }
     if (innerAxes > 7) {
-      const Count at = Peel(rest, extent7, magic7, shift7);
+      const Count at = Peel<Count>(rest, extent7, magic7, shift7);
       from += at * srcStep7;
       to += at * dstStep7;
     }
@@ -79,25 +83,29 @@ __simt_vf__ __launch_bounds__(kMaxThreads<Count>) inline void CopyRank9(
 
 template <typename Count, typename T>
 __aicore__ inline void StartCopyRank9(GM_ADDR src, GM_ADDR dst, const SimtCopyRank9& plan) {
-  Divisor<Count> extent[9] = {};
-  Count srcStep[9] = {}, dstStep[9] = {};
+  Count extent[9] = {}, magic[9] = {}, srcStep[9] = {}, dstStep[9] = {};
+  uint32_t shift[9] = {};
   for (int32_t axis = 0; axis < plan.rank; ++axis) {
-    extent[axis] = DivisorOf<Count>(plan.extent[axis]);
+    const Divisor<Count> divisor = DivisorOf<Count>(plan.extent[axis]);
+    extent[axis] = divisor.value;
+    magic[axis] = divisor.magic;
+    shift[axis] = static_cast<uint32_t>(divisor.shift);
     srcStep[axis] = static_cast<Count>(plan.srcStep[axis]);
     dstStep[axis] = static_cast<Count>(plan.dstStep[axis]);
   }
   asc_vf_call<CopyRank9<Count, T>>(
       ThreadsFor<Count>(plan.items), (__gm__ T*)src, (__gm__ T*)dst,
-      static_cast<Count>(plan.items), plan.rank - 1,
-      extent[0].value, extent[0].magic, extent[0].shift, srcStep[0], dstStep[0],
-      extent[1].value, extent[1].magic, extent[1].shift, srcStep[1], dstStep[1],
-      extent[2].value, extent[2].magic, extent[2].shift, srcStep[2], dstStep[2],
-      extent[3].value, extent[3].magic, extent[3].shift, srcStep[3], dstStep[3],
-      extent[4].value, extent[4].magic, extent[4].shift, srcStep[4], dstStep[4],
-      extent[5].value, extent[5].magic, extent[5].shift, srcStep[5], dstStep[5],
-      extent[6].value, extent[6].magic, extent[6].shift, srcStep[6], dstStep[6],
-      extent[7].value, extent[7].magic, extent[7].shift, srcStep[7], dstStep[7],
-      srcStep[plan.rank - 1], dstStep[plan.rank - 1]);
+      static_cast<Count>(plan.items), srcStep[plan.rank - 1], dstStep[plan.rank - 1],
+      extent[0], magic[0], srcStep[0], dstStep[0],
+      extent[1], magic[1], srcStep[1], dstStep[1],
+      extent[2], magic[2], srcStep[2], dstStep[2],
+      extent[3], magic[3], srcStep[3], dstStep[3],
+      extent[4], magic[4], srcStep[4], dstStep[4],
+      extent[5], magic[5], srcStep[5], dstStep[5],
+      extent[6], magic[6], srcStep[6], dstStep[6],
+      extent[7], magic[7], srcStep[7], dstStep[7],
+      shift[0], shift[1], shift[2], shift[3], shift[4], shift[5], shift[6], shift[7],
+      plan.rank - 1);
 }
 
 }  // namespace stridegen::ascend

@@ -24,8 +24,9 @@ namespace stridegen::ascend {
 template <typename Index>
 __simt_vf__ __launch_bounds__(kMaxThreads<uint64_t>) inline void FlagBadTuples(
     __gm__ Index* indices, __gm__ uint64_t* seen, uint64_t rows, int32_t depth,
-    uint64_t extent0, uint64_t extent1, uint64_t extent2, uint64_t extent3, uint64_t extent4,
-    uint64_t extent5, uint64_t extent6, uint64_t extent7, uint64_t extent8) {
+    uint64_t extent0, uint64_t extent1, uint64_t extent2, uint64_t extent3,
+    uint64_t extent4, uint64_t extent5, uint64_t extent6, uint64_t extent7,
+    uint64_t extent8) {
   bool valid = true;
   for (uint64_t row = blockIdx.x * blockDim.x + threadIdx.x; valid && row < rows;
        row += gridDim.x * blockDim.x) {
@@ -46,8 +47,9 @@ __simt_vf__ __launch_bounds__(kMaxThreads<uint64_t>) inline void FlagBadTuples(
 template <typename Index>
 __simt_vf__ __launch_bounds__(1) inline void ReportFirstBadIndex(
     __gm__ Index* indices, __gm__ Fault* fault, uint64_t rows, int32_t depth, int32_t firstAxis,
-    uint64_t extent0, uint64_t extent1, uint64_t extent2, uint64_t extent3, uint64_t extent4,
-    uint64_t extent5, uint64_t extent6, uint64_t extent7, uint64_t extent8) {
+    uint64_t extent0, uint64_t extent1, uint64_t extent2, uint64_t extent3,
+    uint64_t extent4, uint64_t extent5, uint64_t extent6, uint64_t extent7,
+    uint64_t extent8) {
   if (fault->seen == 0) return;
   fault->seen = 1;
   if (fault->earliest != 0) return;  // an earlier call's report stands
@@ -71,19 +73,24 @@ __simt_vf__ __launch_bounds__(1) inline void ReportFirstBadIndex(
 
 template <typename Index>
 __aicore__ inline void CheckIndices(GM_ADDR indices, GM_ADDR fault, const CheckDepth9& plan) {
-  const uint64_t* extent = plan.extent;
   if (plan.reports) {
     asc_vf_call<ReportFirstBadIndex<Index>>(
         dim3(1), (__gm__ Index*)indices, (__gm__ Fault*)fault,
         plan.rows, plan.depth, plan.firstAxis,
-        extent[0], extent[1], extent[2], extent[3], extent[4],
-        extent[5], extent[6], extent[7], extent[8]);
+        static_cast<uint64_t>(plan.extent[0]), static_cast<uint64_t>(plan.extent[1]),
+        static_cast<uint64_t>(plan.extent[2]), static_cast<uint64_t>(plan.extent[3]),
+        static_cast<uint64_t>(plan.extent[4]), static_cast<uint64_t>(plan.extent[5]),
+        static_cast<uint64_t>(plan.extent[6]), static_cast<uint64_t>(plan.extent[7]),
+        static_cast<uint64_t>(plan.extent[8]));
   } else {
     __gm__ uint64_t* seen = (__gm__ uint64_t*)fault;  // the record's first field
     asc_vf_call<FlagBadTuples<Index>>(
         ThreadsFor<uint64_t>(plan.rows), (__gm__ Index*)indices, seen, plan.rows, plan.depth,
-        extent[0], extent[1], extent[2], extent[3], extent[4],
-        extent[5], extent[6], extent[7], extent[8]);
+        static_cast<uint64_t>(plan.extent[0]), static_cast<uint64_t>(plan.extent[1]),
+        static_cast<uint64_t>(plan.extent[2]), static_cast<uint64_t>(plan.extent[3]),
+        static_cast<uint64_t>(plan.extent[4]), static_cast<uint64_t>(plan.extent[5]),
+        static_cast<uint64_t>(plan.extent[6]), static_cast<uint64_t>(plan.extent[7]),
+        static_cast<uint64_t>(plan.extent[8]));
   }
 }
 

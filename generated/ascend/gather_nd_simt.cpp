@@ -26,14 +26,10 @@ __simt_vf__ __launch_bounds__(kMaxThreads<Count>) inline void GatherWords(
     __gm__ T* x, __gm__ Index* indices, __gm__ T* y, Count words,
     Count columns, Count columnMagic, Count columnShift, Count columnStep,
     Count batchMagic, Count batchShift, Count batchStep,
-    Count extent0, Count step0,
-    Count extent1, Count step1,
-    Count extent2, Count step2,
-    Count extent3, Count step3,
-    Count extent4, Count step4,
-    Count extent5, Count step5,
-    Count extent6, Count step6,
-    Count extent7, Count step7,
+    Count extent0, Count step0, Count extent1, Count step1,
+    Count extent2, Count step2, Count extent3, Count step3,
+    Count extent4, Count step4, Count extent5, Count step5,
+    Count extent6, Count step6, Count extent7, Count step7,
     Count extent8, Count step8,
     int32_t depth, bool clips) {
   for (Count i = blockIdx.x * blockDim.x + threadIdx.x; i < words; i += gridDim.x * blockDim.x) {

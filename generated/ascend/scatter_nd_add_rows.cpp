@@ -54,121 +54,133 @@ __aicore__ inline void AddRows(GM_ADDR indices, GM_ADDR updates, GM_ADDR y,
 }  // namespace stridegen::ascend
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_rows_bf16_i32(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(RowLookupDepth9);
   if (TILING_KEY_IS(1200)) {
     GET_TILING_DATA_WITH_STRUCT(RowLookupDepth9, plan, tiling);
-    stridegen::ascend::AddRows<bfloat16_t, uint16_t, int32_t>(indices, updates, y, plan);
+    stridegen::ascend::AddRows<bfloat16_t, uint16_t, int32_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_rows_bf16_i64(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(RowLookupDepth9);
   if (TILING_KEY_IS(1200)) {
     GET_TILING_DATA_WITH_STRUCT(RowLookupDepth9, plan, tiling);
-    stridegen::ascend::AddRows<bfloat16_t, uint16_t, int64_t>(indices, updates, y, plan);
+    stridegen::ascend::AddRows<bfloat16_t, uint16_t, int64_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_rows_f16_i32(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(RowLookupDepth9);
   if (TILING_KEY_IS(1200)) {
     GET_TILING_DATA_WITH_STRUCT(RowLookupDepth9, plan, tiling);
-    stridegen::ascend::AddRows<half, uint16_t, int32_t>(indices, updates, y, plan);
+    stridegen::ascend::AddRows<half, uint16_t, int32_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_rows_f16_i64(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(RowLookupDepth9);
   if (TILING_KEY_IS(1200)) {
     GET_TILING_DATA_WITH_STRUCT(RowLookupDepth9, plan, tiling);
-    stridegen::ascend::AddRows<half, uint16_t, int64_t>(indices, updates, y, plan);
+    stridegen::ascend::AddRows<half, uint16_t, int64_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_rows_f32_i32(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(RowLookupDepth9);
   if (TILING_KEY_IS(1200)) {
     GET_TILING_DATA_WITH_STRUCT(RowLookupDepth9, plan, tiling);
-    stridegen::ascend::AddRows<float, uint32_t, int32_t>(indices, updates, y, plan);
+    stridegen::ascend::AddRows<float, uint32_t, int32_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_rows_f32_i64(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(RowLookupDepth9);
   if (TILING_KEY_IS(1200)) {
     GET_TILING_DATA_WITH_STRUCT(RowLookupDepth9, plan, tiling);
-    stridegen::ascend::AddRows<float, uint32_t, int64_t>(indices, updates, y, plan);
+    stridegen::ascend::AddRows<float, uint32_t, int64_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_rows_i16_i32(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(RowLookupDepth9);
   if (TILING_KEY_IS(1200)) {
     GET_TILING_DATA_WITH_STRUCT(RowLookupDepth9, plan, tiling);
-    stridegen::ascend::AddRows<int16_t, uint16_t, int32_t>(indices, updates, y, plan);
+    stridegen::ascend::AddRows<int16_t, uint16_t, int32_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_rows_i16_i64(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(RowLookupDepth9);
   if (TILING_KEY_IS(1200)) {
     GET_TILING_DATA_WITH_STRUCT(RowLookupDepth9, plan, tiling);
-    stridegen::ascend::AddRows<int16_t, uint16_t, int64_t>(indices, updates, y, plan);
+    stridegen::ascend::AddRows<int16_t, uint16_t, int64_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_rows_i32_i32(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(RowLookupDepth9);
   if (TILING_KEY_IS(1200)) {
     GET_TILING_DATA_WITH_STRUCT(RowLookupDepth9, plan, tiling);
-    stridegen::ascend::AddRows<int32_t, uint32_t, int32_t>(indices, updates, y, plan);
+    stridegen::ascend::AddRows<int32_t, uint32_t, int32_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_rows_i32_i64(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(RowLookupDepth9);
   if (TILING_KEY_IS(1200)) {
     GET_TILING_DATA_WITH_STRUCT(RowLookupDepth9, plan, tiling);
-    stridegen::ascend::AddRows<int32_t, uint32_t, int64_t>(indices, updates, y, plan);
+    stridegen::ascend::AddRows<int32_t, uint32_t, int64_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_rows_i8_i32(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(RowLookupDepth9);
   if (TILING_KEY_IS(1200)) {
     GET_TILING_DATA_WITH_STRUCT(RowLookupDepth9, plan, tiling);
-    stridegen::ascend::AddRows<int8_t, uint8_t, int32_t>(indices, updates, y, plan);
+    stridegen::ascend::AddRows<int8_t, uint8_t, int32_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_rows_i8_i64(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(RowLookupDepth9);
   if (TILING_KEY_IS(1200)) {
     GET_TILING_DATA_WITH_STRUCT(RowLookupDepth9, plan, tiling);
-    stridegen::ascend::AddRows<int8_t, uint8_t, int64_t>(indices, updates, y, plan);
+    stridegen::ascend::AddRows<int8_t, uint8_t, int64_t>(indices, updates, x_out, plan);
   }
 }

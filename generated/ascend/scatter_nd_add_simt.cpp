@@ -27,14 +27,10 @@ template <typename Count, typename T, typename Index>
 __simt_vf__ __launch_bounds__(kMaxThreads<Count>) inline void AddItems(
     __gm__ Index* indices, __gm__ T* updates, __gm__ T* y, Count items,
     Count columns, Count columnMagic, Count columnShift, Count columnStep,
-    Count extent0, Count step0,
-    Count extent1, Count step1,
-    Count extent2, Count step2,
-    Count extent3, Count step3,
-    Count extent4, Count step4,
-    Count extent5, Count step5,
-    Count extent6, Count step6,
-    Count extent7, Count step7,
+    Count extent0, Count step0, Count extent1, Count step1,
+    Count extent2, Count step2, Count extent3, Count step3,
+    Count extent4, Count step4, Count extent5, Count step5,
+    Count extent6, Count step6, Count extent7, Count step7,
     Count extent8, Count step8,
     int32_t depth, bool clips) {
   for (Count i = blockIdx.x * blockDim.x + threadIdx.x; i < items; i += gridDim.x * blockDim.x) {
@@ -79,151 +75,166 @@ __aicore__ inline void StartAdd(GM_ADDR indices, GM_ADDR updates, GM_ADDR y,
 }  // namespace stridegen::ascend
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_simt_bf16_o32_i32(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(SimtAddDepth9);
   if (TILING_KEY_IS(1201)) {
     GET_TILING_DATA_WITH_STRUCT(SimtAddDepth9, plan, tiling);
-    stridegen::ascend::StartAdd<uint32_t, bfloat16_t, int32_t>(indices, updates, y, plan);
+    stridegen::ascend::StartAdd<uint32_t, bfloat16_t, int32_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_simt_bf16_o32_i64(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(SimtAddDepth9);
   if (TILING_KEY_IS(1201)) {
     GET_TILING_DATA_WITH_STRUCT(SimtAddDepth9, plan, tiling);
-    stridegen::ascend::StartAdd<uint32_t, bfloat16_t, int64_t>(indices, updates, y, plan);
+    stridegen::ascend::StartAdd<uint32_t, bfloat16_t, int64_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_simt_bf16_o64_i64(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(SimtAddDepth9);
   if (TILING_KEY_IS(1201)) {
     GET_TILING_DATA_WITH_STRUCT(SimtAddDepth9, plan, tiling);
-    stridegen::ascend::StartAdd<uint64_t, bfloat16_t, int64_t>(indices, updates, y, plan);
+    stridegen::ascend::StartAdd<uint64_t, bfloat16_t, int64_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_simt_f16_o32_i32(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(SimtAddDepth9);
   if (TILING_KEY_IS(1201)) {
     GET_TILING_DATA_WITH_STRUCT(SimtAddDepth9, plan, tiling);
-    stridegen::ascend::StartAdd<uint32_t, half, int32_t>(indices, updates, y, plan);
+    stridegen::ascend::StartAdd<uint32_t, half, int32_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_simt_f16_o32_i64(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(SimtAddDepth9);
   if (TILING_KEY_IS(1201)) {
     GET_TILING_DATA_WITH_STRUCT(SimtAddDepth9, plan, tiling);
-    stridegen::ascend::StartAdd<uint32_t, half, int64_t>(indices, updates, y, plan);
+    stridegen::ascend::StartAdd<uint32_t, half, int64_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_simt_f16_o64_i64(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(SimtAddDepth9);
   if (TILING_KEY_IS(1201)) {
     GET_TILING_DATA_WITH_STRUCT(SimtAddDepth9, plan, tiling);
-    stridegen::ascend::StartAdd<uint64_t, half, int64_t>(indices, updates, y, plan);
+    stridegen::ascend::StartAdd<uint64_t, half, int64_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_simt_f32_o32_i32(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(SimtAddDepth9);
   if (TILING_KEY_IS(1201)) {
     GET_TILING_DATA_WITH_STRUCT(SimtAddDepth9, plan, tiling);
-    stridegen::ascend::StartAdd<uint32_t, float, int32_t>(indices, updates, y, plan);
+    stridegen::ascend::StartAdd<uint32_t, float, int32_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_simt_f32_o32_i64(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(SimtAddDepth9);
   if (TILING_KEY_IS(1201)) {
     GET_TILING_DATA_WITH_STRUCT(SimtAddDepth9, plan, tiling);
-    stridegen::ascend::StartAdd<uint32_t, float, int64_t>(indices, updates, y, plan);
+    stridegen::ascend::StartAdd<uint32_t, float, int64_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_simt_f32_o64_i64(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(SimtAddDepth9);
   if (TILING_KEY_IS(1201)) {
     GET_TILING_DATA_WITH_STRUCT(SimtAddDepth9, plan, tiling);
-    stridegen::ascend::StartAdd<uint64_t, float, int64_t>(indices, updates, y, plan);
+    stridegen::ascend::StartAdd<uint64_t, float, int64_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_simt_u32_o32_i32(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(SimtAddDepth9);
   if (TILING_KEY_IS(1201)) {
     GET_TILING_DATA_WITH_STRUCT(SimtAddDepth9, plan, tiling);
-    stridegen::ascend::StartAdd<uint32_t, uint32_t, int32_t>(indices, updates, y, plan);
+    stridegen::ascend::StartAdd<uint32_t, uint32_t, int32_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_simt_u32_o32_i64(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(SimtAddDepth9);
   if (TILING_KEY_IS(1201)) {
     GET_TILING_DATA_WITH_STRUCT(SimtAddDepth9, plan, tiling);
-    stridegen::ascend::StartAdd<uint32_t, uint32_t, int64_t>(indices, updates, y, plan);
+    stridegen::ascend::StartAdd<uint32_t, uint32_t, int64_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_simt_u32_o64_i64(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(SimtAddDepth9);
   if (TILING_KEY_IS(1201)) {
     GET_TILING_DATA_WITH_STRUCT(SimtAddDepth9, plan, tiling);
-    stridegen::ascend::StartAdd<uint64_t, uint32_t, int64_t>(indices, updates, y, plan);
+    stridegen::ascend::StartAdd<uint64_t, uint32_t, int64_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_simt_u64_o32_i32(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(SimtAddDepth9);
   if (TILING_KEY_IS(1201)) {
     GET_TILING_DATA_WITH_STRUCT(SimtAddDepth9, plan, tiling);
-    stridegen::ascend::StartAdd<uint32_t, uint64_t, int32_t>(indices, updates, y, plan);
+    stridegen::ascend::StartAdd<uint32_t, uint64_t, int32_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_simt_u64_o32_i64(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(SimtAddDepth9);
   if (TILING_KEY_IS(1201)) {
     GET_TILING_DATA_WITH_STRUCT(SimtAddDepth9, plan, tiling);
-    stridegen::ascend::StartAdd<uint32_t, uint64_t, int64_t>(indices, updates, y, plan);
+    stridegen::ascend::StartAdd<uint32_t, uint64_t, int64_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_add_simt_u64_o64_i64(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(SimtAddDepth9);
   if (TILING_KEY_IS(1201)) {
     GET_TILING_DATA_WITH_STRUCT(SimtAddDepth9, plan, tiling);
-    stridegen::ascend::StartAdd<uint64_t, uint64_t, int64_t>(indices, updates, y, plan);
+    stridegen::ascend::StartAdd<uint64_t, uint64_t, int64_t>(indices, updates, x_out, plan);
   }
 }

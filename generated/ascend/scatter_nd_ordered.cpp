@@ -28,14 +28,10 @@ __simt_vf__ __launch_bounds__(kMaxThreads<uint64_t>) inline void ApplyInOrder(
     __gm__ Index* indices, __gm__ typename Format::Bits* updates, __gm__ typename Format::Bits* y,
     uint64_t rows, int32_t ownerBits,
     uint64_t columns, uint64_t columnMagic, uint64_t columnShift, uint64_t columnStep,
-    uint64_t extent0, uint64_t step0,
-    uint64_t extent1, uint64_t step1,
-    uint64_t extent2, uint64_t step2,
-    uint64_t extent3, uint64_t step3,
-    uint64_t extent4, uint64_t step4,
-    uint64_t extent5, uint64_t step5,
-    uint64_t extent6, uint64_t step6,
-    uint64_t extent7, uint64_t step7,
+    uint64_t extent0, uint64_t step0, uint64_t extent1, uint64_t step1,
+    uint64_t extent2, uint64_t step2, uint64_t extent3, uint64_t step3,
+    uint64_t extent4, uint64_t step4, uint64_t extent5, uint64_t step5,
+    uint64_t extent6, uint64_t step6, uint64_t extent7, uint64_t step7,
     uint64_t extent8, uint64_t step8,
     int32_t depth, bool clips) {
   using Bits = typename Format::Bits;
@@ -93,89 +89,97 @@ __aicore__ inline void StartOrdered(GM_ADDR indices, GM_ADDR updates, GM_ADDR y,
 }  // namespace stridegen::ascend
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_ordered_set_w1_i32(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(OrderedScatterDepth9);
   if (TILING_KEY_IS(1202)) {
     GET_TILING_DATA_WITH_STRUCT(OrderedScatterDepth9, plan, tiling);
     stridegen::ascend::StartOrdered<stridegen::ascend::Reduction::kSet,
-        stridegen::ascend::Integer<uint8_t>, int32_t>(indices, updates, y, plan);
+        stridegen::ascend::Integer<uint8_t>, int32_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_ordered_set_w1_i64(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(OrderedScatterDepth9);
   if (TILING_KEY_IS(1202)) {
     GET_TILING_DATA_WITH_STRUCT(OrderedScatterDepth9, plan, tiling);
     stridegen::ascend::StartOrdered<stridegen::ascend::Reduction::kSet,
-        stridegen::ascend::Integer<uint8_t>, int64_t>(indices, updates, y, plan);
+        stridegen::ascend::Integer<uint8_t>, int64_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_ordered_set_w2_i32(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(OrderedScatterDepth9);
   if (TILING_KEY_IS(1202)) {
     GET_TILING_DATA_WITH_STRUCT(OrderedScatterDepth9, plan, tiling);
     stridegen::ascend::StartOrdered<stridegen::ascend::Reduction::kSet,
-        stridegen::ascend::Integer<uint16_t>, int32_t>(indices, updates, y, plan);
+        stridegen::ascend::Integer<uint16_t>, int32_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_ordered_set_w2_i64(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(OrderedScatterDepth9);
   if (TILING_KEY_IS(1202)) {
     GET_TILING_DATA_WITH_STRUCT(OrderedScatterDepth9, plan, tiling);
     stridegen::ascend::StartOrdered<stridegen::ascend::Reduction::kSet,
-        stridegen::ascend::Integer<uint16_t>, int64_t>(indices, updates, y, plan);
+        stridegen::ascend::Integer<uint16_t>, int64_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_ordered_set_w4_i32(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(OrderedScatterDepth9);
   if (TILING_KEY_IS(1202)) {
     GET_TILING_DATA_WITH_STRUCT(OrderedScatterDepth9, plan, tiling);
     stridegen::ascend::StartOrdered<stridegen::ascend::Reduction::kSet,
-        stridegen::ascend::Integer<uint32_t>, int32_t>(indices, updates, y, plan);
+        stridegen::ascend::Integer<uint32_t>, int32_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_ordered_set_w4_i64(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(OrderedScatterDepth9);
   if (TILING_KEY_IS(1202)) {
     GET_TILING_DATA_WITH_STRUCT(OrderedScatterDepth9, plan, tiling);
     stridegen::ascend::StartOrdered<stridegen::ascend::Reduction::kSet,
-        stridegen::ascend::Integer<uint32_t>, int64_t>(indices, updates, y, plan);
+        stridegen::ascend::Integer<uint32_t>, int64_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_ordered_set_w8_i32(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(OrderedScatterDepth9);
   if (TILING_KEY_IS(1202)) {
     GET_TILING_DATA_WITH_STRUCT(OrderedScatterDepth9, plan, tiling);
     stridegen::ascend::StartOrdered<stridegen::ascend::Reduction::kSet,
-        stridegen::ascend::Integer<uint64_t>, int32_t>(indices, updates, y, plan);
+        stridegen::ascend::Integer<uint64_t>, int32_t>(indices, updates, x_out, plan);
   }
 }
 
 extern "C" __global__ __aicore__ void ascend_scatter_nd_ordered_set_w8_i64(
-    GM_ADDR indices, GM_ADDR updates, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    GM_ADDR x, GM_ADDR indices, GM_ADDR updates, GM_ADDR x_out,
+    GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(OrderedScatterDepth9);
   if (TILING_KEY_IS(1202)) {
     GET_TILING_DATA_WITH_STRUCT(OrderedScatterDepth9, plan, tiling);
     stridegen::ascend::StartOrdered<stridegen::ascend::Reduction::kSet,
-        stridegen::ascend::Integer<uint64_t>, int64_t>(indices, updates, y, plan);
+        stridegen::ascend::Integer<uint64_t>, int64_t>(indices, updates, x_out, plan);
   }
 }

@@ -62,6 +62,10 @@ namespace stridegen::ascend {
 // span as a burst, and key 302 has NDDMA pick the items. Gather then builds the output
 // rows, taking the loaded ones in the order that undoes any reversed outer axis.
 
+// Gather of 8-byte items aborts CANN's CPU debugger, so those move as pairs of words.
+template <typename T> struct GatherWord { using Type = T; };
+template <> struct GatherWord<uint64_t> { using Type = uint32_t; };
+
 // Picks evenly spaced items from a row. UB has room for only a short offset table, so a
 // row is gathered in chunks, with the base address moving along it.
 template <typename T> class RowPicker {
@@ -69,8 +73,8 @@ template <typename T> class RowPicker {
   __aicore__ inline RowPicker(TPipe& pipe, int64_t stride)
       : backward_(stride < 0),
         spacing_(static_cast<uint32_t>((backward_ ? -stride : stride) * kSize<T>)) {
-    pipe.InitBuffer(fullTable_, kChunk * sizeof(uint32_t));
-    pipe.InitBuffer(lastTable_, kChunk * sizeof(uint32_t));
+    pipe.InitBuffer(fullTable_, kEntries * sizeof(uint32_t));
+    pipe.InitBuffer(lastTable_, kEntries * sizeof(uint32_t));
   }
 
   __aicore__ inline int64_t SpanBytes(int64_t columns) const {
@@ -89,12 +93,12 @@ template <typename T> class RowPicker {
     if (backward_) {
       skew_ = columns * spacing_ % kBlockBytes;
       const uint32_t rest = columns % kChunk;
-      for (uint32_t i = 0; i < rest; ++i) last.SetValue(i, (rest - 1 - i) * spacing_);
+      for (uint32_t i = 0; i < rest; ++i) List(last, i, (rest - 1 - i) * spacing_);
       if (columns >= kChunk) {
-        for (uint32_t i = 0; i < kChunk; ++i) full.SetValue(i, skew_ + (kChunk - 1 - i) * spacing_);
+        for (uint32_t i = 0; i < kChunk; ++i) List(full, i, skew_ + (kChunk - 1 - i) * spacing_);
       }
     } else {
-      for (uint32_t i = 0; i < columns && i < kChunk; ++i) full.SetValue(i, i * spacing_);
+      for (uint32_t i = 0; i < columns && i < kChunk; ++i) List(full, i, i * spacing_);
       filled_ = columns;
     }
     Order<HardEvent::S_V>();
@@ -107,17 +111,32 @@ template <typename T> class RowPicker {
     for (uint32_t done = 0; done < columns_; done += kChunk) {
       const uint32_t left = columns_ - done;
       if (!backward_) {
-        Gather(dst[done], loaded, full, rowStart + done * spacing_, left < kChunk ? left : kChunk);
+        Take(dst[done], loaded, full, rowStart + done * spacing_, left < kChunk ? left : kChunk);
       } else if (left >= kChunk) {
-        Gather(dst[done], loaded, full, rowStart + (left - kChunk) * spacing_ - skew_, kChunk);
+        Take(dst[done], loaded, full, rowStart + (left - kChunk) * spacing_ - skew_, kChunk);
       } else {
-        Gather(dst[done], loaded, lastTable_.Get<uint32_t>(), rowStart, left);
+        Take(dst[done], loaded, lastTable_.Get<uint32_t>(), rowStart, left);
       }
     }
   }
 
  private:
-  static constexpr uint32_t kChunk = 512;
+  using Word = typename GatherWord<T>::Type;
+  static constexpr uint32_t kParts = sizeof(T) / sizeof(Word);
+  static constexpr uint32_t kEntries = 512, kChunk = kEntries / kParts;
+
+  __aicore__ inline static void List(LocalTensor<uint32_t>& table, uint32_t item, uint32_t offset) {
+    for (uint32_t part = 0; part < kParts; ++part) {
+      table.SetValue(item * kParts + part, offset + part * static_cast<uint32_t>(sizeof(Word)));
+    }
+  }
+
+  __aicore__ inline static void Take(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+                                     const LocalTensor<uint32_t>& table, uint32_t base,
+                                     uint32_t items) {
+    Gather(dst.template ReinterpretCast<Word>(), src.template ReinterpretCast<Word>(), table, base,
+           items * kParts);
+  }
 
   TBuf<TPosition::VECCALC> fullTable_, lastTable_;
   const bool backward_;
@@ -220,7 +239,8 @@ extern "C" __global__ __aicore__ void ascend_strided_slice_gather_k302_w1(
     GM_ADDR x, GM_ADDR begin, GM_ADDR end, GM_ADDR strides, GM_ADDR y,
     GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
-  REGISTER_TILING_DEFAULT(SliceNddmaTiling);
+  REGISTER_TILING_DEFAULT(SliceStagedMoveTiling);
+  REGISTER_TILING_FOR_TILINGKEY("TILING_KEY_VAR == 302", SliceNddmaTiling);
   if (TILING_KEY_IS(302)) {
     GET_TILING_DATA_WITH_STRUCT(SliceNddmaTiling, plan, tiling);
     stridegen::ascend::SliceGathered<true>(
@@ -232,7 +252,8 @@ extern "C" __global__ __aicore__ void ascend_strided_slice_gather_k302_w2(
     GM_ADDR x, GM_ADDR begin, GM_ADDR end, GM_ADDR strides, GM_ADDR y,
     GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
-  REGISTER_TILING_DEFAULT(SliceNddmaTiling);
+  REGISTER_TILING_DEFAULT(SliceStagedMoveTiling);
+  REGISTER_TILING_FOR_TILINGKEY("TILING_KEY_VAR == 302", SliceNddmaTiling);
   if (TILING_KEY_IS(302)) {
     GET_TILING_DATA_WITH_STRUCT(SliceNddmaTiling, plan, tiling);
     stridegen::ascend::SliceGathered<true>(
@@ -244,7 +265,8 @@ extern "C" __global__ __aicore__ void ascend_strided_slice_gather_k302_w4(
     GM_ADDR x, GM_ADDR begin, GM_ADDR end, GM_ADDR strides, GM_ADDR y,
     GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
-  REGISTER_TILING_DEFAULT(SliceNddmaTiling);
+  REGISTER_TILING_DEFAULT(SliceStagedMoveTiling);
+  REGISTER_TILING_FOR_TILINGKEY("TILING_KEY_VAR == 302", SliceNddmaTiling);
   if (TILING_KEY_IS(302)) {
     GET_TILING_DATA_WITH_STRUCT(SliceNddmaTiling, plan, tiling);
     stridegen::ascend::SliceGathered<true>(
@@ -256,7 +278,8 @@ extern "C" __global__ __aicore__ void ascend_strided_slice_gather_k302_w8(
     GM_ADDR x, GM_ADDR begin, GM_ADDR end, GM_ADDR strides, GM_ADDR y,
     GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
-  REGISTER_TILING_DEFAULT(SliceNddmaTiling);
+  REGISTER_TILING_DEFAULT(SliceStagedMoveTiling);
+  REGISTER_TILING_FOR_TILINGKEY("TILING_KEY_VAR == 302", SliceNddmaTiling);
   if (TILING_KEY_IS(302)) {
     GET_TILING_DATA_WITH_STRUCT(SliceNddmaTiling, plan, tiling);
     stridegen::ascend::SliceGathered<true>(

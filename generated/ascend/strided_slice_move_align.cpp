@@ -196,7 +196,8 @@ extern "C" __global__ __aicore__ void ascend_strided_slice_move_align_k101_w1(
     GM_ADDR x, GM_ADDR begin, GM_ADDR end, GM_ADDR strides, GM_ADDR y,
     GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
-  REGISTER_TILING_DEFAULT(SliceLastDimTiling);
+  REGISTER_TILING_DEFAULT(SliceMoveTiling);
+  REGISTER_TILING_FOR_TILINGKEY("TILING_KEY_VAR == 101", SliceLastDimTiling);
   if (TILING_KEY_IS(101)) {
     GET_TILING_DATA_WITH_STRUCT(SliceLastDimTiling, plan, tiling);
     stridegen::ascend::SliceRowPieces(
@@ -208,7 +209,8 @@ extern "C" __global__ __aicore__ void ascend_strided_slice_move_align_k101_w2(
     GM_ADDR x, GM_ADDR begin, GM_ADDR end, GM_ADDR strides, GM_ADDR y,
     GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
-  REGISTER_TILING_DEFAULT(SliceLastDimTiling);
+  REGISTER_TILING_DEFAULT(SliceMoveTiling);
+  REGISTER_TILING_FOR_TILINGKEY("TILING_KEY_VAR == 101", SliceLastDimTiling);
   if (TILING_KEY_IS(101)) {
     GET_TILING_DATA_WITH_STRUCT(SliceLastDimTiling, plan, tiling);
     stridegen::ascend::SliceRowPieces(
@@ -220,7 +222,8 @@ extern "C" __global__ __aicore__ void ascend_strided_slice_move_align_k101_w4(
     GM_ADDR x, GM_ADDR begin, GM_ADDR end, GM_ADDR strides, GM_ADDR y,
     GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
-  REGISTER_TILING_DEFAULT(SliceLastDimTiling);
+  REGISTER_TILING_DEFAULT(SliceMoveTiling);
+  REGISTER_TILING_FOR_TILINGKEY("TILING_KEY_VAR == 101", SliceLastDimTiling);
   if (TILING_KEY_IS(101)) {
     GET_TILING_DATA_WITH_STRUCT(SliceLastDimTiling, plan, tiling);
     stridegen::ascend::SliceRowPieces(
@@ -232,7 +235,8 @@ extern "C" __global__ __aicore__ void ascend_strided_slice_move_align_k101_w8(
     GM_ADDR x, GM_ADDR begin, GM_ADDR end, GM_ADDR strides, GM_ADDR y,
     GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
-  REGISTER_TILING_DEFAULT(SliceLastDimTiling);
+  REGISTER_TILING_DEFAULT(SliceMoveTiling);
+  REGISTER_TILING_FOR_TILINGKEY("TILING_KEY_VAR == 101", SliceLastDimTiling);
   if (TILING_KEY_IS(101)) {
     GET_TILING_DATA_WITH_STRUCT(SliceLastDimTiling, plan, tiling);
     stridegen::ascend::SliceRowPieces(
@@ -244,7 +248,8 @@ extern "C" __global__ __aicore__ void ascend_strided_slice_move_align_k150_w1(
     GM_ADDR x, GM_ADDR begin, GM_ADDR end, GM_ADDR strides, GM_ADDR y,
     GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
-  REGISTER_TILING_DEFAULT(SliceTwoDimTiling);
+  REGISTER_TILING_DEFAULT(SliceMoveTiling);
+  REGISTER_TILING_FOR_TILINGKEY("TILING_KEY_VAR == 150", SliceTwoDimTiling);
   if (TILING_KEY_IS(150)) {
     GET_TILING_DATA_WITH_STRUCT(SliceTwoDimTiling, plan, tiling);
     stridegen::ascend::SliceMatrix(
@@ -256,7 +261,8 @@ extern "C" __global__ __aicore__ void ascend_strided_slice_move_align_k150_w2(
     GM_ADDR x, GM_ADDR begin, GM_ADDR end, GM_ADDR strides, GM_ADDR y,
     GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
-  REGISTER_TILING_DEFAULT(SliceTwoDimTiling);
+  REGISTER_TILING_DEFAULT(SliceMoveTiling);
+  REGISTER_TILING_FOR_TILINGKEY("TILING_KEY_VAR == 150", SliceTwoDimTiling);
   if (TILING_KEY_IS(150)) {
     GET_TILING_DATA_WITH_STRUCT(SliceTwoDimTiling, plan, tiling);
     stridegen::ascend::SliceMatrix(
@@ -268,7 +274,8 @@ extern "C" __global__ __aicore__ void ascend_strided_slice_move_align_k150_w4(
     GM_ADDR x, GM_ADDR begin, GM_ADDR end, GM_ADDR strides, GM_ADDR y,
     GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
-  REGISTER_TILING_DEFAULT(SliceTwoDimTiling);
+  REGISTER_TILING_DEFAULT(SliceMoveTiling);
+  REGISTER_TILING_FOR_TILINGKEY("TILING_KEY_VAR == 150", SliceTwoDimTiling);
   if (TILING_KEY_IS(150)) {
     GET_TILING_DATA_WITH_STRUCT(SliceTwoDimTiling, plan, tiling);
     stridegen::ascend::SliceMatrix(
@@ -280,7 +287,8 @@ extern "C" __global__ __aicore__ void ascend_strided_slice_move_align_k150_w8(
     GM_ADDR x, GM_ADDR begin, GM_ADDR end, GM_ADDR strides, GM_ADDR y,
     GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
-  REGISTER_TILING_DEFAULT(SliceTwoDimTiling);
+  REGISTER_TILING_DEFAULT(SliceMoveTiling);
+  REGISTER_TILING_FOR_TILINGKEY("TILING_KEY_VAR == 150", SliceTwoDimTiling);
   if (TILING_KEY_IS(150)) {
     GET_TILING_DATA_WITH_STRUCT(SliceTwoDimTiling, plan, tiling);
     stridegen::ascend::SliceMatrix(

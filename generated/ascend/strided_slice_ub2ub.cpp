@@ -173,7 +173,8 @@ extern "C" __global__ __aicore__ void ascend_strided_slice_ub2ub_k303_w1(
     GM_ADDR x, GM_ADDR begin, GM_ADDR end, GM_ADDR strides, GM_ADDR y,
     GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
-  REGISTER_TILING_DEFAULT(SliceNddmaTiling);
+  REGISTER_TILING_DEFAULT(SliceStagedMoveTiling);
+  REGISTER_TILING_FOR_TILINGKEY("TILING_KEY_VAR == 303", SliceNddmaTiling);
   if (TILING_KEY_IS(303)) {
     GET_TILING_DATA_WITH_STRUCT(SliceNddmaTiling, plan, tiling);
     stridegen::ascend::SliceFlipped<true>(
@@ -185,7 +186,8 @@ extern "C" __global__ __aicore__ void ascend_strided_slice_ub2ub_k303_w2(
     GM_ADDR x, GM_ADDR begin, GM_ADDR end, GM_ADDR strides, GM_ADDR y,
     GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
-  REGISTER_TILING_DEFAULT(SliceNddmaTiling);
+  REGISTER_TILING_DEFAULT(SliceStagedMoveTiling);
+  REGISTER_TILING_FOR_TILINGKEY("TILING_KEY_VAR == 303", SliceNddmaTiling);
   if (TILING_KEY_IS(303)) {
     GET_TILING_DATA_WITH_STRUCT(SliceNddmaTiling, plan, tiling);
     stridegen::ascend::SliceFlipped<true>(
@@ -197,7 +199,8 @@ extern "C" __global__ __aicore__ void ascend_strided_slice_ub2ub_k303_w4(
     GM_ADDR x, GM_ADDR begin, GM_ADDR end, GM_ADDR strides, GM_ADDR y,
     GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
-  REGISTER_TILING_DEFAULT(SliceNddmaTiling);
+  REGISTER_TILING_DEFAULT(SliceStagedMoveTiling);
+  REGISTER_TILING_FOR_TILINGKEY("TILING_KEY_VAR == 303", SliceNddmaTiling);
   if (TILING_KEY_IS(303)) {
     GET_TILING_DATA_WITH_STRUCT(SliceNddmaTiling, plan, tiling);
     stridegen::ascend::SliceFlipped<true>(
@@ -209,7 +212,8 @@ extern "C" __global__ __aicore__ void ascend_strided_slice_ub2ub_k303_w8(
     GM_ADDR x, GM_ADDR begin, GM_ADDR end, GM_ADDR strides, GM_ADDR y,
     GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
-  REGISTER_TILING_DEFAULT(SliceNddmaTiling);
+  REGISTER_TILING_DEFAULT(SliceStagedMoveTiling);
+  REGISTER_TILING_FOR_TILINGKEY("TILING_KEY_VAR == 303", SliceNddmaTiling);
   if (TILING_KEY_IS(303)) {
     GET_TILING_DATA_WITH_STRUCT(SliceNddmaTiling, plan, tiling);
     stridegen::ascend::SliceFlipped<true>(

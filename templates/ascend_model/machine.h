@@ -144,7 +144,7 @@ class Machine {
                       uint32_t count, Type) = 0;
   virtual void duplicate(Local, const void* value, int32_t count, Type) = 0;
 
-  virtual void check_simt_pointer(int position, uintptr_t address) = 0;
+  virtual void check_simt_pointer(int position, uintptr_t address, bool to_const) = 0;
   virtual void run_threads(dim3 threads, void (*body)(void*), void* closure) = 0;
   virtual void enter_simt_function(const Call&, uint32_t launch_bound) = 0;
   virtual Divisor make_divisor(uint64_t d, int bits) = 0;

@@ -44,11 +44,14 @@ def run_exported(program, *operands):
     """Follow the file's own opening comment, as its reader would."""
     source = source_of(program)
     assert '#include "stridegen' not in source
+    assert source.count("__global__ __vector__") == len(program.launches)
     arrays = {f"input{n}" if n else "result": a for n, a in enumerate(operands)}
     arrays["fault"] = np.zeros(7, np.uint64)
     for name, size in re.findall(r"// (scratch\d+) has (\d+) bytes", source):
         arrays[name] = random_array((int(size),), np.uint8)
-    for entry, blocks, names in re.findall(r"//   (\w+)<<<(\d+),.*\((.*)\);", source):
+    for entry, blocks, names in re.findall(
+        r"//   (\w+)<<<(\d+), 0, .*\((.*)\);", source
+    ):
         arguments = [arrays[name] for name in names.split(", ")]
         AscendModel().run(source, *arguments, blocks=int(blocks), entry=entry)
 
@@ -95,7 +98,7 @@ def test_exported_call_of_several_launches():
     x, y = np.ones((5, 3), np.float32), np.empty((5, 3), np.float32)
     indices, updates = np.array([[4], [0], [-1]]), np.full((3, 3), 2, np.int8)
     program, arrays = new_program(4), (y, x, indices, updates)
-    ascend.plan_scatter(program, *views_of(*arrays), Reduction.ADD, Bounds.RAISE, False)
+    program.scatter(*views_of(*arrays), Reduction.ADD, Bounds.RAISE, False)
     run_exported(program, *arrays)
     assert y[:, 0].tolist() == [3, 1, 1, 1, 5]
 

@@ -10,7 +10,6 @@ import codegen
 from codegen.ir import dtypes
 from codegen.ir.indexing import Bounds, Reduction
 from codegen.ir.view import View
-from codegen.targets.ascend import primitives as ascend
 from tests.ascend.programs import (
     assert_same_bits,
     new_program,
@@ -203,6 +202,6 @@ def test_int32_indices_past_32_bits(columns):
 def test_engine_follows_slice_and_dtype(dtype, columns, gather, scatter):
     x, rows = View.dense((100, columns), dtype), View.dense((30, columns), dtype)
     indices, program = View.dense((30, 1), dtypes.INT32), new_program(4)
-    ascend.plan_gather(program, rows, x, indices, 0, Bounds.DROP)
-    ascend.plan_scatter(program, x, x, indices, rows, Reduction.ADD, Bounds.DROP, False)
+    program.gather(rows, x, indices, 0, Bounds.DROP)
+    program.scatter(x, x, indices, rows, Reduction.ADD, Bounds.DROP, False)
     assert [launch.spec.strategy for launch in program.launches] == [gather, scatter]

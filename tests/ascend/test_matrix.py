@@ -47,7 +47,7 @@ def test_every_key_has_a_kernel_for_every_item_size():
 @pytest.mark.parametrize(
     "wider",
     [
-        {"ranks": (11,), "dtypes": (dtypes.INT8,), "index_types": (dtypes.INT64,)},
+        {"ranks": (17,), "dtypes": (dtypes.INT8,), "index_types": (dtypes.INT64,)},
         {
             "index_types": (dtypes.UINT8,),
             "dtypes": (dtypes.INT8,),

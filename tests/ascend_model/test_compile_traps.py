@@ -5,12 +5,24 @@ import pytest
 from codegen.backends.base import CompileError
 from tests.ascend_model.kernels import run, unit
 
+WIDEST = ", ".join(["int64_t"] * 42)
 REFUSED = {
     "element_type": ("LocalTensor<long double> a;", "unsupported element type"),
     "gather_type": (
         "Gather(local<double>(), local<double>(), local(), 0, 1);",
         "Gather: T must be",
     ),
+    "gather_of_8_bytes": (
+        "Gather(local<uint64_t>(), local<uint64_t>(), local(), 0, 1);",
+        "gather pairs",
+    ),
+    "simt_arguments": (
+        f"asc_vf_call<takes<{WIDEST}, bool>>(dim3(1), {'0, ' * 42}true);",
+        "over 336 bytes",
+    ),
+    "simt_double": ("asc_vf_call<takes<double>>(dim3(1), 1.0);", "no SIMT type"),
+    "struct_to_callee": ("first<Rows>({});", "take and return only scalars"),
+    "struct_from_callee": ("made<Rows>();", "take and return only scalars"),
     "dma_atomic_type": ("SetAtomicAdd<uint8_t>();", "SetAtomicAdd: T must be"),
     "simt_atomic_type": ("asc_atomic_add((double*)y_gm, 1.0);", "asc_atomic_add"),
     "division_type": (
@@ -43,6 +55,10 @@ REFUSED = {
 FUNCTIONS = """
 __simt_vf__ inline void takes_tensor(Global) {}
 template <int N> __simt_vf__ __launch_bounds__(N) inline void bounded() {}
+template <typename... T> __simt_vf__ inline void takes(T...) {}
+template <typename T>
+__simt_callee__ inline int first(const T value, int n = 0) { return n; }
+template <typename T> __simt_callee__ static inline T made() { return T(); }
 """
 
 
@@ -54,5 +70,7 @@ def test_is_refused(name):
 
 
 def test_the_surrounding_text_compiles():
-    body = "asc_vf_call<bounded<2048>>(dim3(1));"
+    body = f"""asc_vf_call<bounded<2048>>(dim3(1)); PipeBarrier<PIPE_V>();
+    asc_vf_call<takes<{WIDEST}>>(dim3(1){", 0" * 42});
+    Rows rows; first<Rows&>(rows); first(&rows); made<half>();"""
     assert not run(unit({"kernel": body}, FUNCTIONS), "kernel").any()

@@ -43,7 +43,7 @@ extern "C" __global__ __aicore__ void fill(
 STANDALONE = """#include "kernel_operator.h"
 #include "simt_api/asc_simt.h"
 __simt_vf__ inline void Mark(GM_ADDR y, int at) { y[at] = '}'; }
-__global__ __aicore__ void here(GM_ADDR y) { asc_vf_call<Mark>(dim3(1), y, 0); }
+__global__ __vector__ void here(GM_ADDR y) { asc_vf_call<Mark>(dim3(1), y, 0); }
 __global__ __aicore__ void before(GM_ADDR y) { asc_vf_call<Mark>(dim3(1), y, -1); }
 #if 0
 __global__ __aicore__ void unused(GM_ADDR y) {}
@@ -113,6 +113,33 @@ def test_a_standalone_file_with_a_host_launcher():
     y = np.zeros(3, np.uint8)
     MODEL.run(STANDALONE, y[1:], entry="here")
     assert y.tobytes() == b"\0}\0"
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("__vector__", "__aicore__", "mark a directly launched kernel"),
+        ("<<<1, 0,", "<<<1, 2 * 4096,", "pass 0 as the dynamic UB"),
+    ],
+)
+def test_a_direct_launch_is_checked(right, wrong, message):
+    with pytest.raises(CompileError, match=message):
+        MODEL.run(STANDALONE.replace(right, wrong), np.zeros(1), entry="here")
+
+
+def test_a_file_has_one_default_tiling_struct(fill, tmp_path):
+    def run_with(registration):
+        other = f"struct Other {{ int n; }};\nvoid other() {{ {registration}; }}\n"
+        (tmp_path / "fill.cpp").write_text(OPERATOR + other)
+        return fill()
+
+    assert (
+        run_with('REGISTER_TILING_FOR_TILINGKEY("TILING_KEY_VAR == 3", Other)')[0] == 5
+    )
+    with pytest.raises(
+        CompileError, match="only_one_struct_in_REGISTER_TILING_DEFAULT"
+    ):
+        run_with("REGISTER_TILING_DEFAULT(Other)")
 
 
 def test_a_view_exposes_its_span_and_no_more():

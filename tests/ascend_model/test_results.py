@@ -28,7 +28,7 @@ __aicore__ inline void finish(Global y, Local a, u32 words) {
   store(y, a, {1, 4 * words, 0, 0, 0});
 }
 
-__simt_callee__ inline u32 linear(dim3 at, dim3 size) {
+__simt_callee__ inline u32 linear(const dim3& at, const dim3& size) {
   return (at.z * size.y + at.y) * size.x + at.x;
 }
 

@@ -119,6 +119,20 @@ MISTAKES = Mistakes(
         "asc_vf_call<put>(dim3(1), `(__ubuf__ u8*)local().GetPhyAddr()|y_gm`, 4);",
         "argument 1 points to UB",
     ),
+    table_not_ready=Mistake(
+        TrapKind.PIPE_RACE,
+        """auto table = local(); table.SetValue(0, 1); `|sync<E::S_V>();`
+        asc_vf_call<load_then_test>(
+            dim3(1), y_gm, (const __ubuf__ u32*)table.GetPhyAddr(), 1);""",
+        "flag S_V",
+    ),
+    table_too_short=Mistake(
+        TrapKind.UNDEFINED_DATA,
+        """auto table = local(); table.SetValue(0, 1); sync<E::S_V>();
+        asc_vf_call<load_then_test>(
+            dim3(`2|1`), y_gm, (const __ubuf__ u32*)table.GetPhyAddr(), 1);""",
+        "load_then_test",
+    ),
     cache_takes_ub=Mistake(
         TrapKind.CAPACITY,
         "local(221184 + `1|0`); asc_vf_call<bounded<32>>(dim3(1));",

@@ -157,9 +157,10 @@ class SimtGather(LookupSpec):
 
 @dataclass(frozen=True, kw_only=True)
 class ScatterSpec(LookupSpec):
-    """It works in place: y already holds x."""
+    """It works in place, so x is both an input and the output, at one address."""
 
-    buffers: ClassVar[tuple[str, ...]] = ("indices", "updates", "y")
+    buffers: ClassVar[tuple[str, ...]] = ("x", "indices", "updates", "x_out")
+    unread = ("x",)
 
     op: str = "scatter_nd_add"
     offset_bits: int = 64

@@ -103,7 +103,7 @@ def _scatter(
         return
 
     dtype, rank = y.dtype, kernel_rank(program.target, lookup.depth)
-    pointers = (indices.pointer, updates.pointer, y.pointer)
+    pointers = (y.pointer, indices.pointer, updates.pointer, y.pointer)
     adds = reduce == Reduction.ADD and not ordered
     by_dma = adds and dtype in DMA_ADD_TYPES and lookup_rows.is_contiguous(lookup)
     by_threads = adds and dtype in SIMT_ADD_TYPES

@@ -9,6 +9,7 @@
 // A host compiler has one address space and one kind of function.
 #define __global__
 #define __aicore__
+#define __vector__
 #define __gm__
 #define __ubuf__
 #define GM_ADDR __gm__ uint8_t*
@@ -17,13 +18,22 @@
   static_assert(::ascend_model::TaskType::type ==   \
                 ::ascend_model::TaskType::KERNEL_TYPE_AIV_ONLY)
 
-#define REGISTER_TILING_DEFAULT(Struct) \
-  static_assert(::ascend_model::check_tiling_struct<Struct>())
+#define REGISTER_TILING_DEFAULT(Struct)                          \
+  static_assert(::ascend_model::check_tiling_struct<Struct>() && \
+                sizeof(::ascend_model::DefaultTiling<Struct>))
+
+#define REGISTER_TILING_FOR_TILINGKEY(condition, Struct) \
+  static_assert(sizeof("" condition) > 1 && ::ascend_model::check_tiling_struct<Struct>())
 
 #define GET_TILING_DATA_WITH_STRUCT(Struct, name, tiling) \
   const Struct name = ::ascend_model::load_tiling<Struct>(tiling)
 
 #define TILING_KEY_IS(key) (::ascend_model::tiling_key_is<(key)>())
+
+// The loader puts this in place of `kernel<<<...>>>`, which leaves a plain call.
+#define ASCEND_MODEL_LAUNCH(kernel, is_vector, blocks, ub_bytes, ...)                     \
+  ::ascend_model::launched<is_vector,                                                     \
+                           (__builtin_constant_p(ub_bytes) ? (ub_bytes) == 0 : true)>(kernel)
 
 // Variables, not macros: kernels often have a local named blockIdx.
 static thread_local dim3 threadIdx, blockDim, blockIdx, gridDim;
@@ -48,10 +58,23 @@ constexpr bool check_tiling_struct() {
   return true;
 }
 
+// A second struct would define the function again, and its name is the error's message.
+template <typename Struct>
+struct DefaultTiling {
+  friend void a_file_may_name_only_one_struct_in_REGISTER_TILING_DEFAULT(TaskType) {}
+};
+
+template <bool is_vector, bool has_no_ub, typename Kernel>
+ASCEND_MODEL_FN Kernel launched(Kernel kernel) {
+  static_assert(is_vector, "mark a directly launched kernel `__global__ __vector__`");
+  static_assert(has_no_ub, "pass 0 as the dynamic UB of a direct launch");
+  return kernel;
+}
+
 template <typename Struct>
 ASCEND_MODEL_FN Struct load_tiling(const uint8_t* tiling,
                                    ASCEND_MODEL_CALL("GET_TILING_DATA_WITH_STRUCT")) {
-  REGISTER_TILING_DEFAULT(Struct);
+  static_assert(check_tiling_struct<Struct>());
   Struct data;
   on_core(call).read_global({reinterpret_cast<uintptr_t>(tiling)}, &data, sizeof data);
   return data;

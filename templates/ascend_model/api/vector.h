@@ -29,6 +29,8 @@ ASCEND_MODEL_FN void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src
   using namespace ascend_model;
   static_assert(!kIsOneOf<T, bool, double, complex32, complex64>,
                 "Gather: T must be an integer, half, bfloat16_t or float");
+  static_assert(!kIsOneOf<T, int64_t, uint64_t>,
+                "Gather: 8-byte items abort CANN's CPU debugger; gather pairs of uint32_t");
   on_core(call).gather(Handles::of(dst), Handles::of(src), Handles::of(srcOffset),
                        srcBaseAddr, count, kTypeOf<T>);
 }

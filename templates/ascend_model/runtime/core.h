@@ -181,10 +181,12 @@ class Core final : public Machine {
 
   // SIMT. All threads of a call are one operation on pipe V.
 
-  void check_simt_pointer(int position, uintptr_t address) override {
-    if (host_.is_local(address) || ub_.holds(address))
-      trap(Rule::kSimt, "argument %d points to %s; pass only scalars and GM pointers",
-           position, ub_.holds(address) ? "UB" : "a local variable");
+  void check_simt_pointer(int position, uintptr_t address, bool to_const) override {
+    if (host_.is_local(address))
+      trap(Rule::kSimt, "argument %d points to a local variable; pass its value", position);
+    if (ub_.holds(address) && !to_const)
+      trap(Rule::kSimt, "argument %d points to UB, which threads may only read; pass a "
+           "pointer to const", position);
   }
 
   void run_threads(dim3 shape, void (*body)(void*), void* closure) override {
@@ -262,8 +264,10 @@ class Core final : public Machine {
       if (is_write || !origin_.in_simt())
         trap(Rule::kSimt, "threadIdx, blockDim, blockIdx and gridDim may only be read, "
              "and only inside a SIMT function");
+    } else if (ub_.holds(address) && origin_.in_simt()) {
+      if (is_write) trap(Rule::kSimt, "a SIMT function may read UB, but not write it");
+      ub_.operand("the element", ub_.locate(address), bytes).read(0, bytes);
     } else if (ub_.holds(address)) {
-      if (origin_.in_simt()) trap(Rule::kSimt, "a SIMT function may touch only GM, not UB");
       const Operand operand = scalar_operand(ub_.locate(address), bytes);
       is_write ? operand.write(0, bytes) : operand.read(0, bytes);
     } else if (!host_.is_constant(address)) {

@@ -17,7 +17,38 @@
                 "__launch_bounds__: the bound must be 1..2048");                \
   ::ascend_model::enter_simt_function(__func__, __FILE__, __LINE__, (__VA_ARGS__));
 
+// Likewise in every __simt_callee__ function, with its signature.
+#define ASCEND_MODEL_SIMT_CALLEE(...)                                                   \
+  struct ascend_model_callee { __VA_ARGS__; };                                          \
+  static_assert(!::ascend_model::passes_struct(decltype(&ascend_model_callee::call){}), \
+                "a __simt_callee__ function may take and return only scalars, pointers" \
+                " and references");
+
 namespace ascend_model {
+
+constexpr size_t kMaxSimtArgumentBytes = 336;
+
+template <typename T>
+constexpr bool kIsStruct = (__is_class(T) || __is_union(T)) && !kIsElement<T>;
+template <typename T> constexpr bool kIsStruct<const T> = kIsStruct<T>;
+
+template <typename Result, typename Class, typename... Parameters>
+constexpr bool passes_struct(Result (Class::*)(Parameters...)) {
+  return (kIsStruct<Result> || ... || kIsStruct<Parameters>);
+}
+
+// Each argument is aligned to its type.
+template <typename... Parameters>
+constexpr size_t argument_bytes(void (*)(Parameters...)) {
+  size_t bytes = 0;
+  ((bytes += -bytes % alignof(Parameters) + sizeof(Parameters)), ...);
+  return bytes;
+}
+
+template <typename... Parameters>
+constexpr bool takes_double(void (*)(Parameters...)) {
+  return (__is_same(Parameters, double) || ...);
+}
 
 ASCEND_MODEL_FN void enter_simt_function(const char* name, const char* file, int line,
                                          uint32_t launch_bound) {
@@ -26,13 +57,13 @@ ASCEND_MODEL_FN void enter_simt_function(const char* name, const char* file, int
 
 template <typename T>
 ASCEND_MODEL_FN void check_simt_argument(int position, T* pointer) {
-  machine->check_simt_pointer(position, reinterpret_cast<uintptr_t>(pointer));
+  machine->check_simt_pointer(position, reinterpret_cast<uintptr_t>(pointer),
+                              __is_same(T, const T));
 }
 
 template <typename T>
 ASCEND_MODEL_FN void check_simt_argument(int, T) {
-  static_assert(kIsElement<T> || !(__is_class(T) || __is_union(T)),
-                "asc_vf_call: pass only scalars and GM pointers");
+  static_assert(!kIsStruct<T>, "asc_vf_call: pass only scalars and GM pointers");
 }
 
 template <typename T> constexpr bool kIsReference = false;
@@ -65,6 +96,9 @@ ASCEND_MODEL_FN void asc_vf_call(ascend_model::Threads threads, Arguments... arg
   using namespace ascend_model;
   static_assert(!takes_reference(function),
                 "asc_vf_call: a SIMT function cannot take a reference");
+  static_assert(!takes_double(function), "asc_vf_call: double is no SIMT type");
+  static_assert(argument_bytes(function) <= kMaxSimtArgumentBytes,
+                "asc_vf_call: the arguments take over 336 bytes; put the rest in UB");
   Machine& core = on_core(threads.call);
   [[maybe_unused]] int position = 0;
   (check_simt_argument(++position, arguments), ...);

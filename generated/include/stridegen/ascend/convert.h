@@ -35,13 +35,6 @@ using Bfloat16 = Floating<uint16_t, 7>;
 using Float32 = Floating<uint32_t, 23>;
 using Float64 = Floating<uint64_t, 52>;
 
-// Any value but NaN, exactly: magnitude * 2^exponent.
-struct Exact {
-  bool negative;
-  uint64_t magnitude;
-  int32_t exponent;
-};
-
 constexpr int32_t kInfiniteExponent = 1 << 16;  // overflows every format
 
 template <typename Format> __simt_callee__ inline bool IsNan(typename Format::Bits bits) {
@@ -65,49 +58,54 @@ __simt_callee__ inline uint64_t RoundShift(uint64_t value, int32_t shift) {
   return kept + (lost + (kept & 1) > uint64_t{1} << (shift - 1));
 }
 
-template <typename Format> __simt_callee__ inline Exact Decode(typename Format::Bits bits) {
+// Any value but NaN, exactly: magnitude * 2^exponent. They are three scalars because no
+// struct may pass through a SIMT function.
+template <typename Format>
+__simt_callee__ inline void Decode(typename Format::Bits bits, bool& negative, uint64_t& magnitude,
+                                   int32_t& exponent) {
   if constexpr (Format::kKind == Kind::kBool) {
-    return {false, bits != 0, 0};
+    negative = false;
+    magnitude = bits != 0;
+    exponent = 0;
   } else if constexpr (Format::kKind == Kind::kInteger) {
     const uint64_t wide = static_cast<uint64_t>(bits);
-    const bool negative = Format::kSigned && static_cast<int64_t>(wide) < 0;
-    return {negative, negative ? 0 - wide : wide, 0};
+    negative = Format::kSigned && static_cast<int64_t>(wide) < 0;
+    magnitude = negative ? 0 - wide : wide;
+    exponent = 0;
   } else {
-    const bool negative = (bits & Format::kSign) != 0;
+    negative = (bits & Format::kSign) != 0;
     const uint64_t rest = bits & ~Format::kSign;
-    if (rest >= Format::kInfinity) return {negative, 1, kInfiniteExponent};
     // Subnormals share the lowest exponent, and have no leading one.
     const uint64_t field = rest >> Format::kFraction, above = field == 0 ? 0 : field - 1;
-    return {negative, rest - (above << Format::kFraction),
-            static_cast<int32_t>(above) + 1 - Format::kBias - Format::kFraction};
+    magnitude = rest - (above << Format::kFraction);
+    exponent = static_cast<int32_t>(above) + 1 - Format::kBias - Format::kFraction;
+    if (rest >= Format::kInfinity) exponent = kInfiniteExponent;
   }
 }
 
-template <typename Format> __simt_callee__ inline uint64_t Encode(Exact value) {
+template <typename Format>
+__simt_callee__ inline uint64_t Encode(bool negative, uint64_t magnitude, int32_t exponent) {
   if constexpr (Format::kKind == Kind::kBool) {
-    return value.magnitude != 0;
+    return magnitude != 0;
   } else if constexpr (Format::kKind == Kind::kInteger) {
-    const int32_t top = HighestBit(value.magnitude) + value.exponent;
-    if (value.magnitude == 0 || top < 0) return 0;
+    const int32_t top = HighestBit(magnitude) + exponent;
+    if (magnitude == 0 || top < 0) return 0;
     uint64_t limit = Format::kHighest;
-    if (value.negative) limit = Format::kSigned ? limit + 1 : 0;
+    if (negative) limit = Format::kSigned ? limit + 1 : 0;
     uint64_t whole = limit;
-    if (top < 64) {
-      whole = value.exponent < 0 ? value.magnitude >> -value.exponent
-                                 : value.magnitude << value.exponent;
-    }
+    if (top < 64) whole = exponent < 0 ? magnitude >> -exponent : magnitude << exponent;
     if (whole > limit) whole = limit;
-    return value.negative ? 0 - whole : whole;
+    return negative ? 0 - whole : whole;
   } else {
-    const uint64_t sign = value.negative ? Format::kSign : 0;
-    if (value.magnitude == 0) return sign;
+    const uint64_t sign = negative ? Format::kSign : 0;
+    if (magnitude == 0) return sign;
     constexpr int32_t kLowest = 1 - Format::kBias;
-    int32_t top = HighestBit(value.magnitude) + value.exponent;
+    int32_t top = HighestBit(magnitude) + exponent;
     if (top > Format::kBias) return sign | Format::kInfinity;
     if (top < kLowest) top = kLowest;
     // The leading one, and any carry from rounding, add to the exponent field.
     const uint64_t field = static_cast<uint64_t>(top - kLowest) << Format::kFraction;
-    return sign | (field + RoundShift(value.magnitude, top - Format::kFraction - value.exponent));
+    return sign | (field + RoundShift(magnitude, top - Format::kFraction - exponent));
   }
 }
 
@@ -117,7 +115,13 @@ __simt_callee__ inline typename To::Bits Convert(typename From::Bits bits) {
   if constexpr (To::kKind == Kind::kInteger && From::kKind == Kind::kInteger) {
     return static_cast<Bits>(bits);
   } else {
-    if (!IsNan<From>(bits)) return static_cast<Bits>(Encode<To>(Decode<From>(bits)));
+    if (!IsNan<From>(bits)) {
+      bool negative;
+      uint64_t magnitude;
+      int32_t exponent;
+      Decode<From>(bits, negative, magnitude, exponent);
+      return static_cast<Bits>(Encode<To>(negative, magnitude, exponent));
+    }
     if constexpr (To::kKind == Kind::kFloat) return static_cast<Bits>(To::kSign - 1);
     else return To::kKind == Kind::kBool;
   }
