@@ -15,6 +15,7 @@
 #include "copy_transpose.h"
 #include "cuda_launch.h"
 #include "ir_dtypes.h"
+#include "ir_scaling.h"
 #include "ir_target.h"
 #include "ir_view.h"
 #include "layout_axes.h"
@@ -85,6 +86,11 @@ inline Checked<> plan_copy(Program& program, const View& dst, const View& src) {
   return refuse(
       Code::kNotBuilt, "no kernel was built for this ", program.op, " of ", dst.dtype, " with ", pairing.axes.size(),
       " merged axes; generate the library with that --rank and no narrower filter");
+}
+
+inline Checked<> plan_scaled_copy(
+    Program& /*program*/, const View& /*dst*/, const View& /*src*/, const Scaling& /*scaling*/) {
+  return refuse(Code::kUnsupported, "no kernel scales");
 }
 
 }  // namespace stridegen::host

@@ -2,9 +2,11 @@
 // What the scatter strategies share: which dtypes reduce alike, and their cases.
 #pragma once
 
-#include "../kernel.h"
+#include "../program.h"
 #include "ir_dtypes.h"
 #include "ir_indexing.h"
+#include "ir_scaling.h"
+#include "ir_view.h"
 #include "layout_lookup.h"
 
 namespace stridegen::host {
@@ -17,7 +19,7 @@ struct Combining {
   // Whether the order of the updates can change the result.
   bool order_shows() const {
     const bool rounds = info(dtype).kind == Kind::kFloat || info(dtype).kind == Kind::kComplex;
-    const bool computes = reduce == Reduction::kAdd || reduce == Reduction::kMul;
+    const bool computes = reduce == Reduction::kAdd || reduce == Reduction::kMul || reduce == Reduction::kMean;
     return reduce == Reduction::kSet || (rounds && computes);
   }
 };
@@ -33,16 +35,25 @@ inline Combining shared_form(Reduction reduce, DType dtype, bool casts = false) 
     // They wrap, so signs do not matter.
     return Combining{reduce, look_up(kOfSize, info(dtype).itemsize)};
   }
-  if (info(dtype).kind == Kind::kComplex && reduce == Reduction::kAdd && !casts) {
+  const bool sums = reduce == Reduction::kAdd || reduce == Reduction::kMean;
+  if (info(dtype).kind == Kind::kComplex && sums && !casts) {
     const DType part = dtype == DType::kComplex64 ? DType::kFloat32 : DType::kFloat64;
     return Combining{reduce, part};
   }
   return Combining{reduce, dtype};
 }
 
+inline View reinterpreted(const View& view, DType dtype) {
+  if (info(dtype).itemsize < info(view.dtype).itemsize) return view.split_items(dtype);
+  return View{view.shape, view.strides, dtype, view.offset, view.slot};
+}
+
 struct ScatterJob {
-  Lookup lookup;  // in the dtype of the kernel
+  Lookup lookup;  // into the result, in the dtype of the kernel
+  View start;  // x, with the axes and the dtype of the lookup's table
+  std::optional<Factor> scale;  // of the updates; an array has the axes of the lookup's slices
   Reduction reduce;
+  bool include_self;
   Bounds bounds;
   bool needs_order;  // whether the updates must be applied in a fixed order
 
@@ -50,6 +61,35 @@ struct ScatterJob {
     const DType updates = lookup.slices.dtype;
     return updates == lookup.table.dtype ? std::nullopt : std::optional(updates);
   }
+
+  bool converts() const { return cast_from().has_value() || scale.has_value(); }
+  bool is_in_place() const { return start.is_same_as(lookup.table); }
+
+  ScatterJob in_shared_form() const {
+    const Combining form = shared_form(reduce, this->lookup.table.dtype, converts());
+    const View table = this->lookup.table;
+    const View slices = this->lookup.slices;
+    const Lookup lookup = replace(
+        this->lookup, &Lookup::table, reinterpreted(table, form.dtype), &Lookup::slices,
+        cast_from().has_value() ? slices : reinterpreted(slices, form.dtype));
+    const View start = reinterpreted(this->start, form.dtype);
+    return replace(*this, &ScatterJob::lookup, lookup, &ScatterJob::start, start, &ScatterJob::reduce, form.reduce);
+  }
 };
+
+// A sort takes several launches, and pays once a row costs more than its key.
+constexpr Int kMinRowsToSort = Int(1) << 15;
+
+constexpr Int kMinSliceBytesToSort = 64;
+
+// For the same bits on every run, or where the GPU has no fast atomic.
+inline bool wants_sort(Program& program, const ScatterJob& job) {
+  const Lookup& lookup = job.lookup;
+  const bool is_float = info(lookup.table.dtype).kind == Kind::kFloat;
+  const bool swaps = is_float && (job.reduce == Reduction::kMin || job.reduce == Reduction::kMax);
+  const bool pays = (swaps || job.reduce == Reduction::kMean) && lookup.rows() >= kMinRowsToSort &&
+      lookup.table_slice().nbytes() >= kMinSliceBytesToSort;
+  return program.has_scratch && (job.needs_order || pays);
+}
 
 }  // namespace stridegen::host

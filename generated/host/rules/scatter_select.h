@@ -8,6 +8,7 @@
 #include "cuda_launch.h"
 #include "gather_check.h"
 #include "ir_indexing.h"
+#include "ir_program.h"
 #include "ir_scaling.h"
 #include "ir_target.h"
 #include "ir_view.h"
@@ -19,48 +20,70 @@
 
 namespace stridegen::host {
 
-inline View reinterpreted(const View& view, DType dtype) {
-  if (info(dtype).itemsize < info(view.dtype).itemsize) return view.split_items(dtype);
-  return View{view.shape, view.strides, dtype, view.offset, view.slot};
+inline Checked<> copy_start(Program& program, const ScatterJob& job) {
+  if (!job.is_in_place()) STRIDEGEN_TRY(plan_copy(program, job.lookup.table, job.start));
+  return {};
 }
 
-inline bool try_scatter(Program& program, const ScatterJob& job) {
+// The same job, with the updates scaled and cast into scratch memory first.
+inline Checked<ScatterJob> with_plain_updates(Program& program, const ScatterJob& job) {
+  const View& updates = job.lookup.slices;
+  const DType dtype = job.lookup.table.dtype;
+  if (!program.has_scratch) {
+    return refuse(
+        Code::kUnsupported, "updates has dtype ", updates.dtype, "; cast it to ", dtype,
+        ", the dtype of x, with copy first, or pass a workspace");
+  }
+  // the updates are converted first, in a pass of their own
+  const View plain = program.scratch(updates.shape, dtype);
+  STRIDEGEN_TRY(copy_scaled(program, plain, updates, Scaling{job.scale, std::nullopt}));
+  const Lookup lookup = replace(job.lookup, &Lookup::slices, plain);
+  return replace(job, &ScatterJob::lookup, lookup, &ScatterJob::scale, std::nullopt).in_shared_form();
+}
+
+inline bool try_in_place(Program& program, const ScatterJob& job) {
   for (auto plan : {plan_sorted, plan_private}) {
     if (plan(program, job)) return true;
   }
   return plan_atomic(program, job);
 }
 
+inline Checked<bool> reduce_in_place(Program& program, const ScatterJob& job) {
+  if (try_in_place(program, job)) return true;
+  if (!job.converts()) return false;
+  STRIDEGEN_ASSIGN(const ScatterJob& plain, with_plain_updates(program, job));
+  return try_in_place(program, plain);
+}
+
+inline Checked<bool> try_scatter(Program& program, ScatterJob job) {
+  if (job.converts() && wants_sort(program, job)) STRIDEGEN_ASSIGN(job, with_plain_updates(program, job));
+  STRIDEGEN_TRY(copy_start(program, job));
+  return reduce_in_place(program, replace(job, &ScatterJob::start, job.lookup.table));
+}
+
 // `updates` have their full shape, and `out == x` means in place.
 inline Checked<> plan_scatter(
     Program& program, const View& out, const View& x, const Selection& selection, const View& updates,
-    const Reducing& reducing, const Scaling& /*scaling*/) {
-  const View& indices = selection.indices;
-  const Bounds bounds = selection.bounds;
-  const Reduction reduce = reducing.reduce;
-  const bool casts = updates.dtype != out.dtype;
-  const Combining form = shared_form(reduce, out.dtype, casts);
+    const Reducing& reducing, const Scaling& scaling) {
+  const Combining form = shared_form(reducing.reduce, out.dtype);
   const bool needs_order = reducing.deterministic && form.order_shows();
-  if (casts && !program.has_scratch) {
-    return refuse(
-        Code::kUnsupported, "updates has dtype ", updates.dtype, "; cast it to ", out.dtype,
-        ", the dtype of x, with copy first");
-  }
   if (needs_order && !program.has_scratch) {
     return refuse(
-        Code::kUnsupported, "a deterministic ", reduce, " of ", out.dtype,
-        " needs a sort; make the indices distinct and clear `deterministic`");
+        Code::kUnsupported, "a deterministic ", reducing.reduce, " of ", out.dtype,
+        " needs a sort; pass a workspace, or make the indices distinct and clear `deterministic`");
   }
   STRIDEGEN_TRY(check_served(program, Primitive::kScatter, out.dtype));
-  const Lookup given = Lookup{out, indices, updates};
-  STRIDEGEN_ASSIGN(const Bounds bounds_left, check_ahead(program, given, bounds));
-  if (!out.is_same_as(x)) STRIDEGEN_TRY(plan_copy(program, out, x));
-  if (!updates.size() || !out.size()) return {};
-
+  const Lookup given = Lookup{out, selection.indices, updates};
+  STRIDEGEN_ASSIGN(const Bounds bounds_left, check_ahead(program, given, selection.bounds));
   const ScatterJob job = ScatterJob{
-      Lookup{reinterpreted(out, form.dtype), indices, reinterpreted(updates, casts ? updates.dtype : form.dtype)},
-      form.reduce, bounds_left, needs_order};
-  if (!try_scatter(program, job)) STRIDEGEN_TRY(not_built(program, given));
+      given, x, scaling.scale, reducing.reduce, reducing.include_self || reducing.reduce == Reduction::kSet,
+      bounds_left, needs_order};
+  if (!updates.size() || !out.size()) {
+    STRIDEGEN_TRY(copy_start(program, job));
+    return {};
+  }
+  STRIDEGEN_ASSIGN(const bool is_planned, try_scatter(program, job.in_shared_form()));
+  if (!is_planned) STRIDEGEN_TRY(not_built(program, given));
   await_if_raising(program, given, bounds_left);
   return {};
 }

@@ -1,7 +1,7 @@
 """What the scatter strategies share: which dtypes reduce alike, and their cases."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -10,15 +10,23 @@ from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.dtypes import DType, Kind
 from codegen.ir.indexing import Bounds, Reduction
+from codegen.ir.scaling import Factor
 from codegen.ir.spec import (
     points_of_word,
 )
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
+from codegen.layout.axes import Pairing
 from codegen.layout.lookup import Lookup
 from codegen.targets.case_layouts import flipped, padded
+from codegen.targets.cuda.copy.select import try_copy
+from codegen.targets.cuda.launch import CudaProgram
 from codegen.targets.cuda.ranking import Ranking
 from codegen.targets.cuda.spec import CastingSpec
+
+# A sort takes several launches, and pays once a row costs more than its key.
+MIN_ROWS_TO_SORT = 1 << 15
+MIN_SLICE_BYTES_TO_SORT = 64
 
 
 class Combining(NamedTuple):
@@ -31,7 +39,7 @@ class Combining(NamedTuple):
     def order_shows(self) -> bool:
         """Whether the order of the updates can change the result."""
         rounds = self.dtype.kind in (Kind.FLOAT, Kind.COMPLEX)
-        computes = self.reduce in (Reduction.ADD, Reduction.MUL)
+        computes = self.reduce in (Reduction.ADD, Reduction.MUL, Reduction.MEAN)
         return self.reduce == Reduction.SET or (rounds and computes)
 
 
@@ -45,7 +53,8 @@ def shared_form(reduce: Reduction, dtype: DType, casts: bool = False) -> Combini
     if dtype.is_integer and reduce in (Reduction.ADD, Reduction.MUL):
         # They wrap, so signs do not matter.
         return Combining(reduce, dtypes.OF_SIZE[dtype.itemsize])
-    if dtype.kind == Kind.COMPLEX and reduce == Reduction.ADD and not casts:
+    sums = reduce in (Reduction.ADD, Reduction.MEAN)
+    if dtype.kind == Kind.COMPLEX and sums and not casts:
         part = dtypes.FLOAT32 if dtype == dtypes.COMPLEX64 else dtypes.FLOAT64
         return Combining(reduce, part)
     return Combining(reduce, dtype)
@@ -62,8 +71,11 @@ def forms(reduce: Reduction) -> list[DType]:
 
 @dataclass(frozen=True)
 class ScatterJob:
-    lookup: Lookup  # in the dtype of the kernel
+    lookup: Lookup  # into the result, in the dtype of the kernel
+    start: View  # x, with the axes and the dtype of the lookup's table
+    scale: Factor | None  # of the updates; an array has the axes of the lookup's slices
     reduce: Reduction
+    include_self: bool
     bounds: Bounds
     needs_order: bool  # whether the updates must be applied in a fixed order
 
@@ -72,8 +84,60 @@ class ScatterJob:
         updates = self.lookup.slices.dtype
         return None if updates == self.lookup.table.dtype else updates
 
+    @property
+    def converts(self) -> bool:
+        return self.cast_from is not None or self.scale is not None
 
+    @property
+    def is_in_place(self) -> bool:
+        return self.start.is_same_as(self.lookup.table)
+
+    @property
+    def needs_counts(self) -> bool:
+        """Whether it matters which slices get updates."""
+        return self.reduce == Reduction.MEAN or not self.include_self
+
+    def in_shared_form(self) -> "ScatterJob":
+        form = shared_form(self.reduce, self.lookup.table.dtype, self.converts)
+        table, slices = self.lookup.table, self.lookup.slices
+        lookup = replace(
+            self.lookup,
+            table=_reinterpreted(table, form.dtype),
+            slices=slices if self.cast_from else _reinterpreted(slices, form.dtype),
+        )
+        start = _reinterpreted(self.start, form.dtype)
+        return replace(self, lookup=lookup, start=start, reduce=form.reduce)
+
+
+def _reinterpreted(view: View, dtype: DType) -> View:
+    if dtype.itemsize < view.dtype.itemsize:
+        return view.split_items(dtype)
+    return View(view.shape, view.strides, dtype, view.offset, view.slot)
+
+
+# These make the whole result from x. One that sorts may decline a job that converts;
+# it is then asked again, with the updates converted.
+WHOLE_SCATTERS: Ranking[ScatterJob] = Ranking(__package__)
+# These are asked next. They work in place, on jobs that need no counts.
 SCATTERS: Ranking[ScatterJob] = Ranking(__package__)
+
+
+def wants_sort(program: CudaProgram, job: ScatterJob) -> bool:
+    """For the same bits on every run, or where the GPU has no fast atomic."""
+    lookup = job.lookup
+    is_float = lookup.table.dtype.kind == Kind.FLOAT
+    swaps = is_float and job.reduce in (Reduction.MIN, Reduction.MAX)
+    pays = (
+        (swaps or job.reduce == Reduction.MEAN)
+        and lookup.rows >= MIN_ROWS_TO_SORT
+        and lookup.table_slice.nbytes >= MIN_SLICE_BYTES_TO_SORT
+    )
+    return program.has_scratch and (job.needs_order or pays)
+
+
+def try_copy_start(program: CudaProgram, job: ScatterJob) -> bool:
+    """For a strategy that goes on in place."""
+    return job.is_in_place or try_copy(program, Pairing.of(job.lookup.table, job.start))
 
 
 @dataclass(frozen=True, kw_only=True)

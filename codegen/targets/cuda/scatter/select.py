@@ -1,7 +1,8 @@
 """Which scatter strategy serves a call."""
 
-from codegen.ir.dtypes import DType
-from codegen.ir.indexing import Reducing, Selection
+from dataclasses import replace
+
+from codegen.ir.indexing import Reducing, Reduction, Selection
 from codegen.ir.scaling import Scaling
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
@@ -20,6 +21,7 @@ from codegen.targets.cuda.scatter.base import (
     SCATTERS,
     ScatterJob,
     shared_form,
+    wants_sort,
 )
 
 
@@ -33,51 +35,72 @@ def plan_scatter(
     scaling: Scaling,
 ) -> None:
     """`updates` have their full shape, and `out == x` means in place."""
-    indices, bounds, reduce = selection.indices, selection.bounds, reducing.reduce
-    casts = updates.dtype != out.dtype
-    form = shared_form(reduce, out.dtype, casts)
+    form = shared_form(reducing.reduce, out.dtype)
     needs_order = reducing.deterministic and form.order_shows
-    if casts and not program.has_scratch:
-        raise NotImplementedError(
-            f"updates has dtype {updates.dtype}; cast it to {out.dtype}, the dtype of"
-            " x, with copy first"
-        )
     if needs_order and not program.has_scratch:
         raise NotImplementedError(
-            f"a deterministic {reduce} of {out.dtype} needs a sort; make the indices"
-            " distinct and clear `deterministic`"
+            f"a deterministic {reducing.reduce} of {out.dtype} needs a sort; pass a"
+            " workspace, or make the indices distinct and clear `deterministic`"
         )
     check_served(program, Primitive.SCATTER, out.dtype)
-    given = Lookup(out, indices, updates)
-    bounds_left = check_ahead(program, given, bounds)
-    if not out.is_same_as(x):
-        plan_copy(program, out, x)
-    if not updates.size or not out.size:
-        return
-
+    given = Lookup(out, selection.indices, updates)
+    bounds_left = check_ahead(program, given, selection.bounds)
     job = ScatterJob(
-        Lookup(
-            _reinterpreted(out, form.dtype),
-            indices,
-            _reinterpreted(updates, updates.dtype if casts else form.dtype),
-        ),
-        form.reduce,
+        given,
+        x,
+        scaling.scale,
+        reducing.reduce,
+        reducing.include_self or reducing.reduce == Reduction.SET,
         bounds_left,
         needs_order,
     )
-    if not _try_scatter(program, job):
+    if not updates.size or not out.size:
+        _copy_start(program, job)
+        return
+    is_planned = _try_scatter(program, job.in_shared_form())
+    if not is_planned:
         not_built(program, given)
     await_if_raising(program, given, bounds_left)
 
 
 def _try_scatter(program: CudaProgram, job: ScatterJob) -> bool:
+    if job.converts and wants_sort(program, job):
+        job = _with_plain_updates(program, job)
+    _copy_start(program, job)
+    return _reduce_in_place(program, replace(job, start=job.lookup.table))
+
+
+def _reduce_in_place(program: CudaProgram, job: ScatterJob) -> bool:
+    if _try_in_place(program, job):
+        return True
+    if not job.converts:
+        return False
+    plain = _with_plain_updates(program, job)
+    return _try_in_place(program, plain)
+
+
+def _try_in_place(program: CudaProgram, job: ScatterJob) -> bool:
     for plan in SCATTERS:
         if plan(program, job):
             return True
     return plan_atomic(program, job)
 
 
-def _reinterpreted(view: View, dtype: DType) -> View:
-    if dtype.itemsize < view.dtype.itemsize:
-        return view.split_items(dtype)
-    return View(view.shape, view.strides, dtype, view.offset, view.slot)
+def _copy_start(program: CudaProgram, job: ScatterJob) -> None:
+    if not job.is_in_place:
+        plan_copy(program, job.lookup.table, job.start)
+
+
+def _with_plain_updates(program: CudaProgram, job: ScatterJob) -> ScatterJob:
+    """The same job, with the updates scaled and cast into scratch memory first."""
+    updates, dtype = job.lookup.slices, job.lookup.table.dtype
+    if not program.has_scratch:
+        raise NotImplementedError(
+            f"updates has dtype {updates.dtype}; cast it to {dtype}, the dtype of"
+            " x, with copy first, or pass a workspace"
+        )
+    program.notes.append("the updates are converted first, in a pass of their own")
+    plain = program.scratch(updates.shape, dtype)
+    program.copy_scaled(plain, updates, Scaling(job.scale, None))
+    lookup = replace(job.lookup, slices=plain)
+    return replace(job, lookup=lookup, scale=None).in_shared_form()
