@@ -55,18 +55,6 @@ inline Checked<> gather(
   return {};
 }
 
-// `copy`, with a scale and a bias if they are given.
-inline Checked<> copy_scaled(Program& self, const View& dst, const View& src, const Scaling& scaling) {
-  if (!scaling.is_given()) {
-    STRIDEGEN_TRY(copy(self, dst, src));
-    return {};
-  }
-  STRIDEGEN_ASSIGN(const View& stretched, src.broadcast_to(dst.shape, "src"));
-  STRIDEGEN_ASSIGN(const Scaling& checked, checked_scaling(scaling, dst.shape, src.dtype, dst.dtype));
-  STRIDEGEN_TRY(plan_scaled_copy(self, dst, stretched, checked));
-  return {};
-}
-
 // Any scatter. It is the updates that are scaled.
 inline Checked<> put(
     Program& self, const View& out, const View& x, const Selection& selection, const View& updates,

@@ -23,8 +23,6 @@ inline Checked<std::optional<Factor>> checked_factor(
 struct Scaling {
   std::optional<Factor> scale;
   std::optional<Factor> bias;
-
-  bool is_given() const { return scale.has_value() || bias.has_value(); }
 };
 
 // With its arrays broadcast to `shape`.

@@ -8,7 +8,6 @@
 #include "cuda_launch.h"
 #include "gather_check.h"
 #include "ir_indexing.h"
-#include "ir_program.h"
 #include "ir_scaling.h"
 #include "ir_target.h"
 #include "ir_view.h"
@@ -36,7 +35,11 @@ inline Checked<ScatterJob> with_plain_updates(Program& program, const ScatterJob
   }
   // the updates are converted first, in a pass of their own
   const View plain = program.scratch(updates.shape, dtype);
-  STRIDEGEN_TRY(copy_scaled(program, plain, updates, Scaling{job.scale, std::nullopt}));
+  if (!job.scale.has_value()) {
+    STRIDEGEN_TRY(plan_copy(program, plain, updates));
+  } else {
+    STRIDEGEN_TRY(plan_scaled_copy(program, plain, updates, Scaling{job.scale, std::nullopt}));
+  }
   const Lookup lookup = replace(job.lookup, &Lookup::slices, plain);
   return replace(job, &ScatterJob::lookup, lookup, &ScatterJob::scale, std::nullopt).in_shared_form();
 }
@@ -56,7 +59,10 @@ inline Checked<bool> reduce_in_place(Program& program, const ScatterJob& job) {
 }
 
 inline Checked<bool> try_scatter(Program& program, ScatterJob job) {
-  if (job.converts() && wants_sort(program, job)) STRIDEGEN_ASSIGN(job, with_plain_updates(program, job));
+  if (job.converts() && wants_sort(program, job)) {
+    STRIDEGEN_ASSIGN(const ScatterJob& plain, with_plain_updates(program, job));
+    job = plain;
+  }
   STRIDEGEN_TRY(copy_start(program, job));
   return reduce_in_place(program, replace(job, &ScatterJob::start, job.lookup.table));
 }

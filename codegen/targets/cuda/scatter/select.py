@@ -7,7 +7,7 @@ from codegen.ir.scaling import Scaling
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
 from codegen.layout.lookup import Lookup
-from codegen.targets.cuda.copy.select import plan_copy
+from codegen.targets.cuda.copy.select import plan_copy, plan_scaled_copy
 from codegen.targets.cuda.gather.check import await_if_raising, check_ahead
 from codegen.targets.cuda.indexed import (
     not_built,
@@ -65,7 +65,8 @@ def plan_scatter(
 
 def _try_scatter(program: CudaProgram, job: ScatterJob) -> bool:
     if job.converts and wants_sort(program, job):
-        job = _with_plain_updates(program, job)
+        plain = _with_plain_updates(program, job)
+        job = plain
     _copy_start(program, job)
     return _reduce_in_place(program, replace(job, start=job.lookup.table))
 
@@ -101,6 +102,9 @@ def _with_plain_updates(program: CudaProgram, job: ScatterJob) -> ScatterJob:
         )
     program.notes.append("the updates are converted first, in a pass of their own")
     plain = program.scratch(updates.shape, dtype)
-    program.copy_scaled(plain, updates, Scaling(job.scale, None))
+    if job.scale is None:
+        plan_copy(program, plain, updates)
+    else:
+        plan_scaled_copy(program, plain, updates, Scaling(job.scale, None))
     lookup = replace(job.lookup, slices=plain)
     return replace(job, lookup=lookup, scale=None).in_shared_form()
