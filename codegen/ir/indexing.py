@@ -58,15 +58,55 @@ class Reducing(NamedTuple):
 
 def selected_shape(x: View, selection: Selection) -> tuple[int, ...]:
     """Validate the selection, and return the shape of all that it selects."""
-    return slices_shape(x, selection.indices, selection.axis)
+    indices, axis = selection.indices, selection.axis
+    if selection.form == IndexForm.TUPLES:
+        return slices_shape(x, indices, axis)
+    check_index_type(indices)
+    if selection.form == IndexForm.SLICES:
+        return x.shape[:axis] + indices.shape + x.shape[axis + 1 :]
+    return _items_shape(x, indices, axis)
 
 
-def slices_shape(x: View, indices: View, batch_dims: int = 0) -> tuple[int, ...]:
-    """Validate the indices, and return the shape of all the slices that they select."""
+def indexed_axis(x: View, axis: int) -> int:
+    """An `axis` argument, checked and counted from 0."""
+    if not x.rank:
+        raise ValueError(f"axis is {axis}, but x has rank 0; give x an axis to index")
+    if not -x.rank <= axis < x.rank:
+        raise ValueError(
+            f"axis is {axis}; with x of shape {x.shape}, use {-x.rank} to {x.rank - 1}"
+        )
+    return axis + x.rank if axis < 0 else axis
+
+
+def check_index_type(indices: View) -> None:
     if not indices.dtype.is_integer:
         raise TypeError(
             f"indices has dtype {indices.dtype}; convert it to an integer dtype"
         )
+
+
+def _items_shape(x: View, indices: View, axis: int) -> tuple[int, ...]:
+    if indices.rank != x.rank:
+        raise ValueError(
+            f"indices has shape {indices.shape} and x has shape {x.shape}; give"
+            f" indices {x.rank} axes too, some of length 1 if need be"
+        )
+    shape = list(indices.shape)
+    for n in range(x.rank):
+        if n == axis or x.shape[n] == 1:
+            continue
+        if shape[n] != 1 and shape[n] != x.shape[n]:
+            raise ValueError(
+                f"indices has shape {indices.shape}, which does not broadcast with x of"
+                f" shape {x.shape}; make axis {n} equal in both, or 1 in either"
+            )
+        shape[n] = x.shape[n]
+    return tuple(shape)
+
+
+def slices_shape(x: View, indices: View, batch_dims: int = 0) -> tuple[int, ...]:
+    """Validate the indices, and return the shape of all the slices that they select."""
+    check_index_type(indices)
     if not indices.rank:
         raise ValueError(
             "indices has rank 0; add a last axis that holds each index tuple"
@@ -98,6 +138,11 @@ def check_reduction(reduce: Reduction, dtype: DType) -> None:
             f"x has dtype {dtype}, which is only moved;"
             f" convert it to use reduce='{reduce}'"
         )
+    if reduce == Reduction.MEAN and (dtype.is_integer or dtype.kind == Kind.BOOL):
+        raise TypeError(
+            f"x has dtype {dtype}, which cannot hold a mean; convert it to a float"
+            " dtype to use reduce='mean'"
+        )
     if dtype.kind == Kind.COMPLEX and reduce in (Reduction.MIN, Reduction.MAX):
         raise TypeError(
             f"x has dtype {dtype}, which has no order for reduce='{reduce}';"
@@ -106,14 +151,20 @@ def check_reduction(reduce: Reduction, dtype: DType) -> None:
 
 
 # NumPy's same_kind rule allows a cast within a kind, or to a later one.
-KIND_ORDER = (Kind.BOOL, Kind.UINT, Kind.INT, Kind.FLOAT, Kind.COMPLEX, Kind.FLOAT8)
+KIND_ORDER = (Kind.BOOL, Kind.UINT, Kind.INT, Kind.FLOAT8, Kind.FLOAT, Kind.COMPLEX)
 
 
-def check_updates(updates: DType, x: DType) -> None:
+def check_updates(updates: DType, x: DType, reduce: Reduction = Reduction.SET) -> None:
     if updates == x:
         return
     check_cast(updates, x)
-    if KIND_ORDER.index(updates.kind) > KIND_ORDER.index(x.kind):
+    if updates.kind == Kind.FLOAT8 and reduce != Reduction.SET:
+        raise TypeError(
+            f"updates has dtype {updates}, which has no arithmetic;"
+            f" convert it to use reduce='{reduce}'"
+        )
+    narrows = updates.kind == Kind.FLOAT and x.kind == Kind.FLOAT8
+    if KIND_ORDER.index(updates.kind) > KIND_ORDER.index(x.kind) and not narrows:
         raise TypeError(
             f"updates has dtype {updates}, which the same_kind rule does not"
             f" cast to {x}, the dtype of x; cast it first"

@@ -39,13 +39,16 @@ def raised_error(
 ) -> IndexError:
     """The error for the first bad index. `read` takes an address and a size."""
     indices = step.indices
-    at = [int(n) for n in np.unravel_index(2**64 - 1 - fault.earliest, indices.shape)]
+    position = 2**64 - 1 - fault.earliest
+    at = [int(n) for n in np.unravel_index(position, indices.shape)]
     offset = indices.offset + sum(
         n * s for n, s in zip(at, indices.strides, strict=True)
     )
     data = read(base + offset, indices.dtype.itemsize)
     index = int.from_bytes(data, "little", signed=indices.dtype.kind == "int")
-    return _error(f"indices{at}", index, step.first_axis + at[-1], step.extents[at[-1]])
+    depth = position % len(step.extents)
+    where = f"indices{at}" if at else "indices"
+    return _error(where, index, step.first_axis + depth, step.extents[depth])
 
 
 def _error(where: str, index: int, axis: int, extent: int) -> IndexError:

@@ -22,7 +22,7 @@ static char *watched, *copy;
 #include "stridegen/lookup.h"
 
 struct Lookup {
-  unsigned depth = 1, first_axis = 2, tuple_step = 4;
+  unsigned depth = 1, first_axis = 2, tuple_step = 4, skips_negative = 0;
   struct { unsigned extent = 10; } indexed[1];
 };
 

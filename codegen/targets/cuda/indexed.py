@@ -72,6 +72,7 @@ class LookupFields(NamedTuple):
     first_axis: Annotated[U32, "of x that is indexed, for reports"]
     row_axes: Annotated[Sequence[RowAxis], Room(), "innermost first"]
     indexed: Annotated[Sequence[IndexedAxis], Room(STANDARD_RANK, counted=False)]
+    skips_negative: Annotated[U32, "1 if a negative index is padding"]
 
 
 def lookup_fields(lookup: Lookup, bounds: Bounds) -> LookupFields:
@@ -82,9 +83,10 @@ def lookup_fields(lookup: Lookup, bounds: Bounds) -> LookupFields:
         depth=lookup.depth,
         tuple_step=lookup.indices.strides[-1] if lookup.depth > 1 else 0,
         bounds=BOUNDS_CODES[bounds],
-        first_axis=lookup.batch_dims,
+        first_axis=lookup.given_axis,
         row_axes=lookup.row_axes,
         indexed=[IndexedAxis(extents[n], steps[n]) for n in indexed],
+        skips_negative=1 if lookup.skips_negative else 0,
     )
 
 
@@ -117,7 +119,8 @@ def kernel_shape(
     span = max(
         lookup.table.span.nbytes, lookup.indices.span.nbytes, lookup.slices.span.nbytes
     )
-    bits = offset_width(program, span, max([words, *lookup.indexed.shape]))
+    counts = [words, lookup.given_indices.size, *lookup.indexed.shape]
+    bits = offset_width(program, span, max(counts))
     depth = lookup.depth if lookup.depth > STANDARD_RANK else 1
     return KernelShape(max(len(lookup.row_axes), len(slice_axes), depth), bits)
 

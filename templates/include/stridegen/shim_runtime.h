@@ -89,6 +89,7 @@ class Simulator final : public Machine {
     return nearest.begin <= at && at < nearest.end;
   }
 
+  void stop_grid() override { trap("the kernel called __trap"); }
   void sync_block() override { pause(State::kAtBarrier); }
   void let_other_lanes_run() override { pause(State::kReady); }
 

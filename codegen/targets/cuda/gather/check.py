@@ -105,7 +105,8 @@ def check_ahead(program: CudaProgram, lookup: Lookup, bounds: Bounds) -> Bounds:
 
 def await_if_raising(program: CudaProgram, lookup: Lookup, bounds: Bounds) -> None:
     if bounds == Bounds.RAISE:
-        program.await_bounds(lookup.indices, lookup.indexed.shape, lookup.batch_dims)
+        extents = lookup.indexed.shape
+        program.await_bounds(lookup.given_indices, extents, lookup.given_axis)
 
 
 def _launch_check(program: CudaProgram, lookup: Lookup) -> bool:

@@ -30,8 +30,8 @@ def plan_gather(
     scaling: Scaling,
 ) -> None:
     check_served(program, Primitive.GATHER, x.dtype)
-    lookup = Lookup(x, selection.indices, out, selection.axis)
-    bounds_left = check_ahead(program, lookup, selection.bounds)
+    bounds_left = check_ahead(program, Lookup.of(x, selection, out), selection.bounds)
+    lookup = Lookup.in_order(x, selection, out)
     if out.size and not try_gather(program, lookup, bounds_left):
         not_built(program, lookup)
     await_if_raising(program, lookup, bounds_left)
