@@ -54,7 +54,7 @@ class Lookup:
         if selection.form == IndexForm.TUPLES:
             return cls(x, indices, slices, axis, selection)
         if selection.form == IndexForm.ITEMS:
-            return _lookup_of_items(x, selection, slices)
+            return Lookup.of_items(x, selection, slices)
         table = _with_axes_first(x, axis, axis + 1)
         rows = _with_axes_first(slices, axis, axis + indices.rank)
         return cls(table, _as_tuples(indices), rows, 0, selection)
@@ -69,6 +69,26 @@ class Lookup:
             x.shape[:axis] + indices.shape, (0,) * axis + indices.strides
         )
         return cls(x, _as_tuples(repeated), slices, axis, selection)
+
+    @classmethod
+    def of_items(cls, x: View, selection: Selection, slices: View) -> "Lookup":
+        """Each item is a row, but for last axes along which the index does not change."""
+        axis, shape = selection.axis, slices.shape
+        index_steps, table_steps = selection.indices.steps, list(x.steps)
+        rows = x.rank
+        while rows - 1 > axis and index_steps[rows - 1] == 0:
+            # An empty axis leaves no index to read, and a slice must not repeat an item.
+            if shape[rows - 1] == 0 or shape[rows - 1] != x.shape[rows - 1]:
+                break
+            rows -= 1
+        table_steps[axis] = 0
+        batch_dims = axis if rows - 1 == axis else rows
+        table = x.with_axes(
+            (*shape[:batch_dims], x.shape[axis], *shape[rows:]),
+            (*table_steps[:batch_dims], x.strides[axis], *x.strides[rows:]),
+        )
+        indices = selection.indices.with_axes(shape[:rows], index_steps[:rows])
+        return cls(table, _as_tuples(indices), slices, batch_dims, selection)
 
     @property
     def skips_negative(self) -> bool:
@@ -176,23 +196,3 @@ def _with_axes_first(view: View, first: int, stop: int) -> View:
         view.shape[first:stop] + view.shape[:first] + view.shape[stop:],
         view.strides[first:stop] + view.strides[:first] + view.strides[stop:],
     )
-
-
-def _lookup_of_items(x: View, selection: Selection, slices: View) -> Lookup:
-    """Each item is a row, but for last axes along which the index does not change."""
-    axis, shape = selection.axis, slices.shape
-    index_steps, table_steps = selection.indices.steps, list(x.steps)
-    rows = x.rank
-    while rows - 1 > axis and index_steps[rows - 1] == 0:
-        # An empty axis leaves no index to read, and a slice must not repeat an item.
-        if shape[rows - 1] == 0 or shape[rows - 1] != x.shape[rows - 1]:
-            break
-        rows -= 1
-    table_steps[axis] = 0
-    batch_dims = axis if rows - 1 == axis else rows
-    table = x.with_axes(
-        (*shape[:batch_dims], x.shape[axis], *shape[rows:]),
-        (*table_steps[:batch_dims], x.strides[axis], *x.strides[rows:]),
-    )
-    indices = selection.indices.with_axes(shape[:rows], index_steps[:rows])
-    return Lookup(table, _as_tuples(indices), slices, batch_dims, selection)

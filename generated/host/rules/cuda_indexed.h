@@ -25,7 +25,8 @@ inline KernelShape kernel_shape(Program& program, const Lookup& lookup, const Li
   // A thread may take 8 rows, and those past the end are counted too.
   const Int words = times(lookup.rows() + 8, count(slice_axes));
   const Int span = max(lookup.table.span().nbytes(), lookup.indices.span().nbytes(), lookup.slices.span().nbytes());
-  const Int bits = offset_width(program, span, max(List<Int>{words} + lookup.indexed().shape));
+  const List<Int> counts = List<Int>{words, lookup.given_indices().size()} + lookup.indexed().shape;
+  const Int bits = offset_width(program, span, max(counts));
   const Int depth = lookup.depth() > kStandardRank ? lookup.depth() : 1;
   return KernelShape{max(lookup.row_axes().size(), slice_axes.size(), depth), bits};
 }
@@ -49,6 +50,7 @@ struct LookupFields {
   Int first_axis;  // of x that is indexed, for reports
   List<RowAxis> row_axes;  // innermost first
   List<IndexedAxis> indexed;
+  Int skips_negative;  // 1 if a negative index is padding
 
   static constexpr bool kIsWide = true;
   void pack(Packer& to) const {
@@ -60,6 +62,7 @@ struct LookupFields {
     to.u32(row_axes.size());
     to.records(row_axes, 0);
     to.records(indexed, 9);
+    to.u32(skips_negative);
   }
 };
 
@@ -76,9 +79,10 @@ inline LookupFields lookup_fields(const Lookup& lookup, Bounds bounds) {
       lookup.depth(),
       /*tuple_step=*/lookup.depth() > 1 ? lookup.indices.strides[-1] : 0,
       /*bounds=*/look_up(kBoundsCodes, bounds),
-      /*first_axis=*/lookup.batch_dims,
+      /*first_axis=*/lookup.given_axis(),
       lookup.row_axes(),
-      /*indexed=*/indexed.map([&](Int n) { return IndexedAxis{extents[n], steps[n]}; })};
+      /*indexed=*/indexed.map([&](Int n) { return IndexedAxis{extents[n], steps[n]}; }),
+      /*skips_negative=*/lookup.skips_negative() ? 1 : 0};
 }
 
 struct SliceFields {

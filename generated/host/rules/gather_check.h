@@ -46,7 +46,10 @@ inline bool launch_check(Program& program, const Lookup& lookup) {
 }
 
 inline void await_if_raising(Program& program, const Lookup& lookup, Bounds bounds) {
-  if (bounds == Bounds::kRaise) program.await_bounds(lookup.indices, lookup.indexed().shape, lookup.batch_dims);
+  if (bounds == Bounds::kRaise) {
+    const List<Int> extents = lookup.indexed().shape;
+    program.await_bounds(lookup.given_indices(), extents, lookup.given_axis());
+  }
 }
 
 // Check first where the main kernel cannot, and return the mode left to it.

@@ -49,8 +49,8 @@ inline bool try_gather(Program& program, const Lookup& lookup, Bounds bounds) {
 inline Checked<> plan_gather(
     Program& program, const View& out, const View& x, const Selection& selection, const Scaling& /*scaling*/) {
   STRIDEGEN_TRY(check_served(program, Primitive::kGather, x.dtype));
-  const Lookup lookup = Lookup{x, selection.indices, out, selection.axis};
-  STRIDEGEN_ASSIGN(const Bounds bounds_left, check_ahead(program, lookup, selection.bounds));
+  STRIDEGEN_ASSIGN(const Bounds bounds_left, check_ahead(program, Lookup::of(x, selection, out), selection.bounds));
+  const Lookup lookup = Lookup::in_order(x, selection, out);
   if (out.size() && !try_gather(program, lookup, bounds_left)) STRIDEGEN_TRY(not_built(program, lookup));
   await_if_raising(program, lookup, bounds_left);
   return {};

@@ -37,11 +37,16 @@ struct Selection {
   Negative negative;
 };
 
-// Validate the indices, and return the shape of all the slices that they select.
-inline Checked<List<Int>> slices_shape(const View& x, const View& indices, Int batch_dims = 0) {
+inline Checked<> check_index_type(const View& indices) {
   if (!info(indices.dtype).is_integer) {
     return refuse(Code::kInvalidDType, "indices has dtype ", indices.dtype, "; convert it to an integer dtype");
   }
+  return {};
+}
+
+// Validate the indices, and return the shape of all the slices that they select.
+inline Checked<List<Int>> slices_shape(const View& x, const View& indices, Int batch_dims = 0) {
+  STRIDEGEN_TRY(check_index_type(indices));
   if (!indices.rank()) {
     return refuse(Code::kInvalidArgument, "indices has rank 0; add a last axis that holds each index tuple");
   }
@@ -65,9 +70,33 @@ inline Checked<List<Int>> slices_shape(const View& x, const View& indices, Int b
   return indices.shape.before(-1) + x.shape.from(batch_dims + depth);
 }
 
+inline Checked<List<Int>> items_shape(const View& x, const View& indices, Int axis) {
+  if (indices.rank() != x.rank()) {
+    return refuse(
+        Code::kInvalidArgument, "indices has shape ", indices.shape, " and x has shape ", x.shape, "; give indices ",
+        x.rank(), " axes too, some of length 1 if need be");
+  }
+  List<Int> shape = indices.shape;
+  for (Int n = 0; n < x.rank(); ++n) {
+    if (n == axis || x.shape[n] == 1) continue;
+    if (shape[n] != 1 && shape[n] != x.shape[n]) {
+      return refuse(
+          Code::kInvalidArgument, "indices has shape ", indices.shape, ", which does not broadcast with x of shape ",
+          x.shape, "; make axis ", n, " equal in both, or 1 in either");
+    }
+    shape[n] = x.shape[n];
+  }
+  return shape;
+}
+
 // Validate the selection, and return the shape of all that it selects.
 inline Checked<List<Int>> selected_shape(const View& x, const Selection& selection) {
-  return slices_shape(x, selection.indices, selection.axis);
+  const View& indices = selection.indices;
+  const Int axis = selection.axis;
+  if (selection.form == IndexForm::kTuples) return slices_shape(x, indices, axis);
+  STRIDEGEN_TRY(check_index_type(indices));
+  if (selection.form == IndexForm::kSlices) return x.shape.before(axis) + indices.shape + x.shape.from(axis + 1);
+  return items_shape(x, indices, axis);
 }
 
 // How a scatter's updates meet x.
@@ -82,6 +111,11 @@ inline Checked<> check_reduction(Reduction reduce, DType dtype) {
     return refuse(
         Code::kInvalidDType, "x has dtype ", dtype, ", which is only moved; convert it to use reduce='", reduce, "'");
   }
+  if (reduce == Reduction::kMean && (info(dtype).is_integer || info(dtype).kind == Kind::kBool)) {
+    return refuse(
+        Code::kInvalidDType, "x has dtype ", dtype,
+        ", which cannot hold a mean; convert it to a float dtype to use reduce='mean'");
+  }
   if (info(dtype).kind == Kind::kComplex && (reduce == Reduction::kMin || reduce == Reduction::kMax)) {
     return refuse(
         Code::kInvalidDType, "x has dtype ", dtype, ", which has no order for reduce='", reduce,
@@ -91,12 +125,18 @@ inline Checked<> check_reduction(Reduction reduce, DType dtype) {
 }
 
 // NumPy's same_kind rule allows a cast within a kind, or to a later one.
-constexpr Kind kKindOrder[] = {Kind::kBool, Kind::kUint, Kind::kInt, Kind::kFloat, Kind::kComplex, Kind::kFloat8};
+constexpr Kind kKindOrder[] = {Kind::kBool, Kind::kUint, Kind::kInt, Kind::kFloat8, Kind::kFloat, Kind::kComplex};
 
-inline Checked<> check_updates(DType updates, DType x) {
+inline Checked<> check_updates(DType updates, DType x, Reduction reduce = Reduction::kSet) {
   if (updates == x) return {};
   STRIDEGEN_TRY(check_cast(updates, x));
-  if (List<Kind>(kKindOrder).index(info(updates).kind) > List<Kind>(kKindOrder).index(info(x).kind)) {
+  if (info(updates).kind == Kind::kFloat8 && reduce != Reduction::kSet) {
+    return refuse(
+        Code::kInvalidDType, "updates has dtype ", updates, ", which has no arithmetic; convert it to use reduce='",
+        reduce, "'");
+  }
+  const bool narrows = info(updates).kind == Kind::kFloat && info(x).kind == Kind::kFloat8;
+  if (List<Kind>(kKindOrder).index(info(updates).kind) > List<Kind>(kKindOrder).index(info(x).kind) && !narrows) {
     return refuse(
         Code::kInvalidDType, "updates has dtype ", updates, ", which the same_kind rule does not cast to ", x,
         ", the dtype of x; cast it first");

@@ -1,5 +1,5 @@
-// How a kernel reports an index that is out of range. It never traps: that would
-// leave the CUDA context unusable.
+// How a kernel reports an index that is out of range. It traps only if it is given
+// no record, since a trap leaves the CUDA context unusable.
 #pragma once
 
 namespace stridegen {

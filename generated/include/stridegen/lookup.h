@@ -13,11 +13,13 @@ template <typename Count, typename Offset> struct Row {
   Offset slice = 0;  // in the result of a gather, or the updates of a scatter
   Offset table = 0;  // in x
   bool found = true;
+  Count position = 0;  // of the tuple's first index, among the caller's
 
   template <typename Axis> STRIDEGEN_INLINE void move(const Axis& axis, Count steps) {
     tuple += Offset(steps) * axis.tuple_stride;
     slice += Offset(steps) * axis.slice_stride;
     table += Offset(steps) * axis.table_stride;
+    position += steps * axis.position_stride;
   }
   template <typename Axis> STRIDEGEN_INLINE void advance(const Axis& axis) {
     move(axis, peel(rest, axis.extent));
@@ -33,11 +35,16 @@ STRIDEGEN_INLINE void locate_rows(Row (&rows)[N], const Lookup& lookup) {
   locate(rows, lookup.row_axes, lookup.row_rank);
 }
 
-// An index counted from the start of its axis: a negative one wraps once. The result is
-// wide enough that it is `extent` or more for every index that is out of range.
-template <typename Index, typename Count> STRIDEGEN_INLINE auto from_start(Index index, Count extent) {
+template <typename Index> STRIDEGEN_INLINE bool is_negative(Index index) {
+  return Index(-1) < Index(1) && i64(index) < 0;
+}
+
+// An index counted from the start of its axis. A negative one gains `wrap`: the axis's
+// extent, or 0 if it is padding. The result is wide enough that it is the extent or more for
+// every index that selects nothing.
+template <typename Index, typename Count> STRIDEGEN_INLINE auto from_start(Index index, Count wrap) {
   using Wide = typename Choose<sizeof(Index) == 8, u64, Count>::Type;
-  return Wide(index) + (Index(-1) < Index(1) && i64(index) < 0 ? extent : 0);
+  return Wide(index) + (is_negative(index) ? wrap : 0);
 }
 
 // Sets a flag so that whoever finds it set, even the host, finds this thread's earlier stores.
@@ -50,17 +57,18 @@ STRIDEGEN_INLINE void publish(u64* flag) {
 #endif
 }
 
-// Records the first bad index of one tuple, if it has any.
+// Records the first bad index of one tuple, if it has any. With no record, it traps.
 template <typename Index, typename Lookup>
-STRIDEGEN_INLINE void report(char* record, const char* tuple, u64 row, const Lookup& lookup) {
+STRIDEGEN_INLINE void report(char* record, const char* tuple, u64 first, const Lookup& lookup) {
+  if (!record) __trap();
   STRIDEGEN_CHECK_GLOBAL(record, 8, true);
   Fault* fault = reinterpret_cast<Fault*>(record);
 #pragma unroll 1
   for (u32 depth = 0; depth < lookup.depth; ++depth) {
     const Index index = item<Index>(load<sizeof(Index)>(tuple + i64(depth) * lookup.tuple_step), 0);
     const auto extent = lookup.indexed[depth].extent;
-    if (from_start(index, extent) < extent) continue;
-    const u64 position = row * lookup.depth + depth;
+    if (from_start(index, extent) < extent || (lookup.skips_negative && is_negative(index))) continue;
+    const u64 position = first + depth;
     // The read spares millions of bad rows from queueing on one address.
     if (~position <= *static_cast<volatile u64*>(&fault->earliest)) return;
     // Whoever raises `earliest` from 0 has claimed the record, and writes the report.
@@ -83,6 +91,7 @@ STRIDEGEN_INLINE void follow_indices(Row<Count, Offset> (&rows)[N], const char* 
 #pragma unroll 1
   for (u32 depth = 0; depth < lookup.depth; ++depth) {
     const Count extent = lookup.indexed[depth].extent;
+    const Count wrap = lookup.skips_negative ? 0 : extent;
     const char* column = indices + Offset(depth) * lookup.tuple_step;
     Index index[N];
 #pragma unroll
@@ -91,16 +100,17 @@ STRIDEGEN_INLINE void follow_indices(Row<Count, Offset> (&rows)[N], const char* 
     bool any_bad = false;
 #pragma unroll
     for (int i = 0; i < N; ++i) {
-      at[i] = Count(from_start(index[i], extent));
-      any_bad |= from_start(index[i], extent) >= extent;
+      at[i] = Count(from_start(index[i], wrap));
+      any_bad |= from_start(index[i], wrap) >= extent;
     }
     if (any_bad) {
       const bool clips = lookup.bounds == kClipBadIndex && extent > 0;
 #pragma unroll
       for (int i = 0; i < N; ++i) {
-        if (from_start(index[i], extent) < extent) continue;
-        first_bad = lesser(first_bad, rows[i].number);
-        rows[i].found &= clips;
+        if (from_start(index[i], wrap) < extent) continue;
+        const bool is_padding = lookup.skips_negative && is_negative(index[i]);
+        if (!is_padding) first_bad = lesser(first_bad, rows[i].number);
+        rows[i].found &= clips && !is_padding;
         at[i] = clips && index[i] > 0 ? extent - 1 : 0;
       }
     }
@@ -110,7 +120,7 @@ STRIDEGEN_INLINE void follow_indices(Row<Count, Offset> (&rows)[N], const char* 
   if (first_bad != ~Count(0) && lookup.bounds == kReportBadIndex) {
     Row<Count, Offset> bad[] = {{first_bad, 0}};
     locate_rows(bad, lookup);
-    report<Index>(fault, indices + bad[0].tuple, first_bad, lookup);
+    report<Index>(fault, indices + bad[0].tuple, bad[0].position, lookup);
   }
 }
 

@@ -18,6 +18,7 @@ struct RowAxis32 {
   i32 tuple_stride;  // in indices
   i32 slice_stride;  // in the result or the updates
   i32 table_stride;  // in x; 0 but for batch axes
+  u32 position_stride;  // in the caller's indices, in C order; for reports
 };
 
 struct IndexedAxis32 {
@@ -34,6 +35,7 @@ struct Lookup_r9_o32 {
   u32 row_rank;
   RowAxis32 row_axes[9];  // innermost first
   IndexedAxis32 indexed[9];
+  u32 skips_negative;  // 1 if a negative index is padding
 };
 
 struct CheckParams_r9_o32 {
@@ -51,6 +53,7 @@ struct RowAxis64 {
   i64 tuple_stride;  // in indices
   i64 slice_stride;  // in the result or the updates
   i64 table_stride;  // in x; 0 but for batch axes
+  u64 position_stride;  // in the caller's indices, in C order; for reports
 };
 
 struct IndexedAxis64 {
@@ -67,6 +70,7 @@ struct Lookup_r9_o64 {
   u32 row_rank;
   RowAxis64 row_axes[9];  // innermost first
   IndexedAxis64 indexed[9];
+  u32 skips_negative;  // 1 if a negative index is padding
 };
 
 struct CheckParams_r9_o64 {
@@ -390,6 +394,7 @@ struct Lookup_r1_o32 {
   u32 row_rank;
   RowAxis32 row_axes[1];  // innermost first
   IndexedAxis32 indexed[9];
+  u32 skips_negative;  // 1 if a negative index is padding
 };
 
 struct GatherRowsParams_r1_o32 {

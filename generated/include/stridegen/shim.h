@@ -16,6 +16,7 @@ struct Machine {
 
   virtual void check_global(const void* address, int bytes, bool is_write) = 0;
   virtual void check_shared(const void* array, int size, int offset, int bytes) = 0;
+  virtual void stop_grid() = 0;
   virtual void sync_block() = 0;
   // Waits for the warp, and returns what each of its 32 lanes offered.
   virtual const uint64_t* exchange(unsigned mask, uint64_t offer) = 0;
@@ -72,6 +73,7 @@ namespace stridegen {
 inline void __syncthreads() { shim::machine->sync_block(); }
 inline void __syncwarp(unsigned mask = ~0u) { shim::machine->exchange(mask, 0); }
 inline void __threadfence() {}
+inline void __trap() { shim::machine->stop_grid(); }
 
 template <typename T> T __shfl_sync(unsigned mask, T value, int lane) {
   return shim::from_lane(mask, value, lane);
