@@ -19,6 +19,7 @@ from codegen.cli import folders, outcome
 from codegen.cli.filters import given_matrix, with_filters
 from codegen.emit.digest import digest_of_sources
 from codegen.emit.files import write_named_file
+from codegen.emit.namespace import DEFAULT, check_namespace, symbol_of
 from codegen.ir.matrix import Matrix
 from codegen.ir.spec import Spec
 from codegen.ir.target import TARGETS
@@ -32,6 +33,7 @@ from codegen.verify.matrix import (
     verify,
     verify_units,
 )
+from codegen.verify.namespace import check_name_is_free, check_renamed
 from codegen.verify.on_demand import sample_on_demand
 from codegen.verify.ops import verify_ops
 
@@ -51,6 +53,12 @@ def _expanded(_: click.Context, __: click.Parameter, path: Path | None) -> Path 
     type=click.Path(file_okay=False, path_type=Path),
     callback=_expanded,
     help=f"Where to emit; by default {folders.DEFAULT_OUT}.",
+)
+@click.option(
+    "--namespace",
+    default=DEFAULT,
+    metavar="NAME",
+    help="The C++ namespace, header, CMake package and prefix of kernel symbols.",
 )
 @click.option(
     "--binaries",
@@ -86,6 +94,7 @@ def build(
     kernels: list[Kernel],
     arch: Sequence[str],
     out: Path | None,
+    namespace: str,
     prebuilt: Path | None,
     emit_only: bool,
     check: bool,
@@ -102,6 +111,9 @@ def build(
     archs = list(dict.fromkeys(map(nvrtc.parse_arch, parts)))
     if report == Path("-"):
         raise ValueError("report is '-'; name a file, as the table goes to the output")
+    if namespace != DEFAULT:
+        check_namespace(namespace)
+        check_name_is_free(namespace)
     # What is verified must be compiled from today's text.
     click.get_current_context().with_resource(binaries.ignored())
     cuda_specs = [kernel.spec for kernel in kernels if kernel.spec.target == "cuda"]
@@ -113,7 +125,7 @@ def build(
             " plain `build` verifies an op that has none of its own"
         )
     if check:
-        folders.check_sources(out, kernels)
+        folders.check_sources(out, kernels, namespace)
         if prebuilt:
             folders.check_binaries(prebuilt, cuda_specs, archs)
         return
@@ -125,28 +137,31 @@ def build(
         digest_of_sources()  # now, while the files are those that were imported
         prebuilt.mkdir(parents=True, exist_ok=True)
     if emit_only:
-        folders.emit_sources(out, kernels)
+        folders.emit_sources(out, kernels, namespace)
         if prebuilt:
             folders.write_binaries(prebuilt, cuda_specs, archs, failed=set())
         return _write_report(
-            report, [Result(k.spec.name, k.spec.target) for k in kernels]
+            report, namespace, [Result(k.spec.name, k.spec.target) for k in kernels]
         )
     if sanitize and os.environ.get("CODEGEN_SANITIZE") != "1":
         sys.exit(_rerun_sanitized())
 
     tools, missing = find_tools(archs, use_gpu=not cpu, use_nvrtc=not sanitize)
-    files = folders.emit_sources(out, kernels) if kernels else {}
+    files = folders.emit_sources(out, kernels, namespace) if kernels else {}
     if exact_buffers or sanitize:
         tools = dataclasses.replace(tools, guard_bytes=0)
     for message in missing:
         click.echo(f"Note: {message}", err=True)
     with ThreadPoolExecutor(1) as aside:
         checking = aside.submit(check_host, files, tools.has_cxx)
+        renaming = aside.submit(
+            check_renamed, files, cuda_specs, namespace, tools.has_cxx
+        )
         results = _verify_with_progress(kernels, tools)
         on_demand = _verify_on_demand(given_matrix(), tools)
         ops = list(verify_ops(given_matrix(), kernels, tools))
-    host = checking.result()
-    _write_report(report, results, ops, host, on_demand)
+    host = checking.result() + renaming.result()
+    _write_report(report, namespace, results, ops, host, on_demand)
     outcome.print_host(host)
     outcome.print_on_demand(on_demand)
     outcome.print_ops(ops)
@@ -215,6 +230,7 @@ def _verify_on_demand(matrix: Matrix, tools: Tools) -> list[Result]:
 
 def _write_report(
     path: Path | None,
+    namespace: str,
     results: Sequence[Result],
     ops: Sequence[Result] = (),
     host: Sequence[HostResult] = (),
@@ -223,7 +239,10 @@ def _write_report(
     if path:
         report = {
             "format": 1,
-            "kernels": [dataclasses.asdict(r) for r in results],
+            "kernels": [
+                dataclasses.asdict(r) | {"name": symbol_of(r.name, namespace)}
+                for r in results
+            ],
             "ops": [dataclasses.asdict(r) for r in ops],
             "host": [dataclasses.asdict(r) for r in host],
             "on_demand": [dataclasses.asdict(r) for r in on_demand],

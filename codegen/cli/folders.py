@@ -17,10 +17,12 @@ from codegen.ops.registry import Kernel
 DEFAULT_OUT = Path("generated")
 
 
-def emit_sources(out: Path | None, kernels: Sequence[Kernel]) -> dict[str, str]:
+def emit_sources(
+    out: Path | None, kernels: Sequence[Kernel], namespace: str
+) -> dict[str, str]:
     """Returns the text of each file, by its path in the folder."""
     # Rendered in any case, so that a fault in a template is reported as one.
-    files = output.files_of(kernels)
+    files = output.files_of(kernels, namespace)
     if reason := _why_to_leave(out, kernels):
         click.echo(
             f"Emitted nothing: {reason}, so it is left as it is. Give --out DIR."
@@ -37,11 +39,17 @@ def emit_sources(out: Path | None, kernels: Sequence[Kernel]) -> dict[str, str]:
     return files
 
 
-def check_sources(out: Path | None, kernels: Sequence[Kernel]) -> None:
+def check_sources(out: Path | None, kernels: Sequence[Kernel], namespace: str) -> None:
     if reason := _why_to_leave(out, kernels):
         raise click.ClickException(f"{reason}; check it without them, or give --out")
     out = out or DEFAULT_OUT
-    found = output.differences(out, output.files_of(kernels))
+    built = manifest.read(out)
+    if built.files and built.namespace != namespace:
+        raise click.ClickException(
+            f"{out} has the namespace {built.namespace}, not {namespace};"
+            f" check it with --namespace {built.namespace}, or build it again"
+        )
+    found = output.differences(out, output.files_of(kernels, namespace))
     for label, names in zip(
         ("missing", "changed", "extra", "extra"), found, strict=True
     ):

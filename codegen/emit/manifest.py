@@ -3,8 +3,9 @@
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
+from codegen.emit.namespace import DEFAULT, renamed, symbol_of
 from codegen.emit.source import file_of
 from codegen.ops.registry import Kernel
 
@@ -13,14 +14,20 @@ FORMAT = 1
 _GENERATOR = "stridegen"
 
 
-def entry_of(kernel: Kernel) -> dict[str, Any]:
+class Contents(NamedTuple):
+    kernels: list[dict[str, Any]]
+    files: set[str]
+    namespace: str
+
+
+def entry_of(kernel: Kernel, namespace: str) -> dict[str, Any]:
     spec = kernel.spec
     return {
-        "name": spec.name,
+        "name": symbol_of(spec.name, namespace),
         "op": spec.op if spec.op in kernel.ops else kernel.ops[0],
         "ops": kernel.ops,
         "target": spec.target,
-        "file": file_of(spec),
+        "file": renamed(file_of(spec), namespace),
         "rank": spec.rank,
         "vec_size": max(kernel.points.values()),
         "word_bytes": spec.word_bytes,
@@ -32,24 +39,27 @@ def entry_of(kernel: Kernel) -> dict[str, Any]:
     }
 
 
-def text_of(entries: Sequence[dict[str, Any]], files: Iterable[str]) -> str:
+def text_of(
+    entries: Sequence[dict[str, Any]], files: Iterable[str], namespace: str
+) -> str:
     """One line for each file and kernel, so that a diff shows what changed."""
 
     def lines(values: Iterable[Any]) -> str:
         return ",".join(f"\n  {json.dumps(value)}" for value in values)
 
+    named = f' "namespace": {json.dumps(namespace)},' * (namespace != DEFAULT)
     return (
-        f'{{"format": {FORMAT}, "generator": "{_GENERATOR}",\n'
+        f'{{"format": {FORMAT}, "generator": "{_GENERATOR}",{named}\n'
         f' "files": [{lines(sorted(files))}\n ],\n'
         f' "kernels": [{lines(entries)}\n ]}}\n'
     )
 
 
-def read(folder: Path) -> tuple[list[dict[str, Any]], set[str]]:
-    """The kernels and files that the folder's manifest lists, if it has one."""
+def read(folder: Path) -> Contents:
+    """What the folder's manifest lists, if it has one."""
     path = folder / NAME
     if not path.exists():
-        return [], set()
+        return Contents([], set(), DEFAULT)
     try:
         manifest = json.loads(path.read_bytes())
         if (manifest["generator"], manifest["format"]) != (_GENERATOR, FORMAT):
@@ -73,14 +83,18 @@ def read(folder: Path) -> tuple[list[dict[str, Any]], set[str]]:
         raise ValueError(
             f"{path} lists {outside[0]}, which is outside its folder; remove that entry"
         )
-    return manifest["kernels"], files
+    return Contents(manifest["kernels"], files, manifest.get("namespace", DEFAULT))
 
 
 def kernels_beyond(folder: Path, kernels: Sequence[Kernel]) -> int:
     """How many of the folder's kernels, or some dtype of them, are not among these."""
-    dtypes = {k.spec.name: [dtype.name for dtype in k.points] for k in kernels}
+    entries, _, namespace = read(folder)
+    dtypes = {
+        symbol_of(kernel.spec.name, namespace): [dtype.name for dtype in kernel.points]
+        for kernel in kernels
+    }
     return sum(
         entry.get("name") not in dtypes
         or any(name not in dtypes[entry["name"]] for name in entry.get("dtypes", ()))
-        for entry in read(folder)[0]
+        for entry in entries
     )

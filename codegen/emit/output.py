@@ -10,7 +10,9 @@ from typing import NamedTuple
 from codegen.emit import manifest
 from codegen.emit.files import write_file
 from codegen.emit.host import host_files
-from codegen.emit.source import kernel_files
+from codegen.emit.host.project import KERNEL_TABLE, is_launchable
+from codegen.emit.namespace import DEFAULT, renamed
+from codegen.emit.source import by_file, kernel_files
 from codegen.emit.templates import include_dir
 from codegen.ops.registry import Kernel
 
@@ -28,15 +30,23 @@ class Differences(NamedTuple):
     foreign: list[str]  # among the sources, but not ours to remove
 
 
-def files_of(kernels: Sequence[Kernel]) -> dict[str, str]:
+def files_of(kernels: Sequence[Kernel], namespace: str = DEFAULT) -> dict[str, str]:
     """The text of every file, by its path in the folder."""
-    files = kernel_files([kernel.spec for kernel in kernels])
-    files |= host_files(kernels)
+    specs = [kernel.spec for kernel in kernels]
+    files = kernel_files(specs)
+    if any(spec.target == "cuda" for spec in specs):
+        files |= host_files(kernels)
     files |= _headers_of(files.values())
-    files[manifest.NAME] = manifest.text_of(
-        [manifest.entry_of(k) for k in kernels], files
-    )
-    return files
+    if namespace != DEFAULT:
+        units = by_file(specs) | {KERNEL_TABLE: [*filter(is_launchable, specs)]}
+        files = {
+            renamed(file, namespace): renamed(
+                text, namespace, [spec.name for spec in units.get(file, ())]
+            )
+            for file, text in files.items()
+        }
+    entries = [manifest.entry_of(kernel, namespace) for kernel in kernels]
+    return files | {manifest.NAME: manifest.text_of(entries, files, namespace)}
 
 
 def _headers_of(sources: Iterable[str]) -> dict[str, str]:
@@ -51,7 +61,7 @@ def _headers_of(sources: Iterable[str]) -> dict[str, str]:
 
 
 def differences(folder: Path, files: Mapping[str, str]) -> Differences:
-    ours = manifest.read(folder)[1]
+    ours = manifest.read(folder).files
     unlike = sorted(n for n, text in files.items() if not _holds(folder / n, text))
     if manifest.NAME in unlike and (folder / manifest.NAME).exists():
         saved = json.loads((folder / manifest.NAME).read_bytes())
@@ -76,7 +86,7 @@ def differences(folder: Path, files: Mapping[str, str]) -> Differences:
 
 def write(folder: Path, files: Mapping[str, str]) -> tuple[list[str], list[str]]:
     """Bring our own files up to date. Returns those written, and those removed."""
-    old_kernels, ours = manifest.read(folder)
+    old_kernels, ours, old_namespace = manifest.read(folder)
     changed = [name for name, text in files.items() if not _holds(folder / name, text)]
     obsolete = sorted(n for n in ours - files.keys() if (folder / n).is_file())
     for name in changed + obsolete:
@@ -98,14 +108,17 @@ def write(folder: Path, files: Mapping[str, str]) -> tuple[list[str], list[str]]
 
     # New files are claimed before they exist, so a killed build can be run again.
     claimed = (ours | files.keys()) - {manifest.NAME}
-    write_file(folder / manifest.NAME, manifest.text_of(old_kernels, claimed))
+    write_file(
+        folder / manifest.NAME, manifest.text_of(old_kernels, claimed, old_namespace)
+    )
     for name in changed:
         if name != manifest.NAME:
             write_file(folder / name, files[name])
     for name in obsolete:
         (folder / name).unlink()
-        with contextlib.suppress(OSError):
-            (folder / name).parent.rmdir()
+        with contextlib.suppress(OSError):  # at the first folder that is not empty
+            for parent in Path(name).parents[:-1]:
+                (folder / parent).rmdir()
     write_file(folder / manifest.NAME, files[manifest.NAME])
     return changed, obsolete
 
