@@ -17,8 +17,12 @@ def _why_not(probe):
     return None
 
 
+def has_gpu():
+    return not _why_not(cuda.device_count)
+
+
 def skip_without_gpu():
-    if _why_not(cuda.device_count):
+    if not has_gpu():
         pytest.skip("needs a GPU")
 
 

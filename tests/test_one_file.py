@@ -130,7 +130,7 @@ def test_the_strategy_is_verified_and_both_reach_cxx(package):
     )
     header = (package / "folder/include/stridegen/stridegen.h").read_text()
     assert "Status mirror(View out, ConstView x, int along, Stream stream)" in header
-    assert "plan_bytewise" in (package / "folder/host/rules/copy_select.h").read_text()
+    assert "plan_bytewise" in (package / "folder/host/rules/plans.h").read_text()
     sources = "host/entry_points.cpp", "host/kernels.cpp"
     flags = "-std=c++17", "-fsyntax-only", "-Iinclude"
     command = [*find_compiler().command, *flags, *sources]

@@ -69,7 +69,7 @@ def renamed(text: str, namespace: str, kernel_names: Collection[str] = ()) -> st
     """A file's text or path. `kernel_names` are those that it defines or launches."""
     words = {DEFAULT: namespace, DEFAULT.upper(): namespace.upper()}
     words |= {name: symbol_of(name, namespace) for name in kernel_names}
-    # A user's kernel may have the name of a field, which must keep it.
-    kernels = [rf"(?<![.>])\b(?:{'|'.join(kernel_names)})\b"] * bool(kernel_names)
+    # A user's kernel may have the name of a field or a header, which must keep it.
+    kernels = [rf"(?<![\w.>/])(?:{'|'.join(kernel_names)})\b"] * bool(kernel_names)
     pattern = "|".join([_VERBATIM, *kernels, rf"\b(?:{DEFAULT}|{DEFAULT.upper()})"])
     return re.sub(pattern, lambda match: words.get(match[0], match[0]), text)

@@ -1,56 +1,28 @@
 """The emitted folder as a CMake project, built with nvcc."""
 
 import ctypes
-import os
-import shutil
-import subprocess
 
 import pytest
 
 from codegen.backends.cuda import backend_for
 from scripts.benchmark import cxx_library
 from scripts.benchmark.cxx_build import build_wrapper
-from tests.commands import ROOT, stridegen
+from tests.commands import ROOT
+from tests.host.cmake import build, emit, needs_cmake, run
 from tests.host.library import Code
+from tests.machine import has_gpu
 from tests.pages import save_files
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("cmake") and shutil.which("nvcc")), reason="needs cmake and nvcc"
-)
-
-NO_WARNINGS = (
-    "-DCMAKE_BUILD_TYPE=Release",  # some warnings come only from the optimiser
-    "-Werror=dev",
-    "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Wpedantic -Werror",
-    "-DCMAKE_CUDA_FLAGS=-Werror=all-warnings -Xcompiler=-Wall,-Wextra,-Werror",
-)
-
-
-def run(*command):
-    environment = {k: v for k, v in os.environ.items() if k != "CUDAARCHS"}
-    done = subprocess.run(command, capture_output=True, text=True, env=environment)
-    output = done.stdout + done.stderr
-    assert done.returncode == 0, output[-6000:]
-    return output
-
-
-def build(source, *options):
-    folder = source / "build"
-    run("cmake", "-S", source, "-B", folder, *NO_WARNINGS, *options)
-    log = run("cmake", "--build", folder, "-j", str(len(os.sched_getaffinity(0))))
-    assert "warning" not in log.lower(), log
-    return folder
-
-
-def emit(folder, filters=""):
-    stridegen(f"build {filters} --emit-only --out {folder}")
-    return folder
+pytestmark = needs_cmake
 
 
 def build_documented_consumer(source, filters, *options):
     save_files(ROOT / "docs" / "vendoring.md", source)
     emit(source / "third_party" / "stridegen", filters)
-    folder = build(source, "-DSTRIDEGEN_BUILD_EXAMPLE=ON", *options)
+    # Some warnings come only from the optimiser.
+    folder = build(
+        source, "-DCMAKE_BUILD_TYPE=Release", "-DSTRIDEGEN_BUILD_EXAMPLE=ON", *options
+    )
     return folder, folder / "third_party" / "stridegen" / "stridegen_example"
 
 
@@ -63,6 +35,9 @@ def test_the_documented_consumer_builds(tmp_path):
     )
     assert (folder / "app").is_file() and example.is_file()
     assert "code=[compute_90,sm_90]" in (folder / "compile_commands.json").read_text()
+    if has_gpu() and backend_for().arch >= 90:
+        assert run(folder / "app") == "ok: 2 5\n"
+        assert run(example).count(" right\n") == 1
 
 
 def test_a_subset_for_sm_75_links_into_a_shared_library(tmp_path):

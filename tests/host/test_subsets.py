@@ -1,19 +1,26 @@
 """A filtered matrix serves what it can, and refuses the rest before any launch."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from codegen.emit.host import host_files
+from codegen.emit.output import files_of
 from codegen.ir import dtypes
 from codegen.ir.matrix import Matrix
-from codegen.ops.registry import Kernel
+from codegen.ops.registry import Kernel, kernels_of
 from codegen.targets.cuda.copy.rows import RowsSpec
 from tests.host.arrays import execute
-from tests.host.library import Code, library_of
+from tests.host.draws import random_cases
+from tests.host.library import Code, library_of, run
+from tests.host.test_example import ALL_MEMORY
+from tests.host.test_parity import assert_same_plan, with_destination
 
 HALF_GATHER = Matrix(ops=("gather_nd",), dtypes=(dtypes.FLOAT16,))
+SUMS = Matrix(ops=("scatter_nd_add",))
 RANK_3 = Matrix(ranks=(3,), vec_sizes=(1,))
 ROWS = np.array([[2], [0], [2]], np.int32)
 
@@ -75,7 +82,7 @@ def test_a_cast_that_was_not_built_names_its_filter(library):
 
 
 def test_a_subset_of_sums_refuses_other_reductions():
-    library = library_of(Matrix(ops=("scatter_nd_add",)))
+    library = library_of(SUMS)
     x, updates = np.zeros(3, np.float32), np.ones(3, np.float32)
     assert execute(library, "scatter_nd", x, ROWS, updates, reduce="add").code == 0
     assert x.tolist() == [1, 0, 2]
@@ -94,4 +101,52 @@ def test_a_users_kernel_is_left_out_even_if_it_extends_one_of_ours():
         strategy = "own"
 
     spec = OwnSpec(rank=2)
-    assert host_files([Kernel(spec, dict(spec.points), ["own"])]) == host_files([])
+    ours = kernels_of(HALF_GATHER)
+    own = Kernel(spec, dict(spec.points), ["own"])
+    assert host_files([*ours, own]) == host_files(ours)
+
+
+def test_a_gather_carries_no_other_planner_and_no_unused_file():
+    files = files_of(kernels_of(replace(HALF_GATHER, targets=("cuda",))))
+    rules = "".join(text for name, text in files.items() if "/rules/" in name)
+    origins = set(re.findall(r"// ---- codegen/(\S+)", rules))
+    assert {name for name in origins if name.startswith("ops/")} == {
+        "ops/gather_nd.py",
+        "ops/shared/operands.py",
+    }
+    held = {type(spec).__name__ for spec in library_of(HALF_GATHER).folder.specs}
+    assert set(re.findall(r"struct (\w+Spec) ", rules)) == held
+    assert "Scatter" not in rules and "CopyJob" not in rules
+    text = "".join(files[name] for name in files if name != "manifest.json")
+    included = set(re.findall(r'#include "(?:[\w.]+/)?(\w+\.h)"', text))
+    assert {Path(name).name for name in files if name.endswith(".h")} == included
+    for struct in re.findall(r"struct (\w+)", files["include/stridegen/params.h"]):
+        assert len(re.findall(rf"\b{struct}\b", text)) > 1
+
+
+def test_the_public_header_is_the_same_in_every_folder():
+    header = "include/stridegen/stridegen.h"
+    assert host_files(kernels_of(HALF_GATHER))[header] == host_files([])[header]
+
+
+@pytest.mark.parametrize(
+    ("matrix", "op"), [(HALF_GATHER, "gather_nd"), (SUMS, "scatter_nd")]
+)
+def test_a_pruned_planner_plans_as_python_does(matrix, op):
+    cases = (with_destination(case) for case in random_cases() if case.op == op)
+    codes = {assert_same_plan(library_of(matrix), case).code for case in cases}
+    assert codes == {Code.OK, Code.NOT_BUILT}
+
+
+@pytest.mark.parametrize("matrix", [HALF_GATHER, SUMS])
+def test_the_example_tries_what_a_subset_has(matrix, monkeypatch):
+    library = library_of(matrix)
+    assert library.dll.run_example() == 1  # while kernels do nothing
+    monkeypatch.setattr(library, "on_launch", lambda launch: run(launch, ALL_MEMORY))
+    assert library.dll.run_example() == 0
+
+
+def test_ascend_kernels_come_without_a_cuda_project():
+    files = files_of(kernels_of(Matrix(targets=("ascend",))))
+    places = {name.rpartition("/")[0] or name for name in files}
+    assert places == {"ascend", "include/stridegen/ascend", "manifest.json"}

@@ -1,0 +1,5 @@
+include(CMakeFindDependencyMacro)
+find_dependency(stridegen)
+find_dependency(fetched)
+find_dependency(installed)
+include("${CMAKE_CURRENT_LIST_DIR}/parentTargets.cmake")
