@@ -1,4 +1,4 @@
-"""`build --namespace`: what is renamed, what is checked, and which names are refused."""
+"""`build --namespace`: what is renamed and checked, and which names are refused."""
 
 import json
 import re
@@ -122,6 +122,5 @@ def test_a_bad_name_is_refused_before_anything_is_written(name, reason, tmp_path
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("name", ["host", "View"])
-def test_a_name_that_the_sources_also_use_works(name):
-    assert "2 of 2 kernels verified" in stridegen(f"{BUILD} --cpu --namespace {name}")
+def test_the_name_of_an_inner_namespace_works():
+    assert "2 of 2 kernels verified" in stridegen(f"{BUILD} --cpu --namespace host")

@@ -70,10 +70,13 @@ def test_every_symbol_has_the_folders_name(prefix, name):
     assert [s for s in symbols if not re.search(f"{name}|{of_others}", s)] == []
 
 
-@pytest.mark.skipif(not shutil.which("cuobjdump"), reason="needs cuobjdump")
-def test_a_namespace_leaves_the_kernels_as_they_are(prefix):
-    def instructions(name):
-        ptx = run("cuobjdump", "--dump-ptx", library(prefix, name))
-        return re.findall(r"^\s*([a-z@][\w.%]*) .*;$", ptx, re.MULTILINE)
+def test_a_namespace_leaves_the_kernels_as_they_are(tmp_path):
+    def ptx_of(name):
+        folder = emit(tmp_path / name, f"{KERNELS} --namespace {name}")
+        source = folder / "cuda" / "gather_words.cu"
+        run("nvcc", "-ptx", f"-I{folder}/include", source, "-o", folder / "unit.ptx")
+        return (folder / "unit.ptx").read_text()
 
-    assert instructions("fetched") == instructions("stridegen") != []
+    # Mangled names hold a namespace's length, which these two share.
+    renamed = ptx_of("installed").replace("installed_", "")
+    assert renamed.replace("installed", "stridegen") == ptx_of("stridegen")

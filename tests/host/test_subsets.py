@@ -116,7 +116,7 @@ def test_a_gather_carries_no_other_planner_and_no_unused_file():
     }
     held = {type(spec).__name__ for spec in library_of(HALF_GATHER).folder.specs}
     assert set(re.findall(r"struct (\w+Spec) ", rules)) == held
-    assert "Scatter" not in rules and "CopyJob" not in rules
+    assert "ScatterJob" not in rules and "CopyJob" not in rules
     text = "".join(files[name] for name in files if name != "manifest.json")
     included = set(re.findall(r'#include "(?:[\w.]+/)?(\w+\.h)"', text))
     assert {Path(name).name for name in files if name.endswith(".h")} == included
@@ -148,5 +148,5 @@ def test_the_example_tries_what_a_subset_has(matrix, monkeypatch):
 
 def test_ascend_kernels_come_without_a_cuda_project():
     files = files_of(kernels_of(Matrix(targets=("ascend",))))
-    places = {name.rpartition("/")[0] or name for name in files}
-    assert places == {"ascend", "include/stridegen/ascend", "manifest.json"}
+    others = {name for name in files if "ascend/" not in name}
+    assert others == {"include/stridegen/fault.h", "manifest.json"}

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from graphlib import TopologicalSorter
 from typing import NamedTuple
 
@@ -39,13 +39,8 @@ def headers_of(
     }
 
 
-def merged_headers_of(
-    definitions: Iterable[Definition],
-) -> tuple[dict[str, str], dict[str, str]]:
-    """Two headers, for a planner whose modules have little left in them.
-
-    Returns them by file name, and the one that stands for each name of `headers_of`.
-    """
+def merged_headers_of(definitions: Iterable[Definition]) -> dict[str, str]:
+    """For a planner with little left of each module: before program.h, and after it."""
     sections = _sections(definitions)
     order = TopologicalSorter({module: s.needs for module, s in sections.items()})
     homes: dict[str, str] = {}
@@ -60,21 +55,16 @@ def merged_headers_of(
         "layouts.h": ("// Views, shapes, layouts and parameters.", ["../kernel.h"]),
         "plans.h": ("// From a call to its launches.", ["../program.h", "layouts.h"]),
     }
-    headers = {
+    return {
         name: _header("codegen/", [comment], includes, "\n\n".join(parts[name]))
         for name, (comment, includes) in openings.items()
     }
-    return headers, {header_name(module): home for module, home in homes.items()}
 
 
-def with_rules_from(text: str, homes: Mapping[str, str]) -> str:
+def with_merged_rules(file: str, text: str) -> str:
     """C++ that includes the headers of `headers_of`, for the merged ones instead."""
-
-    def moved(includes: re.Match[str]) -> str:
-        names = {homes[n] for n in re.findall(r"\w+\.h", includes[0]) if n in homes}
-        return "".join(f'#include "rules/{name}"\n' for name in sorted(names))
-
-    return _RULES_INCLUDE.sub(moved, text)
+    header = "layouts.h" if file.endswith("/program.h") else "plans.h"
+    return _RULES_INCLUDE.sub(f'#include "rules/{header}"\n', text)
 
 
 def _origin(module: str) -> str:

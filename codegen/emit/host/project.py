@@ -8,7 +8,7 @@ from codegen._version import __version__
 from codegen.emit.host.entry_points import entry_point_of
 from codegen.emit.host.example import example_of
 from codegen.emit.host.formatting import formatted
-from codegen.emit.host.headers import header_name, merged_headers_of, with_rules_from
+from codegen.emit.host.headers import header_name, merged_headers_of, with_merged_rules
 from codegen.emit.host.planner import planner, public_enums
 from codegen.emit.host.pruning import pruned, without_names
 from codegen.emit.rules.values import constant_name
@@ -95,9 +95,8 @@ def _with_needed_rules(
     }
     held = {type(spec) for spec in specs}
     rules = pruned(planner().library.definitions, held, callers)
-    headers, homes = merged_headers_of(rules)
-    moved = {name: with_rules_from(text, homes) for name, text in files.items()}
-    return moved | _in_rules(headers)
+    moved = {name: with_merged_rules(name, text) for name, text in files.items()}
+    return moved | _in_rules(merged_headers_of(rules))
 
 
 def _in_rules(headers: Mapping[str, str]) -> dict[str, str]:
