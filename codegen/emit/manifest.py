@@ -20,7 +20,7 @@ class Contents(NamedTuple):
     namespace: str
 
 
-def entry_of(kernel: Kernel, namespace: str) -> dict[str, Any]:
+def entry_of(kernel: Kernel, namespace: str = DEFAULT) -> dict[str, Any]:
     spec = kernel.spec
     return {
         "name": symbol_of(spec.name, namespace),
