@@ -132,7 +132,8 @@ def _crowding(prints: Many[Footprint]) -> int:
     """How many of them cover a byte, on average."""
     begin, end = prints[0].begin, prints[0].end
     for each in prints:
-        begin, end = min(begin, each.begin), max(end, each.end)
+        begin = min(begin, each.begin)
+        end = max(end, each.end)
     grain = ceil_div(end - begin, 1 << 30)  # so that the sum cannot overflow
     covered = 0
     for each in prints:
