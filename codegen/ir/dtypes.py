@@ -45,6 +45,12 @@ class DType:
         return dtype
 
     @property
+    def value_ctype(self) -> str:
+        """For a kernel that casts or computes: to the others, a float8 is a byte."""
+        is_float8 = self.kind == Kind.FLOAT8
+        return self.name.removeprefix("float8_") if is_float8 else self.ctype
+
+    @property
     def is_integer(self) -> bool:
         return self.kind in ("int", "uint")
 
@@ -64,15 +70,39 @@ FLOAT32 = DType("float32", 4, Kind.FLOAT, "f32")
 FLOAT64 = DType("float64", 8, Kind.FLOAT, "f64")
 COMPLEX64 = DType("complex64", 8, Kind.COMPLEX, "c64")
 COMPLEX128 = DType("complex128", 16, Kind.COMPLEX, "c128")
+FLOAT8_E4M3FN = DType("float8_e4m3fn", 1, Kind.FLOAT8, "u8")
+FLOAT8_E4M3FNUZ = DType("float8_e4m3fnuz", 1, Kind.FLOAT8, "u8")
+FLOAT8_E5M2 = DType("float8_e5m2", 1, Kind.FLOAT8, "u8")
+FLOAT8_E5M2FNUZ = DType("float8_e5m2fnuz", 1, Kind.FLOAT8, "u8")
+FLOAT8_E8M0FNU = DType("float8_e8m0fnu", 1, Kind.FLOAT8, "u8")
 
-INTEGERS = (INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64)
-FLOATS = (FLOAT16, BFLOAT16, FLOAT32, FLOAT64)
-NUMERIC = (BOOL, *INTEGERS, *FLOATS, COMPLEX64, COMPLEX128)
-FLOAT8S = tuple(
-    DType(f"float8_{variant}", 1, Kind.FLOAT8, "u8")
-    for variant in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu")
+# A dtype's place here is its number, in stridegen.h and in any_type.h.
+ALL = (
+    BOOL,
+    INT8,
+    INT16,
+    INT32,
+    INT64,
+    UINT8,
+    UINT16,
+    UINT32,
+    UINT64,
+    FLOAT16,
+    BFLOAT16,
+    FLOAT32,
+    FLOAT64,
+    COMPLEX64,
+    COMPLEX128,
+    FLOAT8_E4M3FN,
+    FLOAT8_E4M3FNUZ,
+    FLOAT8_E5M2,
+    FLOAT8_E5M2FNUZ,
+    FLOAT8_E8M0FNU,
 )
-ALL = (*NUMERIC, *FLOAT8S)
+INTEGERS = tuple(dtype for dtype in ALL if dtype.is_integer)
+FLOATS = tuple(dtype for dtype in ALL if dtype.kind == Kind.FLOAT)
+FLOAT8S = tuple(dtype for dtype in ALL if dtype.kind == Kind.FLOAT8)
+NUMERIC = tuple(dtype for dtype in ALL if dtype.kind != Kind.FLOAT8)
 # Two numbers in a byte, which only PyTorch has. It is moved as the float8 types are.
 PACKED_FLOAT4 = DType("float4_e2m1fn_x2", 1, Kind.FLOAT8, "u8")
 
@@ -145,14 +175,31 @@ def as_dtype(value: object, what: str = "dtype") -> DType:
     return _BY_NAME[name]
 
 
+def is_only_moved(dtype: DType) -> bool:
+    """Whether it is a float8 or float4 type that has no casts."""
+    return dtype.kind == Kind.FLOAT8 and dtype not in (
+        FLOAT8_E4M3FN,
+        FLOAT8_E4M3FNUZ,
+        FLOAT8_E5M2,
+        FLOAT8_E5M2FNUZ,
+    )
+
+
 def check_cast(source: DType, target: DType) -> None:
     """Refuse the casts that have no agreed meaning."""
     if source == target:
         return
-    if Kind.FLOAT8 in (source.kind, target.kind):
+    if is_only_moved(source) or is_only_moved(target):
         raise TypeError(
-            f"cannot cast {source} to {target}: float8 types are moved, not cast;"
+            f"cannot cast {source} to {target}:"
+            f" {source if is_only_moved(source) else target} is moved, not cast;"
             " convert the array in its own library first"
+        )
+    kinds = [source.kind, target.kind]
+    if Kind.FLOAT8 in kinds and Kind.FLOAT not in kinds:
+        raise TypeError(
+            f"cannot cast {source} to {target}: a float8 type is cast to and from"
+            " float16, bfloat16, float32 and float64; cast to one of those first"
         )
     if source.kind == Kind.COMPLEX and target.kind != Kind.COMPLEX:
         raise TypeError(

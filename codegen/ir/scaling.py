@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from codegen.ir.dtypes import DType
+from codegen.ir import dtypes
+from codegen.ir.dtypes import DType, Kind, check_cast, is_only_moved
 from codegen.ir.view import View
 
 
@@ -23,10 +24,30 @@ class Scaling(NamedTuple):
         return self.scale is not None or self.bias is not None
 
 
+def scaling_dtype(source: DType, target: DType) -> DType:
+    """What the item and its factors are cast to, and each result is rounded in."""
+    return dtypes.FLOAT64 if dtypes.FLOAT64 in (source, target) else dtypes.FLOAT32
+
+
 def checked_scaling(
     scaling: Scaling, shape: Sequence[int], source: DType, target: DType
 ) -> Scaling:
     """With its arrays broadcast to `shape`."""
+    if not scaling.is_given:
+        return scaling
+    check_cast(source, target)
+    if target.kind == Kind.COMPLEX:
+        raise TypeError(
+            f"{'scale' if scaling.scale is not None else 'bias'} is given for a result"
+            f" of {target}, but only real numbers are scaled; leave it out, or pass"
+            " the real and imaginary parts apart"
+        )
+    if is_only_moved(target):
+        raise TypeError(
+            f"{'scale' if scaling.scale is not None else 'bias'} is given for a result"
+            f" of {target}, which is only moved; leave it out, or convert the array in"
+            " its own library first"
+        )
     scale = _checked_factor("scale", scaling.scale, shape)
     bias = _checked_factor("bias", scaling.bias, shape)
     return Scaling(scale, bias)
@@ -37,5 +58,11 @@ def _checked_factor(
 ) -> Factor | None:
     if factor is None or factor.array is None:
         return factor
+    dtype = factor.array.dtype
+    if dtype.kind == Kind.COMPLEX or dtype not in dtypes.ALL:
+        raise TypeError(
+            f"{name} has dtype {dtype}; pass a number, or an array with one real"
+            " number in each item"
+        )
     stretched = factor.array.broadcast_to(shape, name)
     return Factor(stretched, factor.number)

@@ -38,11 +38,17 @@ def test_refusals(value, message):
 
 
 @pytest.mark.parametrize("float8", dtypes.FLOAT8S, ids=str)
-def test_float8_is_not_cast(float8):
-    dtypes.check_cast(float8, float8)
-    for pair in ((float8, dtypes.FLOAT32), (dtypes.UINT8, float8)):
-        with pytest.raises(TypeError, match="moved, not cast"):
-            dtypes.check_cast(*pair)
+def test_float8_is_cast_to_and_from_floats_alone(float8):
+    has_casts = float8 != dtypes.FLOAT8_E8M0FNU
+    for other in dtypes.ALL:
+        for pair in ((float8, other), (other, float8)):
+            if other == float8 or (has_casts and other in dtypes.FLOATS):
+                dtypes.check_cast(*pair)
+                continue
+            is_moved = dtypes.FLOAT8_E8M0FNU in pair
+            words = "moved, not cast" if is_moved else "one of those first"
+            with pytest.raises(TypeError, match=words):
+                dtypes.check_cast(*pair)
 
 
 def test_short_names_with_one_meaning():

@@ -17,7 +17,7 @@ def cast(values: NDArray[Any], dtype: DType | None) -> NDArray[Any]:
     if dtype is None or dtype == source:
         return values
     with np.errstate(all="ignore"):
-        if source.itemsize == 2 and source.kind == "float":
+        if source.itemsize <= 2 and source.kind in ("float", "float8"):
             values = values.astype(np.float32)  # exact, and every cast starts from it
         if dtype.kind == "float8":
             return _to_float8(values, dtype)
@@ -31,6 +31,24 @@ def cast(values: NDArray[Any], dtype: DType | None) -> NDArray[Any]:
         result = np.where(low | high | np.isnan(wide), 0, wide).astype(dtype.numpy)
     result[low], result[high] = limits.min, limits.max
     return result
+
+
+def cast_scaled(
+    values: NDArray[Any], dtype: DType | None, scale: Any = None, bias: Any = None
+) -> NDArray[Any]:
+    """`cast(values * scale + bias)`. A factor is None, a number or an array."""
+    if scale is None and bias is None:
+        return cast(values, dtype)
+    target = dtype or as_dtype(values.dtype)
+    real = np.float64 if np.float64 in (values.dtype, target.numpy) else np.float32
+    with np.errstate(all="ignore"):
+        result = values.astype(real)
+        for combine, factor in ((np.multiply, scale), (np.add, bias)):
+            if factor is not None:
+                exact = factor if isinstance(factor, np.ndarray) else float(factor)
+                rounded = np.asarray(exact).astype(real)
+                result[...] = combine(result, rounded)  # which drops leading 1s
+    return cast(result, target)
 
 
 def _to_float8(values: NDArray[Any], dtype: DType) -> NDArray[Any]:

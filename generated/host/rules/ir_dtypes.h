@@ -6,13 +6,27 @@
 
 namespace stridegen::host {
 
+// Whether it is a float8 or float4 type that has no casts.
+inline bool is_only_moved(DType dtype) {
+  return info(dtype).kind == Kind::kFloat8 &&
+      !(
+          dtype == DType::kFloat8E4m3fn || dtype == DType::kFloat8E4m3fnuz || dtype == DType::kFloat8E5m2 ||
+          dtype == DType::kFloat8E5m2fnuz);
+}
+
 // Refuse the casts that have no agreed meaning.
 inline Checked<> check_cast(DType source, DType target) {
   if (source == target) return {};
-  if (Kind::kFloat8 == info(source).kind || Kind::kFloat8 == info(target).kind) {
+  if (is_only_moved(source) || is_only_moved(target)) {
+    return refuse(
+        Code::kInvalidDType, "cannot cast ", source, " to ", target, ": ", is_only_moved(source) ? source : target,
+        " is moved, not cast; convert the array in its own library first");
+  }
+  const List<Kind> kinds = List<Kind>{info(source).kind, info(target).kind};
+  if (kinds.contains(Kind::kFloat8) && !kinds.contains(Kind::kFloat)) {
     return refuse(
         Code::kInvalidDType, "cannot cast ", source, " to ", target,
-        ": float8 types are moved, not cast; convert the array in its own library first");
+        ": a float8 type is cast to and from float16, bfloat16, float32 and float64; cast to one of ", "those first");
   }
   if (info(source).kind == Kind::kComplex && info(target).kind != Kind::kComplex) {
     return refuse(
@@ -26,5 +40,12 @@ inline Checked<> check_cast(DType source, DType target) {
 constexpr Entry<Int,
     DType> kOfSize[] = {
         {1, DType::kUint8}, {2, DType::kUint16}, {4, DType::kUint32}, {8, DType::kUint64}, {16, DType::kComplex128}};
+
+// A dtype's place here is its number, in stridegen.h and in any_type.h.
+constexpr DType kAll[] = {
+    DType::kBool, DType::kInt8, DType::kInt16, DType::kInt32, DType::kInt64, DType::kUint8, DType::kUint16,
+    DType::kUint32, DType::kUint64, DType::kFloat16, DType::kBfloat16, DType::kFloat32, DType::kFloat64,
+    DType::kComplex64, DType::kComplex128, DType::kFloat8E4m3fn, DType::kFloat8E4m3fnuz, DType::kFloat8E5m2,
+    DType::kFloat8E5m2fnuz, DType::kFloat8E8m0fnu};
 
 }  // namespace stridegen::host

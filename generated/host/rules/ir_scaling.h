@@ -3,6 +3,7 @@
 #pragma once
 
 #include "../kernel.h"
+#include "ir_dtypes.h"
 #include "ir_view.h"
 
 namespace stridegen::host {
@@ -13,21 +14,40 @@ struct Factor {
   double number;  // rules only pass it on, as it has no value while Python plans
 };
 
+struct Scaling {
+  std::optional<Factor> scale;
+  std::optional<Factor> bias;
+
+  bool is_given() const { return scale.has_value() || bias.has_value(); }
+};
+
 inline Checked<std::optional<Factor>> checked_factor(
     const char* name, const std::optional<Factor>& factor, const List<Int>& shape) {
   if (!factor.has_value() || !factor->array.has_value()) return factor;
+  const DType dtype = factor->array->dtype;
+  if (info(dtype).kind == Kind::kComplex || !List<DType>(kAll).contains(dtype)) {
+    return refuse(
+        Code::kInvalidDType, name, " has dtype ", dtype,
+        "; pass a number, or an array with one real number in each item");
+  }
   STRIDEGEN_ASSIGN(const View& stretched, factor->array->broadcast_to(shape, name));
   return Factor{stretched, factor->number};
 }
 
-struct Scaling {
-  std::optional<Factor> scale;
-  std::optional<Factor> bias;
-};
-
 // With its arrays broadcast to `shape`.
-inline Checked<Scaling> checked_scaling(
-    const Scaling& scaling, const List<Int>& shape, DType /*source*/, DType /*target*/) {
+inline Checked<Scaling> checked_scaling(const Scaling& scaling, const List<Int>& shape, DType source, DType target) {
+  if (!scaling.is_given()) return scaling;
+  STRIDEGEN_TRY(check_cast(source, target));
+  if (info(target).kind == Kind::kComplex) {
+    return refuse(
+        Code::kInvalidDType, scaling.scale.has_value() ? "scale" : "bias", " is given for a result of ", target,
+        ", but only real numbers are scaled; leave it out, or pass the real and imaginary parts ", "apart");
+  }
+  if (is_only_moved(target)) {
+    return refuse(
+        Code::kInvalidDType, scaling.scale.has_value() ? "scale" : "bias", " is given for a result of ", target,
+        ", which is only moved; leave it out, or convert the array in its own library first");
+  }
   STRIDEGEN_ASSIGN(const std::optional<Factor>& scale, checked_factor("scale", scaling.scale, shape));
   STRIDEGEN_ASSIGN(const std::optional<Factor>& bias, checked_factor("bias", scaling.bias, shape));
   return Scaling{scale, bias};

@@ -1,9 +1,9 @@
 // Casts between all dtypes, with the same bits on every GPU and on the CPU.
-// Floats round once, to nearest even, a float out of an integer's range saturates, and a NaN
-// becomes 0 or the NaN with a clear sign and every other bit set.
+// Floats round once, to nearest even, and saturate where they leave the range of an integer or
+// a float8. A NaN becomes 0 or the NaN with a clear sign and every other bit set, if there is one.
 #pragma once
 
-#include "stridegen/base.h"
+#include "stridegen/float8.h"
 
 namespace stridegen {
 
@@ -39,7 +39,7 @@ STRIDEGEN_INLINE u16 round_to_bf16(f32 value) {
 #endif
 }
 
-// A float32 that rounds to 16 bits as `value` itself would: where it is inexact, it is
+// A float32 that rounds to 16 or 8 bits as `value` itself would: where it is inexact, it is
 // the neighbour with an odd last bit, which no tie has.
 template <typename T> STRIDEGEN_INLINE f32 round_to_odd(T value) {
   if constexpr (sizeof(T) < 4 || kSame<T, f32>) {
@@ -63,6 +63,22 @@ template <typename T> STRIDEGEN_INLINE T widen(T value) { return value; }
 STRIDEGEN_INLINE u8 widen(boolean value) { return value.byte != 0; }
 STRIDEGEN_INLINE f32 widen(f16 value) { return widen_f16(value.bits); }
 STRIDEGEN_INLINE f32 widen(bf16 value) { return bit_cast<f32>(u32(value.bits) << 16); }
+STRIDEGEN_INLINE f32 widen(e5m2 value) { return widen_f16(u16(value.bits << 8)); }
+STRIDEGEN_INLINE f32 widen(e4m3fnuz value) { return widen_float8(value); }
+STRIDEGEN_INLINE f32 widen(e5m2fnuz value) { return widen_float8(value); }
+STRIDEGEN_INLINE f32 widen(e4m3fn value) {
+#ifdef STRIDEGEN_HAS_FLOAT8
+  u32 halves;
+  asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(halves) : "h"(u16(value.bits)));
+  return widen_f16(u16(halves));
+#else
+  return widen_float8(value);
+#endif
+}
+STRIDEGEN_INLINE f32 widen(e8m0fnu value) {
+  // The lowest exponent is a subnormal of float32, and the highest a NaN.
+  return bit_cast<f32>(u32(value.bits) << 23 | u32(value.bits == 0 || value.bits == 0xff) << 22);
+}
 
 template <typename T> STRIDEGEN_INLINE T not_a_number() {
   if constexpr (sizeof(T) == 2) return T{0x7fff};
@@ -84,6 +100,8 @@ template <typename Dst, typename Src> STRIDEGEN_INLINE Dst convert(Src source) {
     return {round_to_f16(round_to_odd(value))};
   } else if constexpr (kSame<Dst, bf16>) {
     return {round_to_bf16(round_to_odd(value))};
+  } else if constexpr (kIsFloat8<Dst>) {
+    return {u8(round_to_float8s<Dst>(round_to_odd(value), 0.0f))};
   } else if constexpr (kIsFloat<Dst>) {
     return value != value ? not_a_number<Dst>() : Dst(value);
   } else if constexpr (kIsFloat<Src>) {
@@ -94,6 +112,42 @@ template <typename Dst, typename Src> STRIDEGEN_INLINE Dst convert(Src source) {
   } else {
     return Dst(value);
   }
+}
+
+// As `convert`, for the result of arithmetic, whose NaNs differ from machine to machine.
+template <typename Dst, typename Real> STRIDEGEN_INLINE Dst round_to(Real value) {
+  if constexpr (kSame<Dst, Real> && kIsFloat<Real>) return value != value ? not_a_number<Dst>() : value;
+  else return convert<Dst>(value);
+}
+
+// Two results side by side, in one instruction where the GPU has it.
+template <typename Dst, typename Real> STRIDEGEN_INLINE Word<2 * sizeof(Dst)> round_pair(Real low, Real high) {
+  Word<2 * sizeof(Dst)> pair = {};
+  if constexpr (kIsFloat8<Dst>) {
+    pair.lane[0] = round_to_float8s<Dst>(round_to_odd(low), round_to_odd(high));
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  } else if constexpr (kSame<Dst, f16>) {
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair.lane[0]) : "f"(round_to_odd(high)), "f"(round_to_odd(low)));
+  } else if constexpr (kSame<Dst, bf16>) {
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair.lane[0]) : "f"(round_to_odd(high)), "f"(round_to_odd(low)));
+#endif
+  } else {
+    set_item(pair, 0, round_to<Dst>(low));
+    set_item(pair, 1, round_to<Dst>(high));
+  }
+  return pair;
+}
+
+// One result, or an even number of them.
+template <typename Dst, typename Real, int N> STRIDEGEN_INLINE Word<N * sizeof(Dst)> round_word(const Real (&values)[N]) {
+  Word<N * sizeof(Dst)> word = {};
+  if constexpr (N == 1) {
+    set_item(word, 0, round_to<Dst>(values[0]));
+  } else {
+#pragma unroll
+    for (int k = 0; k < N / 2; ++k) copy_part<2 * sizeof(Dst)>(word, k, round_pair<Dst>(values[2 * k], values[2 * k + 1]), 0);
+  }
+  return word;
 }
 
 }  // namespace stridegen

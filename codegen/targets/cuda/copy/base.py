@@ -57,7 +57,7 @@ class CopySpec(CastingSpec):
     def items(self) -> str:
         """The part of a name that says what is moved."""
         if self.casts:
-            return f"{self.source.ctype}_to_{self.dtype.ctype}"
+            return f"{self.source.value_ctype}_to_{self.dtype.value_ctype}"
         return f"b{self.dtype.itemsize}"
 
     @property
