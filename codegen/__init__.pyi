@@ -20,6 +20,7 @@ __all__ = [
     "check_bounds",
     "contiguous",
     "copy",
+    "copy_many",
     "explain",
     "gather_nd",
     "plan_ascend_slice",
@@ -41,6 +42,9 @@ def contiguous(
 
 def copy(dst: Any, src: Any, *, backend: str | Backend | None = None) -> Any:
     """Cast `src`, a scalar or an array that broadcasts, into `dst`. Returns `dst`."""
+
+def copy_many(dsts: Any, srcs: Any, *, backend: str | Backend | None = None) -> None:
+    """`copy(dst, src)` for each pair, as if every source were read first."""
 
 def gather_nd(
     x: Any,

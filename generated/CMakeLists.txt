@@ -49,7 +49,9 @@ add_library(stridegen STATIC
   cuda/scatter_mul_float.cu
   cuda/scatter_mul_int.cu
   cuda/scatter_private.cu
+  cuda/scatter_radix.cu
   cuda/scatter_set.cu
+  cuda/scatter_sorted.cu
   host/entry_points.cpp
   host/folder.cpp
   host/kernels.cpp

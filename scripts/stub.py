@@ -25,6 +25,7 @@ _TYPES = {
     OptionKind.INTEGER: "SupportsIndex",
     OptionKind.FLOAT: "float",
     OptionKind.SCALAR: "complex",
+    OptionKind.ITEM: "complex",
     OptionKind.FLAG: "bool",
     OptionKind.SIZES: "SupportsIndex | Iterable[SupportsIndex]",
 }
@@ -61,7 +62,8 @@ def _definition(function: Callable[..., Any]) -> str:
     about = inspect.getdoc(function) or ""
     ending = "\n" if "\n" in about else ""
     body = textwrap.indent(f'"""{about}{ending}"""', "    ")
-    return f"def {op.name}({', '.join(parameters)}) -> Any:\n{body}"
+    result = "Any" if op.has_result else "None"
+    return f"def {op.name}({', '.join(parameters)}) -> {result}:\n{body}"
 
 
 def _type_of(op: Op, name: str, default: Any) -> str:
@@ -74,7 +76,8 @@ def _type_of(op: Op, name: str, default: Any) -> str:
         spelled = "Any"
     else:  # a part of a subscript
         spelled = "SupportsIndex" if default == 0 else "Iterable[SupportsIndex]"
-    return f"{spelled} | None" if default is None and spelled != "Any" else spelled
+    may_be_none = default is None or (name in options and options[name].may_be_none)
+    return f"{spelled} | None" if may_be_none and spelled != "Any" else spelled
 
 
 def _option_type(option: Option) -> str:

@@ -13,7 +13,7 @@ from codegen.ir.op import Op
 from codegen.ir.options import Input
 from codegen.ir.view import View
 from codegen.ops.registry import find_op
-from codegen.ops.shared.operands import sharing_of
+from codegen.ops.shared.operands import sharing_among, sharing_of
 from codegen.runtime import scalars
 from codegen.runtime.call import dispatch
 from codegen.runtime.convert import as_array
@@ -76,7 +76,7 @@ def _plan(
 ) -> Planned:
     check_hashable(options)
     dst = None if out is None else _read(op.destination, out)
-    into = dst.view.dtype if dst and op.for_number else None
+    into = dst.view.dtype if dst and op.serves_number(inputs) else None
     if op.for_number and into and isinstance(inputs[0], scalars.NUMBERS):
         item = scalars.item_of(inputs[0], into)
         return _plan(op.for_number, (), out, backend, op.for_number.with_item(item))
@@ -89,6 +89,10 @@ def _plan(
     device = next((x.device for x in (destination, *operands) if x), None)
     target = choose_backend(backend, device).target
     views = op.with_arrays(inputs, (x.view for x in arrays.values()))
+    if not op.has_result:
+        placed = [replace(x.view, offset=x.address) for x in arrays.values()]
+        among = sharing_among(op.input_names[0], placed, len(inputs[0]))
+        return plan_views(op, views, dict(options), target, None, among)
     if not dst:
         return plan_views(op, views, dict(options), target)
     sharing = [

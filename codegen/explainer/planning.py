@@ -70,8 +70,14 @@ def plan_views(
         return TracedScalar(name)
 
     inputs = [
-        traced(declared.name, value) if declared.has_no_array(value) else value
-        for declared, value in zip(op.declared_inputs, inputs, strict=True)
+        (
+            traced(declared.name, declared.as_number(value))
+            if value is not None and declared.has_no_array(value)
+            else value
+        )
+        for declared, value in zip(
+            op.declared_inputs, op.completed(inputs), strict=True
+        )
     ]
     options = op.checked_options(options)
     options |= {name: traced(name, options[name]) for name in op.scalar_names}

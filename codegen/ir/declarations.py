@@ -39,6 +39,8 @@ def _check_inputs(op: Op) -> None:
             )
         if declared.many and declared.or_number:
             raise ValueError(f"{name} is both `many` and `or_number`; choose one")
+        if declared.written and not (declared.many and name == op.input_names[0]):
+            raise ValueError(f"{name} is written; make it the first input, and `many`")
         if declared.optional and op.options is None:
             raise ValueError(f"{name} is optional; declare `options` too, if only ()")
         if not (declared.many or declared.optional or declared.or_number):
@@ -57,8 +59,6 @@ def _check_options(op: Op, options: object) -> None:
         check_identifier("option name", option.name)
         if option.kind is OptionKind.CHOICE and not option.choices:
             raise ValueError(f"{option.name} has no `choices`; give a StrEnum")
-        if option.kind is OptionKind.ITEM and not op.needs_destination:
-            raise ValueError(f"{option.name} is an ITEM; declare it as a SCALAR")
         if option.default is not REQUIRED:
             option.checked(option.default)
 

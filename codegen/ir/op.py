@@ -10,6 +10,7 @@ from codegen.ir.case import Case
 from codegen.ir.derivatives import Derivatives
 from codegen.ir.matrix import Matrix
 from codegen.ir.options import REQUIRED, Input, Option, OptionKind
+from codegen.ir.scalar import as_number
 from codegen.ir.spec import Spec
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
@@ -90,21 +91,53 @@ class Op(Derivatives):
         return tuple(declared.name for declared in self.declared_inputs)
 
     @cached_property
+    def required_inputs(self) -> int:
+        """How many come before the optional ones at the end."""
+        required = (n for n, x in enumerate(self.declared_inputs, 1) if not x.optional)
+        return max(required, default=0)
+
+    @cached_property
+    def has_result(self) -> bool:
+        """If not, it writes to the arrays of its first input."""
+        return not any(declared.written for declared in self.declared_inputs)
+
+    @cached_property
+    def default_options(self) -> dict[str, Any]:
+        return {option.name: option.default for option in self.options or ()}
+
+    @cached_property
+    def item_names(self) -> tuple[str, ...]:
+        """Of the options that become an item of a new result, at each call."""
+        options = () if self.needs_destination else self.options or ()
+        return tuple(o.name for o in options if o.kind is OptionKind.ITEM)
+
+    @cached_property
     def scalar_names(self) -> tuple[str, ...]:
         """Of the options that are run-time scalars."""
-        return tuple(o.name for o in self.options or () if o.kind is OptionKind.SCALAR)
+        names = (o.name for o in self.options or () if o.kind is OptionKind.SCALAR)
+        return (*names, *self.item_names)
+
+    @cached_property
+    def has_exact_options(self) -> bool:
+        """Whether equal options mean the same call, as 0.0 and -0.0 do not."""
+        return not (self.options is None or self.scalar_names) and all(
+            option.kind is not OptionKind.FLOAT for option in self.options or ()
+        )
 
     @cached_property
     def is_plain(self) -> bool:
-        """Whether each input is one array, and equal options mean the same call."""
-        numeric = (OptionKind.FLOAT, OptionKind.SCALAR)
-        return (
-            self.options is not None
-            and not any(option.kind in numeric for option in self.options)
-            and not any(
-                x.many or x.optional or x.or_number for x in self.declared_inputs
-            )
+        """Whether each input is one array, and its options are exact."""
+        return self.has_exact_options and not any(
+            x.many or x.optional or x.or_number for x in self.declared_inputs
         )
+
+    def completed(self, inputs: Sequence[Any]) -> tuple[Any, ...]:
+        """With None for the optional inputs that were left out at the end."""
+        return (*inputs, *(None,) * (len(self.inputs) - len(inputs)))
+
+    def serves_number(self, inputs: Sequence[Any]) -> bool:
+        """Whether `for_number` may serve a call whose first input is a number."""
+        return self.for_number is not None and all(x is None for x in inputs[1:])
 
     def map_arrays(
         self, change: Callable[[str, Input, Any], Any], inputs: Sequence[Any]
@@ -154,7 +187,10 @@ class Op(Derivatives):
             value = given.get(option.name, option.default)
             if value is REQUIRED:
                 raise TypeError(f"{self.name} got no {option.name}; pass one")
-            checked[option.name] = option.checked(value)
+            is_item = option.name in self.item_names
+            checked[option.name] = (
+                as_number(option.name, value) if is_item else option.checked(value)
+            )
         return checked
 
     def check_input_count(self, arrays: Sequence[Any]) -> None:

@@ -43,6 +43,10 @@ class Input:
             )
         return value
 
+    def as_number(self, value: Any) -> Any:
+        is_known_factor = self.is_factor and not isinstance(value, Scalar)
+        return (as_float if is_known_factor else as_number)(self.name, value)
+
     def has_no_array(self, value: Any) -> bool:
         if value is None:
             return self.optional
@@ -71,10 +75,15 @@ class Option:
     help: str = ""
     choices: type[StrEnum] | None = None
     by_name_only: bool = False  # in the Python function
+    takes_none: bool = False  # even though its default is something else
+
+    @property
+    def may_be_none(self) -> bool:
+        return self.takes_none or self.default is None
 
     def checked(self, value: Any) -> Any:
         """The value as the op's methods take it."""
-        if value is None and self.default is None:
+        if value is None and self.may_be_none:
             return None
         match self.kind:
             case OptionKind.FLOAT:
@@ -88,7 +97,10 @@ class Option:
             case OptionKind.SIZES:
                 return as_integers(self.name, value if is_several(value) else (value,))
             case OptionKind.PAIRS:
-                return as_pairs(self.name, value)
+                is_flat = is_several(value) and not any(map(is_several, value))
+                is_done = is_flat and len(value) % 2 == 0
+                flat = value if is_done else flat_pairs(self.name, value)
+                return as_integers(self.name, flat)
             case OptionKind.CHOICE:
                 return as_choice(self.name, value, self.choices or ())
             case OptionKind.DTYPE:
@@ -150,17 +162,17 @@ def as_integers(what: str, values: Iterable[Any]) -> tuple[int, ...]:
         raise TypeError(f"{what} is {values!r}; pass a sequence of integers") from None
 
 
-def as_pairs(what: str, value: Any) -> tuple[int, ...]:
-    """A number alone stands for both of a pair. A flat sequence is kept as it is."""
-    rows = tuple(value) if is_several(value) else (value,)
-    if not any(map(is_several, rows)):
-        return as_integers(what, rows * 2 if len(rows) == 1 else rows)
-    pairs = [tuple(row) if is_several(row) else () for row in rows]
-    if {*map(len, pairs)} not in ({1}, {2}):
+def flat_pairs(what: str, value: Any) -> tuple[Any, ...]:
+    """A number alone stands for both of a pair."""
+    rows = list(value) if is_several(value) else [value]
+    if not any(is_several(row) for row in rows):
+        rows = [rows]
+    pairs = [list(row) if is_several(row) else [] for row in rows]
+    if any(len(pair) != len(pairs[0]) or not 0 < len(pair) <= 2 for pair in pairs):
         raise ValueError(
             f"{what} is {value!r}; pass a number, one pair, or a pair for each axis"
         )
-    return as_integers(what, [n for pair in pairs for n in (pair[0], pair[-1])])
+    return tuple(number for pair in pairs for number in (pair[0], pair[-1]))
 
 
 def as_choice(what: str, value: Any, choices: Iterable[StrEnum]) -> Any:

@@ -57,11 +57,12 @@ def strategies_of(target: str) -> Strategies:
 
 
 class Folder(NamedTuple):
-    """What a vendored folder holds. It compiles nothing, and has no scratch memory."""
+    """What a vendored folder holds. It compiles nothing."""
 
     specs: Container[Spec]
     highest_rank: int  # of those
     served: Container[tuple[Primitive, DType]]
+    has_workspace: bool = False  # whether the caller gives scratch memory
 
 
 @dataclass
@@ -73,6 +74,7 @@ class Program(Generic[AnyTarget]):
     out_is_new: bool = True  # False when a failed call must leave the result unchanged
     op: str = ""  # for messages
     folder: Folder | None = None  # None where any kernel can be compiled
+    written: int = 0  # how many slots after the result's are destinations too
     steps: list[Step] = field(default_factory=list)
     scratch_bytes: list[int] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # reasons, for `explain`
@@ -186,7 +188,7 @@ class Program(Generic[AnyTarget]):
 
     @property
     def has_scratch(self) -> bool:
-        return self.folder is None
+        return self.folder is None or self.folder.has_workspace
 
     @property
     def highest_rank(self) -> int:

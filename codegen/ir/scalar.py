@@ -59,10 +59,15 @@ def holds_scalar(value: Any) -> bool:
 
 def with_numbers(value: Any, numbers: Numbers) -> Any:
     """The value of a field, with a number in place of each Scalar."""
-    if isinstance(value, Scalar):
-        return value.convert(numbers[value.name])
+    return with_each(Scalar, lambda it: it.convert(numbers[it.name]), value)
+
+
+def with_each(kind: type, change: Callable[[Any], Any], value: Any) -> Any:
+    """The value of a field, with each part of that type changed."""
+    if isinstance(value, kind):
+        return change(value)
     if isinstance(value, dict):
-        return {name: with_numbers(part, numbers) for name, part in value.items()}
+        return {name: with_each(kind, change, part) for name, part in value.items()}
     if isinstance(value, tuple | list):
-        return [with_numbers(part, numbers) for part in value]
+        return [with_each(kind, change, part) for part in value]
     return value

@@ -33,6 +33,12 @@ class AwaitBounds:
 Step = Launch | AwaitBounds
 
 
+def pointers_of(launch: Launch) -> list[Pointer]:
+    """With those that lie in its parameters."""
+    inner = launch.spec.params.pointers_in(launch.fields)
+    return [*launch.pointers, *(pointer for _, pointer in inner)]
+
+
 def check_blocks(blocks: int) -> None:
     if blocks > MAX_BLOCKS:
         raise ValueError(

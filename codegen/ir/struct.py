@@ -8,6 +8,7 @@ from typing import Any
 
 from codegen.ir.dtypes import DType
 from codegen.ir.names import check_identifier
+from codegen.ir.view import Pointer
 
 _CODES = {
     "bool": "B",
@@ -77,6 +78,19 @@ class Struct:
                 yield from field.type.with_nested()
         yield self
 
+    def pointers_in(self, values: Mapping[str, Any]) -> Iterator[tuple[int, Pointer]]:
+        """The values that are Pointers, each with where it lies in the struct."""
+        for field, start in zip(self.fields, self.offsets, strict=False):
+            value = values[field.name]
+            items = value if isinstance(value, list | tuple) else [value]
+            for number, item in enumerate(items):
+                at = start + number * field.type.itemsize
+                if isinstance(item, Pointer):
+                    yield at, item
+                elif isinstance(field.type, Struct) and isinstance(item, Mapping):
+                    inner = field.type.pointers_in(item)
+                    yield from ((at + past, pointer) for past, pointer in inner)
+
     def pack(self, values: Mapping[str, Any], blank: Set[str] = frozenset()) -> bytes:
         """The struct's bytes. A value that its field cannot hold is an error.
 
@@ -101,6 +115,8 @@ class Struct:
             )
         if isinstance(field.type, Struct):
             return b"".join(map(field.type.pack, items))
+        # Whoever launches adds the address of a Pointer's buffer.
+        items = [x.offset % 2**64 if isinstance(x, Pointer) else x for x in items]
         code = _CODES[field.type.name]
         try:
             return struct.pack(f"<{len(items)}{code}", *items)

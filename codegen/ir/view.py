@@ -159,19 +159,26 @@ class View:
             strides[axis] *= picked.step if len(picked) > 1 else 1
         return replace(self, shape=tuple(shape), strides=tuple(strides), offset=offset)
 
-    def broadcast_to(self, shape: Sequence[int], what: str = "the array") -> "View":
-        """Stretch axes of size 1, and add or drop leading ones, to reach `shape`."""
-        strides = [0] * len(shape)
+    def broadcasts_to(self, shape: Sequence[int]) -> bool:
         for axis in range(self.rank):
             target = axis + len(shape) - self.rank
-            if self.shape[axis] == 1:
-                continue
-            if target < 0 or self.shape[axis] != shape[target]:
-                raise ValueError(
-                    f"{what} has shape {self.shape}, which does not broadcast to"
-                    f" {tuple(shape)}; each axis must match, from the last, or be 1"
-                )
-            strides[target] = self.strides[axis]
+            if self.shape[axis] != 1 and (
+                target < 0 or self.shape[axis] != shape[target]
+            ):
+                return False
+        return True
+
+    def broadcast_to(self, shape: Sequence[int], what: str = "the array") -> "View":
+        """Stretch axes of size 1, and add or drop leading ones, to reach `shape`."""
+        if not self.broadcasts_to(shape):
+            raise ValueError(
+                f"{what} has shape {self.shape}, which does not broadcast to"
+                f" {tuple(shape)}; each axis must match, from the last, or be 1"
+            )
+        strides = [0] * len(shape)
+        for axis in range(self.rank):
+            if self.shape[axis] != 1:
+                strides[axis + len(shape) - self.rank] = self.strides[axis]
         return self.with_axes(shape, strides)
 
     def split_items(self, part: DType) -> "View":

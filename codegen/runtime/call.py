@@ -41,7 +41,7 @@ def dispatch(
             with_gradient = shortcut.with_gradient
             return with_gradient(op, arrays, out, None, options, dispatch, *result)
         if result is not None:
-            return result
+            return result if op.has_result else None
 
     result = run_direct(op, arrays, out, backend, options)
     if result is NotImplemented:

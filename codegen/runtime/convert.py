@@ -33,7 +33,8 @@ def call_converted(
     dispatch: Callable[..., Any],
 ) -> Any:
     op.check_input_count(arrays)
-    if arrays and is_tensor(arrays[0]) and torch_library().needs_only_gradient(arrays):
+    given = [x for x in arrays if x is not None]
+    if given and is_tensor(arrays[0]) and torch_library().needs_only_gradient(given):
         from codegen.frameworks.pytorch.reverse_mode import call_with_gradient
 
         return call_with_gradient(op, arrays, out, backend, options, dispatch)
@@ -45,7 +46,7 @@ def call_converted(
         result = _run(op, inputs, target, backend, options, dispatch)
     finally:
         foreign.release(borrowed)
-    if out is not None:
+    if out is not None or not op.has_result:
         return out
     first = next(iter(named.values()))
     if isinstance(first, foreign.Borrowed):
@@ -53,8 +54,9 @@ def call_converted(
     return result
 
 
-def _as_array_or_values(name: str, _: Input, value: Any) -> Any:
-    return value if isinstance(value, scalars.PYTHON_VALUES) else as_array(name, value)
+def _as_array_or_values(name: str, declared: Input, value: Any) -> Any:
+    are_values = isinstance(value, scalars.PYTHON_VALUES) and not declared.written
+    return value if are_values else as_array(name, value)
 
 
 def as_array(name: str, value: Any) -> Any:
@@ -89,7 +91,9 @@ def _run(
         if eager.is_recorded(tensors):
             return eager.call_recorded(op, inputs, out, backend, options, dispatch)
 
-    into = _describe(op.destination, out).view.dtype if op.for_number else None
+    into = (
+        _describe(op.destination, out).view.dtype if op.serves_number(inputs) else None
+    )
     if op.for_number and into and isinstance(inputs[0], scalars.NUMBERS):
         item = scalars.item_of(inputs[0], into)
         op, inputs = op.for_number, []

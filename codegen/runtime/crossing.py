@@ -20,6 +20,7 @@ def run_from_host(
     run: DeviceRun,
     backend: cuda.CudaBackend,
     views: Sequence[View],
+    destinations: int,
     addresses: list[int],
     numbers: Numbers,
 ) -> None:
@@ -33,13 +34,17 @@ def run_from_host(
         for view, address, (_, twin) in zip(views, addresses, twins, strict=True):
             _transfer(backend, view, twin, address, stream)
         run([twin for _, twin in twins], stream, allocate, 0, numbers)
-        result = views[0]
-        _owner, returned = _twin(result, _on_host)
-        _transfer(backend, result, returned, twins[0][1], stream)
-    if result.size:
-        # Item by item, since another thread may own the bytes between them.
-        items = f"V{result.dtype.itemsize}"
-        array_at(addresses[0], result, items)[...] = array_at(returned, result, items)
+        for slot, view in enumerate(views[:destinations]):
+            _owner, returned = _twin(view, _on_host)
+            _transfer(backend, view, returned, twins[slot][1], stream)
+            _copy_items(view, addresses[slot], returned)
+
+
+def _copy_items(view: View, to: int, source: int) -> None:
+    """On the host. Another thread or array may own the bytes between them."""
+    if view.size:
+        items = f"V{view.dtype.itemsize}"
+        array_at(to, view, items)[...] = array_at(source, view, items)
 
 
 def run_from_device(
@@ -47,6 +52,7 @@ def run_from_device(
     device: int,
     own_stream: Callable[[], int],
     views: Sequence[View],
+    destinations: int,
     addresses: list[int],
     numbers: Numbers,
 ) -> None:
@@ -59,7 +65,12 @@ def run_from_device(
         for view, address, (_, twin) in zip(views, addresses, twins, strict=True):
             _transfer(backend, view, twin, address, 0)
         run([twin for _, twin in twins], numbers)
-        _transfer(backend, views[0], addresses[0], twins[0][1], 0)
+        for slot, view in enumerate(views[:destinations]):
+            # Afresh, as an earlier destination may lie between its items.
+            _owner, merged = _twin(view, _on_host)
+            _transfer(backend, view, merged, addresses[slot], 0)
+            _copy_items(view, merged, twins[slot][1])
+            _transfer(backend, view, addresses[slot], merged, 0)
 
 
 def run_among_streams(

@@ -21,6 +21,7 @@ Allocate = Callable[[int], tuple[Any, int]]
 Step = Callable[[list[int], int, Sequence[bytes]], None]
 
 _MAX_ARGUMENT_BYTES = 32764
+_ADDRESS = struct.Struct("<Q")
 _threads = threading.local()
 
 
@@ -94,7 +95,8 @@ class DeviceProgram:
         device, current_device = self._device, self._current_device
         launch_kernel = self._backend.cuda.driver.launchKernel
         # The usual pointers are two arrays, then perhaps indices and the record.
-        if len(pointers) != 2 and (len(pointers), pointers[-1]) != (4, (-1, 0)):
+        is_usual = len(pointers) == 2 or (len(pointers), pointers[-1]) == (4, (-1, 0))
+        if not is_usual or self._inner_pointers(launch):
             return run
         (a, past_a), (b, past_b), (c, past_c) = *pointers[:2], pointers[-2]
         has_indices = len(pointers) == 4
@@ -158,11 +160,20 @@ class DeviceProgram:
         function = self._backend.function(launch.spec)
         return function, layout.pack_into, layout.size - 8, pointers, params
 
+    def _inner_pointers(self, launch: Launch) -> list[tuple[int, int, int]]:
+        """Of the struct: each one's place among the arguments, its slot and offset."""
+        start = 8 + 8 * len(launch.pointers)
+        return [
+            (start + at, p.slot, p.offset - self._first_items[p.slot])
+            for at, p in launch.spec.params.pointers_in(launch.fields)
+        ]
+
     def _launcher(self, launch: Launch) -> Step:
         function, pack, size, pointers, params = self._packing(launch)
         blocks, threads = launch.blocks, launch.spec.threads
         launch_kernel = self._backend.cuda.driver.launchKernel
         layout, patches = launch.spec.params, []
+        inner_pointers = self._inner_pointers(launch)
         for field, offset in zip(layout.fields, layout.offsets, strict=False):
             if holds_scalar(value := launch.fields[field.name]):
                 # The struct follows the size and the pointers.
@@ -176,6 +187,8 @@ class DeviceProgram:
             pack(arguments, 0, size, *values, params)
             for start, number in patches:
                 arguments[start : start + len(packed[number])] = packed[number]
+            for start, slot, past in inner_pointers:
+                _ADDRESS.pack_into(arguments, start, addresses[slot] + past)
             launch_kernel(function, blocks, 1, 1, threads, 1, 1, 0, stream, 0, extra)
 
         return run

@@ -39,6 +39,7 @@ def run_direct(
     """
     particulars: Options | Particulars = options
     numbers = _NO_NUMBERS
+    inputs = arrays
     if not op.is_plain:
         arrays, particulars, numbers = take_apart(op, arrays, options)
     addresses: list[int]
@@ -53,7 +54,8 @@ def run_direct(
             reader = reader_for(type(array))
             found, previous = reader and reader(array), array
         if not found:
-            if not (op.for_number and type(array) in (bool, int, float) and layouts):
+            is_number = type(array) in (bool, int, float) and op.serves_number(inputs)
+            if not (is_number and layouts and op.for_number):
                 return NotImplemented
             op = op.for_number
             particulars = op.with_item(item_of(array, _dtype_in(layouts[0])))
@@ -86,7 +88,8 @@ def _add_plan(op: Op, key: tuple[Any, ...]) -> Plan:
         from codegen.runtime.prepare import PreparedCall
 
     _, backend, particulars, layouts = key
-    run = PreparedCall(op, layouts, backend, particulars).run
+    call = PreparedCall(op, layouts, backend, particulars)
+    run: Plan = call.run if op.has_result else call.write
     # No lock, which a forked child could find taken. Each step here is atomic.
     with contextlib.suppress(KeyError):  # another thread has emptied it
         while len(_plans) >= MAX_PLANS:

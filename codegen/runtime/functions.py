@@ -9,7 +9,14 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from codegen.ir.op import Op
-from codegen.ir.options import REQUIRED, Option, OptionKind, as_integer, is_several
+from codegen.ir.options import (
+    REQUIRED,
+    Option,
+    OptionKind,
+    as_integer,
+    flat_pairs,
+    is_several,
+)
 from codegen.ir.slicing import Masks
 from codegen.runtime.call import dispatch as _dispatch
 
@@ -41,7 +48,7 @@ def _declared_function(op: Op) -> Any:
     linecache.cache[file] = (len(source), None, source.splitlines(True), file)
     names: dict[str, Any] = {}
     exec(compile(source, file, "exec"), globals(), names)
-    function = names["_make"](op, {o.name: o.default for o in op.options or ()})
+    function = names["_make"](op, op.default_options)
     function.__code__ = function.__code__.replace(co_name=op.name, co_qualname=op.name)
     return function
 
@@ -55,9 +62,11 @@ def _source_of(op: Op) -> str:
     if op.needs_destination:
         by_position.insert(0, op.destination)
         out = f"_no_destination() if {op.destination} is None else {op.destination}"
-    else:
+    elif op.has_result:
         by_name.append("out=None")
         out = "out"
+    else:
+        out = "None"
     parameters = ", ".join([*by_position, "*", *by_name, "backend=None"])
     inputs = "".join(f"{name}, " for name in op.input_names)
     pairs = "".join(f"({option.name!r}, {_hashable(option)}), " for option in options)
@@ -85,11 +94,13 @@ def _hashable(option: Option) -> str:
             value = f"_integer({name!r}, {name})"
         case OptionKind.SIZES:
             value = f"_sizes({name!r}, {name})"
+        case OptionKind.PAIRS:
+            value = f"_pairs({name!r}, {name})"
         case OptionKind.SUBSCRIPT:
             return f"_subscript(begin, end, strides, ({', '.join(_MASKS)}))"
         case _:
             return name
-    return f"None if {name} is None else {value}" if option.default is None else value
+    return f"None if {name} is None else {value}" if option.may_be_none else value
 
 
 def _no_destination() -> NoReturn:
@@ -103,6 +114,10 @@ def _integer(name: str, value: Any) -> int:
 def _sizes(name: str, value: Any) -> tuple[int, ...]:
     several = type(value) is tuple or is_several(value)
     return _integers(name, value if several else (value,))
+
+
+def _pairs(name: str, value: Any) -> tuple[int, ...]:
+    return _integers(name, flat_pairs(name, value))
 
 
 def _subscript(

@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ from numpy.typing import NDArray
 from codegen.backends.base import HostBackend, Region
 from codegen.frameworks.numpy_arrays import aligned_bytes
 from codegen.ir.program import Program
+from codegen.ir.scalar import with_each
 from codegen.ir.steps import Launch
-from codegen.ir.view import View
+from codegen.ir.view import Pointer, View
 from codegen.runtime import faults
 from codegen.runtime.deferred import HOST_RECORD
 
@@ -37,7 +39,9 @@ def run_on_host(
     """`views` and `addresses` give the result, then each input; `allocate`, scratch."""
     bases = [at - view.offset for view, at in zip(views, addresses, strict=True)]
     memory = [
-        Region(base + view.span[0], base + view.span[1], writable=slot == 0)
+        Region(
+            base + view.span[0], base + view.span[1], writable=slot <= program.written
+        )
         for slot, (view, base) in enumerate(zip(views, bases, strict=True))
     ]
     if program.waits:
@@ -47,11 +51,13 @@ def run_on_host(
         bases.append(array.ctypes.data)
         memory.append(Region(bases[-1], bases[-1] + array.nbytes, writable=True))
 
+    def address(pointer: Pointer) -> int:
+        return bases[pointer.slot] + pointer.offset
+
     for step in program.steps:
         if isinstance(step, Launch):
-            backend.launch(
-                step, [bases[p.slot] + p.offset for p in step.pointers], memory
-            )
+            placed = replace(step, fields=with_each(Pointer, address, step.fields))
+            backend.launch(placed, [*map(address, step.pointers)], memory)
         elif fault := faults.parse(record.tobytes()):
             indices = bases[step.indices.slot]
             raise faults.raised_error(fault, step, indices, ctypes.string_at)

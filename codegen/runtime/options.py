@@ -35,7 +35,7 @@ def take_apart(
             arrays += value
         elif declared.or_number and isinstance(value, NUMBERS):
             forms.append(NUMBER)
-            numbers[declared.name] = as_number(declared.name, value)
+            numbers[declared.name] = declared.as_number(value)
         else:
             forms.append(ARRAY)
             arrays.append(value)
@@ -44,7 +44,8 @@ def take_apart(
             numbers[name] = as_number(name, value)
         else:
             fixed.append((name, value))
-    key = Particulars(tuple(fixed), repr(fixed), tuple(forms), tuple(numbers))
+    spelling = "" if op.has_exact_options else repr(fixed)
+    key = Particulars(tuple(fixed), spelling, tuple(forms), tuple(numbers))
     return arrays, key, numbers
 
 

@@ -17,7 +17,7 @@ from codegen.ir.scalar import Numbers
 from codegen.ir.view import View
 from codegen.ops.shared.call import plan_call
 from codegen.ops.shared.open_program import with_values
-from codegen.ops.shared.operands import Sharing, sharing_of
+from codegen.ops.shared.operands import Sharing, sharing_among, sharing_of
 from codegen.runtime import crossing
 from codegen.runtime.device_program import DeviceProgram
 from codegen.runtime.host_program import run_on_host
@@ -45,16 +45,21 @@ class PreparedCall:
         self._op = op
         self._shell, self._options = unpacked(op, particulars)
         names = op.named_arrays(self._shell)
-        self._out, self._inputs = describe(op, layouts, names)
-        if not (self._out or self._inputs):
+        self._written = 0 if op.has_result else len(self._shell[0])
+        self._out, self._inputs = describe(op, layouts, names, self._written)
+        self._operands = [self._out, *self._inputs] if self._out else self._inputs
+        if not self._operands and not op.has_result:
+            return
+        if not self._operands:
             raise ValueError(
                 f"{op.name} got no array in {', '.join(op.input_names)}; pass at"
                 " least one"
             )
-        self._operands = [self._out, *self._inputs] if self._out else self._inputs
         self._backend = choose_backend(backend, self._operands[0].device)
         self._runners: dict[Placement, Runner] = {}
-        if self._out is None:
+        if not op.has_result:
+            self.plan()  # its errors come before those about overlap
+        elif self._out is None:
             result, program = self.plan()
             self._allocate = self._inputs[0].library.allocator(result, self._inputs[0])
             if other_streams := self._other_streams():
@@ -85,6 +90,23 @@ class PreparedCall:
         self._note_write(out)
         return out
 
+    def write(
+        self, arrays: Sequence[Any], _: None, addresses: list[int], numbers: Numbers
+    ) -> None:
+        """`run`, for an op that has a list of destinations and no result."""
+        if not arrays:
+            return
+        placed = [
+            replace(x.view, offset=address)
+            for x, address in zip(self._inputs, addresses[1:], strict=True)
+        ]
+        sharing = sharing_among(self._op.input_names[0], placed, self._written)
+        placement = tuple(each.value for each in sharing)
+        runner = self._runners.get(placement) or self._remember(placement, sharing)
+        runner(addresses, numbers)
+        for array, operand in zip(arrays[: self._written], self._inputs, strict=False):
+            operand.library.note_write(array)
+
     def plan(self, sharing: Sequence[Sharing] = ()) -> tuple[View, Program]:
         out = self._out and self._out.view
         views = self._op.with_arrays(self._shell, (x.view for x in self._inputs))
@@ -104,6 +126,9 @@ class PreparedCall:
             )
             for slot, x in enumerate(self._inputs, start=1)
         ]
+        return self._remember(placement, sharing)
+
+    def _remember(self, placement: Placement, sharing: Sequence[Sharing]) -> Runner:
         runner = self._runner(*self.plan(sharing))
         if len(self._runners) >= _MAX_PLACEMENTS:
             self._runners.clear()
@@ -122,13 +147,20 @@ class PreparedCall:
                 return on_host
             stream = library.stream_getter(device)
             return functools.partial(
-                crossing.run_from_device, on_host, device, stream, views
+                crossing.run_from_device,
+                on_host,
+                device,
+                stream,
+                views,
+                1 + self._written,
             )
         assert isinstance(backend, cuda.CudaBackend)
         on_device = DeviceProgram(backend, program, views)
         run = on_device.run
         if device is None:
-            return functools.partial(crossing.run_from_host, run, backend, views)
+            return functools.partial(
+                crossing.run_from_host, run, backend, views, 1 + self._written
+            )
         stream, scratch = library.stream_getter(device), functools.partial(
             library.scratch, device
         )
@@ -161,11 +193,15 @@ class PreparedCall:
 
 
 def describe(
-    op: Op, layouts: Sequence[Layout | None], names: Iterable[str] | None = None
+    op: Op,
+    layouts: Sequence[Layout | None],
+    names: Iterable[str] | None = None,
+    written: int = 0,
 ) -> tuple[Operand | None, list[Operand]]:
     """The destination, if there is one, and the inputs. They must share a device.
 
-    `names` are those of the arrays, if they are not one for each input.
+    `names` are those of the arrays, if they are not one for each input. The first
+    `written` of those are destinations too.
     """
     names = op.input_names if names is None else names
     named = {
@@ -183,8 +219,9 @@ def describe(
         )
         raise ValueError(f"{places}; move the arrays to one device")
     out = named.pop(op.destination, None)
-    if out and not out.writable:
-        raise ValueError(f"{op.destination} is read-only; pass a writable array")
+    for name, array in [(op.destination, out), *list(named.items())[:written]]:
+        if array and not array.writable:
+            raise ValueError(f"{name} is read-only; pass a writable array")
     return out, list(named.values())
 
 

@@ -6,6 +6,7 @@ Each returns None if it declines, and the call then goes through Python.
 from collections.abc import Callable
 from typing import Any
 
+# An op with no result gives True.
 # It takes an op, its inputs, `out` and its options. If the call is on plain tensors and
 # needs a gradient, it returns a tuple for `with_gradient`: of the result, or empty.
 call: Callable[[Any, Any, Any, Any], Any] | None = None

@@ -119,27 +119,37 @@ def run_case(
             if (values := draw(case, number, random)) is not None:
                 buffer.items(buffer.bytes)[...] = values.astype(buffer.view.dtype.numpy)
         arrays = op.with_arrays(declared, (b.items(b.bytes) for b in inputs))
-        expected = np.asarray(op.reference(*arrays, **options))
-    if expected.shape != result.shape or expected.dtype != result.dtype.numpy:
-        return (
-            f"the reference gives {expected.dtype} {expected.shape},"
-            f" not {result.dtype} {result.shape}"
+        reference = op.reference(*arrays, **options)
+    if op.has_result:
+        in_place = [
+            b for b, view in zip(inputs, case.inputs, strict=True) if view is case.out
+        ]
+        out = in_place[0] if in_place else Buffer(result, guard, random)
+        expected = {out: np.asarray(reference)}
+    else:
+        out, expected = Buffer(result, guard, random), dict(
+            zip(inputs, reference, strict=False)
         )
-    any_nan = _may_change_nans(case, result)
-    if any_nan and result.dtype.kind == "float" and _only_casts(case, op):
-        expected, any_nan = _with_canonical_nans(expected), False
-    in_place = [
-        b for b, view in zip(inputs, case.inputs, strict=True) if view is case.out
-    ]
-    out = in_place[0] if in_place else Buffer(result, guard, random)
     buffers = [out, *inputs]
     before = {buffer: buffer.bytes.copy() for buffer in buffers}
-    wanted = out.bytes.copy()
-    if case.bad_index and case.options.get("bounds") == "raise":
-        may_differ = case.out is None  # a new result is never returned
-    else:
-        may_differ = False
-        out.items(wanted)[...] = expected
+    wanted = {buffer: buffer.bytes.copy() for buffer in expected}
+    raises = case.bad_index and case.options.get("bounds") == "raise"
+    may_differ = raises and case.out is None  # a new result is never returned
+    is_exact_cast = result.dtype.kind == "float" and _only_casts(case, op, declared)
+    any_nan = _scales(op, declared) or _may_change_nans(
+        case, [b.view for b in expected]
+    )
+    for buffer, values in expected.items():
+        view = buffer.view
+        if values.shape != view.shape or values.dtype != view.dtype.numpy:
+            return (
+                f"the reference gives {values.dtype} {values.shape},"
+                f" not {view.dtype} {view.shape}"
+            )
+        if any_nan and is_exact_cast:
+            values, any_nan = _with_canonical_nans(values), False
+        if not raises:
+            buffer.items(wanted[buffer])[...] = values
 
     for backend in backends:
         for buffer, content in before.items():
@@ -160,9 +170,12 @@ def run_case(
                 problems.append(f"the wrong index was reported: {reported}")
         except KernelTrap as trap:
             problems.append(f"trap in {trap}")
-        if not may_differ and (difference := _compare(case, out, wanted, any_nan)):
-            problems.append(difference)
-        if any(b is not out and not np.array_equal(b.bytes, before[b]) for b in inputs):
+        for buffer in () if may_differ else wanted:
+            if difference := _compare(case, buffer, wanted[buffer], any_nan):
+                problems.append(difference)
+        if any(
+            b not in wanted and not np.array_equal(b.bytes, before[b]) for b in inputs
+        ):
             problems.append("stray write into an input")
         if problems:
             order = getattr(backend, "thread_order", "forward")
@@ -284,21 +297,26 @@ def _compare(
     return None
 
 
-def _may_change_nans(case: Case, result: View) -> bool:
+def _may_change_nans(case: Case, written: Sequence[View]) -> bool:
     """Whether values are computed, which may change a NaN's payload."""
-    inexact = ("float", "complex")
-    casts = any(
-        x.dtype.kind in inexact and x.dtype != result.dtype for x in case.inputs
-    )
+    inexact = ("float", "complex", "float8")
+    results = {view.dtype for view in written if view.dtype.kind in inexact}
+    sources = {view.dtype for view in case.inputs if view.dtype.kind in inexact}
     reduces = case.options.get("reduce", "set") != "set"
-    return result.dtype.kind in inexact and (casts or reduces)
+    return bool(results) and (len(results | sources) > 1 or reduces)
 
 
-def _only_casts(case: Case, op: Op) -> bool:
+def _scales(op: Op, given: Sequence[Any]) -> bool:
+    pairs = zip(op.declared_inputs, given, strict=True)
+    return any(declared.is_factor and value is not None for declared, value in pairs)
+
+
+def _only_casts(case: Case, op: Op, given: Sequence[Any]) -> bool:
     """Whether every item of the result went through our cast, and nothing else."""
     return (
         is_built_in(op)
-        and op.is_plain
+        and op.has_exact_options
+        and all(x is None for x in given[1:])
         and len(case.inputs) == 1
         and Primitive.COPY in op.primitives
     )

@@ -14,6 +14,7 @@ from codegen.ir.op import Op
 from codegen.ir.program import Program
 from codegen.ir.slicing import Subscript
 from codegen.ir.spec import Spec
+from codegen.ir.steps import pointers_of
 from codegen.ir.target import Primitive, Target
 from codegen.ir.view import View
 from codegen.ops.shared.reference import index_of
@@ -75,7 +76,7 @@ def _plan_reaching(spec: Spec, call: _Call, op: Op, target: Target) -> Program |
     except (NotImplementedError, ValueError):  # an op may refuse a layout
         return None
     launches = (launch for launch in program.launches if launch.spec == spec)
-    given = {pointer.slot for launch in launches for pointer in launch.pointers}
+    given = {pointer.slot for launch in launches for pointer in pointers_of(launch)}
     return program if call.far_slots <= given else None
 
 

@@ -3,9 +3,11 @@
 // The arrays have their slots in the program. Without `out`, the result is new memory.
 #pragma once
 
+#include "rules/ir_scaling.h"
 #include "rules/ir_steps.h"
 #include "rules/ops_contiguous.h"
 #include "rules/ops_copy.h"
+#include "rules/ops_copy_many.h"
 #include "rules/ops_fill.h"
 #include "rules/ops_gather_nd.h"
 #include "rules/ops_scatter_nd.h"
@@ -17,42 +19,87 @@
 
 namespace stridegen::host {
 
-inline Sharing sharing_with(const Program& program, const View& input, const std::optional<View>& out) {
-  if (!out) return Sharing::kNone;
-  return sharing_of(input, *out, program.address(input.pointer()) - program.address(out->pointer()));
+// Applies a rule to each array of an input, with its name.
+template <typename Rule> Checked<> each_array(const char* name, View& array, Rule rule) { return rule(name, array); }
+template <typename Rule> Checked<> each_array(const char* name, std::optional<View>& array, Rule rule) {
+  return array ? rule(name, *array) : Checked<>();
+}
+template <typename Rule> Checked<> each_array(const char* name, std::optional<Factor>& factor, Rule rule) {
+  return factor ? each_array(name, factor->array, rule) : Checked<>();
+}
+template <typename Rule> Checked<> each_array(const char* name, Many<View>& arrays, Rule rule) {
+  for (Int at = 0; at < arrays.size(); ++at) STRIDEGEN_TRY(rule(PartName(name, at).text, arrays[at]));
+  return {};
+}
+
+// A rule that puts `safe_input` in an array's place.
+inline auto made_safe(Program& program, const std::optional<View>& out, bool in_place) {
+  return [&program, &out, in_place](const char* name, View& array) -> Checked<> {
+    const Int distance = out ? program.address(array.pointer()) - program.address(out->pointer()) : 0;
+    const Sharing sharing = out ? sharing_of(array, *out, distance) : Sharing::kNone;
+    STRIDEGEN_ASSIGN(array, safe_input(program, name, array, sharing, in_place));
+    return {};
+  };
 }
 
 inline Checked<View> call_contiguous(
-    Program& program, const std::optional<View>& out, const View& x, const std::optional<DType>& dtype, Order order) {
-  STRIDEGEN_TRY(check_limits("x", x));
+    Program& program, const std::optional<View>& out, View x, const std::optional<DType>& dtype, Order order) {
+  STRIDEGEN_TRY(each_array("x", x, check_limits));
   STRIDEGEN_ASSIGN(const View& result, Checked<View>(Contiguous{}.result(x, dtype, order)));
   STRIDEGEN_TRY(check_limits("the result", result));
   if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
   program.out_is_new = !out;
   const View& destination = out ? *out : result;
-  const Sharing x_sharing = sharing_with(program, x, out);
-  STRIDEGEN_ASSIGN(const View& safe_x, safe_input(program, "x", x, x_sharing, false));
+  STRIDEGEN_TRY(each_array("x", x, made_safe(program, out, /*in_place=*/false)));
   STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
-  STRIDEGEN_TRY(Contiguous{}.plan(program, written, safe_x, dtype, order));
+  STRIDEGEN_TRY(Contiguous{}.plan(program, written, x, dtype, order));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
   return destination;
 }
 
-inline Checked<View> call_copy(Program& program, const std::optional<View>& out, const View& src) {
-  STRIDEGEN_TRY(check_limits("src", src));
+inline Checked<View> call_copy(Program& program, const std::optional<View>& out, View src) {
+  STRIDEGEN_TRY(each_array("src", src, check_limits));
   STRIDEGEN_ASSIGN(const View& result, Checked<View>(Copy{}.result(src, out->shape, out->dtype)));
   STRIDEGEN_TRY(check_limits("the result", result));
   if (out) STRIDEGEN_TRY(check_destination("dst", *out, result));
   program.out_is_new = !out;
   const View& destination = out ? *out : result;
-  const Sharing src_sharing = sharing_with(program, src, out);
-  STRIDEGEN_ASSIGN(const View& safe_src, safe_input(program, "src", src, src_sharing, false));
+  STRIDEGEN_TRY(each_array("src", src, made_safe(program, out, /*in_place=*/false)));
   STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "dst", destination));
-  STRIDEGEN_TRY(Copy{}.plan(program, written, safe_src, out->shape, out->dtype));
+  STRIDEGEN_TRY(Copy{}.plan(program, written, src, out->shape, out->dtype));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
   return destination;
+}
+
+inline Checked<View> call_copy_many(
+    Program& program, const std::optional<View>& /*out*/, Many<View> dsts, Many<View> srcs) {
+  STRIDEGEN_TRY(each_array("dsts", dsts, check_written));
+  STRIDEGEN_TRY(each_array("srcs", srcs, check_limits));
+  STRIDEGEN_ASSIGN(const View& result, Checked<View>(CopyMany{}.result(dsts, srcs)));
+  Many<View> placed;
+  const auto place = [&](const char*, View& array) {
+    return placed.append({array.shape, array.strides, array.dtype, program.address(array.pointer())}), Checked<>();
+  };
+  each_array("dsts", dsts, place);
+  each_array("srcs", srcs, place);
+  const Many<View> given = dsts;
+  STRIDEGEN_ASSIGN(const Many<Sharing>& sharing, sharing_among("dsts", placed, given.size()));
+  const auto make_safe = [&](const char* name, View& array) -> Checked<> {
+    const Int number = array.slot - 1;
+    STRIDEGEN_ASSIGN(
+        array,
+        number < given.size() ? safe_destination(program, name, array) :
+            safe_input(program, name, array, sharing[number], false));
+    return {};
+  };
+  STRIDEGEN_TRY(each_array("dsts", dsts, make_safe));
+  STRIDEGEN_TRY(each_array("srcs", srcs, make_safe));
+  STRIDEGEN_TRY(CopyMany{}.plan(program, result, dsts, srcs));
+  for (Int at = 0; at < given.size(); ++at) STRIDEGEN_TRY(deliver(program, given[at], dsts[at]));
+  for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
+  return result;
 }
 
 inline Checked<View> call_fill(Program& program, const std::optional<View>& out, const List<Int>& value) {
@@ -69,124 +116,111 @@ inline Checked<View> call_fill(Program& program, const std::optional<View>& out,
 }
 
 inline Checked<View> call_gather_nd(
-    Program& program, const std::optional<View>& out, const View& x, const View& indices, Int batch_dims,
-    Bounds bounds) {
-  STRIDEGEN_TRY(check_limits("x", x));
-  STRIDEGEN_TRY(check_limits("indices", indices));
+    Program& program, const std::optional<View>& out, View x, View indices, Int batch_dims, Bounds bounds) {
+  STRIDEGEN_TRY(each_array("x", x, check_limits));
+  STRIDEGEN_TRY(each_array("indices", indices, check_limits));
   STRIDEGEN_ASSIGN(const View& result, Checked<View>(GatherNd{}.result(x, indices, batch_dims, bounds)));
   STRIDEGEN_TRY(check_limits("the result", result));
   if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
   program.out_is_new = !out;
   const View& destination = out ? *out : result;
-  const Sharing x_sharing = sharing_with(program, x, out);
-  STRIDEGEN_ASSIGN(const View& safe_x, safe_input(program, "x", x, x_sharing, false));
-  const Sharing indices_sharing = sharing_with(program, indices, out);
-  STRIDEGEN_ASSIGN(const View& safe_indices, safe_input(program, "indices", indices, indices_sharing, false));
+  STRIDEGEN_TRY(each_array("x", x, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_TRY(each_array("indices", indices, made_safe(program, out, /*in_place=*/false)));
   STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
-  STRIDEGEN_TRY(GatherNd{}.plan(program, written, safe_x, safe_indices, batch_dims, bounds));
+  STRIDEGEN_TRY(GatherNd{}.plan(program, written, x, indices, batch_dims, bounds));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
   return destination;
 }
 
 inline Checked<View> call_scatter_nd(
-    Program& program, const std::optional<View>& out, const View& x, const View& indices, const View& updates,
-    Reduction reduce, Bounds bounds, bool deterministic) {
-  STRIDEGEN_TRY(check_limits("x", x));
-  STRIDEGEN_TRY(check_limits("indices", indices));
-  STRIDEGEN_TRY(check_limits("updates", updates));
+    Program& program, const std::optional<View>& out, View x, View indices, View updates, Reduction reduce,
+    Bounds bounds, bool deterministic) {
+  STRIDEGEN_TRY(each_array("x", x, check_limits));
+  STRIDEGEN_TRY(each_array("indices", indices, check_limits));
+  STRIDEGEN_TRY(each_array("updates", updates, check_limits));
   STRIDEGEN_ASSIGN(
       const View& result, Checked<View>(ScatterNd{}.result(x, indices, updates, reduce, bounds, deterministic)));
   STRIDEGEN_TRY(check_limits("the result", result));
   if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
   program.out_is_new = !out;
   const View& destination = out ? *out : result;
-  const Sharing x_sharing = sharing_with(program, x, out);
-  STRIDEGEN_ASSIGN(const View& safe_x, safe_input(program, "x", x, x_sharing, true));
-  const Sharing indices_sharing = sharing_with(program, indices, out);
-  STRIDEGEN_ASSIGN(const View& safe_indices, safe_input(program, "indices", indices, indices_sharing, false));
-  const Sharing updates_sharing = sharing_with(program, updates, out);
-  STRIDEGEN_ASSIGN(const View& safe_updates, safe_input(program, "updates", updates, updates_sharing, false));
+  STRIDEGEN_TRY(each_array("x", x, made_safe(program, out, /*in_place=*/true)));
+  STRIDEGEN_TRY(each_array("indices", indices, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_TRY(each_array("updates", updates, made_safe(program, out, /*in_place=*/false)));
   STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
-  STRIDEGEN_TRY(ScatterNd{}.plan(program, written, safe_x, safe_indices, safe_updates, reduce, bounds, deterministic));
+  STRIDEGEN_TRY(ScatterNd{}.plan(program, written, x, indices, updates, reduce, bounds, deterministic));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
   return destination;
 }
 
 inline Checked<View> call_scatter_nd_add(
-    Program& program, const std::optional<View>& out, const View& x, const View& indices, const View& updates,
-    Bounds bounds, bool deterministic) {
-  STRIDEGEN_TRY(check_limits("x", x));
-  STRIDEGEN_TRY(check_limits("indices", indices));
-  STRIDEGEN_TRY(check_limits("updates", updates));
+    Program& program, const std::optional<View>& out, View x, View indices, View updates, Bounds bounds,
+    bool deterministic) {
+  STRIDEGEN_TRY(each_array("x", x, check_limits));
+  STRIDEGEN_TRY(each_array("indices", indices, check_limits));
+  STRIDEGEN_TRY(each_array("updates", updates, check_limits));
   STRIDEGEN_ASSIGN(
       const View& result, Checked<View>(ScatterNdAdd{}.result(x, indices, updates, bounds, deterministic)));
   STRIDEGEN_TRY(check_limits("the result", result));
   if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
   program.out_is_new = !out;
   const View& destination = out ? *out : result;
-  const Sharing x_sharing = sharing_with(program, x, out);
-  STRIDEGEN_ASSIGN(const View& safe_x, safe_input(program, "x", x, x_sharing, true));
-  const Sharing indices_sharing = sharing_with(program, indices, out);
-  STRIDEGEN_ASSIGN(const View& safe_indices, safe_input(program, "indices", indices, indices_sharing, false));
-  const Sharing updates_sharing = sharing_with(program, updates, out);
-  STRIDEGEN_ASSIGN(const View& safe_updates, safe_input(program, "updates", updates, updates_sharing, false));
+  STRIDEGEN_TRY(each_array("x", x, made_safe(program, out, /*in_place=*/true)));
+  STRIDEGEN_TRY(each_array("indices", indices, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_TRY(each_array("updates", updates, made_safe(program, out, /*in_place=*/false)));
   STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
-  STRIDEGEN_TRY(ScatterNdAdd{}.plan(program, written, safe_x, safe_indices, safe_updates, bounds, deterministic));
+  STRIDEGEN_TRY(ScatterNdAdd{}.plan(program, written, x, indices, updates, bounds, deterministic));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
   return destination;
 }
 
 inline Checked<View> call_strided_slice(
-    Program& program, const std::optional<View>& out, const View& x, const Subscript& subscript) {
-  STRIDEGEN_TRY(check_limits("x", x));
+    Program& program, const std::optional<View>& out, View x, const Subscript& subscript) {
+  STRIDEGEN_TRY(each_array("x", x, check_limits));
   STRIDEGEN_ASSIGN(const View& result, Checked<View>(StridedSlice{}.result(x, subscript)));
   STRIDEGEN_TRY(check_limits("the result", result));
   if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
   program.out_is_new = !out;
   const View& destination = out ? *out : result;
-  const Sharing x_sharing = sharing_with(program, x, out);
-  STRIDEGEN_ASSIGN(const View& safe_x, safe_input(program, "x", x, x_sharing, false));
+  STRIDEGEN_TRY(each_array("x", x, made_safe(program, out, /*in_place=*/false)));
   STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
-  STRIDEGEN_TRY(StridedSlice{}.plan(program, written, safe_x, subscript));
+  STRIDEGEN_TRY(StridedSlice{}.plan(program, written, x, subscript));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
   return destination;
 }
 
 inline Checked<View> call_tile(
-    Program& program, const std::optional<View>& out, const View& x, const List<Int>& reps,
-    const std::optional<DType>& dtype, Order order) {
-  STRIDEGEN_TRY(check_limits("x", x));
+    Program& program, const std::optional<View>& out, View x, const List<Int>& reps, const std::optional<DType>& dtype,
+    Order order) {
+  STRIDEGEN_TRY(each_array("x", x, check_limits));
   STRIDEGEN_ASSIGN(const View& result, Checked<View>(Tile{}.result(x, reps, dtype, order)));
   STRIDEGEN_TRY(check_limits("the result", result));
   if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
   program.out_is_new = !out;
   const View& destination = out ? *out : result;
-  const Sharing x_sharing = sharing_with(program, x, out);
-  STRIDEGEN_ASSIGN(const View& safe_x, safe_input(program, "x", x, x_sharing, false));
+  STRIDEGEN_TRY(each_array("x", x, made_safe(program, out, /*in_place=*/false)));
   STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
-  STRIDEGEN_TRY(Tile{}.plan(program, written, safe_x, reps, dtype, order));
+  STRIDEGEN_TRY(Tile{}.plan(program, written, x, reps, dtype, order));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
   return destination;
 }
 
 inline Checked<View> call_unslice(
-    Program& program, const std::optional<View>& out, const View& values, const List<Int>& shape,
-    const Subscript& subscript) {
-  STRIDEGEN_TRY(check_limits("values", values));
+    Program& program, const std::optional<View>& out, View values, const List<Int>& shape, const Subscript& subscript) {
+  STRIDEGEN_TRY(each_array("values", values, check_limits));
   STRIDEGEN_ASSIGN(const View& result, Checked<View>(Unslice{}.result(values, shape, subscript)));
   STRIDEGEN_TRY(check_limits("the result", result));
   if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
   program.out_is_new = !out;
   const View& destination = out ? *out : result;
-  const Sharing values_sharing = sharing_with(program, values, out);
-  STRIDEGEN_ASSIGN(const View& safe_values, safe_input(program, "values", values, values_sharing, false));
+  STRIDEGEN_TRY(each_array("values", values, made_safe(program, out, /*in_place=*/false)));
   STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
-  STRIDEGEN_TRY(Unslice{}.plan(program, written, safe_values, shape, subscript));
+  STRIDEGEN_TRY(Unslice{}.plan(program, written, values, shape, subscript));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
   return destination;

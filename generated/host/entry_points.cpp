@@ -5,48 +5,105 @@
 
 namespace stridegen {
 
-Status contiguous(View out, ConstView x, Stream stream) noexcept {
-  host::FolderProgram program("contiguous");
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view(0, "out", out));
-  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view(1, "x", x));
+static Status enter_contiguous(void* workspace, std::size_t* workspace_bytes, View out, ConstView x, Stream stream) {
+  host::FolderProgram program("contiguous", workspace, workspace_bytes);
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
   STRIDEGEN_TRY(host::call_contiguous(program, destination, x_view, destination.dtype, host::Order::kC));
   return program.run(stream);
 }
 
-Status copy(View dst, ConstView src, Stream stream) noexcept {
-  host::FolderProgram program("copy");
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view(0, "dst", dst));
-  STRIDEGEN_ASSIGN(const auto& src_view, program.read_view(1, "src", src));
+Status contiguous(View out, ConstView x, Stream stream) noexcept {
+  return enter_contiguous(nullptr, nullptr, out, x, stream);
+}
+
+Status with_workspace::contiguous(
+    void* workspace, std::size_t& workspace_bytes, View out, ConstView x, Stream stream) noexcept {
+  return enter_contiguous(workspace, &workspace_bytes, out, x, stream);
+}
+
+static Status enter_copy(void* workspace, std::size_t* workspace_bytes, View dst, ConstView src, Stream stream) {
+  host::FolderProgram program("copy", workspace, workspace_bytes);
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("dst", dst, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& src_view, program.read_view("src", src));
   STRIDEGEN_TRY(host::call_copy(program, destination, src_view));
   return program.run(stream);
 }
 
-Status fill(View dst, const void* value, Stream stream) noexcept {
-  host::FolderProgram program("fill");
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view(0, "dst", dst));
+Status copy(View dst, ConstView src, Stream stream) noexcept { return enter_copy(nullptr, nullptr, dst, src, stream); }
+
+Status with_workspace::copy(
+    void* workspace, std::size_t& workspace_bytes, View dst, ConstView src, Stream stream) noexcept {
+  return enter_copy(workspace, &workspace_bytes, dst, src, stream);
+}
+
+static Status enter_copy_many(
+    void* workspace, std::size_t* workspace_bytes, const View* dsts, int dsts_count, const ConstView* srcs,
+    int srcs_count, Stream stream) {
+  host::FolderProgram program("copy_many", workspace, workspace_bytes);
+  STRIDEGEN_ASSIGN(const auto& dsts_view, program.read_views("dsts", dsts, dsts_count));
+  STRIDEGEN_ASSIGN(const auto& srcs_view, program.read_views("srcs", srcs, srcs_count));
+  STRIDEGEN_TRY(host::call_copy_many(program, std::nullopt, dsts_view, srcs_view));
+  return program.run(stream);
+}
+
+Status copy_many(const View* dsts, int dsts_count, const ConstView* srcs, int srcs_count, Stream stream) noexcept {
+  return enter_copy_many(nullptr, nullptr, dsts, dsts_count, srcs, srcs_count, stream);
+}
+
+Status with_workspace::copy_many(
+    void* workspace, std::size_t& workspace_bytes, const View* dsts, int dsts_count, const ConstView* srcs,
+    int srcs_count, Stream stream) noexcept {
+  return enter_copy_many(workspace, &workspace_bytes, dsts, dsts_count, srcs, srcs_count, stream);
+}
+
+static Status enter_fill(void* workspace, std::size_t* workspace_bytes, View dst, const void* value, Stream stream) {
+  host::FolderProgram program("fill", workspace, workspace_bytes);
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("dst", dst, /*is_destination=*/true));
   STRIDEGEN_ASSIGN(const auto& item, host::read_item("value", value, destination.dtype));
   STRIDEGEN_TRY(host::call_fill(program, destination, item));
   return program.run(stream);
 }
 
-Status gather_nd(View out, ConstView x, ConstView indices, const GatherOptions& options, Stream stream) noexcept {
-  host::FolderProgram program("gather_nd");
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view(0, "out", out));
-  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view(1, "x", x));
-  STRIDEGEN_ASSIGN(const auto& indices_view, program.read_view(2, "indices", indices));
+Status fill(View dst, const void* value, Stream stream) noexcept {
+  return enter_fill(nullptr, nullptr, dst, value, stream);
+}
+
+Status with_workspace::fill(
+    void* workspace, std::size_t& workspace_bytes, View dst, const void* value, Stream stream) noexcept {
+  return enter_fill(workspace, &workspace_bytes, dst, value, stream);
+}
+
+static Status enter_gather_nd(
+    void* workspace, std::size_t* workspace_bytes, View out, ConstView x, ConstView indices,
+    const GatherOptions& options, Stream stream) {
+  host::FolderProgram program("gather_nd", workspace, workspace_bytes);
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
+  STRIDEGEN_ASSIGN(const auto& indices_view, program.read_view("indices", indices));
   STRIDEGEN_ASSIGN(const auto& bounds, program.read_bounds(options.on_bad_index, options.fault));
   STRIDEGEN_TRY(host::call_gather_nd(program, destination, x_view, indices_view, options.batch_dims, bounds));
   return program.run(stream);
 }
 
-Status scatter_nd(
-    View x, ConstView indices, ConstView updates, Reduction reduce, const ScatterOptions& options,
-    Stream stream) noexcept {
-  host::FolderProgram program("scatter_nd");
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view(0, "x", x));
-  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view(1, "x", x));
-  STRIDEGEN_ASSIGN(const auto& indices_view, program.read_view(2, "indices", indices));
-  STRIDEGEN_ASSIGN(const auto& updates_view, program.read_view(3, "updates", updates));
+Status gather_nd(View out, ConstView x, ConstView indices, const GatherOptions& options, Stream stream) noexcept {
+  return enter_gather_nd(nullptr, nullptr, out, x, indices, options, stream);
+}
+
+Status with_workspace::gather_nd(
+    void* workspace, std::size_t& workspace_bytes, View out, ConstView x, ConstView indices,
+    const GatherOptions& options, Stream stream) noexcept {
+  return enter_gather_nd(workspace, &workspace_bytes, out, x, indices, options, stream);
+}
+
+static Status enter_scatter_nd(
+    void* workspace, std::size_t* workspace_bytes, View x, ConstView indices, ConstView updates, Reduction reduce,
+    const ScatterOptions& options, Stream stream) {
+  host::FolderProgram program("scatter_nd", workspace, workspace_bytes);
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("x", x, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
+  STRIDEGEN_ASSIGN(const auto& indices_view, program.read_view("indices", indices));
+  STRIDEGEN_ASSIGN(const auto& updates_view, program.read_view("updates", updates));
   STRIDEGEN_ASSIGN(const auto& reduce_choice, host::read_choice("reduce", reduce, 6));
   STRIDEGEN_ASSIGN(const auto& bounds, program.read_bounds(options.on_bad_index, options.fault));
   STRIDEGEN_TRY(
@@ -55,13 +112,26 @@ Status scatter_nd(
   return program.run(stream);
 }
 
-Status scatter_nd_add(
-    View x, ConstView indices, ConstView updates, const ScatterOptions& options, Stream stream) noexcept {
-  host::FolderProgram program("scatter_nd_add");
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view(0, "x", x));
-  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view(1, "x", x));
-  STRIDEGEN_ASSIGN(const auto& indices_view, program.read_view(2, "indices", indices));
-  STRIDEGEN_ASSIGN(const auto& updates_view, program.read_view(3, "updates", updates));
+Status scatter_nd(
+    View x, ConstView indices, ConstView updates, Reduction reduce, const ScatterOptions& options,
+    Stream stream) noexcept {
+  return enter_scatter_nd(nullptr, nullptr, x, indices, updates, reduce, options, stream);
+}
+
+Status with_workspace::scatter_nd(
+    void* workspace, std::size_t& workspace_bytes, View x, ConstView indices, ConstView updates, Reduction reduce,
+    const ScatterOptions& options, Stream stream) noexcept {
+  return enter_scatter_nd(workspace, &workspace_bytes, x, indices, updates, reduce, options, stream);
+}
+
+static Status enter_scatter_nd_add(
+    void* workspace, std::size_t* workspace_bytes, View x, ConstView indices, ConstView updates,
+    const ScatterOptions& options, Stream stream) {
+  host::FolderProgram program("scatter_nd_add", workspace, workspace_bytes);
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("x", x, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
+  STRIDEGEN_ASSIGN(const auto& indices_view, program.read_view("indices", indices));
+  STRIDEGEN_ASSIGN(const auto& updates_view, program.read_view("updates", updates));
   STRIDEGEN_ASSIGN(const auto& bounds, program.read_bounds(options.on_bad_index, options.fault));
   STRIDEGEN_TRY(
       host::call_scatter_nd_add(
@@ -69,22 +139,55 @@ Status scatter_nd_add(
   return program.run(stream);
 }
 
-Status strided_slice(View out, ConstView x, const Slice& slice, Stream stream) noexcept {
-  host::FolderProgram program("strided_slice");
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view(0, "out", out));
-  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view(1, "x", x));
+Status scatter_nd_add(
+    View x, ConstView indices, ConstView updates, const ScatterOptions& options, Stream stream) noexcept {
+  return enter_scatter_nd_add(nullptr, nullptr, x, indices, updates, options, stream);
+}
+
+Status with_workspace::scatter_nd_add(
+    void* workspace, std::size_t& workspace_bytes, View x, ConstView indices, ConstView updates,
+    const ScatterOptions& options, Stream stream) noexcept {
+  return enter_scatter_nd_add(workspace, &workspace_bytes, x, indices, updates, options, stream);
+}
+
+static Status enter_strided_slice(
+    void* workspace, std::size_t* workspace_bytes, View out, ConstView x, const Slice& slice, Stream stream) {
+  host::FolderProgram program("strided_slice", workspace, workspace_bytes);
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
   STRIDEGEN_ASSIGN(const auto& subscript, host::read_subscript(slice));
   STRIDEGEN_TRY(host::call_strided_slice(program, destination, x_view, subscript));
   return program.run(stream);
 }
 
-Status tile(View out, ConstView x, const std::int64_t* reps, int reps_count, Stream stream) noexcept {
-  host::FolderProgram program("tile");
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view(0, "out", out));
-  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view(1, "x", x));
+Status strided_slice(View out, ConstView x, const Slice& slice, Stream stream) noexcept {
+  return enter_strided_slice(nullptr, nullptr, out, x, slice, stream);
+}
+
+Status with_workspace::strided_slice(
+    void* workspace, std::size_t& workspace_bytes, View out, ConstView x, const Slice& slice, Stream stream) noexcept {
+  return enter_strided_slice(workspace, &workspace_bytes, out, x, slice, stream);
+}
+
+static Status enter_tile(
+    void* workspace, std::size_t* workspace_bytes, View out, ConstView x, const std::int64_t* reps, int reps_count,
+    Stream stream) {
+  host::FolderProgram program("tile", workspace, workspace_bytes);
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
   STRIDEGEN_ASSIGN(const auto& reps_list, host::read_numbers("reps", reps, reps_count));
   STRIDEGEN_TRY(host::call_tile(program, destination, x_view, reps_list, destination.dtype, host::Order::kC));
   return program.run(stream);
+}
+
+Status tile(View out, ConstView x, const std::int64_t* reps, int reps_count, Stream stream) noexcept {
+  return enter_tile(nullptr, nullptr, out, x, reps, reps_count, stream);
+}
+
+Status with_workspace::tile(
+    void* workspace, std::size_t& workspace_bytes, View out, ConstView x, const std::int64_t* reps, int reps_count,
+    Stream stream) noexcept {
+  return enter_tile(workspace, &workspace_bytes, out, x, reps, reps_count, stream);
 }
 
 }  // namespace stridegen

@@ -10,7 +10,7 @@
 namespace stridegen::host {
 
 // The address of a spec's kName, then its fields as numbers.
-using Key = std::array<Int, 12>;
+using Key = std::array<Int, 16>;
 
 template <typename T> Int key_part(T field) { return Int(field); }
 template <typename T> Int key_part(std::optional<T> field) { return field ? Int(*field) : -1; }
@@ -18,48 +18,66 @@ template <typename... Fields> Key key_of(const char* name, Fields... fields) {
   return {Int(reinterpret_cast<std::intptr_t>(name)), key_part(fields)...};
 }
 
+// A place in the parameters that takes an address at the launch.
+struct Relocation {
+  Int at, slot, offset;
+};
+
 // Writes a record as the struct that a kernel of this rank and offset width declares.
 class Packer {
  public:
   static constexpr Int kMostBytes = 32764;  // that a launch takes
+  static constexpr Int kAsOffsets = 0;      // for a record's kAlignedTo
 
   Packer(char* bytes, Int rank, Int offset_bits) : bytes_(bytes), rank_(rank), wide_(offset_bits / 8) {}
 
   Int size() const { return size_; }
+  Int rank() const { return rank_; }
 
   // The choice of offset width has made sure that each value fits.
   void u32(Int value) { put(value, 4); }
   void i32(Int value) { put(value, 4); }
   void count(Int value) { put(value, wide_); }
   void offset(Int value) { put(value, wide_); }
-  void divisor32(Int value) { put_divisor(value, 4); }
-  void divisor(Int value) { put_divisor(value, wide_); }
+  void divisor32(Int value) { put_divisor(max(value, 1), 4); }
+  void divisor(Int value) { put_divisor(max(value, 1), wide_); }
+  void f64(double value) { put(value, 8); }
+  void pattern(const List<Int>& item) {
+    align(4);
+    for (Int at = 0; at < 16; ++at) bytes_[size_++] = char(item.empty() ? 0 : item[at % item.size()]);
+  }
+  template <typename Pointer> void address(const Pointer& pointer) {
+    put(pointer.offset, 8);
+    relocations.append({size_ - 8, pointer.slot, pointer.offset});
+  }
 
   template <typename Record> void record(const Record& fields) {
-    align(Record::kIsWide ? wide_ : 4);
+    align(Record::kAlignedTo == kAsOffsets ? wide_ : Record::kAlignedTo);
     fields.pack(*this);
-    align(Record::kIsWide ? wide_ : 4);
+    align(Record::kAlignedTo == kAsOffsets ? wide_ : Record::kAlignedTo);
   }
 
-  // With room for the kernel's rank, and at least `least` items.
-  template <typename Record> void records(const List<Record>& items, Int least) {
-    align(Record::kIsWide ? wide_ : 4);
-    const Int start = size_, written = max(items.size(), 1);
-    if (items.empty()) record(Record{});
-    for (const Record& item : items) record(item);
-    skip((max(rank_, least) - written) * (size_ - start) / written);
+  // The room that is left over is zeros. Writing a blank item finds how much that is.
+  template <typename T, bool kGrows, typename Write> void array(const List<T, kGrows>& items, Int room, Write write) {
+    assert(items.size() <= room);
+    for (const T& item : items) write(item);
+    const Int filled = size_, kept = relocations.size();
+    Int blanks = room - items.size();
+    if (items.empty()) write(T{}), --blanks;
+    const Int aligned = size_;
+    if (blanks) write(T{}), size_ += (blanks - 1) * (size_ - aligned);
+    std::memset(bytes_ + filled, 0, size_ - filled);
+    while (relocations.size() > kept) relocations.pop(-1);
   }
+
+  Many<Relocation> relocations;
 
  private:
-  void skip(Int bytes) {
-    std::memset(bytes_ + size_, 0, bytes);
-    size_ += bytes;
-  }
   void align(Int bytes) {
     std::memset(bytes_ + size_, 0, 8);
     size_ += -size_ & (bytes - 1);
   }
-  void put(Int value, Int bytes) {
+  template <typename Number> void put(Number value, Int bytes) {
     align(bytes);
     std::memcpy(bytes_ + size_, &value, sizeof(value));  // little-endian; what follows overwrites the rest
     size_ += bytes;

@@ -16,10 +16,13 @@
 #include "rules/gather_words.h"
 #include "rules/scatter_atomic.h"
 #include "rules/scatter_private.h"
+#include "rules/scatter_radix.h"
+#include "rules/scatter_sorted.h"
 
 namespace stridegen {
 
 // The host's handles of the kernels in cuda/. They are passed to the runtime, never called.
+struct BlockSortParams32;
 struct ChannelsParams_r9_o32;
 struct CheckParams_r9_o32;
 struct CheckParams_r9_o64;
@@ -31,6 +34,7 @@ struct GatherRowsParams_r9_o64;
 struct GatherWordsParams_r1_o32;
 struct GatherWordsParams_r9_o32;
 struct GatherWordsParams_r9_o64;
+struct KeysParams_r9_o32;
 struct PackParams_r9_o32;
 struct PackParams_r9_o64;
 struct PrivateParams_r1_o32;
@@ -40,6 +44,8 @@ struct RowsParams_r9_o64;
 struct ScatterParams_r1_o32;
 struct ScatterParams_r9_o32;
 struct ScatterParams_r9_o64;
+struct SortPassParams32;
+struct SortedParams_r9_o32;
 struct SplatParams_r9_o32;
 struct StagedParams_r9_o32;
 struct StridedParams_r1_o32;
@@ -511,6 +517,13 @@ void scatter_private_add_u32_v1_i32_r1_o32(char*, const char*, const char*, char
 void scatter_private_add_u32_v1_i64_r1_o32(char*, const char*, const char*, char*, PrivateParams_r1_o32);
 void scatter_private_add_u64_v1_i32_r1_o32(char*, const char*, const char*, char*, PrivateParams_r1_o32);
 void scatter_private_add_u64_v1_i64_r1_o32(char*, const char*, const char*, char*, PrivateParams_r1_o32);
+void sort_block_u16_o32(char*, const char*, const char*, BlockSortParams32);
+void sort_block_u32_o32(char*, const char*, const char*, BlockSortParams32);
+void sort_count_u16_o32(char*, const char*, SortPassParams32);
+void sort_count_u32_o32(char*, const char*, SortPassParams32);
+void sort_place_u16_o32(char*, const char*, const char*, const char*, const char*, SortPassParams32);
+void sort_place_u32_o32(char*, const char*, const char*, const char*, const char*, SortPassParams32);
+void sort_scan_u32_o32(char*, SortPassParams32);
 void scatter_set_w16_i32_r9_o32(char*, const char*, const char*, char*, ScatterParams_r9_o32);
 void scatter_set_w16_i32_r9_o64(char*, const char*, const char*, char*, ScatterParams_r9_o64);
 void scatter_set_w16_i64_r9_o32(char*, const char*, const char*, char*, ScatterParams_r9_o32);
@@ -531,6 +544,29 @@ void scatter_set_w8_i32_r9_o32(char*, const char*, const char*, char*, ScatterPa
 void scatter_set_w8_i32_r9_o64(char*, const char*, const char*, char*, ScatterParams_r9_o64);
 void scatter_set_w8_i64_r9_o32(char*, const char*, const char*, char*, ScatterParams_r9_o32);
 void scatter_set_w8_i64_r9_o64(char*, const char*, const char*, char*, ScatterParams_r9_o64);
+void scatter_keys_i32_r9_o32(char*, const char*, char*, KeysParams_r9_o32);
+void scatter_keys_i64_r9_o32(char*, const char*, char*, KeysParams_r9_o32);
+void scatter_last_set_w16_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_last_set_w1_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_last_set_w2_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_last_set_w4_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_last_set_w8_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_partials_add_bf16_v1_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_partials_add_bf16_v4_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_partials_add_f16_v1_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_partials_add_f16_v4_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_partials_add_f32_v1_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_partials_add_f32_v4_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_partials_add_f64_v1_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_partials_add_f64_v2_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_segments_add_bf16_v1_r9_o32(char*, const char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_segments_add_bf16_v4_r9_o32(char*, const char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_segments_add_f16_v1_r9_o32(char*, const char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_segments_add_f16_v4_r9_o32(char*, const char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_segments_add_f32_v1_r9_o32(char*, const char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_segments_add_f32_v4_r9_o32(char*, const char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_segments_add_f64_v1_r9_o32(char*, const char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_segments_add_f64_v2_r9_o32(char*, const char*, const char*, const char*, const char*, SortedParams_r9_o32);
 }
 
 }  // namespace stridegen
@@ -550,7 +586,7 @@ template <typename Spec, typename Function> Kernel kernel(const Spec& spec, Func
 }
 
 auto sorted_kernels() {
-  std::array<Kernel, 467> kernels{
+  std::array<Kernel, 497> kernels{
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt32, 32}, check_indices_i32_r9_o32),
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt32, 64}, check_indices_i32_r9_o64),
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt64, 32}, check_indices_i64_r9_o32),
@@ -998,6 +1034,13 @@ auto sorted_kernels() {
       kernel(PrivateSpec{1, DType::kUint32, 1, DType::kInt64, 32, {}, Reduction::kAdd}, scatter_private_add_u32_v1_i64_r1_o32),
       kernel(PrivateSpec{1, DType::kUint64, 1, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_private_add_u64_v1_i32_r1_o32),
       kernel(PrivateSpec{1, DType::kUint64, 1, DType::kInt64, 32, {}, Reduction::kAdd}, scatter_private_add_u64_v1_i64_r1_o32),
+      kernel(BlockSortSpec{1, DType::kUint16, 1, {}, 32}, sort_block_u16_o32),
+      kernel(BlockSortSpec{1, DType::kUint32, 1, {}, 32}, sort_block_u32_o32),
+      kernel(CountSpec{1, DType::kUint16, 1, {}, 32}, sort_count_u16_o32),
+      kernel(CountSpec{1, DType::kUint32, 1, {}, 32}, sort_count_u32_o32),
+      kernel(PlaceSpec{1, DType::kUint16, 1, {}, 32}, sort_place_u16_o32),
+      kernel(PlaceSpec{1, DType::kUint32, 1, {}, 32}, sort_place_u32_o32),
+      kernel(ScanSpec{1, DType::kUint32, 1, {}, 32}, sort_scan_u32_o32),
       kernel(AtomicSpec{9, DType::kComplex128, 1, DType::kInt32, 32, {}, Reduction::kSet}, scatter_set_w16_i32_r9_o32),
       kernel(AtomicSpec{9, DType::kComplex128, 1, DType::kInt32, 64, {}, Reduction::kSet}, scatter_set_w16_i32_r9_o64),
       kernel(AtomicSpec{9, DType::kComplex128, 1, DType::kInt64, 32, {}, Reduction::kSet}, scatter_set_w16_i64_r9_o32),
@@ -1018,6 +1061,29 @@ auto sorted_kernels() {
       kernel(AtomicSpec{9, DType::kUint64, 1, DType::kInt32, 64, {}, Reduction::kSet}, scatter_set_w8_i32_r9_o64),
       kernel(AtomicSpec{9, DType::kUint64, 1, DType::kInt64, 32, {}, Reduction::kSet}, scatter_set_w8_i64_r9_o32),
       kernel(AtomicSpec{9, DType::kUint64, 1, DType::kInt64, 64, {}, Reduction::kSet}, scatter_set_w8_i64_r9_o64),
+      kernel(KeysSpec{9, DType::kUint8, 1, DType::kInt32, 32}, scatter_keys_i32_r9_o32),
+      kernel(KeysSpec{9, DType::kUint8, 1, DType::kInt64, 32}, scatter_keys_i64_r9_o32),
+      kernel(LastSpec{9, DType::kComplex128, 1, {}, 32, {}, Reduction::kSet}, scatter_last_set_w16_r9_o32),
+      kernel(LastSpec{9, DType::kUint8, 1, {}, 32, {}, Reduction::kSet}, scatter_last_set_w1_r9_o32),
+      kernel(LastSpec{9, DType::kUint16, 1, {}, 32, {}, Reduction::kSet}, scatter_last_set_w2_r9_o32),
+      kernel(LastSpec{9, DType::kUint32, 1, {}, 32, {}, Reduction::kSet}, scatter_last_set_w4_r9_o32),
+      kernel(LastSpec{9, DType::kUint64, 1, {}, 32, {}, Reduction::kSet}, scatter_last_set_w8_r9_o32),
+      kernel(PartialsSpec{9, DType::kBfloat16, 1, {}, 32, {}, Reduction::kAdd}, scatter_partials_add_bf16_v1_r9_o32),
+      kernel(PartialsSpec{9, DType::kBfloat16, 4, {}, 32, {}, Reduction::kAdd}, scatter_partials_add_bf16_v4_r9_o32),
+      kernel(PartialsSpec{9, DType::kFloat16, 1, {}, 32, {}, Reduction::kAdd}, scatter_partials_add_f16_v1_r9_o32),
+      kernel(PartialsSpec{9, DType::kFloat16, 4, {}, 32, {}, Reduction::kAdd}, scatter_partials_add_f16_v4_r9_o32),
+      kernel(PartialsSpec{9, DType::kFloat32, 1, {}, 32, {}, Reduction::kAdd}, scatter_partials_add_f32_v1_r9_o32),
+      kernel(PartialsSpec{9, DType::kFloat32, 4, {}, 32, {}, Reduction::kAdd}, scatter_partials_add_f32_v4_r9_o32),
+      kernel(PartialsSpec{9, DType::kFloat64, 1, {}, 32, {}, Reduction::kAdd}, scatter_partials_add_f64_v1_r9_o32),
+      kernel(PartialsSpec{9, DType::kFloat64, 2, {}, 32, {}, Reduction::kAdd}, scatter_partials_add_f64_v2_r9_o32),
+      kernel(SegmentsSpec{9, DType::kBfloat16, 1, {}, 32, {}, Reduction::kAdd}, scatter_segments_add_bf16_v1_r9_o32),
+      kernel(SegmentsSpec{9, DType::kBfloat16, 4, {}, 32, {}, Reduction::kAdd}, scatter_segments_add_bf16_v4_r9_o32),
+      kernel(SegmentsSpec{9, DType::kFloat16, 1, {}, 32, {}, Reduction::kAdd}, scatter_segments_add_f16_v1_r9_o32),
+      kernel(SegmentsSpec{9, DType::kFloat16, 4, {}, 32, {}, Reduction::kAdd}, scatter_segments_add_f16_v4_r9_o32),
+      kernel(SegmentsSpec{9, DType::kFloat32, 1, {}, 32, {}, Reduction::kAdd}, scatter_segments_add_f32_v1_r9_o32),
+      kernel(SegmentsSpec{9, DType::kFloat32, 4, {}, 32, {}, Reduction::kAdd}, scatter_segments_add_f32_v4_r9_o32),
+      kernel(SegmentsSpec{9, DType::kFloat64, 1, {}, 32, {}, Reduction::kAdd}, scatter_segments_add_f64_v1_r9_o32),
+      kernel(SegmentsSpec{9, DType::kFloat64, 2, {}, 32, {}, Reduction::kAdd}, scatter_segments_add_f64_v2_r9_o32),
   };
   std::sort(kernels.begin(), kernels.end());
   return kernels;

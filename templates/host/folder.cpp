@@ -29,7 +29,11 @@ CudaTarget current_device() {
 
 }  // namespace
 
-FolderProgram::FolderProgram(const char* name) : Program(name, current_device()) { highest_rank = kHighestRank; }
+FolderProgram::FolderProgram(const char* name, void* workspace, std::size_t* workspace_bytes)
+    : Program(name, current_device()), workspace_(workspace), workspace_bytes_(workspace_bytes) {
+  highest_rank = kHighestRank;
+  has_scratch = workspace_bytes;
+}
 
 Checked<List<Int>> read_numbers(const char* name, const std::int64_t* numbers, int count) {
   constexpr int kMost = 64;  // the bits of a mask
@@ -52,7 +56,7 @@ Checked<Subscript> read_subscript(const Slice& slice) {
   return Subscript{begin, end, strides, masks};
 }
 
-Checked<View> FolderProgram::read_view(Int slot, const char* name, const ConstView& given) {
+Checked<View> FolderProgram::read_view(const char* name, const ConstView& given, bool is_destination) {
   if (unsigned(given.dtype) >= std::size(kDTypes)) {
     return refuse(Code::kInvalidDType, name, " has dtype ", int(given.dtype), "; use a value of DType");
   }
@@ -63,13 +67,24 @@ Checked<View> FolderProgram::read_view(Int slot, const char* name, const ConstVi
                                         : View::dense(shape, DType::kUint8).strides;
   STRIDEGEN_ASSIGN(const View view, view_in_bytes(name, shape, steps, info(given.dtype).itemsize, given.dtype));
   if (view.size() && !given.data) return invalid(name, " has shape ", shape, " and null data; pass a device pointer");
-  return bind(slot, reinterpret_cast<std::intptr_t>(given.data), view);
+  return bind(is_destination ? 0 : bases.size(), reinterpret_cast<std::intptr_t>(given.data), view);
+}
+
+Checked<std::optional<View>> FolderProgram::read_optional(const char* name, const ConstView* given) {
+  if (!given) return std::optional<View>();
+  STRIDEGEN_ASSIGN(const View& view, read_view(name, *given));
+  return std::optional(view);
+}
+
+Checked<std::optional<Factor>> FolderProgram::read_factor(const char* name, const ArrayOrNumber& given) {
+  STRIDEGEN_ASSIGN(const auto& array, read_optional(name, given.is_array ? &given.array : nullptr));
+  return given.is_array || given.is_number ? std::optional(Factor{array, given.number}) : std::nullopt;
 }
 
 Checked<Bounds> FolderProgram::read_bounds(OnBadIndex on_bad_index, FaultRecord* fault) {
-  constexpr Bounds kModes[] = {Bounds::kDefer, Bounds::kDrop, Bounds::kClip};
+  constexpr Bounds kModes[] = {Bounds::kDefer, Bounds::kDrop, Bounds::kClip, Bounds::kDefer};
   STRIDEGEN_TRY(read_choice("on_bad_index", on_bad_index, std::size(kModes)));
-  fault_record = reinterpret_cast<std::intptr_t>(fault);
+  fault_record = on_bad_index == OnBadIndex::kTrap ? 0 : reinterpret_cast<std::intptr_t>(fault);  // with none, kernels trap
   if (on_bad_index == OnBadIndex::kReport && (!fault || fault_record % alignof(FaultRecord))) {
     return invalid("options.fault is null or misaligned; pass a zeroed FaultRecord in device memory,"
                    " or set on_bad_index to kDrop or kClip");
@@ -78,6 +93,15 @@ Checked<Bounds> FolderProgram::read_bounds(OnBadIndex on_bad_index, FaultRecord*
 }
 
 Status FolderProgram::run(Stream stream) {
+  constexpr Int kScratchAlignment = 256;
+  const Int start = reinterpret_cast<std::intptr_t>(workspace_), first = start + floor_mod(-start, kScratchAlignment);
+  Int used = 0;
+  for (const Int bytes : scratch_bytes) bases.append(first + used), used += bytes + floor_mod(-bytes, kScratchAlignment);
+  const std::uint64_t needed = used ? used + kScratchAlignment : 1;  // never 0, for which an allocator may give null
+  if (has_scratch && !workspace_) return *workspace_bytes_ = needed, Status{};
+  if (used && *workspace_bytes_ < needed) {
+    return invalid("workspace_bytes is ", std::uint64_t(*workspace_bytes_), "; this call needs ", needed, ", as it says when workspace is null");
+  }
   for (const Step& step : steps) {
     Arguments arguments;
     const dim3 grid(static_cast<unsigned>(step.blocks)), block(static_cast<unsigned>(step.threads));

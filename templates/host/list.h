@@ -1,4 +1,4 @@
-// Python's lists and tuples, short enough never to allocate.
+// Python's lists and tuples. A List is short and never allocates; Many grows as it must.
 #pragma once
 
 #include <algorithm>
@@ -20,42 +20,54 @@ namespace stridegen::host {
 
 // A tile doubles the axes of an array of the highest rank, and a byte copy adds one.
 constexpr Int kListCapacity = 66, kUsualItems = 4;
+struct Nothing {};
 
-template <typename T> class List {
+template <typename T, bool kGrows = false> class List {
  public:
   List() {}  // clearing the items would cost more than planning
-  List(std::initializer_list<T> items) : size_(Int(items.size())) { std::uninitialized_copy_n(items.begin(), size_, items_); }
+  List(std::initializer_list<T> items) { for (const T& item : items) append(item); }
   template <std::size_t N> explicit List(const T (&items)[N]) : size_(N) { std::uninitialized_copy_n(items, N, items_); }
+  template <bool kIsMany = kGrows, typename = std::enable_if_t<kIsMany>> List(const List<T>& few) { for (const T& item : few) append(item); }
   List(const List& other) { *this = other; }
   // Planning is mostly this, so the usual few items go in one block of a fixed size.
   List& operator=(const List& other) {
     if (this == &other) return *this;
-    size_ = other.size_;
-    const Int in_block = std::is_trivially_copyable_v<T> ? kUsualItems : 0;
+    const Int in_block = std::is_trivially_copyable_v<T> && !kGrows ? kUsualItems : 0;
     std::memcpy(static_cast<void*>(items_), other.items_, in_block * sizeof(T));
-    for (Int at = in_block; at < other.size_; ++at) new (items_ + at) T(other.items_[at]);
+    size_ = min(in_block, other.size_);
+    while (size_ < other.size_) append(other.begin()[size_]);
     return *this;
   }
 
   Int size() const { return size_; }
   bool empty() const { return size_ == 0; }
-  const T* begin() const { return items_; }
-  const T* end() const { return items_ + size_; }
+  T* begin() const {
+    if constexpr (kGrows) return heap_ ? reinterpret_cast<T*>(heap_.get()) : const_cast<T*>(items_);
+    else return const_cast<T*>(items_);
+  }
+  T* end() const { return begin() + size_; }
   // A negative position counts from the end.
-  T& operator[](Int at) { return items_[position(at)]; }
-  const T& operator[](Int at) const { return items_[position(at)]; }
+  T& operator[](Int at) { return begin()[position(at)]; }
+  const T& operator[](Int at) const { return begin()[position(at)]; }
   Int index(const T& item) const { return std::find(begin(), end(), item) - begin(); }
   bool contains(const T& item) const { return index(item) < size_; }
   bool operator==(const List& other) const { return std::equal(begin(), end(), other.begin(), other.end()); }
   bool operator!=(const List& other) const { return !(*this == other); }
 
   void append(const T& item) {
-    assert(size_ < kListCapacity);
-    new (items_ + size_++) T(item);
+    if constexpr (kGrows) {
+      if (size_ >= kInline && !(size_ & (size_ - 1))) {  // it doubles at each power of two
+        decltype(heap_) larger(new char[2 * size_ * sizeof(T)]);
+        new (std::uninitialized_copy_n(begin(), size_++, reinterpret_cast<T*>(larger.get()))) T(item);
+        return heap_.swap(larger);
+      }
+    }
+    assert(kGrows || size_ < kInline);
+    new (begin() + size_++) T(item);
   }
   T pop(Int at) {
     const T item = (*this)[at];
-    std::copy(items_ + position(at) + 1, items_ + size_, items_ + position(at));
+    std::copy(begin() + position(at) + 1, end(), begin() + position(at));
     return --size_, item;
   }
   void operator+=(const List& more) {
@@ -76,19 +88,19 @@ template <typename T> class List {
   List between(Int first, Int stop) const {
     List part;
     stop = clamped(stop);
-    for (Int at = clamped(first); at < stop; ++at) part.append(items_[at]);
+    for (Int at = clamped(first); at < stop; ++at) part.append(begin()[at]);
     return part;
   }
   List from(Int first) const { return between(first, size_); }
   List before(Int stop) const { return between(0, stop); }
   List reversed() const {
     List back;
-    for (Int at = size_; at--;) back.append(items_[at]);
+    for (Int at = size_; at--;) back.append(begin()[at]);
     return back;
   }
 
   template <typename Function> auto map(Function function) const {
-    List<decltype(function(*begin()))> results;
+    List<decltype(function(*begin())), kGrows> results;
     for (const T& item : *this) results.append(function(item));
     return results;
   }
@@ -99,10 +111,11 @@ template <typename T> class List {
     }
     return kept;
   }
-  // Stable, and unlike std::stable_sort it takes no memory.
+  // Stable. Unlike std::stable_sort, the way for short lists takes no memory.
   template <typename Key> List sorted_by(Key key) const {
     List sorted = *this;
-    for (Int next = 1; next < size_; ++next) {
+    if constexpr (kGrows) std::stable_sort(sorted.begin(), sorted.end(), [&](const T& a, const T& b) { return key(a) < key(b); });
+    for (Int next = 1; !kGrows && next < size_; ++next) {
       for (Int at = next; at > 0 && key(sorted[at]) < key(sorted[at - 1]); --at) std::swap(sorted[at], sorted[at - 1]);
     }
     return sorted;
@@ -115,11 +128,15 @@ template <typename T> class List {
   }
   Int clamped(Int at) const { return at < 0 ? max(at + size_, 0) : min(at, size_); }
 
+  static constexpr Int kInline = !kGrows ? kListCapacity : sizeof(T) > 64 ? 4 : 16;
   Int size_ = 0;
+  std::conditional_t<kGrows, std::unique_ptr<char[]>, Nothing> heap_;
   union {
-    T items_[kListCapacity];
+    T items_[kInline];
   };
 };
+
+template <typename T> using Many = List<T, true>;
 
 inline List<Int> range(Int first, Int stop, Int step = 1) {
   List<Int> numbers;
@@ -128,13 +145,13 @@ inline List<Int> range(Int first, Int stop, Int step = 1) {
 }
 inline List<Int> range(Int stop) { return range(0, stop); }
 inline List<Int> zeros(Int count) { return List<Int>{0} * count; }
+inline List<Int> to_bytes(Int value, Int size) { return range(size).map([&](Int at) -> Int { return value >> min(8 * at, 63) & 255; }); }
 
-inline bool any(const List<bool>& tests) { return tests.contains(true); }
-inline bool all(const List<bool>& tests) { return !tests.contains(false); }
-inline Int min(const List<Int>& values) { return *std::min_element(values.begin(), values.end()); }
-inline Int max(const List<Int>& values) { return *std::max_element(values.begin(), values.end()); }
-inline Int sum(const List<Int>& values) { return std::accumulate(values.begin(), values.end(), Int(0)); }
-
+template <bool kGrows> bool any(const List<bool, kGrows>& tests) { return tests.contains(true); }
+template <bool kGrows> bool all(const List<bool, kGrows>& tests) { return !tests.contains(false); }
+template <bool kGrows> Int min(const List<Int, kGrows>& values) { return *std::min_element(values.begin(), values.end()); }
+template <bool kGrows> Int max(const List<Int, kGrows>& values) { return *std::max_element(values.begin(), values.end()); }
+template <bool kGrows> Int sum(const List<Int, kGrows>& values) { return std::accumulate(values.begin(), values.end(), Int(0)); }
 inline Int product(const List<Int>& counts) { return std::accumulate(counts.begin(), counts.end(), Int(1), times); }
 
 }  // namespace stridegen::host

@@ -17,7 +17,9 @@ struct Step {
   const void* kernel = nullptr;
   Int blocks = 0, threads = 0, pointer_count = 0;
   Pointer pointers[kMostPointers] = {};
-  void* params = nullptr;
+  char* params = nullptr;
+  const Relocation* relocations = nullptr;
+  Int relocation_count = 0;
 };
 
 // A step's pointers and parameters, in the form that CUDA takes.
@@ -38,7 +40,7 @@ class Program {
 
   // Gives a caller's array its slot. Slot 0 is the result, and the inputs follow in order.
   View bind(Int slot, Int address, const View& view) {
-    while (bases.size() <= slot) bases.append(0);
+    if (slot == bases.size()) bases.append(0);
     bases[slot] = address - address % kAlignment;
     return {view.shape, view.strides, view.dtype, address % kAlignment, slot};
   }
@@ -51,16 +53,22 @@ class Program {
     return view;
   }
 
-  void await_bounds(const View&, const List<Int>&, Int) { steps.push_back({Step::Kind::kAwaitBounds}); }
+  template <typename... ForPython> void await_bounds(const ForPython&...) { steps.push_back({Step::Kind::kAwaitBounds}); }
   Int mark() const { return Int(steps.size()); }
   void rewind(Int mark) { steps.resize(mark); }
 
-  void* keep(const char* bytes, Int size) { return std::memcpy(memory_.allocate(size), bytes, size); }
+  template <typename T> T* keep(const T* items, Int count) {
+    return static_cast<T*>(std::memcpy(memory_.allocate(count * sizeof(T) + 1), items, count * sizeof(T)));
+  }
 
   void** list_arguments(const Step& step, Arguments& arguments) const {
     for (Int n = 0; n < step.pointer_count; ++n) {
       arguments.addresses[n] = address(step.pointers[n]);
       arguments.list[n] = &arguments.addresses[n];
+    }
+    for (Int n = 0; n < step.relocation_count; ++n) {
+      const Int placed = address({step.relocations[n].slot, step.relocations[n].offset});
+      std::memcpy(step.params + step.relocations[n].at, &placed, sizeof(placed));
     }
     arguments.list[step.pointer_count] = step.params;
     return arguments.list;
@@ -80,7 +88,7 @@ class Program {
   CudaTarget target;
   bool out_is_new = false, has_scratch = false;
   Int highest_rank = 0, fault_record = 0;
-  List<Int> bases{0}, scratch_bytes;
+  Many<Int> bases{0}, scratch_bytes;
   std::pmr::vector<Step> steps{&memory_};
 };
 
@@ -93,6 +101,7 @@ void enqueue(Program& program, const Spec& spec, Int blocks, const List<Pointer>
   assert(pointers.size() <= kMostPointers);
   std::copy(pointers.begin(), pointers.end(), step.pointers);
   step.params = program.keep(bytes, packer.size());
+  step.relocations = program.keep(packer.relocations.begin(), step.relocation_count = packer.relocations.size());
   if (blocks) program.steps.push_back(step);
 }
 

@@ -1,6 +1,7 @@
 // What stands for an exception: a rule that may raise returns a Checked value.
 #pragma once
 
+#include <charconv>
 #include <cstdio>
 #include <optional>
 
@@ -37,12 +38,12 @@ struct Refusal {
   char text[sizeof(Status::text)];
 };
 
-struct Nothing {};
-
 template <typename T = Nothing> struct Checked {
   Checked() {}
   Checked(const Refusal& reason) : refusal(reason) {}
   Checked(const T& result) : value(result) {}
+  template <typename U, typename = std::enable_if_t<std::is_same_v<T, std::optional<U>>>> Checked(const U& result) : value(result) {}
+  Checked(std::nullopt_t) {}
   bool ok() const { return refusal.code == Code::kOk; }
 
   Refusal refusal;
@@ -76,6 +77,16 @@ class Message {
   }
 
   char *at_, *last_;
+};
+
+// As in "arrays[2]".
+struct PartName {
+  PartName(const char* list, Int number) {
+    char* at = std::copy_n(list, std::strlen(list), text);
+    *at++ = '[';
+    std::strcpy(std::to_chars(at, at + 20, number).ptr, "]");
+  }
+  char text[64];
 };
 
 template <typename... Parts> Refusal refuse(Code code, const Parts&... parts) {

@@ -10,6 +10,7 @@ namespace stridegen::native {
 namespace nb = nanobind;
 using host::Int;
 using host::List;
+using host::Many;
 
 // Thrown for anything unusual. The call then goes through Python, which serves or refuses it.
 struct Declined {};
@@ -17,6 +18,12 @@ struct Declined {};
 inline void require(bool holds) {
   if (!holds) throw Declined{};
 }
+
+inline bool is_number(nb::handle value) {
+  return PyFloat_CheckExact(value.ptr()) || PyLong_CheckExact(value.ptr()) || PyBool_Check(value.ptr());
+}
+
+inline bool is_sequence(nb::handle value) { return PyTuple_Check(value.ptr()) || PyList_Check(value.ptr()); }
 
 inline Int integer(nb::handle value) {
   int overflow = 0;
@@ -68,7 +75,7 @@ class Library {
   }
 
   // Reads them all, and says whether any needs a gradient.
-  virtual bool read(const List<nb::handle>& given, List<Array>& arrays) = 0;
+  virtual bool read(const Many<nb::handle>& given, Many<Array>& arrays) = 0;
   virtual nb::object allocate(const host::View& view, Int device, Int& address) = 0;
   virtual void* stream(Int device) = 0;
   virtual bool graphs_keep_scratch() const = 0;

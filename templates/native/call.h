@@ -3,73 +3,15 @@
 
 #include <memory>
 
-#include "calls.h"
 #include "device.h"
+#include "request.h"
 
 namespace stridegen::native {
 
-// What an op's planner takes: views that have their slots, and options read by kind.
-struct Request {
-  host::Program& program;
-  const std::optional<host::View>& out;
-  const host::View* inputs;
-  nb::handle options;  // pairs of a name and a value
-  nb::handle dtype_numbers;
-
-  nb::handle option(const char* name) const {
-    for (const nb::handle pair : nb::borrow<nb::tuple>(options)) {
-      if (!PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(pair.ptr(), 0), name)) return PyTuple_GET_ITEM(pair.ptr(), 1);
-    }
-    throw Declined{};
-  }
-
-  Int integer(const char* name) const { return native::integer(option(name)); }
-  List<Int> sizes(const char* name) const { return integers(option(name)); }
-
-  bool flag(const char* name) const {
-    const nb::handle given = option(name);
-    require(PyBool_Check(given.ptr()));
-    return given.is(Py_True);
-  }
-
-  template <typename Enum> Enum choice(const char* name, std::initializer_list<const char*> values) const {
-    const nb::handle given = option(name);
-    require(PyUnicode_Check(given.ptr()));
-    for (const auto& value : values) {
-      if (!PyUnicode_CompareWithASCIIString(given.ptr(), value)) return Enum(&value - values.begin());
-    }
-    throw Declined{};
-  }
-
-  std::optional<DType> dtype(const char* name) const {
-    const nb::handle given = option(name);
-    if (given.is_none()) return std::nullopt;
-    require(Py_TYPE(given.ptr())->tp_hash != PyObject_HashNotImplemented);
-    const Int number = native::integer(nb::object(dtype_numbers[given]));
-    require(number >= 0);
-    return DType(number);
-  }
-
-  host::Subscript subscript(const char* name) const {
-    require(PyTuple_Check(option(name).ptr()) && nb::len(option(name)) == 4);
-    const auto parts = nb::borrow<nb::tuple>(option(name));
-    const List<Int> masks = integers(parts[3]);
-    require(masks.size() == 5);
-    return {integers(parts[0]), integers(parts[1]), integers(parts[2]), {masks[0], masks[1], masks[2], masks[3], masks[4]}};
-  }
-
-  List<Int> item(const char* name) const {
-    const nb::handle given = option(name);
-    require(PyBytes_Check(given.ptr()) && PyBytes_GET_SIZE(given.ptr()) <= host::kAlignment);
-    const auto* bytes = reinterpret_cast<const unsigned char*>(PyBytes_AS_STRING(given.ptr()));
-    return host::range(PyBytes_GET_SIZE(given.ptr())).map([&](Int at) -> Int { return bytes[at]; });
-  }
-};
-
 struct Op {
   const char* name;
-  Int inputs;
-  bool needs_destination, in_place;
+  std::vector<Takes> inputs;
+  bool needs_destination, in_place, has_result;
   host::Checked<host::View> (*plan)(const Request&);
   const Op* for_number = nullptr;
   bool runs_before_gradient = false;  // whether a gradient's node can be given the result
@@ -81,7 +23,7 @@ class CallPath {
  public:
   CallPath(nb::handle hooks, std::vector<Op> ops)
       : ops_(std::move(ops)), by_name_(hooks.attr("ops")), dtype_numbers_(hooks.attr("dtype_numbers")),
-        number_options_(hooks.attr("number_options")) {
+        number_options_(hooks.attr("number_options")), item_of_(hooks.attr("item_of")) {
     for (Op& op : ops_) op.object = by_name_[op.name];
     for (Op& op : ops_) {
       op.for_number = find(op.object.attr("for_number"));
@@ -95,21 +37,25 @@ class CallPath {
   void add_device(nb::handle hooks) { devices_.push_back(std::make_unique<Device>(hooks)); }
 
   // Returns as codegen/runtime/shortcut.py says.
-  template <bool kMindsGradients> nb::object call(nb::handle object, nb::handle inputs, nb::handle out, nb::handle options) {
+  template <bool kMindsGradients> nb::object call(nb::handle object, nb::handle values, nb::handle out, nb::handle options) {
     const Op* op = find(object);
-    if (!op || !PyTuple_Check(options.ptr()) || !(PyTuple_Check(inputs.ptr()) || PyList_Check(inputs.ptr()))) return nb::none();
-    if (PySequence_Fast_GET_SIZE(inputs.ptr()) != op->inputs || (op->needs_destination && out.is_none())) return nb::none();
-    List<nb::handle> given;
-    if (!out.is_none()) given.append(out);
-    for (Int n = 0; n < op->inputs; ++n) given.append(PySequence_Fast_GET_ITEM(inputs.ptr(), n));
-    const nb::handle number = op->for_number && is_number(given[-1]) ? given.pop(-1) : nb::handle();
-    Library* library = library_of(given);
-    if (!library) return nb::none();
+    if (!op || !PyTuple_Check(options.ptr()) || !is_sequence(values)) return nb::none();
+    const Int count = op->inputs.size();
+    if (PySequence_Fast_GET_SIZE(values.ptr()) != count || (op->needs_destination && out.is_none())) return nb::none();
     try {
-      List<Array> arrays;
+      Many<nb::handle> given;
+      Inputs inputs;
+      if (!out.is_none()) given.append(out);
+      for (Int n = 0; n < count; ++n) inputs.add(op->inputs[n], PySequence_Fast_GET_ITEM(values.ptr(), n), given);
+      const bool fills = op->for_number && is_number(inputs.values[0]) &&
+                         host::all(inputs.values.from(1).map([](nb::handle other) { return other.is_none(); }));
+      const nb::handle number = fills ? given.pop(-1) : nb::handle();
+      Library* library = library_of(given);
+      if (!library) return nb::none();
+      Many<Array> arrays;
       const bool needs_gradient = library->read(given, arrays) && kMindsGradients;
-      if (needs_gradient && !(op->runs_before_gradient && out.is_none())) return nb::tuple();
-      const nb::object result = serve(*op, *library, arrays, out, options, number);
+      if (needs_gradient && !(op->runs_before_gradient && op->has_result && out.is_none())) return nb::tuple();
+      const nb::object result = serve(*op, *library, arrays, inputs, out, options, number);
       return needs_gradient ? nb::make_tuple(result) : result;
     } catch (const Declined&) {
       return nb::none();
@@ -117,13 +63,15 @@ class CallPath {
   }
 
   // For gradients: an op in place on new zeros, which are its first input. None if declined.
-  nb::object on_zeros(nb::handle object, nb::handle shape, nb::handle dtype, nb::tuple others, nb::tuple options) try {
+  nb::object on_zeros(nb::handle object, nb::handle shape, nb::handle dtype, nb::list others, nb::tuple options) try {
     const Op* op = find(object);
-    require(op && op->in_place && Int(others.size()) == op->inputs - 1);
-    List<nb::handle> given;
-    for (const nb::handle array : others) given.append(array);
+    require(op && op->in_place && others.size() + 1 == op->inputs.size());
+    Many<nb::handle> given;
+    Inputs inputs;
+    inputs.add_made();
+    for (const nb::handle value : others) inputs.add(op->inputs[inputs.values.size()], value, given);
     Library* library = library_of(given);
-    List<Array> arrays;
+    Many<Array> arrays;
     require(library && !library->read(given, arrays));
     Device& device = device_of(arrays);
     const Int number = integer(nb::object(dtype_numbers_[dtype]));
@@ -131,20 +79,16 @@ class CallPath {
 
     DeviceProgram program(device);
     const host::View zeros = host::View::dense(integers(shape), DType(number));
-    List<host::View> views{program.bind(1, 0, zeros)};
+    Many<host::View> views{program.bind(1, 0, zeros)};
     for (const Array& array : arrays) views.append(program.bind(1 + views.size(), array.address, array.view));
     require(host::check_limits("", zeros).ok() && host::fill(program, zeros, host::zeros(host::info(zeros.dtype).itemsize)).ok());
-    require(op->plan({program, zeros, views.begin(), options, dtype_numbers_}).ok());
+    require(op->plan({program, zeros, views.begin(), inputs, options, dtype_numbers_, item_of_}).ok());
     return run(program, *library, device, &zeros);
   } catch (const Declined&) {
     return nb::none();
   }
 
  private:
-  static bool is_number(nb::handle value) {
-    return PyFloat_CheckExact(value.ptr()) || PyLong_CheckExact(value.ptr()) || PyBool_Check(value.ptr());
-  }
-
   const Op* find(nb::handle object) const {
     for (const Op& op : ops_) {
       if (op.object.is(object)) return &op;
@@ -152,14 +96,14 @@ class CallPath {
     return nullptr;
   }
 
-  Library* library_of(const List<nb::handle>& given) const {
+  Library* library_of(const Many<nb::handle>& given) const {
     for (const auto& library : libraries_) {
-      if (host::all(given.map([&](nb::handle array) { return library->owns(array); }))) return library.get();
+      if (!given.empty() && host::all(given.map([&](nb::handle array) { return library->owns(array); }))) return library.get();
     }
     return nullptr;
   }
 
-  Device& device_of(const List<Array>& arrays) const {
+  Device& device_of(const Many<Array>& arrays) const {
     for (const Array& array : arrays) require(array.device == arrays[0].device);
     for (const auto& device : devices_) {
       if (device->index == arrays[0].device && device->is_current()) return *device;
@@ -176,23 +120,23 @@ class CallPath {
     return last_options_;
   }
 
-  nb::object serve(const Op& called, Library& library, const List<Array>& arrays, nb::handle out,
-                   nb::handle given_options, nb::handle number) {
+  nb::object serve(const Op& called, Library& library, const Many<Array>& arrays, const Inputs& inputs,
+                   nb::handle out, nb::handle given_options, nb::handle number) {
     Device& device = device_of(arrays);
     const Op& op = number.is_valid() ? *called.for_number : called;
     const nb::object options = number.is_valid() ? options_of_number(op, number, arrays[0].view.dtype) : nb::borrow(given_options);
 
     DeviceProgram program(device);
     const Int first_slot = out.is_none() ? 1 : 0;
-    List<host::View> views;
+    Many<host::View> views;
     for (const Array& array : arrays) views.append(program.bind(first_slot + views.size(), array.address, array.view));
     const auto destination = out.is_none() ? std::nullopt : std::optional(views[0]);
-    const auto result = op.plan({program, destination, views.begin() + 1 - first_slot, options, dtype_numbers_});
+    const auto result = op.plan({program, destination, views.begin() + 1 - first_slot, inputs, options, dtype_numbers_, item_of_});
     require(result.ok());
-    if (out.is_none()) return run(program, library, device, &result.value);
+    if (op.has_result && out.is_none()) return run(program, library, device, &result.value);
     run(program, library, device, nullptr);
-    library.note_write(arrays[0]);
-    return nb::borrow(out);
+    for (Int at = 0; at < (op.has_result ? 1 : inputs.count(0)); ++at) library.note_write(arrays[at]);
+    return nb::borrow(op.has_result ? out : Py_True);
   }
 
   // Returns the array that it makes for `result`, if that is given.
@@ -216,7 +160,7 @@ class CallPath {
   }
 
   std::vector<Op> ops_;
-  const nb::object by_name_, dtype_numbers_, number_options_;
+  const nb::object by_name_, dtype_numbers_, number_options_, item_of_;
   std::vector<std::unique_ptr<Library>> libraries_;
   std::vector<std::unique_ptr<Device>> devices_;
   nb::object last_number_, last_options_;

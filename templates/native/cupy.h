@@ -11,7 +11,7 @@ class CuPy final : public Library {
       : Library(hooks), dtypes_(hooks.attr("dtypes")), dtype_numbers_(hooks.attr("dtype_numbers")),
         empty_(hooks.attr("empty")), current_stream_(hooks.attr("current_stream")) {}
 
-  bool read(const List<nb::handle>& given, List<Array>& arrays) override {
+  bool read(const Many<nb::handle>& given, Many<Array>& arrays) override {
     for (const nb::handle array : given) {
       const nb::object data = nb::getattr(array, data_);
       const Int dtype = integer(nb::object(dtype_numbers_[nb::getattr(array, dtype_)]));

@@ -31,7 +31,7 @@ class PyTorch final : public Library {
     for (const nb::handle kind : hook("dlpack_types")) dlpack_types_.append(integer(kind));
   }
 
-  bool read(const List<nb::handle>& given, List<Array>& arrays) override {
+  bool read(const Many<nb::handle>& given, Many<Array>& arrays) override {
     // Any of these has to see the call.
     require(!dispatch_modes_() && !*tracing_state_() && integer(forward_ad_level_()) < 0);
     const FunctionModesOff modes_off(*this);

@@ -14,6 +14,7 @@ from codegen.ir.indexing import Bounds
 from codegen.ir.op import Op
 from codegen.ir.options import Option, OptionKind
 from codegen.ir.program import Program
+from codegen.ir.scaling import Factor
 from codegen.ir.steps import check_blocks
 from codegen.ir.view import Order, times
 from codegen.ir.wire import Wire
@@ -34,6 +35,8 @@ _CALL_RULES = (
     operands.safe_input,
     operands.safe_destination,
     operands.deliver,
+    operands.check_written,
+    operands.sharing_among,
     check_blocks,
 )
 
@@ -59,7 +62,7 @@ class Planner:
 
     @property
     def call_headers(self) -> list[str]:
-        owners = (*_CALL_RULES, *(type(call.op) for call in self.calls))
+        owners = (*_CALL_RULES, Factor, *(type(call.op) for call in self.calls))
         return sorted({header_name(owner.__module__) for owner in owners})
 
 
@@ -74,7 +77,7 @@ def public_enums() -> list[Any]:
 
 
 @functools.cache
-def planner(ops: tuple[Op, ...] = BUILT_IN) -> Planner:
+def planner() -> Planner:
     members: dict[tuple[type, str], Any] = {
         (Program, n): None for n in _PROGRAM.split()
     }
@@ -84,7 +87,8 @@ def planner(ops: tuple[Op, ...] = BUILT_IN) -> Planner:
     library = Library(given, members, _is_field)
     for rule in (*_CALL_RULES, view_in_bytes):
         library.function(rule, None)
-    calls = [_translate(library, op) for op in ops]
+    library.spell(Factor)  # calls.h takes one apart
+    calls = [_translate(library, op) for op in BUILT_IN]
     for record, definition in library.definitions.items():
         if isinstance(record, type) and (lines := _extra_members(record)):
             definition.members[sys.maxsize, ""] = lines
@@ -105,7 +109,9 @@ def _translate(library: Library, op: Op) -> Call:
     )
     parameters, options = [], []
     for name, (type_, _) in library.function(kind.result, kind).parameters.items():
-        if name not in supplied:
+        if name in op.input_names:  # by value, as the call may put a copy in its place
+            parameters.append(f"{library.spell(type_)} {name}")
+        elif name not in supplied:
             parameters.append(library.parameter(name, type_))
         if name not in op.input_names:
             options.append(supplied.get(name, name))
@@ -129,11 +135,17 @@ def _extra_members(record: Any) -> list[str]:
         return []
     lines = [line for member in params.members_of(record) for line in _packing(member)]
     return [
-        f"static constexpr bool kIsWide = {str(params.is_wide(record)).lower()};",
+        f"static constexpr Int kAlignedTo = {_alignment(record)};",
         "void pack(Packer& to) const {",
         *(f"  {line}" for line in lines),
         "}",
     ]
+
+
+def _alignment(record: Any) -> str:
+    if params.has_long_fields(record):
+        return "8"
+    return "Packer::kAsOffsets" if params.is_wide(record) else "4"
 
 
 def _packing(member: params.Member) -> list[str]:
@@ -141,6 +153,7 @@ def _packing(member: params.Member) -> list[str]:
     if room is None:
         return [f"to.{kind if isinstance(kind, Wire) else 'record'}({name});"]
     length = [f"to.u32({name}.size());"] if room.counted else []
-    if isinstance(kind, Wire):  # then it is always full
-        return [*length, f"for (const Int item : {name}) to.{kind}(item);"]
-    return [*length, f"to.records({name}, {room.least});"]
+    items = f"max(to.rank(), {room.least})" if room.least else "to.rank()"
+    items = items if room.by_rank else str(room.least)
+    each = f"to.{kind if isinstance(kind, Wire) else 'record'}(item);"
+    return [*length, f"to.array({name}, {items}, [&](const auto& item) {{ {each} }});"]

@@ -104,9 +104,9 @@ def _in_rules(headers: Mapping[str, str]) -> dict[str, str]:
 
 
 def is_launchable(spec: Spec) -> bool:
-    """C++ has no planner for Ascend or for a user's op, and no scratch memory."""
+    """C++ has no planner for Ascend or for a user's op."""
     is_planned = type(spec) in planner().library.definitions
-    return is_planned and isinstance(spec, CudaSpec) and not spec.needs_scratch
+    return is_planned and isinstance(spec, CudaSpec)
 
 
 def folder_of(kernels: Sequence[Kernel]) -> Folder:

@@ -234,6 +234,9 @@ class Expressions:
             return self._replaced(owner, node)
         if owner.type is int and name == "bit_length":
             return Code(f"bit_length({owner.text})", int)
+        if name == "to_bytes" and ast.unparse(node.args[-1]) == "'little'":
+            size = self.value(node.args[0], int).text
+            return Code(f"to_bytes({converted(owner, int).text}, {size})", ListOf(int))
         if isinstance(owner.type, ListOf):
             results = {"append": NoneType, "pop": owner.type.item, "index": int}
             if name not in results or len(node.args) != 1:

@@ -7,6 +7,7 @@ import torch
 from torch.compiler import is_compiling
 
 from codegen.frameworks.pytorch import private
+from codegen.frameworks.pytorch.inputs import tensors_in
 from codegen.frameworks.pytorch.tensors import torch_library
 from codegen.ir.op import Op
 from codegen.ops.registry import BUILT_IN
@@ -37,31 +38,34 @@ class RuleContext:
         refuse_gradient(self._needed[0], what)
 
     def run(self, op: Any, *inputs: Any, **options: Any) -> Any:
-        return self._run(op, inputs, None, options)
+        op, given, pairs = _spelled_out(op, inputs, options)
+        return self._runner(op, given, None, self._backend, pairs)
 
     def run_on_zeros(
         self, op: Any, shape: Sequence[int], dtype: Any, *inputs: Any, **options: Any
     ) -> Any:
-        op = _BY_NAME[op] if isinstance(op, str) else op
+        op, (_, *others), pairs = _spelled_out(op, (None, *inputs), options)
         if shortcut.on_zeros and self._backend is None and not is_compiling():
-            sums = shortcut.on_zeros(op, shape, dtype, inputs, (*options.items(),))
+            sums = shortcut.on_zeros(op, shape, dtype, others, pairs)
             if sums is not None:
                 return sums
         is_differentiated = torch.is_grad_enabled() or private.forward_ad_active()
-        if not is_differentiated and all(map(torch_library().is_plain, inputs)):
+        tensors = tensors_in(others)
+        if not is_differentiated and all(map(torch_library().is_plain, tensors)):
             zeros = inputs[0].new_zeros(shape, dtype=dtype)
-            return self._run(op, (zeros, *inputs), zeros, options)
+            return self._runner(op, (zeros, *others), zeros, self._backend, pairs)
         zeros = inputs[0].new_zeros((), dtype=dtype).expand(shape)
-        return self._run(op, (zeros, *inputs), None, options)
+        return self._runner(op, (zeros, *others), None, self._backend, pairs)
 
-    def _run(
-        self, op: Any, inputs: Sequence[Any], out: Any, given: dict[str, Any]
-    ) -> Any:
-        op = _BY_NAME[op] if isinstance(op, str) else op
-        # In the order, and with the defaults, that the op's function would give.
-        options = {option.name: option.default for option in op.options or ()}
-        options.update(given)
-        return self._runner(op, inputs, out, self._backend, tuple(options.items()))
+
+def _spelled_out(
+    op: Any, inputs: Sequence[Any], given: dict[str, Any]
+) -> tuple[Op, Sequence[Any], Options]:
+    """In the order, and with the defaults, that the op's function would give."""
+    op = _BY_NAME[op] if isinstance(op, str) else op
+    for name in op.input_names[len(inputs) :]:
+        inputs = (*inputs, given.pop(name, None))
+    return op, inputs, tuple((op.default_options | given).items())
 
 
 class ShapeOnly:

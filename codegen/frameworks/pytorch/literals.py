@@ -26,7 +26,7 @@ _STAND_INS = {torch.SymFloat: 0.0, torch.SymInt: 0, torch.SymBool: False}
 def as_tensors(op: Op, inputs: Sequence[Any], first: Any) -> list[Any]:
     """`first` is the destination or the first input. torch.compile traces this."""
     named: dict[str, Any] = {}
-    into = None if op.for_number is None else first.dtype
+    into = first.dtype if op.serves_number(inputs) else None
 
     def convert(name: str, declared: Input, value: Any) -> Any:
         if not isinstance(value, torch.Tensor) and not (into and _is_scalar(value)):

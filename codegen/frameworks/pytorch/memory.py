@@ -28,6 +28,11 @@ def run_on_memory(
         result = shortcut.on_memory(op, inputs, target, options)
     if result is None:
         result = run_direct(op, inputs, target, backend, options, memory_reader)
+    if not op.has_result:
+        for given, written in zip(arrays[0], inputs[0], strict=True):
+            if given is not written:
+                given.copy_(written)
+        return None
     return result if target is out else out.copy_(target)
 
 

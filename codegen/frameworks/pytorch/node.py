@@ -22,7 +22,7 @@ class Recipe:
     """What a node knows besides its tensors, options and backend. Calls may share it.
 
     `forward` makes the call, and `backward` those of its gradient. `form` is None when
-    each input is one tensor.
+    each required input is one tensor, and the optional ones are left out.
     """
 
     def __init__(
@@ -35,7 +35,9 @@ class Recipe:
     ) -> None:
         self.op, self.form, self.forward, self.backward = op, form, forward, backward
         # For each tensor, the input that it belongs to.
-        self.names = for_each_tensor(form, op.input_names) if form else op.input_names
+        required = op.input_names[: op.required_inputs]
+        self.names = for_each_tensor(form, op.input_names) if form else required
+        self.absent = (None,) * (len(op.inputs) - len(required))
         self.kept = [
             n for n, name in enumerate((*self.names, "result")) if name in kept
         ]
@@ -44,7 +46,7 @@ class Recipe:
 
     def checked(self, options: Options) -> dict[str, Any]:
         last, checked = self._last_options
-        if last is None or not self.op.is_plain or last != options:
+        if last is None or not self.op.has_exact_options or last != options:
             checked = checked_options(self.op, options)
             self._last_options = options, checked
         return checked
@@ -55,7 +57,9 @@ class _Rules:
     def forward(ctx: Any, call: tuple[Recipe, Any, Options, Any], *tensors: Any) -> Any:
         recipe, backend, options, result = call
         if result is None:
-            inputs = filled(recipe.form, tensors) if recipe.form else tensors
+            inputs = (
+                filled(recipe.form, tensors) if recipe.form else tensors + recipe.absent
+            )
             result = recipe.forward(recipe.op, inputs, None, backend, options)
         remembered: tuple[Any, ...] = recipe, backend, options
         for n in recipe.outlined:
@@ -84,10 +88,12 @@ class _Rules:
         context = RuleContext(recipe.backward, backend, tuple(compress(names, needs)))
         context.result = values.pop()
 
-        inputs = filled(form, values) if form else values
+        inputs = filled(form, values) if form else (*values, *recipe.absent)
         given = op.gradient(context, grad, *inputs, **recipe.checked(options))
-        if form or type(given) is not tuple or len(given) != len(names):
-            given = _one_for_each(op, given, form or [...] * len(names))
+        if form or type(given) is not tuple or len(given) != len(inputs):
+            given = _one_for_each(
+                op, given, form or (*[...] * len(names), *recipe.absent)
+            )
         grads: list[Any] = [None]
         for n, need in enumerate(needs):
             grads.append(_fitted(op, names[n], given[n], values[n]) if need else None)
@@ -104,11 +110,10 @@ class StridegenOperator(_Rules, private.SingleLevelFunction):  # type: ignore[mi
 
 def _one_for_each(op: Op, given: Any, form: Form) -> Sequence[Any]:
     """What `op.gradient` returned, as a gradient for each tensor."""
-    if len(form) == 1:
-        if form[0] is ... and isinstance(given, torch.Tensor):
-            return (given,)
-        if is_list(form[0]) or not is_list(given):
-            given = (given,)
+    if len(form) == 1 and (is_list(form[0]) or not is_list(given)):
+        given = (given,)
+    elif op.required_inputs == 1 and isinstance(given, torch.Tensor):
+        given = op.completed([given])
     if is_list(given):
         with contextlib.suppress(ValueError):
             return for_each_tensor(form, given)

@@ -13,6 +13,7 @@ from typing import Any
 import torch
 
 from codegen.frameworks.pytorch import autograd_kernels, batching, shapes
+from codegen.frameworks.pytorch.inputs import tensors_in
 from codegen.frameworks.pytorch.memory import run_on_memory
 from codegen.frameworks.pytorch.routing import NAMES, OPS, write_by_copy
 from codegen.frameworks.pytorch.schemas import from_arguments, parameters_of
@@ -58,19 +59,19 @@ def _run(op: Op, *arguments: Any) -> Any:
 
 def _write(op: Op, *arguments: Any) -> None:
     inputs, options, backend = from_arguments(op, arguments[op.needs_destination :])
-    run_on_memory(op, inputs, arguments[0], backend, options)
+    run_on_memory(op, inputs, arguments[0] if op.has_result else None, backend, options)
 
 
-def _write_number(op: Op, dst: Any, *arguments: Any) -> None:
+def _write_number(op: Op, dst: Any, number: Any, backend: Any = None) -> None:
     assert op.for_number
-    (number, *_), _, backend = from_arguments(op, arguments)
     item = item_of(number, as_dtype(dst.dtype, f"dtype of {op.destination}"))
     run_on_memory(op.for_number, (), dst, backend, op.for_number.with_item(item))
 
 
 def _write_to_copy(write: Kernel, op: Op, dst: Any, *arguments: Any) -> Any:
-    check_storage(op.destination, dst)
-    result = dst.new_empty(dst.shape)
+    for tensor in tensors_in([dst]):
+        check_storage(op.destination, tensor)
+    result = shapes.empty_like_each(dst)
     write(op, result.copy_(dst) if op.in_place else result, *arguments)
     return result
 
@@ -104,16 +105,18 @@ def _define_new(op: Op, name: str) -> None:
 def _define_writes(op: Op, name: str, parameters: str, write: Kernel) -> None:
     refuse = autograd_kernels.refuse_gradients
     kernels = partial(_write_to_copy, write), refuse, shapes.fake_write_to_copy
-    _define(op, f"{name}_functional", f"({parameters}) -> Tensor", kernels)
+    copies = "Tensor" if op.has_result else "Tensor[]"
+    _define(op, f"{name}_functional", f"({parameters}) -> {copies}", kernels)
     schema = f"({parameters.replace('Tensor', 'Tensor(a!)', 1)}) -> ()"
     on_lazy_views = partial(write_by_copy, name)
     _define(op, f"{name}_", schema, (write, refuse, shapes.fake_write), on_lazy_views)
 
 
 def _define_all(op: Op, name: str) -> None:
-    if not op.needs_destination:
+    only_writes = op.needs_destination or not op.has_result
+    if not only_writes:
         _define_new(op, name)
-    if op.needs_destination or op.in_place:
+    if only_writes or op.in_place:
         _define_writes(op, name, parameters_of(op), _write)
     if op.for_number and id(op.for_number) not in NAMES:
         parameters = parameters_of(op, number=True)

@@ -50,8 +50,12 @@ def call_with_gradient(
             return call_with_gradient(op, arrays, out, backend, options, dispatch, made)
     recipe = _recipes.get(op.name)
     if not (recipe and recipe.op is op and recipe.forward is dispatch and out is None):
-        return _prepare_and_call(op, arrays, out, backend, options, dispatch)
-    result = _apply((recipe, backend, options, made), *arrays)
+        return _prepare_and_call(op, arrays, out, backend, options, dispatch, made)
+    required = op.required_inputs
+    for optional in arrays[required:]:
+        if optional is not None:
+            return _prepare_and_call(op, arrays, out, backend, options, dispatch, made)
+    result = _apply((recipe, backend, options, made), *arrays[:required])
     if not result.requires_grad:
         refuse_result(names_where(needs_backward, op.input_names, arrays), result)
     return result
@@ -64,19 +68,22 @@ def _prepare_and_call(
     backend: Any,
     options: Options,
     dispatch: Runner,
+    made: Any,
 ) -> Any:
     names = (op.destination, *op.input_names)
     needed = names_where(needs_backward, names, (out, *arrays))
     if out is not None:
         refuse_write(needed[0])
     inputs, kept = prepared(op, arrays, backend, options, needed, dispatch)
-    if any(x.many or x.optional or x.or_number for x in op.declared_inputs):
-        recipe = Recipe(op, kept, form_of(inputs), dispatch, dispatch)
+    form, usual = form_of(inputs), op.completed([...] * op.required_inputs)
+    required = op.declared_inputs[: op.required_inputs]
+    if tuple(form) != usual or any(x.optional or x.or_number for x in required):
+        recipe = Recipe(op, kept, form, dispatch, dispatch)
     else:
         recipe = Recipe(op, kept, None, dispatch, dispatch)
         if op.before_gradient is None:
             _recipes[op.name] = recipe
-    result = _apply((recipe, backend, options, None), *tensors_in(inputs))
+    result = _apply((recipe, backend, options, made), *tensors_in(inputs))
     if not result.requires_grad:
         refuse_result(needed, result)
     return result
@@ -92,6 +99,8 @@ def prepared(
 ) -> tuple[Sequence[Any], Sequence[str]]:
     """The inputs that a differentiated call runs on, and the names of what it keeps."""
     context = RuleContext(runner, backend, needed)
+    if not op.has_result:
+        refuse_write(needed[0])
     if op.gradient is None:
         if op.options is None:
             refuse_unrecorded(f"{op.name} is not a PyTorch operator")

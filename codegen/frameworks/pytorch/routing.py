@@ -26,9 +26,12 @@ def call_operator(
 ) -> Any:
     """`dispatch` for tensors, and for the numbers that an op takes as they are."""
     arguments = to_arguments(op, inputs, options, backend)
+    if not op.has_result:
+        _write(op, list(inputs[0]), arguments[1:])
+        return None
     if op.needs_destination:
         if op.for_number is not None and not isinstance(inputs[0], torch.Tensor):
-            return _write(op.for_number, out, arguments)
+            return _write(op.for_number, out, (inputs[0], backend))
         return _write(op, out, arguments)
     if op.in_place and out is not None and out is inputs[0]:
         return _write(op, out, arguments[1:])
@@ -47,7 +50,9 @@ def call_operator(
 
 def write_by_copy(name: str, out: Any, *arguments: Any) -> None:
     """The operator's twin writes to a copy of `out`, which PyTorch copies back."""
-    out.copy_(getattr(OPS, f"{name}_functional")(out, *arguments))
+    copies = getattr(OPS, f"{name}_functional")(out, *arguments)
+    for tensor, written in zip(tensors_in([out]), tensors_in([copies]), strict=True):
+        tensor.copy_(written)
 
 
 def _write(op: Op, out: Any, arguments: Sequence[Any]) -> Any:
@@ -56,8 +61,7 @@ def _write(op: Op, out: Any, arguments: Sequence[Any]) -> Any:
     It rebuilds a view in the dtype of its base, and Inductor takes no complex tensors
     there, nor some 8-bit floats. Lazy views are caught later, by their dispatch keys.
     """
-    base = private.base_of(out)
-    if (base is not None and base.dtype != out.dtype) or any(
+    if any(_is_retyped(x) for x in tensors_in([out])) or any(
         x.dtype.is_complex or (x.dtype.is_floating_point and x.element_size() == 1)
         for x in tensors_in([out, *arguments])
     ):
@@ -65,3 +69,8 @@ def _write(op: Op, out: Any, arguments: Sequence[Any]) -> Any:
     else:
         getattr(OPS, f"{name_of(id(op))}_")(out, *arguments)
     return out
+
+
+def _is_retyped(tensor: Any) -> bool:
+    base = private.base_of(tensor)
+    return base is not None and base.dtype != tensor.dtype

@@ -16,6 +16,8 @@ _TYPES = {
     OptionKind.SCALAR: "Scalar",
     OptionKind.FLAG: "bool",
     OptionKind.SIZES: "SymInt[]",
+    OptionKind.PAIRS: "SymInt[]",
+    OptionKind.ITEM: "Scalar",
     OptionKind.CHOICE: "str",
     OptionKind.DTYPE: "ScalarType",
 }
@@ -26,12 +28,12 @@ _FAR = (1 << 62) - 1
 
 
 def parameters_of(op: Op, number: bool = False) -> str:
-    """Any destination comes first. With `number`, the first input is one."""
+    """Any destination comes first. With `number`, that is the only input."""
     parameters = [f"Tensor {op.destination}"] if op.needs_destination else []
     for declared in _in_order(op):
         if number and declared is op.declared_inputs[0]:
             parameters.append(f"Scalar {declared.name}")
-        else:
+        elif not (number and isinstance(declared, Input)):
             parameters += _parameters(declared, declared.name in op.added_later)
     return ", ".join(parameters)
 
@@ -40,7 +42,8 @@ def to_arguments(
     op: Op, inputs: Sequence[Any], options: Options, backend: Any
 ) -> list[Any]:
     """The operator's arguments, after any destination."""
-    given = {**dict(zip(op.input_names, inputs, strict=True)), **dict(options)}
+    given = dict(zip(op.input_names, op.completed(inputs), strict=True))
+    given.update(options)
     given["backend"] = backend
     arguments: list[Any] = []
     for declared in _in_order(op):
@@ -105,12 +108,12 @@ def _parameters(declared: Input | Option, is_late: bool) -> Sequence[str]:
         return _SUBSCRIPT
     else:
         spelling = _TYPES[declared.kind]
-        optional = declared.default is None or declared.kind is OptionKind.DTYPE
+        optional = declared.may_be_none or declared.kind is OptionKind.DTYPE
     return (f"{spelling}{'?' if optional or is_late else ''} {name}",)
 
 
 def _arguments(option: Option, value: Any) -> list[Any]:
-    if value is None and (option.default is None or option.kind is OptionKind.DTYPE):
+    if value is None and (option.may_be_none or option.kind is OptionKind.DTYPE):
         return [None]
     if option.kind is OptionKind.SUBSCRIPT:
         return [
@@ -134,8 +137,9 @@ def _value(declared: Input | Option, rest: Iterator[Any]) -> Any:
     if declared.kind is OptionKind.SUBSCRIPT:
         return tuple(value or ()), *(tuple(next(rest) or ()) for _ in _SUBSCRIPT[1:])
     if value is None:
-        return None if declared.kind is OptionKind.DTYPE else declared.default
-    return tuple(value) if declared.kind is OptionKind.SIZES else value
+        is_none = declared.may_be_none or declared.kind is OptionKind.DTYPE
+        return None if is_none else declared.default
+    return tuple(value) if isinstance(value, list) else value
 
 
 def _within_reach(n: int) -> int:

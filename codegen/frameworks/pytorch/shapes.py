@@ -13,8 +13,10 @@ from codegen.frameworks.pytorch.schemas import (
 from codegen.frameworks.pytorch.sizes import unwrapped, wrapped
 from codegen.ir.dtypes import as_dtype
 from codegen.ir.op import Op
+from codegen.ir.options import Input
 from codegen.ir.scalar import Scalar
 from codegen.ir.view import View
+from codegen.ops.shared.call import with_factors
 
 
 def fake_result(op: Op, *arguments: Any) -> Any:
@@ -40,9 +42,9 @@ def fake_write(op: Op, *arguments: Any) -> None:
         fake_result(op, *arguments)
         return
     dst = arguments[0]
-    inputs, pairs, _ = from_arguments(op, arguments[1:])
-    if op.for_number and not isinstance(inputs[0], torch.Tensor):
+    if op.for_number and not isinstance(arguments[1], torch.Tensor):
         return  # any number fits any shape
+    inputs, pairs, _ = from_arguments(op, arguments[1:])
     _check_one_device((op.destination, *op.input_names), [dst, *inputs])
     view = _view_of(dst)
     options = {"shape": view.shape, "dtype": view.dtype, **checked_options(op, pairs)}
@@ -51,7 +53,12 @@ def fake_write(op: Op, *arguments: Any) -> None:
 
 def fake_write_to_copy(op: Op, dst: Any, *arguments: Any) -> Any:
     fake_write(op, dst, *arguments)
-    return dst.new_empty(dst.shape)
+    return empty_like_each(dst)
+
+
+def empty_like_each(dst: Any) -> Any:
+    """Dense, for a tensor or a list of them."""
+    return [*map(empty_like_each, dst)] if is_list(dst) else dst.new_empty(dst.shape)
 
 
 def _result(op: Op, inputs: list[Any], options: dict[str, Any]) -> View:
@@ -62,10 +69,14 @@ def _result(op: Op, inputs: list[Any], options: dict[str, Any]) -> View:
         elif name in op.scalar_names and value is not None:
             options[name] = Scalar(name)
     views = [
-        Scalar(declared.name) if one is not None and declared.has_no_array(one) else one
+        Scalar(declared.name) if _is_number(declared, one) else one
         for declared, one in zip(op.declared_inputs, inputs, strict=True)
     ]
-    return op.result(*each_tensor(_view_of, views), **options)
+    return op.result(*with_factors(op, each_tensor(_view_of, views)), **options)
+
+
+def _is_number(declared: Input, value: Any) -> bool:
+    return declared.or_number and not isinstance(value, torch.Tensor | None)
 
 
 def _view_of(tensor: Any) -> View:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from codegen.ir.dtypes import UINT64
+from codegen.ir.dtypes import UINT64, DType
 from codegen.ir.program import Program
 from codegen.ir.scalar import Numbers, Scalar, holds_scalar, with_numbers
 from codegen.ir.spec import Spec
@@ -21,9 +21,8 @@ class OpenProgram(Program):
             is_item = isinstance(value, bytes)
             known: Any = value if is_item else as_item("value", value, dst.dtype)
             return super().fill(dst, known)
-        name, size = value.name, dst.dtype.itemsize
-        item = value.map(lambda number: as_item(name, number, dst.dtype))
-        if size <= 8:
+        item = as_item_of(value, dst.dtype)
+        if dst.dtype.itemsize <= 8:
             return self._fill_open(dst, item)
         # A target may choose its kernel by whether the halves are equal.
         half = replace(dst, dtype=UINT64)
@@ -50,6 +49,13 @@ class OpenProgram(Program):
                 f" call, so use backend={remedy}"
             )
         super().launch(spec, blocks, *pointers, **fields)
+
+
+def as_item_of(scalar: Scalar, dtype: DType) -> Scalar:
+    """It stands for the bytes of one item, which it may do already."""
+    return scalar.map(
+        lambda n: n if isinstance(n, bytes) else as_item(scalar.name, n, dtype)
+    )
 
 
 def with_values(program: Program, numbers: Numbers) -> Program:

@@ -4,9 +4,11 @@ from dataclasses import replace
 from enum import Enum
 
 from codegen.ir import dtypes
+from codegen.ir.many import Many
 from codegen.ir.program import Program
 from codegen.ir.view import MAX_BYTES, MAX_RANK, View, check_matches, times
 from codegen.layout.overlap import overlaps_itself, views_overlap
+from codegen.layout.overlap_many import overlaps_among
 
 
 class Sharing(Enum):
@@ -29,6 +31,18 @@ def sharing_of(view: View, out: View, distance: int) -> Sharing:
     return Sharing.SOME if views_overlap(placed, out) else Sharing.NONE
 
 
+def sharing_among(name: str, placed: Many[View], written: int) -> Many[Sharing]:
+    """For arrays whose offsets are addresses. The first few are the list `name`."""
+    others = overlaps_among(placed, written)
+    for number in range(written):
+        if others[number] >= 0:
+            raise ValueError(
+                f"{name}[{number}] overlaps {name}[{others[number]}]; pass destinations"
+                " that share no byte, or make two calls"
+            )
+    return [Sharing.SOME if other >= 0 else Sharing.NONE for other in others]
+
+
 def check_limits(name: str, view: View) -> None:
     if view.rank > MAX_RANK:
         raise ValueError(f"{name} has rank {view.rank}; the limit is {MAX_RANK}")
@@ -49,6 +63,10 @@ def check_limits(name: str, view: View) -> None:
 
 def check_destination(name: str, out: View, result: View) -> None:
     check_matches(name, out, result.shape, result.dtype)
+    check_written(name, out)
+
+
+def check_written(name: str, out: View) -> None:
     check_limits(name, out)
     if overlaps_itself(out):
         raise ValueError(
@@ -77,7 +95,8 @@ def safe_input(
         program.notes.append(f"{name} overlaps the destination, so it is copied first")
     else:
         raise NotImplementedError(
-            f"{name} overlaps the destination; copy it to other memory first"
+            f"{name} overlaps the destination; pass a workspace, or copy it to other"
+            " memory first"
         )
     # Broadcast axes stay broadcast.
     shape = [view.shape[n] if view.strides[n] else 1 for n in range(view.rank)]

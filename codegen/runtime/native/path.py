@@ -30,8 +30,16 @@ def new_path(native: ModuleType) -> Any:
         ops={op.name: op for op in BUILT_IN},
         dtype_numbers=DTypeNumbers(),
         number_options=lambda op, n, dtype: op.with_item(item_of(n, dtypes.ALL[dtype])),
+        item_of=_item_or_none,
     )
     return native.CallPath(hooks)
+
+
+def _item_or_none(number: Any, dtype: int) -> bytes | None:
+    try:
+        return item_of(number, dtypes.ALL[dtype])
+    except (TypeError, ValueError):
+        return None  # Python's path names the argument
 
 
 # Threads that race here add something twice, which is harmless.

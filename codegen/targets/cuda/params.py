@@ -5,6 +5,7 @@ divisor, follow from the kernel that is launched.
 """
 
 import functools
+import struct
 import typing
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,10 +13,13 @@ from typing import Annotated, Any, NamedTuple
 
 from codegen.ir import dtypes
 from codegen.ir.dtypes import DType
+from codegen.ir.scalar import Scalar
 from codegen.ir.struct import Field, Struct
 from codegen.ir.wire import Wire
 
 _WIDE = (Wire.COUNT, Wire.OFFSET, Wire.DIVISOR)
+_LONG = {Wire.F64: dtypes.FLOAT64, Wire.ADDRESS: dtypes.UINT64}
+_PATTERN = struct.Struct("<4I")
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,13 @@ def is_wide(kind: Wire | type) -> bool:
     return any(is_wide(member.type) for member in members_of(kind))
 
 
+def has_long_fields(kind: Wire | type) -> bool:
+    """Whether it holds 8-byte fields, whatever the kernel's offsets."""
+    if isinstance(kind, Wire):
+        return kind in _LONG
+    return any(has_long_fields(member.type) for member in members_of(kind))
+
+
 def _has_rank(kind: Wire | type) -> bool:
     return not isinstance(kind, Wire) and any(
         (member.room and member.room.by_rank) or _has_rank(member.type)
@@ -88,6 +99,7 @@ def struct_of(record: type, rank: int, bits: int) -> Struct:
             fields.append(Field(member.length_name, dtypes.UINT32))
         kind = _field_type(member.type, rank, bits)
         items = member.room.items(rank) if member.room else None
+        items = 4 if member.type is Wire.PATTERN else items
         fields.append(Field(member.name, kind, items, member.comment))
     suffix = f"_r{rank}_o{bits}" if _has_rank(record) else str(bits)
     return Struct(record.__name__.removesuffix("Fields") + suffix, tuple(fields))
@@ -96,11 +108,13 @@ def struct_of(record: type, rank: int, bits: int) -> Struct:
 def _field_type(kind: Wire | type, rank: int, bits: int) -> DType | Struct:
     if not isinstance(kind, Wire):
         return struct_of(kind, rank, bits)
+    if kind in _LONG:
+        return _LONG[kind]
     width = bits if is_wide(kind) else 32
     if kind in (Wire.OFFSET, Wire.I32):
         return dtypes.as_dtype(f"int{width}")
     count = dtypes.OF_SIZE[width // 8]
-    if kind in (Wire.COUNT, Wire.U32):
+    if kind in (Wire.COUNT, Wire.U32, Wire.PATTERN):
         return count
     fields = (
         Field("value", count),
@@ -131,7 +145,13 @@ def _value(kind: Wire | type, value: Any, bits: int) -> Any:
         return values_of(value, bits)
     if kind in (Wire.DIVISOR, Wire.DIVISOR32):
         return divisor(value, bits if is_wide(kind) else 32)
+    if kind is Wire.PATTERN:
+        return value.map(_pattern) if isinstance(value, Scalar) else _pattern(value)
     return value
+
+
+def _pattern(item: bytes) -> list[int]:
+    return list(_PATTERN.unpack(item * (_PATTERN.size // len(item))))
 
 
 def divisor(value: int, bits: int) -> dict[str, int]:

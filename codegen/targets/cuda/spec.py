@@ -19,7 +19,6 @@ from codegen.targets.cuda.params import struct_of
 class CudaSpec(Spec):
     primitive: ClassVar[Primitive]
     record: ClassVar[type]  # of its parameters, in wire types
-    needs_scratch: ClassVar[bool] = False  # then C++ programs cannot launch it
 
     @property
     def params(self) -> Struct:

@@ -44,14 +44,14 @@ struct Runs {
   bool have_gaps;  // whether they leave sectors half written
   List<AxisFields> axes;  // from run to run, innermost first
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.count(slots);
     to.divisor(slots_each);
     to.offset(bytes);
     to.u32(have_gaps);
     to.u32(axes.size());
-    to.records(axes, 0);
+    to.array(axes, to.rank(), [&](const auto& item) { to.record(item); });
   }
 };
 

@@ -105,7 +105,7 @@ struct ChannelsParams {
   Span span;  // the bytes of src that may be touched
   List<AxisFields> axes;  // from line to line, innermost first
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.count(groups);
     to.divisor(line_groups);
@@ -113,7 +113,7 @@ struct ChannelsParams {
     to.offset(plane_stride);
     to.record(span);
     to.u32(axes.size());
-    to.records(axes, 0);
+    to.array(axes, to.rank(), [&](const auto& item) { to.record(item); });
   }
 };
 

@@ -41,9 +41,9 @@ struct FillParams {
   List<Int> pattern;  // the value, repeated to 16 bytes
   Runs runs;
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
-    for (const Int item : pattern) to.u32(item);
+    to.array(pattern, 4, [&](const auto& item) { to.u32(item); });
     to.record(runs);
   }
 };

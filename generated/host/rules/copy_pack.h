@@ -36,7 +36,7 @@ struct PackParams {
   Int row_stride;  // of the source, within a run
   Runs runs;
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.divisor(row_items);
     to.offset(item_stride);

@@ -72,7 +72,7 @@ struct RepeatParams {
   Int run_blocks;
   List<AxisFields> axes;  // from run to run
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.divisor32(row_items);
     to.u32(pitch);
@@ -83,7 +83,7 @@ struct RepeatParams {
     to.offset(run_bytes);
     to.divisor(run_blocks);
     to.u32(axes.size());
-    to.records(axes, 0);
+    to.array(axes, to.rank(), [&](const auto& item) { to.record(item); });
   }
 };
 

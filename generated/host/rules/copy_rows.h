@@ -35,7 +35,7 @@ struct RowsParams {
   Span span;  // the bytes of src that may be touched
   Runs runs;
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.divisor(row_bytes);
     to.offset(row_stride);

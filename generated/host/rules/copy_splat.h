@@ -33,7 +33,7 @@ struct SplatSpec {
 struct SplatParams {
   Runs runs;
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const { to.record(runs); }
 };
 

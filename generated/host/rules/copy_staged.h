@@ -96,7 +96,7 @@ struct StagedParams {
   Span span;  // the bytes of src that may be touched
   Plane plane;
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.u32(rows);
     to.divisor32(row_words);

@@ -53,13 +53,13 @@ struct StridedParams {
   bool splits_sectors;  // whether most are half written
   List<AxisFields> axes;  // innermost first
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.count(words);
     to.count(copies);
     to.offset(copy_stride);
     to.u32(splits_sectors);
-    to.records(axes, 0);
+    to.array(axes, to.rank(), [&](const auto& item) { to.record(item); });
   }
 };
 

@@ -24,7 +24,7 @@ struct Plane {
 
   Int tiles() const { return fast_tiles * slow_tiles; }
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.divisor(fast_tiles);
     to.divisor(slow_tiles);
@@ -34,11 +34,11 @@ struct Plane {
     to.count(a_extent);
     to.count(b_extent);
     to.u32(a_axes.size());
-    to.records(a_axes, 0);
+    to.array(a_axes, to.rank(), [&](const auto& item) { to.record(item); });
     to.u32(b_axes.size());
-    to.records(b_axes, 0);
+    to.array(b_axes, to.rank(), [&](const auto& item) { to.record(item); });
     to.u32(batch_axes.size());
-    to.records(batch_axes, 0);
+    to.array(batch_axes, to.rank(), [&](const auto& item) { to.record(item); });
   }
 };
 

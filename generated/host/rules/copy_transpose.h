@@ -113,7 +113,7 @@ struct TransposeParams {
   Span span;  // the bytes of src that may be touched
   Plane plane;
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.record(span);
     to.record(plane);

@@ -35,7 +35,7 @@ struct IndexedAxis {
   Int extent;
   Int stride;
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.count(extent);
     to.offset(stride);
@@ -52,7 +52,7 @@ struct LookupFields {
   List<IndexedAxis> indexed;
   Int skips_negative;  // 1 if a negative index is padding
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.count(rows);
     to.u32(depth);
@@ -60,8 +60,8 @@ struct LookupFields {
     to.u32(bounds);
     to.u32(first_axis);
     to.u32(row_axes.size());
-    to.records(row_axes, 0);
-    to.records(indexed, 9);
+    to.array(row_axes, to.rank(), [&](const auto& item) { to.record(item); });
+    to.array(indexed, max(to.rank(), 9), [&](const auto& item) { to.record(item); });
     to.u32(skips_negative);
   }
 };
@@ -89,11 +89,11 @@ struct SliceFields {
   Int words;
   List<AxisFields> axes;  // innermost first
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.divisor(words);
     to.u32(axes.size());
-    to.records(axes, 0);
+    to.array(axes, to.rank(), [&](const auto& item) { to.record(item); });
   }
 };
 

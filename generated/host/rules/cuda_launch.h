@@ -33,7 +33,7 @@ struct AxisFields {
   Int src_stride;
   Int dst_stride;
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.divisor(extent);
     to.offset(src_stride);

@@ -32,7 +32,7 @@ struct CheckSpec {
 struct CheckParams {
   LookupFields lookup;
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const { to.record(lookup); }
 };
 

@@ -34,7 +34,7 @@ struct GatherRowsParams {
   Span span;  // the bytes of x that may be touched
   LookupFields lookup;
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.offset(out_bytes);
     to.divisor(row_bytes);

@@ -42,7 +42,7 @@ struct SweepParams {
   Span span;  // the bytes of x that may be touched
   LookupFields lookup;
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.u32(block_rows);
     to.u32(bucket_shift);

@@ -38,7 +38,7 @@ struct GatherWordsParams {
   SliceFields slice;
   LookupFields lookup;
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.count(words);
     to.divisor(band_words);

@@ -9,9 +9,11 @@
 #include "gather_select.h"
 #include "ir_dtypes.h"
 #include "ir_indexing.h"
+#include "ir_regions.h"
 #include "ir_scaling.h"
 #include "ir_slicing.h"
 #include "ir_view.h"
+#include "regions_select.h"
 #include "scatter_select.h"
 
 namespace stridegen::host {
@@ -21,6 +23,16 @@ inline Checked<> copy(Program& self, const View& dst, const View& src) {
   STRIDEGEN_TRY(check_cast(src.dtype, dst.dtype));
   STRIDEGEN_ASSIGN(const View& stretched, src.broadcast_to(dst.shape, "src"));
   STRIDEGEN_TRY(plan_copy(self, dst, stretched));
+  return {};
+}
+
+// Many copies in few launches. No destination may overlap another view.
+inline Checked<> copy_regions(Program& self, const Many<Region>& regions) {
+  for (const Region& region : regions) {
+    STRIDEGEN_TRY(check_cast(region.src.dtype, region.dst.dtype));
+    STRIDEGEN_TRY(check_matches("a source", region.src, region.dst.shape, region.src.dtype));
+  }
+  STRIDEGEN_TRY(plan_regions(self, regions));
   return {};
 }
 

@@ -19,7 +19,7 @@ struct Span {
     return Span{begin + min(reach, 0), end + max(reach, 0)};
   }
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.offset(begin);
     to.offset(end);
@@ -97,18 +97,24 @@ struct View {
   // Only these neighbouring axes, with every other coordinate at 0.
   View axes(Int first, Int stop) const { return with_axes(shape.between(first, stop), strides.between(first, stop)); }
 
-  // Stretch axes of size 1, and add or drop leading ones, to reach `shape`.
-  Checked<View> broadcast_to(const List<Int>& shape, const char* what = "the array") const {
-    List<Int> strides = List<Int>{0} * shape.size();
+  bool broadcasts_to(const List<Int>& shape) const {
     for (Int axis = 0; axis < rank(); ++axis) {
       const Int target = axis + shape.size() - rank();
-      if (this->shape[axis] == 1) continue;
-      if (target < 0 || this->shape[axis] != shape[target]) {
-        return refuse(
-            Code::kInvalidArgument, what, " has shape ", this->shape, ", which does not broadcast to ", shape,
-            "; each axis must match, from the last, or be 1");
-      }
-      strides[target] = this->strides[axis];
+      if (this->shape[axis] != 1 && (target < 0 || this->shape[axis] != shape[target])) return false;
+    }
+    return true;
+  }
+
+  // Stretch axes of size 1, and add or drop leading ones, to reach `shape`.
+  Checked<View> broadcast_to(const List<Int>& shape, const char* what = "the array") const {
+    if (!broadcasts_to(shape)) {
+      return refuse(
+          Code::kInvalidArgument, what, " has shape ", this->shape, ", which does not broadcast to ", shape,
+          "; each axis must match, from the last, or be 1");
+    }
+    List<Int> strides = List<Int>{0} * shape.size();
+    for (Int axis = 0; axis < rank(); ++axis) {
+      if (this->shape[axis] != 1) strides[axis + shape.size() - rank()] = this->strides[axis];
     }
     return with_axes(shape, strides);
   }

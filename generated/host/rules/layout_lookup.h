@@ -22,7 +22,7 @@ struct RowAxis {
         outer.table_stride == extent * table_stride && outer.position_stride == extent * position_stride;
   }
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.divisor(extent);
     to.offset(tuple_stride);

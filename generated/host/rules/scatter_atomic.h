@@ -55,7 +55,7 @@ struct ScatterParams {
   SliceFields slice;
   LookupFields lookup;
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.record(span);
     to.u32(slice_is_dense);

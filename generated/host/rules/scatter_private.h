@@ -62,14 +62,14 @@ struct PrivateParams {
   SliceFields slice;
   LookupFields lookup;
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.count(items);
     to.u32(cells);
     to.u32(copies);
     to.record(span);
     to.u32(cell_axes.size());
-    to.records(cell_axes, 0);
+    to.array(cell_axes, to.rank(), [&](const auto& item) { to.record(item); });
     to.record(slice);
     to.record(lookup);
   }

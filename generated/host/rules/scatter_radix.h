@@ -44,7 +44,7 @@ struct BlockSortParams {
   Int rows;
   Int key_bits;  // those above are 0
 
-  static constexpr bool kIsWide = false;
+  static constexpr Int kAlignedTo = 4;
   void pack(Packer& to) const {
     to.u32(rows);
     to.u32(key_bits);
@@ -69,7 +69,7 @@ struct SortPassParams {
   Int shift;  // the digit's lowest bit
   Int digit_bits;
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.count(rows);
     to.u32(block_rows);

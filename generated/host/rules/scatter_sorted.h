@@ -37,7 +37,7 @@ struct KeysParams {
   Int bad_key;  // marks a row to skip
   LookupFields lookup;
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.u32(key_bytes);
     to.count(bad_key);
@@ -77,7 +77,7 @@ struct SortedParams {
   List<AxisFields> row_axes;  // from a row's number to the updates
   SliceFields slice;
 
-  static constexpr bool kIsWide = true;
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.count(rows);
     to.u32(key_bytes);
@@ -87,9 +87,9 @@ struct SortedParams {
     to.count(first_node);
     to.count(first_child);
     to.u32(key_axes.size());
-    to.records(key_axes, 0);
+    to.array(key_axes, to.rank(), [&](const auto& item) { to.record(item); });
     to.u32(row_axes.size());
-    to.records(row_axes, 0);
+    to.array(row_axes, to.rank(), [&](const auto& item) { to.record(item); });
     to.record(slice);
   }
 };

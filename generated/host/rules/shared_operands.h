@@ -6,6 +6,7 @@
 #include "ir_program.h"
 #include "ir_view.h"
 #include "layout_overlap.h"
+#include "layout_overlap_many.h"
 
 namespace stridegen::host {
 
@@ -30,14 +31,19 @@ inline Checked<> check_limits(const char* name, const View& view) {
   return {};
 }
 
-inline Checked<> check_destination(const char* name, const View& out, const View& result) {
-  STRIDEGEN_TRY(check_matches(name, out, result.shape, result.dtype));
+inline Checked<> check_written(const char* name, const View& out) {
   STRIDEGEN_TRY(check_limits(name, out));
   if (overlaps_itself(out)) {
     return refuse(
         Code::kInvalidArgument, name, " overlaps itself (shape ", out.shape, ", strides ", out.strides,
         " in bytes); pass an array whose items are all distinct");
   }
+  return {};
+}
+
+inline Checked<> check_destination(const char* name, const View& out, const View& result) {
+  STRIDEGEN_TRY(check_matches(name, out, result.shape, result.dtype));
+  STRIDEGEN_TRY(check_written(name, out));
   return {};
 }
 
@@ -86,7 +92,8 @@ inline Checked<View> safe_input(Program& program, const char* name, const View& 
     return replace(view, &View::slot, 0);
   } else if (program.has_scratch) {
   } else {
-    return refuse(Code::kUnsupported, name, " overlaps the destination; copy it to other memory first");
+    return refuse(
+        Code::kUnsupported, name, " overlaps the destination; pass a workspace, or copy it to other memory first");
   }
   // Broadcast axes stay broadcast.
   const List<Int> shape = range(view.rank()).map([&](Int n) -> Int { return view.strides[n] ? view.shape[n] : 1; });
@@ -106,6 +113,19 @@ inline Checked<View> safe_destination(Program& program, const char* name, const 
 inline Checked<> deliver(Program& program, const View& out, const View& written) {
   if (written.slot != out.slot) STRIDEGEN_TRY(copy_bytes(program, out, written));
   return {};
+}
+
+// For arrays whose offsets are addresses. The first few are the list `name`.
+inline Checked<Many<Sharing>> sharing_among(const char* name, const Many<View>& placed, Int written) {
+  const Many<Int> others = overlaps_among(placed, written);
+  for (Int number = 0; number < written; ++number) {
+    if (others[number] >= 0) {
+      return refuse(
+          Code::kInvalidArgument, name, "[", number, "] overlaps ", name, "[", others[number],
+          "]; pass destinations that share no byte, or make two calls");
+    }
+  }
+  return others.map([&](Int other) { return other >= 0 ? Sharing::kSome : Sharing::kNone; });
 }
 
 }  // namespace stridegen::host

@@ -2,10 +2,11 @@
 // Tensor data movement on the GPU. This is the library's only public header.
 //
 // Each op checks its arguments, launches on `stream` of the current device, and returns.
-// None waits, allocates, throws or aborts, so all can be captured in a CUDA graph and
-// called from any thread. A call that is refused has launched nothing.
+// None waits, allocates device memory, throws or aborts, so all can be captured in a CUDA
+// graph and called from any thread. A call that is refused has launched nothing.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 struct CUstream_st;
@@ -58,12 +59,27 @@ struct View {
   operator ConstView() const noexcept { return {data, dtype, rank, shape, strides}; }
 };
 
+// A scale or a bias: a number, a real array that broadcasts to the result, or {} for none.
+struct ArrayOrNumber {
+  ArrayOrNumber() noexcept {}
+  ArrayOrNumber(double value) noexcept : is_number(true), number(value) {}
+  ArrayOrNumber(const ConstView& view) noexcept : is_array(true), array(view) {}
+  ArrayOrNumber(const View& view) noexcept : is_array(true), array(view) {}
+
+  bool is_number = false, is_array = false;
+  double number = 0;
+  ConstView array;
+};
+
+// NumPy's axis=None. Where an op takes a list of axes, a null list says the same.
+constexpr int kNoAxis = INT32_MIN;
+
 enum class Code : int {
   kOk,
   kInvalidArgument,  // a shape, option or pointer; Python's ValueError
   kInvalidDType,     // Python's TypeError
   kBadIndex,         // Python's IndexError
-  kUnsupported,      // valid, but it would need scratch memory
+  kUnsupported,      // valid, but it needs the function of its name in with_workspace
   kNotBuilt,         // valid, but outside the kernels that were generated
   kCudaError,
 };
@@ -97,6 +113,7 @@ enum class OnBadIndex : int {
   kReport,  // as kDrop, and it is noted in the fault record
   kDrop,    // its slice gathers zeros, or is not scattered
   kClip,    // it is clamped
+  kTrap,    // the kernel traps, as a device-side assert does, which ends the CUDA context
 };
 
 enum class Reduction : int { kSet, kAdd, kMul, kMin, kMax, kMean };
@@ -119,6 +136,9 @@ Status contiguous(View out, ConstView x, Stream stream) noexcept;
 // Broadcasts src into dst. It casts if the dtypes differ.
 Status copy(View dst, ConstView src, Stream stream) noexcept;
 
+// Broadcasts and casts each source into its destination.
+Status copy_many(const View* dsts, int dsts_count, const ConstView* srcs, int srcs_count, Stream stream) noexcept;
+
 // `value` is one item of dst's dtype, in host memory.
 Status fill(View dst, const void* value, Stream stream) noexcept;
 
@@ -139,6 +159,35 @@ Status strided_slice(View out, ConstView x, const Slice& slice, Stream stream) n
 
 // Repeats x along each axis. It casts if the dtypes differ.
 Status tile(View out, ConstView x, const std::int64_t* reps, int reps_count, Stream stream) noexcept;
+
+// The same ops with scratch memory, which serves overlapping and unaligned arrays, casts of
+// updates and sorts. As in CUB, call twice with the same arguments. With a null `workspace`
+// the call only sets `workspace_bytes`. Then pass device memory of that size, with any
+// alignment and contents, and keep it until the stream has passed the call.
+namespace with_workspace {
+
+Status contiguous(void* workspace, std::size_t& workspace_bytes, View out, ConstView x, Stream stream) noexcept;
+Status copy(void* workspace, std::size_t& workspace_bytes, View dst, ConstView src, Stream stream) noexcept;
+Status copy_many(
+    void* workspace, std::size_t& workspace_bytes, const View* dsts, int dsts_count, const ConstView* srcs,
+    int srcs_count, Stream stream) noexcept;
+Status fill(void* workspace, std::size_t& workspace_bytes, View dst, const void* value, Stream stream) noexcept;
+Status gather_nd(
+    void* workspace, std::size_t& workspace_bytes, View out, ConstView x, ConstView indices,
+    const GatherOptions& options, Stream stream) noexcept;
+Status scatter_nd(
+    void* workspace, std::size_t& workspace_bytes, View x, ConstView indices, ConstView updates, Reduction reduce,
+    const ScatterOptions& options, Stream stream) noexcept;
+Status scatter_nd_add(
+    void* workspace, std::size_t& workspace_bytes, View x, ConstView indices, ConstView updates,
+    const ScatterOptions& options, Stream stream) noexcept;
+Status strided_slice(
+    void* workspace, std::size_t& workspace_bytes, View out, ConstView x, const Slice& slice, Stream stream) noexcept;
+Status tile(
+    void* workspace, std::size_t& workspace_bytes, View out, ConstView x, const std::int64_t* reps, int reps_count,
+    Stream stream) noexcept;
+
+}  // namespace with_workspace
 
 // kBadIndex with its position and value, if a host copy of a fault record holds a report.
 Status check_bounds(const FaultRecord& record) noexcept;
