@@ -1,14 +1,12 @@
 """contiguous, copy, tile and fill: DMA where rows are long or dense, SIMT elsewhere."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from codegen.ir import dtypes
 from codegen.ir.dtypes import DType
 from codegen.ir.program import Program
 from codegen.ir.view import View
-from codegen.layout.axes import Axis, Pairing, count
+from codegen.layout.axes import Pairing
 from codegen.targets.ascend.copy_specs import (
     NddmaCopy,
     RepeatCopy,
@@ -16,18 +14,27 @@ from codegen.targets.ascend.copy_specs import (
     RowFill,
     SimtCast,
     SimtCopy,
-    TiledCopy,
 )
 from codegen.targets.ascend.launch import launch_threads, launch_tiles
 from codegen.targets.ascend.spec import count_bits, kernel_rank
 from codegen.targets.ascend.target import AscendTarget
-from codegen.targets.ascend.tiling import copy_tiles
-from codegen.targets.ascend.tiling.copy_tiles import Tiling
+from codegen.targets.ascend.tiling.copy_plan import (
+    CopyFields,
+    Move,
+    Mover,
+    axis_fields,
+    choose_move,
+    has_long_rows,
+    is_within_dma_reach,
+    largest_in_copy,
+    tiled_fields,
+)
+from codegen.targets.ascend.tiling.copy_tiles import row_tiling
 from codegen.targets.ascend.tiling.hardware import GM_REACH, MIN_BURST_BYTES
+from codegen.targets.ascend.tiling.records import values_for
 from codegen.targets.ascend.tiling.words import (
     WIDEST_WORD,
     in_bytes,
-    in_widest_words,
     is_dense,
     item_axes,
     reach,
@@ -62,14 +69,14 @@ def plan_fill(program: Program[AscendTarget], dst: View, value: bytes) -> None:
     word = value[:WIDEST_WORD]
     rows = in_bytes(Pairing.of(dst, dst))
     if value == word * (len(value) // len(word)) and (
-        len(rows.axes) == 1 or (_is_long(rows) and reach(rows) < GM_REACH)
+        len(rows.axes) == 1 or (has_long_rows(rows) and reach(rows) < GM_REACH)
     ):
-        tiling = copy_tiles.row_tiling(rows, program.target.platform)
+        tiled = tiled_fields(row_tiling(rows, program.target.platform))
         spec = RowFill(rank=kernel_rank(program.target, len(rows.axes) - 1))
         pattern = int.from_bytes(word * (WIDEST_WORD // len(word)), "little")
-        fields = _tile_fields(tiling) | {"pattern": pattern}
+        fields = values_for(spec.params, tiled) | {"pattern": pattern}
         why = f"rows are {rows.axes[0].extent} contiguous bytes"
-        launch_tiles(program, spec, (rows.dst,), fields, _shape(tiling), why, buffers=1)
+        launch_tiles(program, spec, (rows.dst,), fields, _shape(tiled), why, buffers=1)
         return
     # Duplicate repeats at most 8 bytes, along a row: write one item and broadcast it.
     item = program.scratch((), dst.dtype)
@@ -108,37 +115,35 @@ def cast_of(source: DType, target: DType) -> tuple[DType, DType] | None:
     return source, target
 
 
-def _is_long(rows: Pairing) -> bool:
-    return rows.axes[0].extent >= MIN_BURST_BYTES
-
-
 def _move(program: Program[AscendTarget], pairing: Pairing) -> None:
-    target, platform = program.target, program.target.platform
-    rows = in_bytes(pairing)
-    words = in_widest_words(rows)
-    rank = kernel_rank(target, len(words.axes))
+    move = choose_move(pairing, program.target.platform)
+    words, why = move.words, _why(move, in_bytes(pairing))
+    rank = kernel_rank(program.target, len(words.axes))
+    if move.mover is Mover.THREADS:
+        bits = count_bits(program.target, largest_in_copy(words))
+        simt = SimtCopy(rank=rank, dtype=words.dst_type, offset_bits=bits)
+        _launch_simt(program, simt, words, why)
+        return
+    spec = {
+        Mover.ROWS: RowCopy(rank=rank),
+        Mover.REPEAT: RepeatCopy(rank=rank),
+        Mover.NDDMA: NddmaCopy(rank=rank, dtype=words.dst_type),
+    }[move.mover]
+    fields, shape = values_for(spec.params, move.fields), _shape(move.fields)
+    launch_tiles(program, spec, (words.src, words.dst), fields, shape, why)
+
+
+def _why(move: Move, rows: Pairing) -> str:
     length = f"rows are {rows.axes[0].extent} contiguous bytes"
-    if reach(rows) + words.dst_size > GM_REACH:
-        why = f"an array spans more than the {GM_REACH} bytes that a DMA reaches"
-    elif _is_long(rows):
-        if tiling := copy_tiles.repeat_tiling(rows, platform):
-            why = f"{length}, and each is repeated {tiling.axes[2].extent} times"
-            _launch_dma(program, RepeatCopy(rank=rank), rows, tiling, why)
-        else:
-            tiling = copy_tiles.row_tiling(rows, platform)
-            why = f"{length}, at least {MIN_BURST_BYTES}"
-            _launch_dma(program, RowCopy(rank=rank), rows, tiling, why)
-        return
-    elif tiling := copy_tiles.nddma_tiling(words, platform):
-        spec = NddmaCopy(rank=rank, dtype=words.dst_type)
-        why = f"{length}, but a tile is dense enough on both sides for NDDMA"
-        _launch_dma(program, spec, words, tiling, why)
-        return
-    else:
-        why = f"{length}, and too sparse, too few or reversed for NDDMA"
-    bits = _simt_bits(target, words)
-    simt = SimtCopy(rank=rank, dtype=words.dst_type, offset_bits=bits)
-    _launch_simt(program, simt, words, why)
+    if move.mover is Mover.REPEAT:
+        return f"{length}, and each is repeated {move.fields.extent[2]} times"
+    if move.mover is Mover.ROWS:
+        return f"{length}, at least {MIN_BURST_BYTES}"
+    if move.mover is Mover.NDDMA:
+        return f"{length}, but a tile is dense enough on both sides for NDDMA"
+    if is_within_dma_reach(rows, move.words.dst_size):
+        return f"{length}, and too sparse, too few or reversed for NDDMA"
+    return f"an array spans more than the {GM_REACH} bytes that a DMA reaches"
 
 
 def _cast(program: Program[AscendTarget], pairing: Pairing) -> None:
@@ -146,53 +151,20 @@ def _cast(program: Program[AscendTarget], pairing: Pairing) -> None:
         rank=kernel_rank(program.target, len(pairing.axes)),
         dtype=pairing.dst_type,
         source=pairing.src_type,
-        offset_bits=_simt_bits(program.target, pairing),
+        offset_bits=count_bits(program.target, largest_in_copy(pairing)),
     )
     items = replace(pairing, axes=pairing.axes_in_words(1))  # a lone one takes no step
     why = f"a DMA cannot cast {pairing.src_type} to {pairing.dst_type}"
     _launch_simt(program, spec, items, why)
 
 
-def _simt_bits(target: AscendTarget, pairing: Pairing) -> int:
-    return count_bits(target, max(count(pairing.axes), reach(pairing)))
-
-
 def _launch_simt(
     program: Program[AscendTarget], spec: SimtCopy, pairing: Pairing, why: str
 ) -> None:
-    items = count(pairing.axes)
-    fields = {"items": items} | _axis_fields(item_axes(pairing))
-    launch_threads(program, spec, (pairing.src, pairing.dst), fields, items, why)
-
-
-def _launch_dma(
-    program: Program[AscendTarget],
-    spec: TiledCopy,
-    pairing: Pairing,
-    tiling: Tiling,
-    why: str,
-) -> None:
+    fields = values_for(spec.params, axis_fields(item_axes(pairing)))
     pointers = (pairing.src, pairing.dst)
-    launch_tiles(program, spec, pointers, _tile_fields(tiling), _shape(tiling), why)
+    launch_threads(program, spec, pointers, fields, fields["items"], why)
 
 
-def _shape(tiling: Tiling) -> tuple[int, ...]:
-    return tuple(length for length in reversed(tiling.lengths) if length > 1) or (1,)
-
-
-def _tile_fields(tiling: Tiling) -> dict[str, Any]:
-    return _axis_fields(tiling.axes) | {
-        "tiles": tiling.tiles,
-        "bufferBytes": tiling.buffer_bytes,
-        "tileLength": tiling.lengths,
-    }
-
-
-def _axis_fields(axes: Sequence[Axis]) -> dict[str, Any]:
-    extents, src_steps, dst_steps = zip(*axes, strict=True)
-    return {
-        "rank": len(axes),
-        "extent": extents,
-        "srcStep": src_steps,
-        "dstStep": dst_steps,
-    }
+def _shape(tiled: CopyFields) -> tuple[int, ...]:
+    return tuple(length for length in tiled.tile_length[::-1] if length > 1) or (1,)

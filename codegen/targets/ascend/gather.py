@@ -8,10 +8,8 @@ from codegen.layout.lookup import Lookup
 from codegen.targets.ascend.copy import as_dense, parts_of, plan_copy, plan_fill
 from codegen.targets.ascend.launch import launch_threads
 from codegen.targets.ascend.lookup import (
-    LONG_SLICE_BYTES,
     checked_indices,
     describe_slices,
-    has_long_slices,
     launch_rows,
     thread_fields,
 )
@@ -19,6 +17,7 @@ from codegen.targets.ascend.lookup_specs import RowGather, SimtGather
 from codegen.targets.ascend.spec import count_bits, kernel_rank
 from codegen.targets.ascend.target import AscendTarget
 from codegen.targets.ascend.tiling import lookup_rows
+from codegen.targets.ascend.tiling.lookup_rows import LONG_SLICE_BYTES, has_long_slices
 from codegen.targets.ascend.tiling.words import WIDEST_WORD, is_dense
 
 
@@ -70,7 +69,5 @@ def _gather(
         index_type=indices.dtype,
         offset_bits=count_bits(program.target, lookup_rows.largest_count(lookup, word)),
     )
-    fields = thread_fields(lookup, word, bounds) | lookup_rows.batch_fields(
-        lookup, word
-    )
+    fields = thread_fields(spec, lookup, bounds)
     launch_threads(program, spec, pointers, fields, y.nbytes // word, why)

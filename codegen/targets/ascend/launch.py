@@ -10,9 +10,7 @@ from codegen.ir.view import Pointer
 from codegen.layout.arithmetic import ceil_div
 from codegen.targets.ascend.spec import AscendSpec
 from codegen.targets.ascend.target import AscendTarget
-
-# What kMaxThreads in ascend/simt.h allows with 64-bit counts.
-_THREADS_WORTH_A_CORE = 256
+from codegen.targets.ascend.tiling.hardware import blocks_for_threads, blocks_for_tiles
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,7 @@ def launch_threads(
     why: str,
 ) -> None:
     """Launch a SIMT kernel whose threads stride through `items`."""
-    blocks = min(program.target.platform.cores, ceil_div(items, _THREADS_WORTH_A_CORE))
+    blocks = blocks_for_threads(items, program.target.platform)
     cores = {"items": items, "items_per_core": ceil_div(items, blocks)}
     add_launch(program, spec, blocks, pointers, fields, Facts(why, cores))
 
@@ -78,7 +76,7 @@ def launch_tiles(
 ) -> None:
     """Launch a DMA kernel whose blocks take its tiles, of `shape` words, in turn."""
     count = fields["tiles"]
-    blocks = min(program.target.platform.cores, count)
+    blocks = blocks_for_tiles(count, program.target.platform)
     facts = Facts(
         why,
         cores={"tiles_per_core": ceil_div(count, blocks)},

@@ -9,7 +9,6 @@ from codegen.ir.indexing import Bounds
 from codegen.ir.program import Program
 from codegen.ir.steps import FAULT_RECORD, AwaitBounds
 from codegen.ir.view import Pointer, View
-from codegen.layout.arithmetic import ceil_div
 from codegen.layout.lookup import Lookup
 from codegen.targets.ascend.copy import as_dense
 from codegen.targets.ascend.launch import launch_threads, launch_tiles
@@ -17,11 +16,7 @@ from codegen.targets.ascend.lookup_specs import CheckIndices
 from codegen.targets.ascend.spec import AscendSpec, kernel_rank
 from codegen.targets.ascend.target import AscendTarget
 from codegen.targets.ascend.tiling import lookup_rows
-from codegen.targets.ascend.tiling.copy_tiles import cut_rows
-from codegen.targets.ascend.tiling.hardware import tile_budget, whole_blocks
-
-# The scalar unit starts one DMA for each row, so a row must be long to pay for it.
-LONG_SLICE_BYTES = 256
+from codegen.targets.ascend.tiling.records import values_for
 
 
 @contextlib.contextmanager
@@ -55,15 +50,9 @@ def describe_slices(lookup: Lookup) -> str:
     return f"slices are {lookup.one_slice.nbytes} {layout} bytes"
 
 
-def has_long_slices(lookup: Lookup) -> bool:
-    is_long = lookup.one_slice.nbytes >= LONG_SLICE_BYTES
-    return is_long and lookup_rows.is_contiguous(lookup)
-
-
-def thread_fields(lookup: Lookup, word: int, bounds: Bounds) -> dict[str, Any]:
-    """For a SIMT kernel, which can step through a slice."""
-    fields = lookup_rows.lookup_fields(lookup, word, bounds)
-    return fields | {"columnStep": lookup_rows.column_step(lookup, word)}
+def thread_fields(spec: AscendSpec, lookup: Lookup, bounds: Bounds) -> dict[str, Any]:
+    fields = lookup_rows.lookup_fields(lookup, spec.word_bytes, bounds)
+    return values_for(spec.params, fields)
 
 
 def launch_rows(
@@ -75,21 +64,11 @@ def launch_rows(
     why: str,
 ) -> None:
     """Launch a kernel that moves each slice by DMA."""
-    word, slice_bytes = spec.word_bytes, lookup.one_slice.nbytes
-    # A short row still takes a whole block of the buffer.
-    total_bytes = lookup.rows * whole_blocks(slice_bytes)
-    budget = tile_budget(total_bytes, program.target.platform)
-    rows, row_bytes = cut_rows(lookup.rows, slice_bytes, budget)
-    columns = row_bytes // word
-    fields = {
-        **lookup_rows.lookup_fields(lookup, word, bounds),
-        **lookup_rows.batch_fields(lookup, word),
-        "tiles": ceil_div(lookup.rows, rows) * ceil_div(slice_bytes, row_bytes),
-        "tileRows": rows,
-        "tileColumns": columns,
-        "bufferBytes": rows * whole_blocks(row_bytes),
-    }
-    launch_tiles(program, spec, pointers, fields, (rows, columns), why)
+    tiled = lookup_rows.row_fields(
+        lookup, spec.word_bytes, bounds, program.target.platform
+    )
+    shape = (tiled.tile_rows, tiled.tile_columns)
+    launch_tiles(program, spec, pointers, values_for(spec.params, tiled), shape, why)
 
 
 def _launch_check(

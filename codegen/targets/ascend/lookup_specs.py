@@ -12,25 +12,12 @@ from codegen.ir.struct import Field, Struct
 from codegen.targets.ascend import lookup_cases
 from codegen.targets.ascend.copy_specs import word_points
 from codegen.targets.ascend.spec import AscendSpec
+from codegen.targets.ascend.tiling.lookup_rows import THREAD_ADD_TYPES
 
-# What SetAtomicAdd takes.
-DMA_ADD_TYPES = (
-    dtypes.INT8,
-    dtypes.INT16,
-    dtypes.INT32,
-    dtypes.FLOAT16,
-    dtypes.BFLOAT16,
-    dtypes.FLOAT32,
-)
-# What asc_atomic_add takes, and the type that adds alike.
+# The type whose kernel adds each: integers of one size add alike.
 SIMT_ADD_TYPES = {
-    dtypes.INT32: dtypes.UINT32,
-    dtypes.UINT32: dtypes.UINT32,
-    dtypes.INT64: dtypes.UINT64,
-    dtypes.UINT64: dtypes.UINT64,
-    dtypes.FLOAT16: dtypes.FLOAT16,
-    dtypes.BFLOAT16: dtypes.BFLOAT16,
-    dtypes.FLOAT32: dtypes.FLOAT32,
+    dtype: dtypes.OF_SIZE[dtype.itemsize] if dtype.is_integer else dtype
+    for dtype in THREAD_ADD_TYPES
 }
 
 _BATCH_FIELDS = (

@@ -12,6 +12,7 @@ from codegen.ir.target import Primitive
 from codegen.targets.ascend import copy_specs, lookup_specs
 from codegen.targets.ascend.copy import cast_of
 from codegen.targets.ascend.slice_specs import slice_spec
+from codegen.targets.ascend.tiling.lookup_rows import DMA_ADD_TYPES
 from codegen.targets.ascend.tiling.slice_keys import SliceKey
 
 _WORDS = (dtypes.UINT8, dtypes.UINT16, dtypes.UINT32, dtypes.UINT64)
@@ -61,7 +62,7 @@ def _scatter_add(matrix: Matrix, rank: int) -> Iterator[Spec]:
     yield copy_specs.RowCopy(rank=rank)
     for index in matrix.each_index_type:
         yield lookup_specs.CheckIndices(rank=rank, index_type=index)
-        for dtype in lookup_specs.DMA_ADD_TYPES:
+        for dtype in DMA_ADD_TYPES:
             yield lookup_specs.RowAdd(rank=rank, dtype=dtype, index_type=index)
         added = lookup_specs.SIMT_ADD_TYPES.values()
         for dtype, bits in product(added, _count_widths(matrix, index)):

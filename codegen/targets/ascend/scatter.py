@@ -9,15 +9,12 @@ from codegen.targets.ascend.copy import as_dense, parts_of, plan_copy, real_type
 from codegen.targets.ascend.gather import plan_gather
 from codegen.targets.ascend.launch import launch_threads
 from codegen.targets.ascend.lookup import (
-    LONG_SLICE_BYTES,
     checked_indices,
     describe_slices,
-    has_long_slices,
     launch_rows,
     thread_fields,
 )
 from codegen.targets.ascend.lookup_specs import (
-    DMA_ADD_TYPES,
     SIMT_ADD_TYPES,
     OrderedScatter,
     RowAdd,
@@ -26,6 +23,7 @@ from codegen.targets.ascend.lookup_specs import (
 from codegen.targets.ascend.spec import count_bits, kernel_rank
 from codegen.targets.ascend.target import AscendTarget
 from codegen.targets.ascend.tiling import lookup_rows
+from codegen.targets.ascend.tiling.lookup_rows import DMA_ADD_TYPES, LONG_SLICE_BYTES
 
 # Every group of owners reads every tuple, so more than a warp of them gains nothing.
 _OWNER_THREADS = 32
@@ -105,11 +103,10 @@ def _scatter(
     dtype, rank = y.dtype, kernel_rank(program.target, lookup.depth)
     pointers = (y.pointer, indices.pointer, updates.pointer, y.pointer)
     adds = reduce == Reduction.ADD and not ordered
-    by_dma = adds and dtype in DMA_ADD_TYPES and lookup_rows.is_contiguous(lookup)
     by_threads = adds and dtype in SIMT_ADD_TYPES
     slices = describe_slices(lookup)
     why = f"{slices}; a DMA needs {LONG_SLICE_BYTES} contiguous ones"
-    if by_dma and (has_long_slices(lookup) or not by_threads):
+    if adds and lookup_rows.adds_by_dma(lookup):
         rows = RowAdd(rank=rank, dtype=dtype, index_type=indices.dtype)
         why = why if by_threads else f"only a DMA adds {dtype} atomically"
         launch_rows(program, rows, pointers, lookup, bounds, why)
@@ -121,7 +118,7 @@ def _scatter(
             index_type=indices.dtype,
             offset_bits=count_bits(program.target, largest),
         )
-        fields = thread_fields(lookup, dtype.itemsize, bounds)
+        fields = thread_fields(spec, lookup, bounds)
         why = why if dtype in DMA_ADD_TYPES else f"only SIMT adds {dtype} atomically"
         launch_threads(program, spec, pointers, fields, updates.size, why)
     else:
@@ -146,5 +143,5 @@ def _launch_ordered(
     columns = lookup_rows.columns(lookup, spec.word_bytes)
     groups = max(1, min(_OWNER_THREADS // columns, lookup.rows))
     owner_bits = groups.bit_length() - 1
-    fields = thread_fields(lookup, spec.word_bytes, bounds) | {"ownerBits": owner_bits}
+    fields = thread_fields(spec, lookup, bounds) | {"ownerBits": owner_bits}
     launch_threads(program, spec, pointers, fields, columns << owner_bits, why)

@@ -1,6 +1,7 @@
 """The figures of an arch35 chip. UB is a core's unified buffer, GM is device memory."""
 
 from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 from codegen.ir.options import as_integer
 from codegen.layout.arithmetic import ceil_div
@@ -14,6 +15,8 @@ MAX_TILE_BYTES = 64 << 10  # keeps every length and UB step of a tile within its
 MAX_NDDMA_ITEMS = 1 << 20  # bounds an NDDMA's lengths and its steps in UB
 GM_REACH = 1 << 40  # bounds a DMA's steps, and the addresses that one NDDMA spans
 SIMT_NARROW_LIMIT = 1 << 31  # 32-bit fast division is exact only below this
+# What kMaxThreads in ascend/simt.h allows with 64-bit counts.
+THREADS_WORTH_A_CORE = 256
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,9 @@ class AscendPlatform:
         for field in fields(self):
             value = as_integer(field.name, getattr(self, field.name))
             object.__setattr__(self, field.name, value)
+        self.check()
+
+    def check(self) -> None:
         if not 1 <= self.cores <= MAX_BLOCKS:
             raise ValueError(f"cores is {self.cores}; use 1 to {MAX_BLOCKS}")
         if self.ub_bytes <= UB_RESERVE:
@@ -47,6 +53,17 @@ class AscendPlatform:
 DEFAULT_PLATFORM = AscendPlatform()
 
 
+class RowCut(NamedTuple):
+    """A tile of whole rows, or of a piece of one."""
+
+    rows: int
+    width: int  # bytes
+
+    @property
+    def buffer_bytes(self) -> int:
+        return self.rows * whole_blocks(self.width)
+
+
 def whole_blocks(nbytes: int) -> int:
     """`nbytes` rounded up to whole UB blocks."""
     return nbytes + -nbytes % UB_BLOCK
@@ -57,3 +74,17 @@ def tile_budget(total_bytes: int, platform: AscendPlatform) -> int:
     share = whole_blocks(ceil_div(total_bytes, platform.cores))
     half = platform.ub_bytes // 2 // UB_BLOCK * UB_BLOCK
     return min(max(share, MIN_TILE_BYTES), half, MAX_TILE_BYTES)
+
+
+def cut_rows(rows: int, row_bytes: int, budget: int) -> RowCut:
+    if row_bytes > budget:
+        return RowCut(1, whole_blocks(ceil_div(row_bytes, ceil_div(row_bytes, budget))))
+    return RowCut(min(rows, budget // whole_blocks(row_bytes)), row_bytes)
+
+
+def blocks_for_tiles(tiles: int, platform: AscendPlatform) -> int:
+    return max(min(platform.cores, tiles), 1)
+
+
+def blocks_for_threads(items: int, platform: AscendPlatform) -> int:
+    return blocks_for_tiles(ceil_div(items, THREADS_WORTH_A_CORE), platform)

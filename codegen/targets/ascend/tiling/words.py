@@ -12,16 +12,15 @@ WIDEST_WORD = 8
 
 def in_bytes(pairing: Pairing) -> Pairing:
     """For a plain move. Axis 0 is the longest contiguous row, even of one byte."""
-    items, outer = 1, pairing.axes
-    if pairing.has_contiguous_rows:
-        items, outer = outer[0].extent, outer[1:]
+    items = pairing.axes[0].extent if pairing.has_contiguous_rows else 1
+    outer = pairing.axes[1:] if pairing.has_contiguous_rows else pairing.axes
     axes = (Axis(items * pairing.dst_size, 1, 1), *outer)
     return replace(pairing, dst_type=dtypes.UINT8, src_type=dtypes.UINT8, axes=axes)
 
 
 def in_widest_words(rows: Pairing) -> Pairing:
     """From a pairing `in_bytes`."""
-    row, *outer = rows.axes
+    row, outer = rows.axes[0], rows.axes[1:]
     edges = [row.extent, rows.src.offset, rows.dst.offset]
     size = alignment([*edges, *src_steps(outer), *dst_steps(outer)], WIDEST_WORD)
     word, axes = dtypes.OF_SIZE[size], (Axis(row.extent // size, size, size), *outer)
@@ -31,8 +30,8 @@ def in_widest_words(rows: Pairing) -> Pairing:
 def item_axes(pairing: Pairing) -> tuple[Axis, ...]:
     """Its axes, with strides in items instead of bytes."""
     return tuple(
-        Axis(extent, src // pairing.src_size, dst // pairing.dst_size)
-        for extent, src, dst in pairing.axes
+        Axis(axis.extent, axis.src // pairing.src_size, axis.dst // pairing.dst_size)
+        for axis in pairing.axes
     )
 
 
