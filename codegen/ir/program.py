@@ -218,8 +218,14 @@ class Program(Generic[AnyTarget]):
         if blocks:
             self.steps.append(Launch(spec, blocks, pointers, fields))
 
-    def await_bounds(self, indices: View, extents: Sequence[int], axis: int) -> None:
-        self.steps.append(AwaitBounds(indices, tuple(extents), axis))
+    def await_bounds(
+        self,
+        indices: View,
+        extents: Sequence[int],
+        axis: int,
+        offsets: View | None = None,
+    ) -> None:
+        self.steps.append(AwaitBounds(indices, tuple(extents), axis, offsets))
 
     def mark(self) -> int:
         return len(self.steps)

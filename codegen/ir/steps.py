@@ -10,6 +10,7 @@ from codegen.ir.view import Pointer, View
 # The record in which kernels report a bad index. It is always a call's last buffer.
 FAULT_RECORD = Pointer(slot=-1)
 FAULT_RECORD_BYTES = 56
+IN_OFFSETS = 1 << 62  # as kInOffsets in fault.h
 MAX_BLOCKS = 2**31 - 1
 
 
@@ -28,6 +29,7 @@ class AwaitBounds:
     indices: View
     extents: tuple[int, ...]  # of the indexed axes
     first_axis: int
+    offsets: View | None = None  # of segments, which may be bad too
 
 
 Step = Launch | AwaitBounds

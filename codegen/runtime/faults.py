@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from codegen.ir.steps import AwaitBounds
+from codegen.ir.steps import IN_OFFSETS, AwaitBounds
+from codegen.ir.view import View
 
 
 class Fault(NamedTuple):
@@ -30,22 +31,39 @@ def deferred_error(fault: Fault) -> IndexError:
     """The array may be gone by now, so this uses only what the kernel recorded."""
     negative = fault.is_signed and fault.bits >> 63
     index = fault.bits - (1 << 64 if negative else 0)
-    where = f"in a call with bounds='defer', indices.flat[{fault.position}]"
+    call = "in a call with bounds='defer'"
+    if fault.position & IN_OFFSETS:
+        where = f"{call}, offsets[{fault.position - IN_OFFSETS}]"
+        return _offsets_error(where, index, fault.extent)
+    where = f"{call}, indices.flat[{fault.position}]"
     return _error(where, index, fault.axis, fault.extent)
+
+
+def array_at_fault(fault: Fault, step: AwaitBounds) -> View:
+    """The one that holds the first bad number."""
+    in_offsets = ~fault.earliest & IN_OFFSETS
+    return step.offsets if in_offsets and step.offsets else step.indices
 
 
 def raised_error(
     fault: Fault, step: AwaitBounds, base: int, read: Callable[[int, int], bytes]
 ) -> IndexError:
-    """The error for the first bad index. `read` takes an address and a size."""
-    indices = step.indices
-    position = 2**64 - 1 - fault.earliest
+    """The error for the first bad index.
+
+    `base` is that of `array_at_fault`, and `read` takes an address and a size.
+    """
+    indices = array_at_fault(fault, step)
+    position = ~fault.earliest % IN_OFFSETS
     at = [int(n) for n in np.unravel_index(position, indices.shape)]
     offset = indices.offset + sum(
         n * s for n, s in zip(at, indices.strides, strict=True)
     )
     data = read(base + offset, indices.dtype.itemsize)
     index = int.from_bytes(data, "little", signed=indices.dtype.kind == "int")
+    if (
+        ~fault.earliest & IN_OFFSETS
+    ):  # then no index is bad, so the record is an offset's
+        return _offsets_error(f"offsets{at}", index, fault.extent)
     depth = position % len(step.extents)
     where = f"indices{at}" if at else "indices"
     return _error(where, index, step.first_axis + depth, step.extents[depth])
@@ -56,4 +74,13 @@ def _error(where: str, index: int, axis: int, extent: int) -> IndexError:
     return IndexError(
         f"{where} is {index}, out of range for axis {axis} of length {extent}; {valid},"
         " or pass bounds='drop' or 'clip'"
+    )
+
+
+def _offsets_error(where: str, offset: int, entries: int) -> IndexError:
+    is_inside = 0 <= offset <= entries
+    wrong = "below the offset before it" if is_inside else "out of range"
+    return IndexError(
+        f"{where} is {offset}, {wrong}; use offsets from 0 to {entries} that never"
+        " decrease, or pass bounds='drop' or 'clip'"
     )

@@ -20,6 +20,10 @@ struct Fault {
   unsigned long long earliest;  // the complement of the lowest bad position
 };
 
+// Set in the position of a bad offset of segments, which so comes after any bad index.
+// Its `extent` is the count of entries.
+[[maybe_unused]] constexpr unsigned long long kInOffsets = 1ull << 62;
+
 enum Bounds : unsigned { kReportBadIndex = 0, kDropBadIndex = 1, kClipBadIndex = 2 };
 
 }  // namespace stridegen
