@@ -517,12 +517,12 @@ void scatter_private_add_u32_v1_i32_r1_o32(char*, const char*, const char*, char
 void scatter_private_add_u32_v1_i64_r1_o32(char*, const char*, const char*, char*, PrivateParams_r1_o32);
 void scatter_private_add_u64_v1_i32_r1_o32(char*, const char*, const char*, char*, PrivateParams_r1_o32);
 void scatter_private_add_u64_v1_i64_r1_o32(char*, const char*, const char*, char*, PrivateParams_r1_o32);
-void sort_block_u16_o32(char*, const char*, const char*, BlockSortParams32);
-void sort_block_u32_o32(char*, const char*, const char*, BlockSortParams32);
+void sort_block_u16_o32(char*, char*, const char*, BlockSortParams32);
+void sort_block_u32_o32(char*, char*, const char*, BlockSortParams32);
 void sort_count_u16_o32(char*, const char*, SortPassParams32);
 void sort_count_u32_o32(char*, const char*, SortPassParams32);
-void sort_place_u16_o32(char*, const char*, const char*, const char*, const char*, SortPassParams32);
-void sort_place_u32_o32(char*, const char*, const char*, const char*, const char*, SortPassParams32);
+void sort_place_u16_o32(char*, char*, const char*, const char*, const char*, SortPassParams32);
+void sort_place_u32_o32(char*, char*, const char*, const char*, const char*, SortPassParams32);
 void sort_scan_u32_o32(char*, SortPassParams32);
 void scatter_set_w16_i32_r9_o32(char*, const char*, const char*, char*, ScatterParams_r9_o32);
 void scatter_set_w16_i32_r9_o64(char*, const char*, const char*, char*, ScatterParams_r9_o64);

@@ -99,5 +99,5 @@ def test_a_syntax_error_in_the_planner(tmp_path):
     fault = "host/folder.cpp", "return target;", "return target"
     printed, report = build_broken(tmp_path, ONE_KERNEL_FILE, fault)
     assert re.search(r"FAILED host/folder.cpp: .*host/folder.cpp:\d+", printed, re.S)
-    assert "3 of 4 C++ files compile" in printed
+    assert "4 of 5 C++ files compile" in printed
     assert all(kernel["ok"] for kernel in report)
