@@ -1,6 +1,7 @@
 """From the flags of `explain` and `export` to the call that they describe."""
 
 import contextlib
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -188,7 +189,7 @@ def _options(own: _OwnFlags, pairs: Sequence[str], dtype: DType) -> dict[str, An
             options[name] = bool(text) != (option.default is True)
         elif text is not None:
             options[name] = _value(option, text, dtype)
-        elif option.kind is OptionKind.ITEM:
+        elif option.default is REQUIRED and option.kind is OptionKind.ITEM:
             options[name] = _value(option, "0", dtype)
         elif option.default is REQUIRED and option.kind is OptionKind.SCALAR:
             options[name] = Scalar(name)  # no plan depends on its value
@@ -199,8 +200,12 @@ def _options(own: _OwnFlags, pairs: Sequence[str], dtype: DType) -> dict[str, An
 
 def _value(option: Option, text: str, dtype: DType) -> Any:
     match option.kind:
+        case _ if option.may_be_none and text.strip().lower() == "none":
+            return None
         case OptionKind.SIZES:
             return spellings.integers(option.name, text)
+        case OptionKind.PAIRS:
+            return spellings.integers(option.name, re.sub(r"[][()]", "", text))
         case OptionKind.CHOICE:
             choices = {choice.lower(): choice for choice in option.choices or ()}
             return choices.get(text.strip().lower(), text)
@@ -208,11 +213,13 @@ def _value(option: Option, text: str, dtype: DType) -> Any:
             return as_dtype(text, flag_of(option))
         case OptionKind.SUBSCRIPT:
             return spellings.subscript(text)
-        case OptionKind.ITEM:
+        case OptionKind.ITEM if option.default is REQUIRED:
             return as_item(option.name, _number(option.name, text), dtype)
         case OptionKind.FLAG:
             return _truth(option.name, text)
-        case OptionKind.INTEGER | OptionKind.FLOAT | OptionKind.SCALAR:
+        case (
+            OptionKind.INTEGER | OptionKind.FLOAT | OptionKind.SCALAR | OptionKind.ITEM
+        ):
             return _number(option.name, text)
     return spellings.literal(text)
 

@@ -1,7 +1,7 @@
 """One CUDA call as a source file that stands alone."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import accumulate
 from typing import Any
 
@@ -12,7 +12,8 @@ from codegen.explainer.cuda_text import initializer_lines, parameter_name
 from codegen.explainer.planning import Planned
 from codegen.ir.indexing import Bounds
 from codegen.ir.names import check_identifier
-from codegen.ir.steps import FAULT_RECORD, Launch
+from codegen.ir.scalar import with_each
+from codegen.ir.steps import FAULT_RECORD, Launch, pointers_of
 from codegen.ir.view import ALIGNMENT, Pointer
 from codegen.targets.cuda.indexed import BOUNDS_CODES
 
@@ -33,6 +34,8 @@ def source_of(call: Planned, function: str) -> str:
     def address(pointer: Pointer) -> str:
         if pointer == FAULT_RECORD:
             return "at(fault, 0)" if reports else "nullptr"
+        if pointer.slot == 0 and not call.op.has_result:
+            return "nullptr"
         if pointer.slot < program.operands:
             return f"at({names[pointer.slot]}, {pointer.offset})"
         start = scratch_starts[pointer.slot - program.operands]
@@ -40,6 +43,7 @@ def source_of(call: Planned, function: str) -> str:
 
     def launch_text(launch: Launch) -> dict[str, Any]:
         values, repeats = scalars.resolve(launch.spec.params, launch.fields)
+        values = with_each(Pointer, lambda p: f"size_t({address(p)})", values)
         return {
             "spec": launch.spec,
             "blocks": launch.blocks,
@@ -52,7 +56,8 @@ def source_of(call: Planned, function: str) -> str:
         launch_text(it) if isinstance(it, Launch) else None for it in program.steps
     ]
     # An input that is empty, or is the destination in place, is no parameter.
-    used = {0, *(p.slot for launch in program.launches for p in launch.pointers)}
+    used = {p.slot for launch in program.launches for p in pointers_of(launch)}
+    used = used | {0} if call.op.has_result else used - {0}
     views = enumerate(call.arrays.values())
     arrays = {names[slot]: view for slot, view in views if slot in used}
     unit = render(list(dict.fromkeys(launch.spec for launch in program.launches)))
@@ -82,7 +87,7 @@ def source_of(call: Planned, function: str) -> str:
 
 def _reports(launch: Launch) -> bool:
     """Whether it may write to the fault record."""
-    if FAULT_RECORD not in launch.pointers:
+    if FAULT_RECORD not in pointers_of(launch):
         return False
     silent = BOUNDS_CODES[Bounds.DROP], BOUNDS_CODES[Bounds.CLIP]
     return launch.fields.get("lookup", {}).get("bounds") not in silent
@@ -92,9 +97,9 @@ def _lists(names: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(name.partition("[")[0] for name in names if "[" in name))
 
 
-def _declarations(names: Iterable[str]) -> Iterator[str]:
+def _declarations(names: Collection[str]) -> Iterator[str]:
     """The destination is first. A list of arrays is one parameter."""
-    result, *inputs = names
-    yield f"void* {result}"
-    for stem in dict.fromkeys(name.partition("[")[0] for name in inputs):
-        yield f"const void* {stem}" if stem in inputs else f"const void* const* {stem}"
+    stems = dict.fromkeys(name.partition("[")[0] for name in names)
+    for number, stem in enumerate(stems):
+        pointer = "const void*" if number else "void*"
+        yield f"{pointer} {stem}" if stem in names else f"{pointer} const* {stem}"

@@ -10,6 +10,7 @@ from codegen.ir.dtypes import DType
 from codegen.ir.struct import Field, Struct
 from codegen.ops.shared import open_program
 from codegen.ops.shared.items import as_item
+from codegen.targets.cuda import params
 
 
 class Parameter(NamedTuple):
@@ -107,4 +108,4 @@ def _is_fill_pattern(value: Any) -> bool:
     """Whether it went straight to `program.fill`, through no function of the op's."""
     functions = value.functions if isinstance(value, TracedScalar) else ()
     modules = {getattr(function, "__module__", None) for function in functions}
-    return modules == {open_program.__name__}
+    return modules - {params.__name__} == {open_program.__name__}

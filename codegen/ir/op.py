@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from codegen.ir.case import Case
 from codegen.ir.derivatives import Derivatives
+from codegen.ir.indexing import IndexForm, Negative
 from codegen.ir.matrix import Matrix
 from codegen.ir.options import REQUIRED, Input, Option, OptionKind
 from codegen.ir.scalar import as_number
@@ -17,11 +18,13 @@ from codegen.ir.view import View
 
 
 class Indexing(NamedTuple):
-    """Tuples along the last axis of `indices`, into `x` from its `first_axis`."""
+    """`indices` into `x`, from its `first_axis` on, which may be negative."""
 
     x: NDArray[Any]
     indices: NDArray[Any]
     first_axis: int = 0
+    form: IndexForm = IndexForm.TUPLES
+    negative: Negative = Negative.WRAP
 
 
 class Op(Derivatives):

@@ -170,7 +170,7 @@ class Program(Generic[AnyTarget]):
         """Any scatter. It is the updates that are scaled."""
         check_matches("out", out, x.shape, x.dtype)
         check_reduction(reducing.reduce, x.dtype)
-        check_updates(updates.dtype, x.dtype)
+        check_updates(updates.dtype, x.dtype, reducing.reduce)
         shape = selected_shape(x, selection)
         rows = updates.broadcast_to(shape, "updates")
         checked = checked_scaling(scaling, shape, updates.dtype, x.dtype)

@@ -14,6 +14,7 @@ from codegen.backends.base import Backend, HostBackend, KernelTrap
 from codegen.backends.cuda import CudaBackend
 from codegen.frameworks.numpy_arrays import aligned_bytes
 from codegen.ir.case import Case
+from codegen.ir.indexing import IndexForm, Negative
 from codegen.ir.op import Indexing, Op
 from codegen.ir.program import Program
 from codegen.ir.target import Primitive, Target
@@ -217,17 +218,19 @@ def _names_a_bad_index(report: IndexError | Fault, indexing: Indexing | None) ->
     """An error names the first. A record names any one, and where the first is."""
     if indexing is None:
         return True
-    x, indices, first_axis = indexing
-    depth = indices.shape[-1]
+    x, indices, first_axis, form, negative = indexing
+    first_axis += x.ndim if first_axis < 0 else 0
+    depth = indices.shape[-1] if form == IndexForm.TUPLES else 1
     extents = np.array(x.shape[first_axis : first_axis + depth])
-    bad = np.flatnonzero((indices < -extents) | (indices >= extents)).tolist()
+    below = (indices < -extents) & (negative != Negative.SKIP)
+    bad = np.flatnonzero(below | (indices >= extents)).tolist()
     position = bad[0] if isinstance(report, IndexError) else report.position
     if position not in bad:
         return False
     index, axis = int(indices.flat[position]), first_axis + position % depth
     if isinstance(report, IndexError):
         at = [int(n) for n in np.unravel_index(position, indices.shape)]
-        return str(report).startswith(f"indices{at} is {index},")
+        return str(report).startswith(f"indices{at or ''} is {index},")
     is_signed, earliest = indices.dtype.kind == "i", ~bad[0] % 2**64
     return report == Fault(
         1, position, index % 2**64, is_signed, axis, x.shape[axis], earliest

@@ -118,7 +118,7 @@ def test_both_languages_compute_the_same(tmp_path, monkeypatch):
     ("body", "message"),
     [
         ("return a / 2", "`a / 2` has no C++ form"),
-        ("return int(a * 1.5)", "1.5 has no C++ form"),
+        ("return int(a * 1.5)", "`1.5` is not of the type int"),
         ("return round(a)", "`round(a)` has no C++ form"),
         ("return a or 1", "is not of the type int"),
         ("return len(items[::2])", "`items[::2]` has no C++ form"),

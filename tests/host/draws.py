@@ -10,9 +10,10 @@ from codegen.ir.case import Case
 from codegen.ir.indexing import Reduction
 from codegen.ir.slicing import Masks, Subscript, resolve_slice
 from codegen.ir.view import View
+from codegen.ops.registry import find_op
 
 CASTS = ((dtypes.UINT8, dtypes.FLOAT16), (dtypes.FLOAT32, dtypes.BFLOAT16))
-_MOVED = (*dtypes.OF_SIZE.values(), dtypes.BOOL, dtypes.FLOAT16, dtypes.FLOAT32)
+MOVED = (*dtypes.OF_SIZE.values(), dtypes.BOOL, dtypes.FLOAT16, dtypes.FLOAT32)
 _SHORT = (1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 12, 16, 17, 24, 32, 33, 48, 64, 67, 128, 256)
 _SIZES = (40, 2000, 40_000, 40_000, 70_000, 70_000, 10**6, 2 * 10**7, 10**8, 10**10)
 
@@ -26,7 +27,9 @@ def random_cases():
 
 def spoiled(case, rng):
     """The call with one array changed, which often makes it a bad one."""
-    views = [*case.inputs, *([] if case.out is None else [case.out])]
+    op = find_op(case.op)
+    given = op.completed(case.inputs)
+    views = [*op.named_arrays(given).values(), *filter(None, [case.out])]
     old = rng.choice(views)
     axis = rng.randrange(old.rank) if old.rank else None
 
@@ -43,11 +46,11 @@ def spoiled(case, rng):
             old.select(range(1, old.rank)),
         )
     )
-    inputs = tuple(new if view is old else view for view in case.inputs)
+    inputs = tuple(op.map_arrays(lambda _, __, x: new if x is old else x, given))
     return replace(case, inputs=inputs, out=new if case.out is old else case.out)
 
 
-def _shape(rng, size, most_rank=5):
+def random_shape(rng, size, most_rank=5):
     shape = [rng.choice(_SHORT) for _ in range(rng.randrange(most_rank))]
     while math.prod(shape) > size:
         shape.pop()
@@ -57,7 +60,7 @@ def _shape(rng, size, most_rank=5):
     return tuple(shape)
 
 
-def _layout(rng, shape, dtype, disorder=0.25):
+def random_layout(rng, shape, dtype, disorder=0.25):
     """A dense array that may be permuted, padded, stepped, flipped and shifted."""
     axes = list(range(len(shape)))
     if rng.random() < 2 * disorder:
@@ -74,24 +77,28 @@ def _layout(rng, shape, dtype, disorder=0.25):
 
 
 def _dtypes(rng):
-    return rng.choice(CASTS) if rng.random() < 0.15 else (rng.choice(_MOVED),) * 2
+    return rng.choice(CASTS) if rng.random() < 0.15 else (rng.choice(MOVED),) * 2
 
 
 def _copy(rng, label):
-    shape, (source, dtype) = _shape(rng, rng.choice(_SIZES)), _dtypes(rng)
+    shape, (source, dtype) = random_shape(rng, rng.choice(_SIZES)), _dtypes(rng)
     kept = [1 if rng.random() < 0.12 else extent for extent in shape]
-    src, dst = _layout(rng, kept, source, 0.35), _layout(rng, shape, dtype, 0.12)
+    src, dst = random_layout(rng, kept, source, 0.35), random_layout(
+        rng, shape, dtype, 0.12
+    )
     return Case(label, "copy", (src,), {"shape": shape, "dtype": dtype}, dst)
 
 
 def _fill(rng, label):
-    shape, dtype = _shape(rng, rng.choice(_SIZES)), rng.choice(_MOVED[:5])
+    shape, dtype = random_shape(rng, rng.choice(_SIZES)), rng.choice(MOVED[:5])
     options = {"shape": shape, "dtype": dtype, "value": rng.randbytes(dtype.itemsize)}
-    return Case(label, "fill", (), options, _layout(rng, shape, dtype))
+    return Case(label, "fill", (), options, random_layout(rng, shape, dtype))
 
 
 def _slice(rng, label):
-    x = _layout(rng, _shape(rng, rng.choice(_SIZES)), rng.choice(_MOVED), 0.1)
+    x = random_layout(
+        rng, random_shape(rng, rng.choice(_SIZES)), rng.choice(MOVED), 0.1
+    )
     entries = range(rng.randint(0, x.rank))
     strides = tuple(rng.choice((1, 1, 1, -1, 2, -3, 2**63 - 1)) for _ in entries)
     shrunk = sum(1 << n for n in entries if strides[n] > 0 and rng.random() < 0.1)
@@ -115,7 +122,9 @@ def _slice(rng, label):
 
 def _tile(rng, label):
     source, dtype = _dtypes(rng)
-    x = _layout(rng, _shape(rng, rng.choice((3, 50, 900, 9000, 10**6)), 3), source, 0.2)
+    x = random_layout(
+        rng, random_shape(rng, rng.choice((3, 50, 900, 9000, 10**6)), 3), source, 0.2
+    )
     reps = tuple(rng.choice((1, 1, 2, 5, 16, 40)) for _ in range(rng.randint(1, 3)))
     options = {"reps": reps, "dtype": dtype, "order": rng.choice("CCF")}
     return Case(label, "tile", (x,), options)
@@ -123,21 +132,28 @@ def _tile(rng, label):
 
 def _lookup(rng, dtype, batch=()):
     """x, indices, and the shape of the slices."""
-    indexed = _shape(rng, rng.choice((5, 30, 3000, 10**6, 5 * 10**7)), 3)
-    sliced = _shape(rng, rng.choice((3, 16, 67, 1024)), 2) if rng.random() < 0.7 else ()
-    rows = (*batch, *_shape(rng, rng.choice((7, 600, 12_000, 10**5, 4 * 10**6)), 2))
-    x = _layout(rng, (*batch, *indexed, *sliced), dtype, 0.1)
+    indexed = random_shape(rng, rng.choice((5, 30, 3000, 10**6, 5 * 10**7)), 3)
+    sliced = (
+        random_shape(rng, rng.choice((3, 16, 67, 1024)), 2)
+        if rng.random() < 0.7
+        else ()
+    )
+    rows = (
+        *batch,
+        *random_shape(rng, rng.choice((7, 600, 12_000, 10**5, 4 * 10**6)), 2),
+    )
+    x = random_layout(rng, (*batch, *indexed, *sliced), dtype, 0.1)
     index_type = rng.choice((dtypes.INT32, dtypes.INT64))
-    indices = _layout(rng, (*rows, len(indexed)), index_type, 0.1)
+    indices = random_layout(rng, (*rows, len(indexed)), index_type, 0.1)
     return x, indices, (*rows, *sliced)
 
 
 def _gather(rng, label):
     batch = rng.choice(((), (), (), (3,)))
-    x, indices, shape = _lookup(rng, rng.choice(_MOVED), batch)
+    x, indices, shape = _lookup(rng, rng.choice(MOVED), batch)
     bounds = rng.choice(("defer", "drop", "clip"))
     options = {"batch_dims": len(batch), "bounds": bounds}
-    out = _layout(rng, shape, x.dtype, 0.05)
+    out = random_layout(rng, shape, x.dtype, 0.05)
     return Case(label, "gather_nd", (x, indices), options, out)
 
 
@@ -145,7 +161,7 @@ def _scatter(rng, label):
     dtype = rng.choice((*dtypes.NUMERIC, *dtypes.FLOATS))
     allowed = list(Reduction)[: 3 if dtype.kind == "complex" else 5]
     x, indices, shape = _lookup(rng, dtype)
-    updates = _layout(rng, shape, dtype, 0.1)
+    updates = random_layout(rng, shape, dtype, 0.1)
     if rng.random() < 0.1:
         updates = replace(updates, shape=(1, *shape[1:]))
     options = {

@@ -7,6 +7,8 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from codegen.backends.cpu import CpuBackend
 from codegen.backends.cxx import build_library
 from codegen.emit import output
@@ -14,15 +16,14 @@ from codegen.emit.host import host_files
 from codegen.emit.host.project import folder_of
 from codegen.emit.source import by_file
 from codegen.emit.templates import include_dir
-from codegen.ir.indexing import Reduction
 from codegen.ir.matrix import Matrix
 from codegen.ir.spec import Spec
 from codegen.ir.steps import Launch
 from codegen.ir.struct import Struct
 from codegen.ops.registry import kernels_of
-from codegen.targets.cuda.indexed import BOUNDS_CODES
 from codegen.targets.cuda.target import CudaTarget
 from scripts.benchmark import cxx_library
+from tests.host import entry_calls
 
 MOCK = Path(__file__).with_name("mock")
 STREAM = 0x5EA
@@ -75,11 +76,15 @@ class Library:
         hook = _pointer.in_dll(self.dll, "mock_launch")
         hook.value = ctypes.cast(self._callback, _pointer).value
 
-    def call(self, op, out, *inputs, fault=0, **options):
-        """Options as the Python op takes them. Launches are recorded, not run."""
+    def call(self, op, out, *inputs, fault=0, workspace=None, **options):
+        """Options as the Python op takes them. Launches are recorded, not run.
+
+        `workspace` is an address and a c_size_t, for the function in with_workspace.
+        """
         self._launches = []
-        extra = _extra_arguments(op, _pointer(fault), **options)
-        status = cxx_library.call(self.dll, op, out, *inputs, *extra, _pointer(STREAM))
+        status = entry_calls.call(
+            self.dll, op, out, inputs, options, fault, STREAM, workspace
+        )
         return Outcome(Code(status.code), status.text.decode(), self._launches)
 
     def check_bounds(self, record):
@@ -117,28 +122,12 @@ def _standard_files():
     return {spec: unit for unit in units.values() for spec in unit}
 
 
-def _extra_arguments(op, fault, **options):
-    if op == "fill":
-        return [options["value"]]
-    if op == "tile":
-        return [cxx_library.integers(options["reps"]), len(options["reps"])]
-    if op == "strided_slice":
-        return [cxx_library.slice_of(*options["subscript"])]
-    bounds = BOUNDS_CODES[options.get("bounds", "defer")]
-    if op == "gather_nd":
-        return [bounds, fault, options.get("batch_dims", 0)]
-    if op == "scatter_nd":
-        reduction = list(Reduction).index(options.get("reduce", "set"))
-        return [reduction, bounds, fault, options.get("deterministic", False)]
-    return []
-
-
 def _compile(files, specs):
     """As one unit. Each kernel's handle is an empty function, known by its address."""
     h100 = CudaTarget()
     figures = f"{h100.multiprocessors}, {h100.l2_bytes}, {h100.shared_bytes}"
     lines = [f'#include "{name}"' for name in files if name.endswith(".cpp")]
-    lines += [cxx_library.WRAPPER.read_text(), '#include "index_wrapper.h"']
+    lines += [entry_calls.wrappers()]
     lines += ["namespace stridegen {"]
     lines += [f"struct {name} {{}};" for name in sorted({s.params.name for s in specs})]
     lines += ['extern "C" {']
@@ -174,6 +163,8 @@ def _unpack(struct, data):
         parts = [data[start + n * size :][:size] for n in range(field.count or 1)]
         if isinstance(kind, Struct):
             items = [_unpack(kind, part) for part in parts]
+        elif kind.kind == "float":
+            items = [float(np.frombuffer(part, kind.numpy)[0]) for part in parts]
         else:
             signed = kind.kind == "int"
             items = [int.from_bytes(part, "little", signed=signed) for part in parts]

@@ -3,26 +3,37 @@
 Python plans for the same folder, so it falls back alike, or refuses alike.
 """
 
+import ctypes
 import functools
 import math
 import random
 from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import accumulate
 
 from codegen.ir.matrix import Matrix
 from codegen.ir.options import OptionKind
 from codegen.ops.registry import find_op
-from codegen.ops.shared.call import plan_call
+from codegen.ops.shared.call import plan_call, with_factors
 from codegen.ops.shared.operands import Sharing
 from codegen.targets.cuda.launch import NotBuiltError
 from codegen.targets.cuda.target import CudaTarget
 from codegen.verify.case import plan_case
 from tests.host.draws import random_cases, spoiled
 from tests.host.library import STREAM, Code, library_of
-from tests.host.plans import plan_in_cxx, pointers_of, problem_on_shim
+from tests.host.op_draws import random_op_cases
+from tests.host.plans import (
+    FAULT_SLOT,
+    FIRST_SCRATCH_SLOT,
+    address_of,
+    as_enqueued,
+    plan_in_cxx,
+    problem_on_shim,
+)
 
 # The shim is slow, so only calls up to this size are run.
 MOST_ITEMS = 150_000
+WORKSPACE = address_of(FIRST_SCRATCH_SLOT)
 CODES = {
     ValueError: Code.INVALID_ARGUMENT,
     TypeError: Code.INVALID_DTYPE,
@@ -34,56 +45,96 @@ CODES = {
 
 def with_destination(case):
     """As C++ takes it: the destination is given, and says what the dtype is."""
-    op = find_op(case.op)
-    out = case.out or op.result(*case.inputs, **op.checked_options(case.options))
+    out = case.out or result_of(case)
     options = {n: v for n, v in case.options.items() if n not in ("shape", "dtype")}
     return replace(case, out=out, options=options)
 
 
-def assert_same_plan(library, case):
+def result_of(case):
+    op = find_op(case.op)
+    inputs = with_factors(op, op.completed(case.inputs))
+    return op.result(*inputs, **op.checked_options(case.options))
+
+
+def assert_same_plan(library, case, has_workspace=False):
     """Returns what C++ did."""
     op, options = find_op(case.op), dict(case.options)
     if any(option.kind is OptionKind.DTYPE for option in op.options):
         options["dtype"] = case.out.dtype
     if "value" in options:  # C++ reads as many bytes as an item has
         options["value"] = options["value"].ljust(16)[: case.out.dtype.itemsize]
-    outcome = plan_in_cxx(library, replace(case, options=options), case.out)
-    in_place = [view is case.out for view in case.inputs]
-    sharing = [Sharing.SAME_VIEW if same else Sharing.NONE for same in in_place]
+    case, needed = replace(case, options=options), ctypes.c_size_t()
+    if has_workspace:
+        asked = plan_in_cxx(library, case, case.out, (None, needed))
+        assert not asked.launches
+    workspace = (WORKSPACE - 3, needed) if has_workspace else None
+    outcome = plan_in_cxx(library, case, case.out, workspace)
+
+    arrays = op.named_arrays(op.completed(case.inputs)).values()
+    sharing = [Sharing.SAME_VIEW if x is case.out else Sharing.NONE for x in arrays]
+    out = case.out if op.has_result else None
+    folder = library.folder._replace(has_workspace=has_workspace)
     try:
         _, program = plan_call(
-            op, case.inputs, options, CudaTarget(), case.out, sharing, library.folder
+            op, case.inputs, options, CudaTarget(), out, sharing, folder
         )
     except tuple(CODES) as error:
         assert (outcome.code, outcome.launches) == (CODES[type(error)], []), case
-        # C++ sets the stride of an axis with one item to 0.
-        assert outcome.message.split("strides")[0] == str(error).split("strides")[0]
+        # C++ sets the stride of an axis with one item to 0, and cuts a long message.
+        message = str(error)[:251]
+        assert outcome.message.split("strides")[0] == message.split("strides")[0]
         return outcome
     assert outcome.code == Code.OK, (case, outcome.message)
+
+    sizes = (size + -size % 256 for size in program.scratch_bytes)
+    *scratch, end = accumulate(sizes, initial=WORKSPACE)
+    assert not scratch or end <= WORKSPACE - 3 + needed.value
+    slots = [0, *(0 if x is case.out else n for n, x in enumerate(arrays, 1))]
+    bases = [*map(address_of, slots), *scratch, address_of(FAULT_SLOT)]
     for ours, theirs in zip(outcome.launches, program.launches, strict=True):
         spec = theirs.spec
         shape = ours.spec, ours.blocks, ours.threads, ours.stream
         assert shape == (spec, theirs.blocks, spec.threads, STREAM), case
-        assert pointers_of(ours) == theirs.pointers, case
-        assert ours.params == spec.params.pack(theirs.fields), (case, theirs.fields)
+        assert (ours.addresses, ours.params) == as_enqueued(theirs, bases), case
     return outcome
 
 
 def test_every_call_has_the_same_plan(library):
     outcomes = [assert_same_plan(library, with_destination(c)) for c in random_cases()]
+    assert max(len(outcome.launches) for outcome in outcomes) > 1
+    outcomes += [
+        assert_same_plan(library, with_destination(case), has_workspace=True)
+        for case in random_op_cases()
+    ]
     assert {outcome.code for outcome in outcomes} == {Code.OK}
     launched = {launch.spec for outcome in outcomes for launch in outcome.launches}
-    reached = {(type(spec), spec.offset_bits) for spec in launched}
+    reached = {type(spec) for spec in launched}
+    assert reached == {type(spec) for spec in library.specs.values()}
+    widths = {(type(spec), spec.offset_bits) for spec in launched}
     built = {(type(spec), spec.offset_bits) for spec in library.specs.values()}
-    # Only empty slices need the check alone, and spoiled calls have those.
-    assert {kind.strategy for kind, _ in built - reached} == {"check"}
-    assert max(len(outcome.launches) for outcome in outcomes) > 1
+    assert {kind.strategy for kind, _ in built - widths} <= {"check"}
+
+
+def test_calls_without_a_workspace_are_served_or_refused_alike(library):
+    cases = map(with_destination, filter(has_no_late_input, random_op_cases()[:1500]))
+    codes = Counter(assert_same_plan(library, case).code for case in cases)
+    assert set(codes) == {Code.OK, Code.UNSUPPORTED}
+
+
+def has_no_late_input(case):
+    op = find_op(case.op)
+    given = zip(op.input_names, case.inputs, strict=False)
+    return all(value is None for name, value in given if name in op.added_later)
 
 
 def test_spoiled_calls_are_refused_in_the_same_words(library):
     rng = random.Random(1)
     cases = (spoiled(with_destination(case), rng) for case in random_cases()[:3000])
     codes = Counter(assert_same_plan(library, case).code for case in cases)
+    for case in random_op_cases()[:1500]:
+        codes[
+            assert_same_plan(library, spoiled(with_destination(case), rng), True).code
+        ] += 1
     assert set(codes) == set(Code) - {Code.CUDA_ERROR, Code.BAD_INDEX}
 
 

@@ -35,7 +35,11 @@ def floats(shape=(4,), strides=(1,), address=1 << 20, **fields):
         (floats(strides=[-(2**63)]), Code.INVALID_ARGUMENT, "too large to address"),
         (floats(dtype=99), Code.INVALID_DTYPE, "src has dtype 99"),
         (view_at(64, "complex64", [4], [1]), Code.INVALID_DTYPE, "imaginary part"),
-        (view_at(64, "float8_e5m2", [4], [1]), Code.INVALID_DTYPE, "moved, not cast"),
+        (
+            view_at(64, "float8_e8m0fnu", [4], [1]),
+            Code.INVALID_DTYPE,
+            "moved, not cast",
+        ),
         (floats(address=66), Code.UNSUPPORTED, "not aligned to 4 bytes"),
         (floats(address=4100), Code.UNSUPPORTED, "src overlaps the destination"),
     ],

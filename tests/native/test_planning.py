@@ -1,5 +1,6 @@
 """The native path launches what Python would, for every call, with any kernel."""
 
+import ctypes
 import random
 from collections import Counter
 from dataclasses import replace
@@ -7,20 +8,19 @@ from dataclasses import replace
 import pytest
 
 from codegen.ir import dtypes
-from codegen.ir.steps import FAULT_RECORD, Launch
+from codegen.ir.steps import Launch
 from codegen.ir.view import View
 from codegen.ops.registry import find_op
 from codegen.ops.shared.call import plan_call
 from codegen.ops.shared.operands import sharing_of
 from codegen.runtime.native.path import new_path
 from codegen.targets.cuda.target import CudaTarget
+from codegen.verify.case import arrays_of
 from tests.host.draws import random_cases, spoiled
 from tests.host.library import STREAM
-from tests.host.plans import address_of
+from tests.host.op_draws import random_op_cases
+from tests.host.plans import FIRST_SCRATCH_SLOT, address_of, as_enqueued
 from tests.native.stand_ins import Driver, Phantom, phantom_hooks
-
-# Scratch arrays follow the operands, as in Python.
-FIRST_SCRATCH_SLOT = 16
 
 
 class Machine:
@@ -35,9 +35,10 @@ class Machine:
 
     def call(self, case, slots):
         self.driver.steps, self.scratch = [], []
-        inputs = tuple(map(Phantom, case.inputs, slots))
+        op = find_op(case.op)
+        inputs = op.with_arrays(case.inputs, map(Phantom, arrays_of(case, op), slots))
         out = case.out and Phantom(case.out, 0)
-        return self.path.call(find_op(case.op), inputs, out, (*case.options.items(),))
+        return self.path.call(op, inputs, out, (*case.options.items(),))
 
 
 @pytest.fixture
@@ -47,7 +48,8 @@ def machine(native):
 
 def varied(case, rng):
     """With what only a call from Python can ask: waits, order and new results."""
-    options, op = dict(case.options), find_op(case.op)
+    op = find_op(case.op)
+    options = op.default_options | dict(case.options)
     if op.needs_destination:
         del options["shape"], options["dtype"]
     elif rng.random() < 0.4:
@@ -56,16 +58,18 @@ def varied(case, rng):
         options["bounds"] = "raise"
     if "deterministic" in options:
         options["deterministic"] = rng.random() < 0.3
-    case = replace(case, options=options)
+    case = replace(case, inputs=op.completed(case.inputs), options=options)
     return spoiled(case, rng) if rng.random() < 0.3 and op.inputs else case
 
 
 def assert_same_steps(machine, case, rng):
     """Returns what kind of call it was."""
+    op = find_op(case.op)
+    arrays = arrays_of(case, op)
     # Slot 0 puts an input on top of the destination.
     slots = [
         0 if case.out and (view is case.out or rng.random() < 0.05) else slot
-        for slot, view in enumerate(case.inputs, start=1)
+        for slot, view in enumerate(arrays, start=1)
     ]
     sharing = [
         sharing_of(
@@ -73,38 +77,38 @@ def assert_same_steps(machine, case, rng):
             case.out,
             address_of(slot, view.offset - case.out.offset) - address_of(0),
         )
-        for view, slot in zip(case.inputs, slots, strict=True)
+        for view, slot in zip(arrays, slots, strict=True)
         if case.out
     ]
     array = machine.call(case, slots)
     try:
         result, program = plan_call(
-            find_op(case.op), case.inputs, case.options, CudaTarget(), case.out, sharing
+            op, case.inputs, case.options, CudaTarget(), case.out, sharing
         )
     except (ValueError, TypeError, IndexError):
         assert (array, machine.driver.steps) == (None, []), case
         return "refused"
-    assert (array.shape, array.dtype) == (result.shape, result.dtype.numpy), case
-    assert array.strides == result.strides or not result.size
+    if op.has_result:
+        assert (array.shape, array.dtype) == (result.shape, result.dtype.numpy), case
+        assert array.strides == result.strides or not result.size
     assert machine.scratch == program.scratch_bytes, case
 
-    places = [0, *slots, *range(FIRST_SCRATCH_SLOT, 2 * FIRST_SCRATCH_SLOT)]
+    scratch = range(FIRST_SCRATCH_SLOT, FIRST_SCRATCH_SLOT + len(machine.scratch))
+    records = machine.driver.records if program.waits else [machine.driver.deferred]
+    bases = [*map(address_of, [0, *slots, *scratch]), ctypes.addressof(records[0])]
     for ours, theirs in zip(machine.driver.steps, program.steps, strict=True):
         if not isinstance(theirs, Launch):
             assert ours == "wait", case
             continue
         shape = ours.spec, ours.blocks, ours.threads, ours.stream
         assert shape == (theirs.spec, theirs.blocks, theirs.spec.threads, STREAM), case
-        assert ours.params == theirs.spec.params.pack(theirs.fields), case
-        for address, pointer in zip(ours.addresses, theirs.pointers, strict=True):
-            if pointer != FAULT_RECORD:
-                assert address == address_of(places[pointer.slot], pointer.offset), case
+        assert (ours.addresses, ours.params) == as_enqueued(theirs, bases), case
     return "waits" if program.waits else "scratch" if machine.scratch else "plain"
 
 
 def test_every_call_has_the_same_steps(machine):
     rng = random.Random(2)
-    cases = (varied(case, rng) for case in random_cases()[:5000])
+    cases = (varied(case, rng) for case in random_cases()[:5000] + random_op_cases())
     kinds = Counter(assert_same_steps(machine, case, rng) for case in cases)
     assert set(kinds) == {"refused", "waits", "scratch", "plain"}
     # Python was asked for each kernel once.
@@ -115,7 +119,7 @@ def reverse(machine, device=0):
     """A call that needs scratch memory."""
     x = View.dense([64], dtypes.FLOAT32)
     src, dst = Phantom(x[::-1], 0, device), Phantom(x, 0, device)
-    return machine.path.call(find_op("copy"), (src,), dst, ())
+    return machine.path.call(find_op("copy"), (src, None, None), dst, ())
 
 
 def test_a_cupy_graph_is_given_no_scratch_from_the_pool(machine):
