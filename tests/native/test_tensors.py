@@ -7,12 +7,15 @@ import pytest
 
 import codegen
 from codegen.frameworks.pytorch.tensors import torch_library
-from codegen.runtime import shortcut
+from codegen.runtime import direct, shortcut
 from codegen.runtime.native.libraries import pytorch_hooks
 from codegen.runtime.native.path import new_path
 from tests.native.stand_ins import Driver
 
 torch = pytest.importorskip("torch")
+
+from tests.ops.calls import CALLS as OP_CALLS  # noqa: E402
+from tests.ops.calls import operands, value_and_gradient  # noqa: E402
 
 X = torch.arange(24.0).reshape(4, 6)
 ROWS = torch.tensor([[2], [0], [2]])
@@ -59,6 +62,16 @@ def test_served(driver, name):
     call, expected = CALLS[name]
     torch.testing.assert_close(call(X.clone()), expected, rtol=0, atol=0)
     assert driver.steps
+
+
+@pytest.mark.parametrize("name", [n for n in OP_CALLS if n != "copy"])
+def test_each_op_and_its_gradient_are_served(driver, monkeypatch, name):
+    ours, theirs = OP_CALLS[name]
+    expected = value_and_gradient(theirs, *operands("cpu"))
+    monkeypatch.setattr(direct, "_add_plan", None)  # so Python can plan nothing
+    monkeypatch.setattr(direct, "_plans", {})
+    for _ in range(2):  # the second takes the shortest way
+        torch.testing.assert_close(value_and_gradient(ours, *operands("cpu")), expected)
 
 
 def test_results_are_ordinary_tensors(driver):
