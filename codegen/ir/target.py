@@ -16,6 +16,7 @@ class Primitive(StrEnum):
     GATHER = "gather"
     SCATTER = "scatter"
     SCATTER_ADD = "scatter_add"  # the part of SCATTER that adds
+    SCATTER_ALONG = "scatter_along"  # what only a scatter along an axis adds to it
     REGIONS = "regions"
     SEGMENTS = "segments"
 

@@ -202,16 +202,15 @@ def test_samples(name, backend):
     samples = [sample for sample in samples if is_only_a_move(name, sample)]
     assert samples
     for sample in samples:
-        arguments, options = (sample.input, *sample.args), sample.kwargs
-        expected = info.op(*arguments, **options)
-        result = CALLS[name](*arguments, **options).reshape(expected.shape)
-        torch.testing.assert_close(
-            result, expected, msg=lambda m: f"{sample}: {m}"
-        )  # noqa: B023
-        values = torch.utils._pytree.tree_leaves((arguments, options))
-        leaves = [x for x in values if getattr(x, "requires_grad", False)]
-        if leaves:
-            ours, theirs = gradients(result, leaves), gradients(expected, leaves)
-            torch.testing.assert_close(
-                ours, theirs, msg=lambda m: f"{sample}: {m}"
-            )  # noqa: B023
+        assert_agrees(CALLS[name], info.op, sample)
+
+
+def assert_agrees(ours, theirs, sample):
+    arguments, options = (sample.input, *sample.args), sample.kwargs
+    expected = theirs(*arguments, **options)
+    result = ours(*arguments, **options).reshape(expected.shape)
+    values = torch.utils._pytree.tree_leaves((arguments, options))
+    if leaves := [x for x in values if getattr(x, "requires_grad", False)]:
+        result = result, gradients(result, leaves)
+        expected = expected, gradients(expected, leaves)
+    torch.testing.assert_close(result, expected, msg=lambda text: f"{sample}: {text}")

@@ -106,6 +106,7 @@ _SPECS: dict[Primitive, Callable[[Matrix, int], Iterator[Spec]]] = {
     Primitive.GATHER: _gather,
     Primitive.SCATTER: _scatter,
     Primitive.SCATTER_ADD: _scatter_add,
+    Primitive.SCATTER_ALONG: _scatter,
     Primitive.REGIONS: _fill,
     Primitive.SEGMENTS: _gather,
 }

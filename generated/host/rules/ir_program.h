@@ -73,7 +73,7 @@ inline Checked<> put(
     const Reducing& reducing, const Scaling& scaling) {
   STRIDEGEN_TRY(check_matches("out", out, x.shape, x.dtype));
   STRIDEGEN_TRY(check_reduction(reducing.reduce, x.dtype));
-  STRIDEGEN_TRY(check_updates(updates.dtype, x.dtype));
+  STRIDEGEN_TRY(check_updates(updates.dtype, x.dtype, reducing.reduce));
   STRIDEGEN_ASSIGN(const List<Int>& shape, selected_shape(x, selection));
   STRIDEGEN_ASSIGN(const View& rows, updates.broadcast_to(shape, "updates"));
   STRIDEGEN_ASSIGN(const Scaling& checked, checked_scaling(scaling, shape, updates.dtype, x.dtype));

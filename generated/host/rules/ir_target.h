@@ -14,6 +14,7 @@ enum class Primitive {
   kGather,
   kScatter,
   kScatterAdd,  // the part of SCATTER that adds
+  kScatterAlong,  // what only a scatter along an axis adds to it
   kRegions,
   kSegments,
 };
