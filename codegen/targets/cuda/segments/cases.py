@@ -1,0 +1,115 @@
+"""Verification cases for the kernels that reduce segments."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from codegen.ir import dtypes
+from codegen.ir.case import Case
+from codegen.ir.dtypes import DType
+from codegen.ir.view import View
+from codegen.targets.case_indices import draw_indices, edge_floats
+from codegen.targets.case_layouts import dense, flipped, padded, stepped
+
+
+def segments_case(
+    label: str,
+    x: View,
+    offsets: NDArray[Any],
+    indices: NDArray[Any] | None = None,
+    weights: DType | None = None,
+    out: View | None = None,
+    **options: str,
+) -> Case:
+    """Its items and weights are small integers, so that sums are exact in any order."""
+    random = np.random.default_rng([*x.shape, len(offsets)])
+    values = {0: random.integers(-8, 9, x.shape), 1: offsets}
+    if indices is not None:
+        values[len(values)] = indices
+    if weights is not None:
+        entries = x.shape[0] if indices is None else len(indices)
+        values[len(values)] = random.integers(-3, 4, entries).astype(weights.numpy)
+    lists = [
+        stepped(numbers.shape, dtypes.as_dtype(numbers.dtype), step)
+        for numbers, step in zip([*values.values()][1:], (-1, 2, 3), strict=False)
+    ]
+    inputs = (
+        x,
+        lists[0],
+        None if indices is None else lists[1],
+        None if weights is None else lists[-1],
+    )
+    options = {"reduce": "add", "bounds": "defer", **options}
+    return Case(label, "segment_reduce", inputs, options, out, values)
+
+
+def offsets_of(
+    lengths: Sequence[int], first: int = 0, dtype: str = "int64"
+) -> NDArray[Any]:
+    return np.cumsum([first, *lengths]).astype(dtype)
+
+
+def walking_cases(dtype: DType, vec: int, words: int, rank: int) -> Iterator[Case]:
+    is_float = dtype.kind == "float"
+    signed = dtype if is_float else dtypes.as_dtype(f"int{8 * dtype.itemsize}")
+    is_lone = vec == 1 and words == 1  # it takes only rows of one item
+
+    def rows(count: int, width: int, of: DType = dtype) -> View:
+        # An odd width is aligned to no wider word.
+        return dense((count, 1 if is_lone else (width | 1) * vec), of, vec)
+
+    lengths = [3, 0, 0, 1, 40, 2, 0, 700, 1, 1, *[0] * 30, 9, 5, 0]
+    offsets = offsets_of(lengths, 2, "int16")
+    picks = draw_indices([770], [23], dtypes.INT32)[:, 0]
+    weights = dtype if is_float else None
+    yield segments_case("bags", rows(23, 13), offsets, picks, weights)
+    x = flipped(rows(23, 3), 0)
+    mean = "mean" if is_float else "add"
+    yield segments_case("padded bags", x, offsets, picks, reduce=mean, negative="skip")
+    x = rows(40, 65 * words)
+    yield segments_case(
+        "wide rows", x, offsets_of([7, 0, 30], 1, "uint8"), reduce="max"
+    )
+
+    # Each share takes several windows.
+    lengths = [5000, *[0] * 4000, *[1, 2] * 900, 3000]
+    yield segments_case("windows", rows(10700, 2), offsets_of(lengths, 0, "uint32"))
+
+    x = rows(60, 3, signed)
+    for reduce in ("min", "max"):
+        case = segments_case(reduce, x, offsets_of([0, 1, 2, 3] * 10), reduce=reduce)
+        edges = edge_floats(dtype, True) if is_float else np.arange(-128, 128)
+        items = np.random.default_rng(0).choice(edges, x.shape)
+        yield replace(case, values={**case.values, 0: items})
+
+    offsets = np.array([-1, 4, 90, 30, 500, 2**40, 600, 610, 0, 700, 771, 770])
+    picks = draw_indices([770], [23], dtypes.INT64, bad=True)[:, 0]
+    for bounds, weights in (("defer", dtypes.FLOAT32), ("clip", dtypes.FLOAT64)):
+        label, weights = f"bad offsets, {bounds}", weights if is_float else None
+        case = segments_case(label, rows(23, 9), offsets, picks, weights, bounds=bounds)
+        yield replace(case, bad_index=bounds == "defer")
+
+    if rank > 1 and not is_lone:
+        x = flipped(padded((50, 2, 3, 3 * vec), dtype, vec), 1)
+        out = flipped(padded((3, 2, 3, 3 * vec), dtype, 2 * vec), 0, 2)
+        yield segments_case("planes", x, offsets_of([20, 0, 30]), out=out)
+
+
+def joining_cases(dtype: DType, rank: int) -> Iterator[Case]:
+    # The first is cut into more shares than one step of a block gathers.
+    offsets = offsets_of([9000, 3, 70, 0, 300, 64, 2500, 1])
+    picks = draw_indices([offsets[-1]], [11], dtypes.INT8)[:, 0]
+    reduce = "mean" if dtype.kind == "float" else "add"
+    x = dense((11, 63 * min(16 // dtype.itemsize, 8)), dtype)
+    yield segments_case(
+        "long segments", x, offsets, picks, reduce=reduce, negative="skip"
+    )
+    row = (2, 3) if rank > 1 else (3,)
+    x, out = padded((3000, *row), dtype), flipped(padded((3, *row), dtype, 2), 0, 1)
+    offsets = offsets_of([1500, 100, 1400])
+    case = segments_case("the least of planes", x, offsets, out=out, reduce="min")
+    items = np.random.default_rng(0).geometric(0.001, x.shape).clip(0, 120)
+    yield replace(case, values={**case.values, 0: items})
