@@ -26,6 +26,7 @@ __all__ = [
     "plan_ascend_slice",
     "scatter_nd",
     "scatter_nd_add",
+    "segment_reduce",
     "strided_slice",
     "tile",
 ]
@@ -87,6 +88,24 @@ def scatter_nd_add(
     backend: str | Backend | None = None,
 ) -> Any:
     """`scatter_nd` with `reduce="add"`."""
+
+def segment_reduce(
+    x: Any,
+    offsets: Any,
+    reduce: Literal["set", "add", "mul", "min", "max", "mean"] = "add",
+    *,
+    indices: Any = None,
+    weights: Any = None,
+    bounds: Literal["raise", "defer", "drop", "clip"] = "raise",
+    negative: Literal["wrap", "skip"] = "wrap",
+    out: Any = None,
+    backend: str | Backend | None = None,
+) -> Any:
+    """A row for each segment, which reduces `weights[j] * x[indices[j]]`.
+
+    Segment `s` has `j` from `offsets[s]` to before `offsets[s + 1]`. With no `indices`
+    it takes `x[j]`. An empty segment gives 0.
+    """
 
 def strided_slice(
     x: Any,

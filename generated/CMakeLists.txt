@@ -52,6 +52,8 @@ add_library(stridegen STATIC
   cuda/scatter_radix.cu
   cuda/scatter_set.cu
   cuda/scatter_sorted.cu
+  cuda/segment_join.cu
+  cuda/segment_walk.cu
   host/entry_points.cpp
   host/folder.cpp
   host/kernels.cpp

@@ -145,7 +145,7 @@ class DeviceProgram:
     def _prepare(self, step: Launch | AwaitBounds) -> Step:
         if isinstance(step, Launch):
             return self._launcher(step)
-        return _awaiter(self._backend, step, self._first_items[step.indices.slot])
+        return _awaiter(self._backend, step, self._first_items)
 
     def _packing(
         self, launch: Launch
@@ -194,12 +194,15 @@ class DeviceProgram:
         return run
 
 
-def _awaiter(backend: CudaBackend, step: AwaitBounds, first_item: int) -> Step:
+def _awaiter(
+    backend: CudaBackend, step: AwaitBounds, first_items: Sequence[int]
+) -> Step:
     def run(addresses: list[int], stream: int, _: Sequence[bytes]) -> None:
         if fault := faults.parse(
             backend.read(addresses[-1], FAULT_RECORD_BYTES, stream)
         ):
-            base = addresses[step.indices.slot] - first_item
+            slot = faults.array_at_fault(fault, step).slot
+            base = addresses[slot] - first_items[slot]
             raise faults.raised_error(
                 fault, step, base, lambda at, size: backend.read(at, size, stream)
             )

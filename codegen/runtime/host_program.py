@@ -59,5 +59,5 @@ def run_on_host(
             placed = replace(step, fields=with_each(Pointer, address, step.fields))
             backend.launch(placed, [*map(address, step.pointers)], memory)
         elif fault := faults.parse(record.tobytes()):
-            indices = bases[step.indices.slot]
-            raise faults.raised_error(fault, step, indices, ctypes.string_at)
+            base = bases[faults.array_at_fault(fault, step).slot]
+            raise faults.raised_error(fault, step, base, ctypes.string_at)

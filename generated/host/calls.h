@@ -12,6 +12,7 @@
 #include "rules/ops_gather_nd.h"
 #include "rules/ops_scatter_nd.h"
 #include "rules/ops_scatter_nd_add.h"
+#include "rules/ops_segment_reduce.h"
 #include "rules/ops_strided_slice.h"
 #include "rules/ops_tile.h"
 #include "rules/ops_unslice.h"
@@ -172,6 +173,31 @@ inline Checked<View> call_scatter_nd_add(
   STRIDEGEN_TRY(each_array("updates", updates, made_safe(program, out, /*in_place=*/false)));
   STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
   STRIDEGEN_TRY(ScatterNdAdd{}.plan(program, written, x, indices, updates, bounds, deterministic));
+  STRIDEGEN_TRY(deliver(program, destination, written));
+  for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
+  return destination;
+}
+
+inline Checked<View> call_segment_reduce(
+    Program& program, const std::optional<View>& out, View x, View offsets, std::optional<View> indices,
+    std::optional<View> weights, Reduction reduce, Bounds bounds, Negative negative) {
+  STRIDEGEN_TRY(each_array("x", x, check_limits));
+  STRIDEGEN_TRY(each_array("offsets", offsets, check_limits));
+  STRIDEGEN_TRY(each_array("indices", indices, check_limits));
+  STRIDEGEN_TRY(each_array("weights", weights, check_limits));
+  STRIDEGEN_ASSIGN(
+      const View& result,
+      Checked<View>(SegmentReduce{}.result(x, offsets, indices, weights, reduce, bounds, negative)));
+  STRIDEGEN_TRY(check_limits("the result", result));
+  if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
+  program.out_is_new = !out;
+  const View& destination = out ? *out : result;
+  STRIDEGEN_TRY(each_array("x", x, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_TRY(each_array("offsets", offsets, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_TRY(each_array("indices", indices, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_TRY(each_array("weights", weights, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
+  STRIDEGEN_TRY(SegmentReduce{}.plan(program, written, x, offsets, indices, weights, reduce, bounds, negative));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
   return destination;

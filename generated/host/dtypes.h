@@ -47,4 +47,9 @@ constexpr const char* name_of(Reduction member) {
   return kNames[int(member)];
 }
 
+constexpr const char* name_of(Negative member) {
+  constexpr const char* kNames[] = {"wrap", "skip"};
+  return kNames[int(member)];
+}
+
 }  // namespace stridegen::host

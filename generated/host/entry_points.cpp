@@ -150,6 +150,37 @@ Status with_workspace::scatter_nd_add(
   return enter_scatter_nd_add(workspace, &workspace_bytes, x, indices, updates, options, stream);
 }
 
+static Status enter_segment_reduce(
+    void* workspace, std::size_t* workspace_bytes, View out, ConstView x, ConstView offsets, const ConstView* indices,
+    const ConstView* weights, Reduction reduce, const SegmentReduceOptions& options, Stream stream) {
+  host::FolderProgram program("segment_reduce", workspace, workspace_bytes);
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
+  STRIDEGEN_ASSIGN(const auto& offsets_view, program.read_view("offsets", offsets));
+  STRIDEGEN_ASSIGN(const auto& indices_view, program.read_optional("indices", indices));
+  STRIDEGEN_ASSIGN(const auto& weights_view, program.read_optional("weights", weights));
+  STRIDEGEN_ASSIGN(const auto& reduce_choice, host::read_choice("reduce", reduce, 6));
+  STRIDEGEN_ASSIGN(const auto& bounds, program.read_bounds(options.on_bad_index, options.fault));
+  STRIDEGEN_ASSIGN(const auto& negative_choice, host::read_choice("negative", options.negative, 2));
+  STRIDEGEN_TRY(
+      host::call_segment_reduce(
+          program, destination, x_view, offsets_view, indices_view, weights_view, reduce_choice, bounds,
+          negative_choice));
+  return program.run(stream);
+}
+
+Status segment_reduce(
+    View out, ConstView x, ConstView offsets, const ConstView* indices, const ConstView* weights, Reduction reduce,
+    const SegmentReduceOptions& options, Stream stream) noexcept {
+  return enter_segment_reduce(nullptr, nullptr, out, x, offsets, indices, weights, reduce, options, stream);
+}
+
+Status with_workspace::segment_reduce(
+    void* workspace, std::size_t& workspace_bytes, View out, ConstView x, ConstView offsets, const ConstView* indices,
+    const ConstView* weights, Reduction reduce, const SegmentReduceOptions& options, Stream stream) noexcept {
+  return enter_segment_reduce(workspace, &workspace_bytes, out, x, offsets, indices, weights, reduce, options, stream);
+}
+
 static Status enter_strided_slice(
     void* workspace, std::size_t* workspace_bytes, View out, ConstView x, const Slice& slice, Stream stream) {
   host::FolderProgram program("strided_slice", workspace, workspace_bytes);

@@ -18,6 +18,8 @@
 #include "rules/scatter_private.h"
 #include "rules/scatter_radix.h"
 #include "rules/scatter_sorted.h"
+#include "rules/segments_join.h"
+#include "rules/segments_walk.h"
 
 namespace stridegen {
 
@@ -34,6 +36,7 @@ struct GatherRowsParams_r9_o64;
 struct GatherWordsParams_r1_o32;
 struct GatherWordsParams_r9_o32;
 struct GatherWordsParams_r9_o64;
+struct JoinParams_r9_o64;
 struct KeysParams_r9_o32;
 struct PackParams_r9_o32;
 struct PackParams_r9_o64;
@@ -69,6 +72,8 @@ struct StridedParams_r9_o64;
 struct SweepParams_r1_o32;
 struct TransposeParams_r9_o32;
 struct TransposeParams_r9_o64;
+struct WalkParams_r9_o32;
+struct WalkParams_r9_o64;
 extern "C" {
 void check_indices_i32_r9_o32(char*, const char*, CheckParams_r9_o32);
 void check_indices_i32_r9_o64(char*, const char*, CheckParams_r9_o64);
@@ -567,6 +572,26 @@ void scatter_segments_add_f32_v1_r9_o32(char*, const char*, const char*, const c
 void scatter_segments_add_f32_v4_r9_o32(char*, const char*, const char*, const char*, const char*, SortedParams_r9_o32);
 void scatter_segments_add_f64_v1_r9_o32(char*, const char*, const char*, const char*, const char*, SortedParams_r9_o32);
 void scatter_segments_add_f64_v2_r9_o32(char*, const char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void segment_join_bf16_r9(char*, const char*, JoinParams_r9_o64);
+void segment_join_f16_r9(char*, const char*, JoinParams_r9_o64);
+void segment_join_f32_r9(char*, const char*, JoinParams_r9_o64);
+void segment_join_f64_r9(char*, const char*, JoinParams_r9_o64);
+void segment_join_u16_r9(char*, const char*, JoinParams_r9_o64);
+void segment_join_u32_r9(char*, const char*, JoinParams_r9_o64);
+void segment_join_u64_r9(char*, const char*, JoinParams_r9_o64);
+void segment_join_u8_r9(char*, const char*, JoinParams_r9_o64);
+void segment_walk_bf16_v1x8_r9_o64(char*, char*, const char*, const char*, char*, WalkParams_r9_o64);
+void segment_walk_bf16_v8x1_r9_o32(char*, char*, const char*, const char*, char*, WalkParams_r9_o32);
+void segment_walk_f16_v1x8_r9_o64(char*, char*, const char*, const char*, char*, WalkParams_r9_o64);
+void segment_walk_f16_v8x1_r9_o32(char*, char*, const char*, const char*, char*, WalkParams_r9_o32);
+void segment_walk_f32_v1x4_r9_o64(char*, char*, const char*, const char*, char*, WalkParams_r9_o64);
+void segment_walk_f32_v4x1_r9_o32(char*, char*, const char*, const char*, char*, WalkParams_r9_o32);
+void segment_walk_f64_v1x2_r9_o64(char*, char*, const char*, const char*, char*, WalkParams_r9_o64);
+void segment_walk_f64_v2x1_r9_o32(char*, char*, const char*, const char*, char*, WalkParams_r9_o32);
+void segment_walk_u16_v1x8_r9_o64(char*, char*, const char*, const char*, char*, WalkParams_r9_o64);
+void segment_walk_u32_v1x4_r9_o64(char*, char*, const char*, const char*, char*, WalkParams_r9_o64);
+void segment_walk_u64_v1x2_r9_o64(char*, char*, const char*, const char*, char*, WalkParams_r9_o64);
+void segment_walk_u8_v1x8_r9_o64(char*, char*, const char*, const char*, char*, WalkParams_r9_o64);
 }
 
 }  // namespace stridegen
@@ -586,7 +611,7 @@ template <typename Spec, typename Function> Kernel kernel(const Spec& spec, Func
 }
 
 auto sorted_kernels() {
-  std::array<Kernel, 497> kernels{
+  std::array<Kernel, 517> kernels{
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt32, 32}, check_indices_i32_r9_o32),
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt32, 64}, check_indices_i32_r9_o64),
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt64, 32}, check_indices_i64_r9_o32),
@@ -1084,6 +1109,26 @@ auto sorted_kernels() {
       kernel(SegmentsSpec{9, DType::kFloat32, 4, {}, 32, {}, Reduction::kAdd}, scatter_segments_add_f32_v4_r9_o32),
       kernel(SegmentsSpec{9, DType::kFloat64, 1, {}, 32, {}, Reduction::kAdd}, scatter_segments_add_f64_v1_r9_o32),
       kernel(SegmentsSpec{9, DType::kFloat64, 2, {}, 32, {}, Reduction::kAdd}, scatter_segments_add_f64_v2_r9_o32),
+      kernel(JoinSpec{9, DType::kBfloat16, 1, {}, 64, 4}, segment_join_bf16_r9),
+      kernel(JoinSpec{9, DType::kFloat16, 1, {}, 64, 4}, segment_join_f16_r9),
+      kernel(JoinSpec{9, DType::kFloat32, 1, {}, 64, 4}, segment_join_f32_r9),
+      kernel(JoinSpec{9, DType::kFloat64, 1, {}, 64, 4}, segment_join_f64_r9),
+      kernel(JoinSpec{9, DType::kUint16, 1, {}, 64, 4}, segment_join_u16_r9),
+      kernel(JoinSpec{9, DType::kUint32, 1, {}, 64, 4}, segment_join_u32_r9),
+      kernel(JoinSpec{9, DType::kUint64, 1, {}, 64, 4}, segment_join_u64_r9),
+      kernel(JoinSpec{9, DType::kUint8, 1, {}, 64, 4}, segment_join_u8_r9),
+      kernel(WalkSpec{9, DType::kBfloat16, 1, {}, 64, 8}, segment_walk_bf16_v1x8_r9_o64),
+      kernel(WalkSpec{9, DType::kBfloat16, 8, {}, 32, 1}, segment_walk_bf16_v8x1_r9_o32),
+      kernel(WalkSpec{9, DType::kFloat16, 1, {}, 64, 8}, segment_walk_f16_v1x8_r9_o64),
+      kernel(WalkSpec{9, DType::kFloat16, 8, {}, 32, 1}, segment_walk_f16_v8x1_r9_o32),
+      kernel(WalkSpec{9, DType::kFloat32, 1, {}, 64, 4}, segment_walk_f32_v1x4_r9_o64),
+      kernel(WalkSpec{9, DType::kFloat32, 4, {}, 32, 1}, segment_walk_f32_v4x1_r9_o32),
+      kernel(WalkSpec{9, DType::kFloat64, 1, {}, 64, 2}, segment_walk_f64_v1x2_r9_o64),
+      kernel(WalkSpec{9, DType::kFloat64, 2, {}, 32, 1}, segment_walk_f64_v2x1_r9_o32),
+      kernel(WalkSpec{9, DType::kUint16, 1, {}, 64, 8}, segment_walk_u16_v1x8_r9_o64),
+      kernel(WalkSpec{9, DType::kUint32, 1, {}, 64, 4}, segment_walk_u32_v1x4_r9_o64),
+      kernel(WalkSpec{9, DType::kUint64, 1, {}, 64, 2}, segment_walk_u64_v1x2_r9_o64),
+      kernel(WalkSpec{9, DType::kUint8, 1, {}, 64, 8}, segment_walk_u8_v1x8_r9_o64),
   };
   std::sort(kernels.begin(), kernels.end());
   return kernels;
@@ -1109,6 +1154,8 @@ bool FolderProgram::serves(Primitive primitive, [[maybe_unused]] DType dtype) co
       return true;
     case Primitive::kScatter:
       return true;
+    case Primitive::kSegments:
+      return List<DType>{DType::kBool, DType::kInt8, DType::kInt16, DType::kInt32, DType::kInt64, DType::kUint8, DType::kUint16, DType::kUint32, DType::kUint64, DType::kFloat16, DType::kBfloat16, DType::kFloat32, DType::kFloat64, DType::kComplex64, DType::kComplex128}.contains(dtype);
     default:
       return false;
   }

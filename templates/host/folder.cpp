@@ -122,8 +122,13 @@ stridegen::Status stridegen::check_bounds(const FaultRecord& record) noexcept {
   std::memcpy(&fault, &record, sizeof(fault));
   if (!fault.seen) return {};
   const bool is_negative = fault.is_signed && fault.index >> 63;
-  return host::refuse(Code::kBadIndex, "indices.flat[", Int(fault.position), "] is ", is_negative ? "-" : "",
-                      std::uint64_t(is_negative ? 0 - fault.index : fault.index), ", out of range for axis ",
+  const char* is = is_negative ? "] is -" : "] is ";
+  const std::uint64_t size = is_negative ? 0 - fault.index : fault.index;
+  if (fault.position & kInOffsets) {
+    return host::refuse(Code::kBadIndex, "offsets[", Int(fault.position - kInOffsets), is, size, "; use offsets from 0 to ",
+                        Int(fault.extent), " that never decrease, or set on_bad_index to kDrop or kClip");
+  }
+  return host::refuse(Code::kBadIndex, "indices.flat[", Int(fault.position), is, size, ", out of range for axis ",
                       Int(fault.axis), " of length ", Int(fault.extent),
                       "; correct it, or set on_bad_index to kDrop or kClip");
 }

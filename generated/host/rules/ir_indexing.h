@@ -23,12 +23,6 @@ enum class Bounds {
   kClip,
 };
 
-// What a negative index means.
-enum class Negative {
-  kWrap,  // it counts from the end
-  kSkip,  // it is padding
-};
-
 struct Selection {
   View indices;
   IndexForm form;

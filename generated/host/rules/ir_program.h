@@ -11,10 +11,12 @@
 #include "ir_indexing.h"
 #include "ir_regions.h"
 #include "ir_scaling.h"
+#include "ir_segments.h"
 #include "ir_slicing.h"
 #include "ir_view.h"
 #include "regions_select.h"
 #include "scatter_select.h"
+#include "segments_select.h"
 
 namespace stridegen::host {
 
@@ -88,6 +90,12 @@ inline Checked<> scatter(
   const Selection selection = Selection{indices, IndexForm::kTuples, 0, bounds, Negative::kWrap};
   const Reducing reducing = Reducing{reduce, true, deterministic};
   STRIDEGEN_TRY(put(self, out, x, selection, updates, reducing, Scaling{std::nullopt, std::nullopt}));
+  return {};
+}
+
+// As segment_reduce.
+inline Checked<> reduce_segments(Program& self, const View& out, const View& x, const Segments& segments) {
+  STRIDEGEN_TRY(plan_segments(self, out, x, segments));
   return {};
 }
 

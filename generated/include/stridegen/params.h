@@ -534,4 +534,137 @@ struct SortedParams_r9_o32 {
   Slice_r9_o32 slice;
 };
 
+struct Fold64 {
+  u32 code;  // a FoldCode
+  u32 is_signed;  // of integers
+  u32 keeps_negative_zero;  // whether a sum starts from -0.0
+};
+
+struct Carry64 {
+  u32 shares;  // of the path
+  u64 row_items;
+  u64 share_bytes;  // of what each leaves
+};
+
+struct Team_r9_o64 {
+  u32 per_block;
+  Divisor32 lanes;  // of a team
+  Divisor32 bands;  // teams that a row takes, each in a block of its own
+  u64 columns;  // lanes that a row takes
+  Divisor64 run_lanes;
+  Divisor64 runs;  // in a line
+  u64 line_words;
+  i64 src_step;  // from one word of a line to the next
+  i64 dst_step;
+  u32 line_rank;
+  Axis64 line_axes[9];  // from a line's number to its first word
+};
+
+struct JoinParams_r9_o64 {
+  i64 out_stride;
+  Fold64 fold;
+  Carry64 carries;
+  Team_r9_o64 teams;
+};
+
+struct Start64 {
+  u32 is_given;  // then an empty segment gives its start, not 0
+  u32 is_copied;  // whether the start is another array than the result
+  u32 is_reduced;  // with the rows of its segment
+  i64 stride;
+};
+
+struct Numbers64 {
+  u64 first;
+  i64 stride;
+  u32 item_bytes;  // 0 if there is no such array
+  u32 is_signed;
+};
+
+struct Ranges64 {
+  u64 segments;
+  u64 entries;  // what offsets count: indices, or else rows
+  u64 rows;  // of x
+  u32 bounds;  // a value of Bounds
+  u32 skips_negative;
+  u32 weights_are_bf16;
+  Numbers64 offsets;
+  Numbers64 indices;
+  Numbers64 weights;
+};
+
+struct WalkParams_r9_o64 {
+  i64 out_stride;
+  i64 x_stride;
+  u32 cuts_segments;  // if not, each is left whole to one block
+  Fold64 fold;
+  Start64 start;
+  Carry64 carries;
+  Ranges64 ranges;
+  Team_r9_o64 teams;
+};
+
+struct Fold32 {
+  u32 code;  // a FoldCode
+  u32 is_signed;  // of integers
+  u32 keeps_negative_zero;  // whether a sum starts from -0.0
+};
+
+struct Start32 {
+  u32 is_given;  // then an empty segment gives its start, not 0
+  u32 is_copied;  // whether the start is another array than the result
+  u32 is_reduced;  // with the rows of its segment
+  i32 stride;
+};
+
+struct Carry32 {
+  u32 shares;  // of the path
+  u32 row_items;
+  u32 share_bytes;  // of what each leaves
+};
+
+struct Numbers32 {
+  u64 first;
+  i32 stride;
+  u32 item_bytes;  // 0 if there is no such array
+  u32 is_signed;
+};
+
+struct Ranges32 {
+  u32 segments;
+  u32 entries;  // what offsets count: indices, or else rows
+  u32 rows;  // of x
+  u32 bounds;  // a value of Bounds
+  u32 skips_negative;
+  u32 weights_are_bf16;
+  Numbers32 offsets;
+  Numbers32 indices;
+  Numbers32 weights;
+};
+
+struct Team_r9_o32 {
+  u32 per_block;
+  Divisor32 lanes;  // of a team
+  Divisor32 bands;  // teams that a row takes, each in a block of its own
+  u32 columns;  // lanes that a row takes
+  Divisor32 run_lanes;
+  Divisor32 runs;  // in a line
+  u32 line_words;
+  i32 src_step;  // from one word of a line to the next
+  i32 dst_step;
+  u32 line_rank;
+  Axis32 line_axes[9];  // from a line's number to its first word
+};
+
+struct WalkParams_r9_o32 {
+  i32 out_stride;
+  i32 x_stride;
+  u32 cuts_segments;  // if not, each is left whole to one block
+  Fold32 fold;
+  Start32 start;
+  Carry32 carries;
+  Ranges32 ranges;
+  Team_r9_o32 teams;
+};
+
 }  // namespace stridegen

@@ -1,32 +1,13 @@
 // What the kernels of the radix sort share: a block's stable order by one digit of its keys.
 #pragma once
 
-#include "stridegen/base.h"
+#include "stridegen/dense_arrays.h"
 
 namespace stridegen {
 
 // As in codegen/targets/cuda/scatter/radix.py. A block has a thread for each value of a digit.
 constexpr int kDigitBits = 9;
 constexpr int kSortThreads = 1 << kDigitBits, kSortWarps = kSortThreads / 32;
-
-// Item n of a dense array, in global memory and in shared memory.
-template <typename T> STRIDEGEN_INLINE T get(const char* array, u64 n) {
-  return bit_cast<T>(load<sizeof(T)>(array + n * sizeof(T)));
-}
-template <typename T> STRIDEGEN_INLINE void put(char* array, u64 n, T value) {
-  store(array + n * sizeof(T), bit_cast<Word<sizeof(T)>>(value));
-}
-template <typename T, int Size> struct alignas(16) SharedArray {
-  char bytes[Size * sizeof(T)];
-
-  template <typename Item = T> STRIDEGEN_INLINE Item get(u32 n) const {
-    return bit_cast<Item>(load_shared<sizeof(Item)>(bytes, n * sizeof(Item)));
-  }
-  template <typename Item> STRIDEGEN_INLINE void put(u32 n, Item value) {
-    static_assert(sizeof(Item) <= sizeof(T), "Size items must fit");
-    store_shared(bytes, n * sizeof(Item), bit_cast<Word<sizeof(Item)>>(value));
-  }
-};
 
 struct Digit {
   u32 shift, bits;

@@ -118,6 +118,8 @@ enum class OnBadIndex : int {
 
 enum class Reduction : int { kSet, kAdd, kMul, kMin, kMax, kMean };
 
+enum class Negative : int { kWrap, kSkip };
+
 struct GatherOptions {
   OnBadIndex on_bad_index = OnBadIndex::kReport;
   FaultRecord* fault = nullptr;  // needed by kReport
@@ -128,6 +130,12 @@ struct ScatterOptions {
   OnBadIndex on_bad_index = OnBadIndex::kReport;
   FaultRecord* fault = nullptr;  // needed by kReport
   bool deterministic = false;  // The same bits on each run.
+};
+
+struct SegmentReduceOptions {
+  OnBadIndex on_bad_index = OnBadIndex::kReport;
+  FaultRecord* fault = nullptr;  // needed by kReport
+  Negative negative = Negative::kWrap;  // Whether a negative index counts from the end, or is padding.
 };
 
 // Copies x to `out`, of the same shape. It casts if the dtypes differ.
@@ -153,6 +161,11 @@ Status scatter_nd(
 // scatter_nd with Reduction::kAdd.
 Status scatter_nd_add(
     View x, ConstView indices, ConstView updates, const ScatterOptions& options, Stream stream) noexcept;
+
+// Row s reduces weights[j] * x[indices[j]] for offsets[s] <= j < offsets[s + 1].
+Status segment_reduce(
+    View out, ConstView x, ConstView offsets, const ConstView* indices, const ConstView* weights, Reduction reduce,
+    const SegmentReduceOptions& options, Stream stream) noexcept;
 
 // Copies a slice of x.
 Status strided_slice(View out, ConstView x, const Slice& slice, Stream stream) noexcept;
@@ -181,6 +194,9 @@ Status scatter_nd(
 Status scatter_nd_add(
     void* workspace, std::size_t& workspace_bytes, View x, ConstView indices, ConstView updates,
     const ScatterOptions& options, Stream stream) noexcept;
+Status segment_reduce(
+    void* workspace, std::size_t& workspace_bytes, View out, ConstView x, ConstView offsets, const ConstView* indices,
+    const ConstView* weights, Reduction reduce, const SegmentReduceOptions& options, Stream stream) noexcept;
 Status strided_slice(
     void* workspace, std::size_t& workspace_bytes, View out, ConstView x, const Slice& slice, Stream stream) noexcept;
 Status tile(
