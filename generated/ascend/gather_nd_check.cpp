@@ -11,6 +11,7 @@ struct alignas(8) CheckDepth9 {
   int32_t depth;  // indices in one tuple
   int32_t firstAxis;  // the axis of x that the first indexes
   int32_t reports;  // 0 in the first launch, 1 in the second
+  int32_t skips;  // 1 if a negative index is padding, 0 if it wraps
 };
 static_assert(sizeof(CheckDepth9) == 96, "the size that the host packs");
 
@@ -23,7 +24,7 @@ namespace stridegen::ascend {
 // one thread, which has nothing to do if there was none, finds the first.
 template <typename Index>
 __simt_vf__ __launch_bounds__(kMaxThreads<uint64_t>) inline void FlagBadTuples(
-    __gm__ Index* indices, __gm__ uint64_t* seen, uint64_t rows, int32_t depth,
+    __gm__ Index* indices, __gm__ uint64_t* seen, uint64_t rows, int32_t depth, bool skips,
     uint64_t extent0, uint64_t extent1, uint64_t extent2, uint64_t extent3,
     uint64_t extent4, uint64_t extent5, uint64_t extent6, uint64_t extent7,
     uint64_t extent8) {
@@ -31,15 +32,15 @@ __simt_vf__ __launch_bounds__(kMaxThreads<uint64_t>) inline void FlagBadTuples(
   for (uint64_t row = blockIdx.x * blockDim.x + threadIdx.x; valid && row < rows;
        row += gridDim.x * blockDim.x) {
     __gm__ Index* tuple = indices + row * depth;
-    if (depth > 0) valid &= Wrap(tuple[0], extent0) < extent0;
-    if (depth > 1) valid &= Wrap(tuple[1], extent1) < extent1;
-    if (depth > 2) valid &= Wrap(tuple[2], extent2) < extent2;
-    if (depth > 3) valid &= Wrap(tuple[3], extent3) < extent3;
-    if (depth > 4) valid &= Wrap(tuple[4], extent4) < extent4;
-    if (depth > 5) valid &= Wrap(tuple[5], extent5) < extent5;
-    if (depth > 6) valid &= Wrap(tuple[6], extent6) < extent6;
-    if (depth > 7) valid &= Wrap(tuple[7], extent7) < extent7;
-    if (depth > 8) valid &= Wrap(tuple[8], extent8) < extent8;
+    if (depth > 0) valid &= !IsBadIndex(tuple[0], extent0, skips);
+    if (depth > 1) valid &= !IsBadIndex(tuple[1], extent1, skips);
+    if (depth > 2) valid &= !IsBadIndex(tuple[2], extent2, skips);
+    if (depth > 3) valid &= !IsBadIndex(tuple[3], extent3, skips);
+    if (depth > 4) valid &= !IsBadIndex(tuple[4], extent4, skips);
+    if (depth > 5) valid &= !IsBadIndex(tuple[5], extent5, skips);
+    if (depth > 6) valid &= !IsBadIndex(tuple[6], extent6, skips);
+    if (depth > 7) valid &= !IsBadIndex(tuple[7], extent7, skips);
+    if (depth > 8) valid &= !IsBadIndex(tuple[8], extent8, skips);
   }
   if (!valid) asc_atomic_add(seen, uint64_t{1});
 }
@@ -47,6 +48,7 @@ __simt_vf__ __launch_bounds__(kMaxThreads<uint64_t>) inline void FlagBadTuples(
 template <typename Index>
 __simt_vf__ __launch_bounds__(1) inline void ReportFirstBadIndex(
     __gm__ Index* indices, __gm__ Fault* fault, uint64_t rows, int32_t depth, int32_t firstAxis,
+    bool skips,
     uint64_t extent0, uint64_t extent1, uint64_t extent2, uint64_t extent3,
     uint64_t extent4, uint64_t extent5, uint64_t extent6, uint64_t extent7,
     uint64_t extent8) {
@@ -59,7 +61,7 @@ __simt_vf__ __launch_bounds__(1) inline void ReportFirstBadIndex(
   for (uint64_t row = 0, position = 0; row < rows; ++row) {
     for (int32_t axis = 0; axis < depth; ++axis, ++position) {
       const Index index = indices[position];
-      if (Wrap(index, extents[axis]) < extents[axis]) continue;
+      if (!IsBadIndex(index, extents[axis], skips)) continue;
       fault->position = position;
       fault->index = static_cast<uint64_t>(index);
       fault->is_signed = kIsSigned<Index>;
@@ -76,7 +78,7 @@ __aicore__ inline void CheckIndices(GM_ADDR indices, GM_ADDR fault, const CheckD
   if (plan.reports) {
     asc_vf_call<ReportFirstBadIndex<Index>>(
         dim3(1), (__gm__ Index*)indices, (__gm__ Fault*)fault,
-        plan.rows, plan.depth, plan.firstAxis,
+        plan.rows, plan.depth, plan.firstAxis, plan.skips != 0,
         static_cast<uint64_t>(plan.extent[0]), static_cast<uint64_t>(plan.extent[1]),
         static_cast<uint64_t>(plan.extent[2]), static_cast<uint64_t>(plan.extent[3]),
         static_cast<uint64_t>(plan.extent[4]), static_cast<uint64_t>(plan.extent[5]),
@@ -86,6 +88,7 @@ __aicore__ inline void CheckIndices(GM_ADDR indices, GM_ADDR fault, const CheckD
     __gm__ uint64_t* seen = (__gm__ uint64_t*)fault;  // the record's first field
     asc_vf_call<FlagBadTuples<Index>>(
         ThreadsFor<uint64_t>(plan.rows), (__gm__ Index*)indices, seen, plan.rows, plan.depth,
+        plan.skips != 0,
         static_cast<uint64_t>(plan.extent[0]), static_cast<uint64_t>(plan.extent[1]),
         static_cast<uint64_t>(plan.extent[2]), static_cast<uint64_t>(plan.extent[3]),
         static_cast<uint64_t>(plan.extent[4]), static_cast<uint64_t>(plan.extent[5]),

@@ -17,6 +17,7 @@ struct alignas(8) RowLookupDepth9 {
   int32_t tileRows;
   int32_t tileColumns;
   uint32_t bufferBytes;
+  int32_t skips;  // 1 if a negative index is padding, 0 if it wraps
 };
 static_assert(sizeof(RowLookupDepth9) == 208, "the size that the host packs");
 

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 from codegen.ir import dtypes
 from codegen.ir.dtypes import DType
+from codegen.ir.many import Many
 from codegen.ir.program import Program
+from codegen.ir.regions import Region
 from codegen.ir.view import View
 from codegen.layout.axes import Pairing
 from codegen.targets.ascend.copy_specs import (
@@ -84,6 +86,12 @@ def plan_fill(program: Program[AscendTarget], dst: View, value: bytes) -> None:
         part = replace(item, dtype=dtypes.OF_SIZE[len(word)], offset=start)
         plan_fill(program, part, value[start : start + len(word)])
     plan_copy(program, dst, item.broadcast_to(dst.shape))
+
+
+def plan_regions(program: Program[AscendTarget], regions: Many[Region]) -> None:
+    """Each is a copy of its own, by the kernel that suits its layout."""
+    for region in regions:
+        plan_copy(program, region.dst, region.src)
 
 
 def as_dense(

@@ -164,7 +164,8 @@ class SimtCast(SimtCopy):
 
     @property
     def name_parts(self) -> tuple[str, ...]:
-        return (self.source.ctype, "to", self.dtype.ctype, f"o{self.offset_bits}")
+        pair = (self.source.value_ctype, "to", self.dtype.value_ctype)
+        return (*pair, f"o{self.offset_bits}")
 
     @property
     def source_format(self) -> str:

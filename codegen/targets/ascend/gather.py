@@ -1,62 +1,41 @@
-"""gather_nd: a DMA for each long slice, or a thread for each word."""
+"""Gathers of dense tuples: a DMA for each long slice, or a thread for each word."""
+
+from dataclasses import replace
 
 from codegen.ir import dtypes
 from codegen.ir.indexing import Bounds
 from codegen.ir.program import Program
-from codegen.ir.view import View
 from codegen.layout.lookup import Lookup
-from codegen.targets.ascend.copy import as_dense, parts_of, plan_copy, plan_fill
+from codegen.targets.ascend.copy import as_dense, plan_copy
 from codegen.targets.ascend.launch import launch_threads
-from codegen.targets.ascend.lookup import (
-    checked_indices,
-    describe_slices,
-    launch_rows,
-    thread_fields,
-)
+from codegen.targets.ascend.lookup import describe_slices, launch_rows, thread_fields
 from codegen.targets.ascend.lookup_specs import RowGather, SimtGather
 from codegen.targets.ascend.spec import count_bits, kernel_rank
 from codegen.targets.ascend.target import AscendTarget
 from codegen.targets.ascend.tiling import lookup_rows
 from codegen.targets.ascend.tiling.lookup_rows import LONG_SLICE_BYTES, has_long_slices
-from codegen.targets.ascend.tiling.words import WIDEST_WORD, is_dense
+from codegen.targets.ascend.tiling.words import is_dense
 
 
-def plan_gather(
-    program: Program[AscendTarget],
-    out: View,
-    x: View,
-    indices: View,
-    batch_dims: int,
-    bounds: Bounds,
+def gather_tuples(
+    program: Program[AscendTarget], lookup: Lookup, bounds: Bounds
 ) -> None:
-    if x.dtype.itemsize > WIDEST_WORD:
-        out, x = parts_of(out), parts_of(x)
-    with checked_indices(program, x, indices, batch_dims, bounds) as tuples:
-        if x.size == 0 or out.size == 0:  # no index is valid, or nothing is wanted
-            plan_fill(program, out, bytes(out.dtype.itemsize))
-        elif is_dense(out):
-            _gather(program, out, x, tuples, batch_dims, bounds)
-        else:
-            dense = program.scratch(out.shape, out.dtype)
-            _gather(program, dense, x, tuples, batch_dims, bounds)
-            plan_copy(program, out, dense)
-
-
-def _gather(
-    program: Program[AscendTarget],
-    y: View,
-    x: View,
-    indices: View,
-    batch_dims: int,
-    bounds: Bounds,
-) -> None:
-    lookup = Lookup(x, indices, y, batch_dims)
+    """Only with long slices may a negative index be padding."""
+    out, indices = lookup.slices, as_dense(program, lookup.indices)
+    y = out if is_dense(out) else program.scratch(out.shape, out.dtype)
+    lookup = replace(lookup, indices=indices, slices=y)
     if not lookup_rows.has_single_strides(lookup):
         program.notes.append("x is made dense first: its slices need several strides")
-        _gather(program, y, as_dense(program, x), indices, batch_dims, bounds)
-        return
+        lookup = replace(lookup, table=as_dense(program, lookup.table))
+    _launch(program, lookup, bounds)
+    if y != out:
+        plan_copy(program, out, y)
+
+
+def _launch(program: Program[AscendTarget], lookup: Lookup, bounds: Bounds) -> None:
+    indices, y = lookup.indices, lookup.slices
     rank = kernel_rank(program.target, lookup.depth)
-    pointers = (x.pointer, indices.pointer, y.pointer)
+    pointers = (lookup.table.pointer, indices.pointer, y.pointer)
     why = f"{describe_slices(lookup)}; a DMA needs {LONG_SLICE_BYTES} contiguous ones"
     if has_long_slices(lookup):
         rows = RowGather(rank=rank, index_type=indices.dtype)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from codegen.ir.program import Program
+from codegen.ir.scalar import holds_scalar
 from codegen.ir.steps import Launch
 from codegen.ir.view import Pointer
 from codegen.layout.arithmetic import ceil_div
@@ -47,7 +48,9 @@ def add_launch(
     fields: Mapping[str, Any],
     facts: Facts,
 ) -> None:
-    spec.params.pack(fields)  # refuses a value that its field would cut short
+    # This refuses a value that its field would cut short.
+    known = {name: value for name, value in fields.items() if not holds_scalar(value)}
+    spec.params.pack(known, blank=fields.keys() - known.keys())
     program.steps.append(AscendLaunch(spec, blocks, pointers, fields, facts))
 
 
@@ -58,11 +61,13 @@ def launch_threads(
     fields: Mapping[str, Any],
     items: int,
     why: str,
+    buffers: Mapping[str, tuple[int, int]] | None = None,
 ) -> None:
     """Launch a SIMT kernel whose threads stride through `items`."""
     blocks = blocks_for_threads(items, program.target.platform)
     cores = {"items": items, "items_per_core": ceil_div(items, blocks)}
-    add_launch(program, spec, blocks, pointers, fields, Facts(why, cores))
+    facts = Facts(why, cores, buffers=buffers or {})
+    add_launch(program, spec, blocks, pointers, fields, facts)
 
 
 def launch_tiles(

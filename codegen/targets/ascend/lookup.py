@@ -1,16 +1,18 @@
 """What gathers and scatters plan alike: the bounds check, and launches over rows."""
 
 import contextlib
-import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from codegen.ir.indexing import Bounds
+from codegen.ir import dtypes
+from codegen.ir.dtypes import DType
+from codegen.ir.indexing import Bounds, IndexForm, Negative, Reduction, Selection
 from codegen.ir.program import Program
 from codegen.ir.steps import FAULT_RECORD, AwaitBounds
 from codegen.ir.view import Pointer, View
 from codegen.layout.lookup import Lookup
-from codegen.targets.ascend.copy import as_dense
+from codegen.targets.ascend.copy import as_dense, parts_of, real_type
 from codegen.targets.ascend.launch import launch_threads, launch_tiles
 from codegen.targets.ascend.lookup_specs import CheckIndices
 from codegen.targets.ascend.spec import AscendSpec, kernel_rank
@@ -19,30 +21,55 @@ from codegen.targets.ascend.tiling import lookup_rows
 from codegen.targets.ascend.tiling.records import values_for
 
 
+def has_plain_tuples(selection: Selection) -> bool:
+    """Whether the kernels of gather.py and scatter.py serve it in every layout."""
+    return selection.form == IndexForm.TUPLES and selection.negative == Negative.WRAP
+
+
 @contextlib.contextmanager
 def checked_indices(
-    program: Program[AscendTarget],
-    x: View,
-    indices: View,
-    first_axis: int,
-    bounds: Bounds,
-) -> Iterator[View]:
-    """Yields dense indices. A bad one raises before a caller's array is written."""
-    extents = x.shape[first_axis : first_axis + indices.shape[-1]]
-    dense = as_dense(program, indices)
+    program: Program[AscendTarget], x: View, selection: Selection
+) -> Iterator[Selection]:
+    """Plain tuples come dense. A bad index raises before a caller's array is written."""
+    indices, axis, bounds = selection.indices, selection.axis, selection.bounds
+    depth = indices.shape[-1] if selection.form == IndexForm.TUPLES else 1
+    extents = x.shape[axis : axis + depth]
+    if has_plain_tuples(selection):
+        selection = selection._replace(indices=as_dense(program, indices))
     if indices.size == 0:
-        yield dense
+        yield selection
         return
     if bounds in (Bounds.RAISE, Bounds.DEFER):
-        _launch_check(program, dense, extents, first_axis)
-    waits = (
-        [AwaitBounds(indices, extents, first_axis)] if bounds == Bounds.RAISE else []
-    )
+        _launch_check(program, selection, extents)
+    waits = [AwaitBounds(indices, extents, axis)] if bounds == Bounds.RAISE else []
     if not program.out_is_new:
         program.steps += waits
-    yield dense
+    yield selection
     if program.out_is_new:
         program.steps += waits
+
+
+def check_reduces_in_float32(reduce: Reduction, dtype: DType) -> None:
+    computes = reduce in (Reduction.ADD, Reduction.MUL, Reduction.MEAN)
+    if computes and real_type(dtype) == dtypes.FLOAT64:
+        raise NotImplementedError(
+            f"x is {dtype}, and Ascend arch35 has no float64 atomic add or other"
+            f" float64 arithmetic for reduce='{reduce}'; cast x to"
+            f" {'complex64' if dtype.kind == 'complex' else 'float32'}, or use the"
+            " cuda or cpu backend"
+        )
+
+
+def in_parts(lookup: Lookup) -> Lookup:
+    """Complex numbers as real ones, with a last axis of 2 in each slice."""
+    return replace(lookup, table=parts_of(lookup.table), slices=parts_of(lookup.slices))
+
+
+def suits_dma(lookup: Lookup) -> bool:
+    """Whether one can move each slice, given dense indices and `slices`."""
+    return lookup_rows.has_single_strides(lookup) and lookup_rows.has_long_slices(
+        lookup
+    )
 
 
 def describe_slices(lookup: Lookup) -> str:
@@ -72,20 +99,19 @@ def launch_rows(
 
 
 def _launch_check(
-    program: Program[AscendTarget],
-    indices: View,
-    extents: tuple[int, ...],
-    first_axis: int,
+    program: Program[AscendTarget], selection: Selection, extents: tuple[int, ...]
 ) -> None:
+    indices = as_dense(program, selection.indices)
     rank = kernel_rank(program.target, len(extents))
     spec = CheckIndices(rank=rank, index_type=indices.dtype)
     pointers = (indices.pointer, FAULT_RECORD)
-    rows = math.prod(indices.shape[:-1])
+    rows = indices.size // len(extents)
     tuples = {
         "rows": rows,
         "extent": extents,
         "depth": len(extents),
-        "firstAxis": first_axis,
+        "firstAxis": selection.axis,
+        "skips": int(selection.negative == Negative.SKIP),
     }
     why = "all cores look for an index out of range"
     launch_threads(program, spec, pointers, tuples | {"reports": 0}, rows, why)

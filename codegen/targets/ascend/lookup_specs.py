@@ -24,6 +24,7 @@ _BATCH_FIELDS = (
     Field("batchRows", INT64, comment="tuples in one batch"),
     Field("batchStep", INT64),
 )
+SKIPS = Field("skips", INT32, comment="1 if a negative index is padding, 0 if it wraps")
 _TILE_FIELDS = (
     Field("tiles", INT64),
     Field("tileRows", INT32),
@@ -77,6 +78,7 @@ class CheckIndices(LookupSpec):
             Field("depth", INT32, comment="indices in one tuple"),
             Field("firstAxis", INT32, comment="the axis of x that the first indexes"),
             Field("reports", INT32, comment="0 in the first launch, 1 in the second"),
+            SKIPS,
         )
         return Struct(f"CheckDepth{self.max_depth}", fields)
 
@@ -103,7 +105,7 @@ class RowGather(LookupSpec):
     @property
     def params(self) -> Struct:
         return _lookup_struct(
-            "RowLookup", self.max_depth, *_BATCH_FIELDS, *_TILE_FIELDS
+            "RowLookup", self.max_depth, *_BATCH_FIELDS, *_TILE_FIELDS, SKIPS
         )
 
     @property
@@ -169,7 +171,7 @@ class RowAdd(ScatterSpec):
     @property
     def params(self) -> Struct:
         return _lookup_struct(
-            "RowLookup", self.max_depth, *_BATCH_FIELDS, *_TILE_FIELDS
+            "RowLookup", self.max_depth, *_BATCH_FIELDS, *_TILE_FIELDS, SKIPS
         )
 
     @property

@@ -9,7 +9,7 @@ from codegen.ir.indexing import Reduction
 from codegen.ir.matrix import Matrix
 from codegen.ir.spec import STANDARD_RANK, Spec
 from codegen.ir.target import Primitive
-from codegen.targets.ascend import copy_specs, lookup_specs
+from codegen.targets.ascend import copy_specs, lookup_specs, segment_specs, walk_specs
 from codegen.targets.ascend.copy import cast_of
 from codegen.targets.ascend.slice_specs import slice_spec
 from codegen.targets.ascend.tiling.lookup_rows import DMA_ADD_TYPES
@@ -36,6 +36,7 @@ def _copy(matrix: Matrix, rank: int) -> Iterator[Spec]:
         yield copy_specs.NddmaCopy(rank=rank, dtype=word)
     for word, bits in product(_WORDS, (32, 64)):
         yield copy_specs.SimtCopy(rank=rank, dtype=word, offset_bits=bits)
+    yield from _in_both_widths(rank, walk_specs.ScaledCopy)
     casts = filter(None, (cast_of(*pair) for pair in matrix.casts))
     for (source, dtype), bits in product(casts, (32, 64)):
         yield copy_specs.SimtCast(
@@ -49,6 +50,7 @@ def _fill(matrix: Matrix, rank: int) -> Iterator[Spec]:
 
 
 def _gather(matrix: Matrix, rank: int) -> Iterator[Spec]:
+    yield from _in_both_widths(rank, walk_specs.TakeItems)
     for index in matrix.each_index_type:
         yield lookup_specs.CheckIndices(rank=rank, index_type=index)
         yield lookup_specs.RowGather(rank=rank, index_type=index)
@@ -60,6 +62,7 @@ def _gather(matrix: Matrix, rank: int) -> Iterator[Spec]:
 
 def _scatter_add(matrix: Matrix, rank: int) -> Iterator[Spec]:
     yield copy_specs.RowCopy(rank=rank)
+    yield from _in_both_widths(rank, walk_specs.PutAtomic)
     for index in matrix.each_index_type:
         yield lookup_specs.CheckIndices(rank=rank, index_type=index)
         for dtype in DMA_ADD_TYPES:
@@ -73,6 +76,7 @@ def _scatter_add(matrix: Matrix, rank: int) -> Iterator[Spec]:
 
 def _scatter(matrix: Matrix, rank: int) -> Iterator[Spec]:
     yield from _scatter_add(matrix, rank)
+    yield from _in_both_widths(rank, walk_specs.PutLines, walk_specs.PutTotals)
     for word, index in product(_WORDS, matrix.each_index_type):
         yield lookup_specs.OrderedScatter(
             rank=rank, dtype=word, index_type=index, reduce=Reduction.SET
@@ -81,6 +85,16 @@ def _scatter(matrix: Matrix, rank: int) -> Iterator[Spec]:
     if {ordered.strategy, ordered.tiling_key} & set(matrix.tiling_keys):
         for (dtype, reduce), index in product(_reductions(), matrix.each_index_type):
             yield ordered(rank=rank, dtype=dtype, index_type=index, reduce=reduce)
+
+
+def _segments(matrix: Matrix, rank: int) -> Iterator[Spec]:
+    yield segment_specs.CheckSegments()
+    yield from _in_both_widths(rank, segment_specs.SegmentColumns)
+
+
+def _in_both_widths(rank: int, *kernels: Callable[..., Spec]) -> Iterator[Spec]:
+    for kernel, bits in product(kernels, (32, 64)):
+        yield kernel(rank=rank, offset_bits=bits)
 
 
 def _reductions() -> Iterator[tuple[DType, Reduction]]:
@@ -108,5 +122,5 @@ _SPECS: dict[Primitive, Callable[[Matrix, int], Iterator[Spec]]] = {
     Primitive.SCATTER_ADD: _scatter_add,
     Primitive.SCATTER_ALONG: _scatter,
     Primitive.REGIONS: _fill,
-    Primitive.SEGMENTS: _gather,
+    Primitive.SEGMENTS: _segments,
 }

@@ -1,15 +1,14 @@
-"""scatter_nd: atomic adds where the hardware has them, ordered updates elsewhere."""
+"""Scatters by dense tuples: atomic adds where there are any, else ordered updates."""
 
 from codegen.ir import dtypes
-from codegen.ir.indexing import Bounds, Reduction
+from codegen.ir.indexing import Bounds, Reduction, Selection
 from codegen.ir.program import Program
 from codegen.ir.view import Pointer, View
 from codegen.layout.lookup import Lookup
-from codegen.targets.ascend.copy import as_dense, parts_of, plan_copy, real_type
-from codegen.targets.ascend.gather import plan_gather
+from codegen.targets.ascend.copy import as_dense, parts_of, plan_copy
+from codegen.targets.ascend.gather import gather_tuples
 from codegen.targets.ascend.launch import launch_threads
 from codegen.targets.ascend.lookup import (
-    checked_indices,
     describe_slices,
     launch_rows,
     thread_fields,
@@ -30,37 +29,35 @@ _OWNER_THREADS = 32
 _ARITHMETIC = (Reduction.ADD, Reduction.MUL)
 
 
-def plan_scatter(
+def scatter_tuples(
     program: Program[AscendTarget],
-    out: View,
-    x: View,
-    indices: View,
+    y: View,
+    selection: Selection,
     updates: View,
     reduce: Reduction,
-    bounds: Bounds,
     deterministic: bool,
 ) -> None:
-    """`updates` has its full shape, and may need a cast. `out == x` is in place."""
-    if reduce in _ARITHMETIC and real_type(x.dtype) == dtypes.FLOAT64:
-        raise NotImplementedError(
-            f"x is {x.dtype}, and Ascend arch35 has no float64 atomic add or other"
-            f" float64 arithmetic for reduce='{reduce}'; cast x to"
-            f" {'complex64' if x.dtype.kind == 'complex' else 'float32'}, or use the"
-            " cuda or cpu backend"
-        )
-    with checked_indices(program, x, indices, 0, bounds) as tuples:
-        if out != x:
-            plan_copy(program, out, x)
-        if x.size == 0 or updates.size == 0:
-            return
-        updates = as_dense(program, updates, x.dtype)
-        if x.dtype.kind == "complex" and reduce != Reduction.MUL:
-            out, updates = parts_of(out), parts_of(updates)
-        ordered = deterministic and out.dtype.kind == "float"
-        if ordered and reduce in _ARITHMETIC and out.dtype.itemsize == 2:
-            _reduce_in_float32(program, out, tuples, updates, reduce, bounds)
-        else:
-            _scatter(program, out, tuples, updates, reduce, bounds, ordered)
+    """In place, for dense, plain tuples and updates of the dtype of y."""
+    indices, bounds = selection.indices, selection.bounds
+    updates = as_dense(program, updates)
+    if y.dtype.kind == "complex" and reduce != Reduction.MUL:
+        y, updates = parts_of(y), parts_of(updates)
+    ordered = deterministic and y.dtype.kind == "float"
+    if ordered and reduce in _ARITHMETIC and y.dtype.itemsize == 2:
+        _reduce_in_float32(program, y, indices, updates, reduce, bounds)
+    else:
+        _scatter(program, y, indices, updates, reduce, bounds, ordered)
+
+
+def add_rows(
+    program: Program[AscendTarget], lookup: Lookup, bounds: Bounds, why: str
+) -> None:
+    """By atomic DMA, for contiguous slices, dense updates and no batch axes."""
+    y, indices = lookup.table, as_dense(program, lookup.indices)
+    rank = kernel_rank(program.target, lookup.depth)
+    spec = RowAdd(rank=rank, dtype=y.dtype, index_type=indices.dtype)
+    pointers = (y.pointer, indices.pointer, lookup.slices.pointer, y.pointer)
+    launch_rows(program, spec, pointers, lookup, bounds, why)
 
 
 def _reduce_in_float32(
@@ -73,12 +70,10 @@ def _reduce_in_float32(
 ) -> None:
     """Only updated slices are rounded back, so the others keep their bits."""
     program.notes.append(f"a deterministic {reduce} of {y.dtype} is done in float32")
-    if bounds != Bounds.CLIP:
-        bounds = Bounds.DROP  # the check is already planned
     wide = as_dense(program, y, dtypes.FLOAT32)
     terms = as_dense(program, updates, dtypes.FLOAT32)
     _scatter(program, wide, indices, terms, reduce, bounds, ordered=True)
-    plan_gather(program, terms, wide, indices, 0, bounds)
+    gather_tuples(program, Lookup(wide, indices, terms), bounds)
     rounded = as_dense(program, terms, y.dtype)
     _scatter(program, y, indices, rounded, Reduction.SET, bounds, ordered=True)
 
@@ -107,9 +102,8 @@ def _scatter(
     slices = describe_slices(lookup)
     why = f"{slices}; a DMA needs {LONG_SLICE_BYTES} contiguous ones"
     if adds and lookup_rows.adds_by_dma(lookup):
-        rows = RowAdd(rank=rank, dtype=dtype, index_type=indices.dtype)
         why = why if by_threads else f"only a DMA adds {dtype} atomically"
-        launch_rows(program, rows, pointers, lookup, bounds, why)
+        add_rows(program, lookup, bounds, why)
     elif by_threads:
         largest = lookup_rows.largest_count(lookup, dtype.itemsize)
         spec = SimtAdd(

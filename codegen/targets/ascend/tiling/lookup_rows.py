@@ -53,6 +53,7 @@ class LookupFields:
     step: tuple[int, ...]
     depth: int
     clips: int
+    skips: int
     column_step: int
     batch_rows: int
     batch_step: int
@@ -110,6 +111,7 @@ def lookup_fields(lookup: Lookup, word: int, bounds: Bounds) -> LookupFields:
         step=tuple(step // word for step in lookup.indexed.steps),
         depth=lookup.depth,
         clips=int(bounds == Bounds.CLIP),
+        skips=int(lookup.skips_negative),
         column_step=1 if is_contiguous(lookup) else within,
         batch_rows=math.prod(lookup.indices.shape[lookup.batch_dims : -1]),
         batch_step=batches[0].dst // word if batches else 0,

@@ -18,8 +18,8 @@ struct RowTile {
   int64_t firstRow, firstColumn, rows, columns;
 };
 
-// Sets `offset` to where the slice of tuple `row` starts in x. A negative index wraps once.
-// Returns false for an index out of range, unless the plan clips it.
+// Sets `offset` to where the slice of tuple `row` starts in x. A negative index wraps once,
+// or is padding. Returns false for that, and for an index out of range unless it is clipped.
 template <typename Index, typename Plan>
 __aicore__ inline bool FindSlice(const Plan& plan, __gm__ Index* indices, int64_t row,
                                  int64_t& offset) {
@@ -28,6 +28,7 @@ __aicore__ inline bool FindSlice(const Plan& plan, __gm__ Index* indices, int64_
     const Index index = TensorAt(indices).GetValue(row * plan.depth + axis);
     const uint64_t extent = static_cast<uint64_t>(plan.extent[axis]);
     const bool negative = Index(-1) < Index(1) && static_cast<int64_t>(index) < 0;
+    if (negative && plan.skips) return false;
     uint64_t at = static_cast<uint64_t>(index) + (negative ? extent : 0);
     if (at >= extent) {
       if (!plan.clips) return false;

@@ -1,6 +1,6 @@
 // Casts between all real dtypes, in integer arithmetic: SIMT threads have no float64, and
 // the bits do not depend on a rounding mode. Floats round once, to nearest even; a float
-// out of an integer's range saturates; a NaN becomes 0, or the NaN with all but its sign set.
+// out of the range of an integer or a float8 saturates; a NaN becomes 0, or the format's kNan.
 #pragma once
 
 #include "stridegen/ascend/simt.h"
@@ -28,18 +28,42 @@ template <typename T, int32_t kFractionBits> struct Floating {
   static constexpr uint64_t kSign = uint64_t{1} << (8 * sizeof(T) - 1);
   static constexpr uint64_t kInfinity = (kSign - 1) >> kFraction << kFraction;
   static constexpr int32_t kBias = static_cast<int32_t>(kInfinity >> kFraction) / 2;
+  static constexpr uint64_t kLargest = kInfinity - 1, kOverflow = kInfinity, kNan = kSign - 1;
+};
+
+// Where the NaN has the bits of -0.0, there is no other NaN and no -0.0.
+template <int32_t kFractionBits, int32_t kExponentBias, uint64_t kLargestBits, uint64_t kNanBits,
+          bool kHasInfinity = false>
+struct Floating8 {
+  using Bits = uint8_t;
+  static constexpr Kind kKind = Kind::kFloat;
+  static constexpr int32_t kFraction = kFractionBits, kBias = kExponentBias;
+  static constexpr uint64_t kSign = 0x80, kLargest = kLargestBits, kOverflow = kLargest;
+  static constexpr uint64_t kNan = kNanBits;
+  // Without one, a number that no item has once its sign is cleared.
+  static constexpr uint64_t kInfinity = kHasInfinity ? kLargest + 1 : kSign;
 };
 
 using Float16 = Floating<uint16_t, 10>;
 using Bfloat16 = Floating<uint16_t, 7>;
 using Float32 = Floating<uint32_t, 23>;
 using Float64 = Floating<uint64_t, 52>;
+using Float8_e4m3fn = Floating8<3, 7, 0x7e, 0x7f>;
+using Float8_e4m3fnuz = Floating8<3, 8, 0x7f, 0x80>;
+using Float8_e5m2 = Floating8<2, 15, 0x7b, 0x7f, true>;
+using Float8_e5m2fnuz = Floating8<2, 16, 0x7f, 0x80>;
 
 constexpr int32_t kInfiniteExponent = 1 << 16;  // overflows every format
 
 template <typename Format> __simt_callee__ inline bool IsNan(typename Format::Bits bits) {
-  if constexpr (Format::kKind == Kind::kFloat) return (bits & ~Format::kSign) > Format::kInfinity;
-  else return false;
+  if constexpr (Format::kKind != Kind::kFloat) {
+    return false;
+  } else if constexpr (Format::kNan == Format::kSign) {
+    return bits == Format::kNan;
+  } else {
+    const uint64_t rest = bits & ~Format::kSign;
+    return rest > Format::kLargest && rest != Format::kInfinity;
+  }
 }
 
 __simt_callee__ inline int32_t HighestBit(uint64_t value) {
@@ -79,7 +103,7 @@ __simt_callee__ inline void Decode(typename Format::Bits bits, bool& negative, u
     const uint64_t field = rest >> Format::kFraction, above = field == 0 ? 0 : field - 1;
     magnitude = rest - (above << Format::kFraction);
     exponent = static_cast<int32_t>(above) + 1 - Format::kBias - Format::kFraction;
-    if (rest >= Format::kInfinity) exponent = kInfiniteExponent;
+    if (rest == Format::kInfinity) exponent = kInfiniteExponent;
   }
 }
 
@@ -98,14 +122,17 @@ __simt_callee__ inline uint64_t Encode(bool negative, uint64_t magnitude, int32_
     return negative ? 0 - whole : whole;
   } else {
     const uint64_t sign = negative ? Format::kSign : 0;
-    if (magnitude == 0) return sign;
+    const uint64_t zero = Format::kNan == Format::kSign ? 0 : sign;
+    if (magnitude == 0) return zero;
     constexpr int32_t kLowest = 1 - Format::kBias;
     int32_t top = HighestBit(magnitude) + exponent;
-    if (top > Format::kBias) return sign | Format::kInfinity;
+    if (top > Format::kBias + 1) return sign | Format::kOverflow;
     if (top < kLowest) top = kLowest;
     // The leading one, and any carry from rounding, add to the exponent field.
     const uint64_t field = static_cast<uint64_t>(top - kLowest) << Format::kFraction;
-    return sign | (field + RoundShift(magnitude, top - Format::kFraction - exponent));
+    const uint64_t rest = field + RoundShift(magnitude, top - Format::kFraction - exponent);
+    if (rest == 0) return zero;
+    return sign | (rest > Format::kLargest ? Format::kOverflow : rest);
   }
 }
 
@@ -122,7 +149,7 @@ __simt_callee__ inline typename To::Bits Convert(typename From::Bits bits) {
       Decode<From>(bits, negative, magnitude, exponent);
       return static_cast<Bits>(Encode<To>(negative, magnitude, exponent));
     }
-    if constexpr (To::kKind == Kind::kFloat) return static_cast<Bits>(To::kSign - 1);
+    if constexpr (To::kKind == Kind::kFloat) return static_cast<Bits>(To::kNan);
     else return To::kKind == Kind::kBool;
   }
 }

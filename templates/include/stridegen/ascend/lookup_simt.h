@@ -16,6 +16,11 @@ template <typename Index> __simt_callee__ inline uint64_t Wrap(Index index, uint
   return static_cast<uint64_t>(index) + (IsNegative(index) ? extent : 0);
 }
 
+template <typename Index>
+__simt_callee__ inline bool IsBadIndex(Index index, uint64_t extent, bool skips) {
+  return Wrap(index, extent) >= extent && !(skips && IsNegative(index));
+}
+
 // The position on its axis. An index out of range is clamped, and clears `valid`.
 template <typename Index, typename Count>
 __simt_callee__ inline Count Clamp(Index index, Count extent, bool& valid) {
