@@ -28,6 +28,8 @@ __all__ = [
     "scatter_nd_add",
     "segment_reduce",
     "strided_slice",
+    "take",
+    "take_along_axis",
     "tile",
 ]
 
@@ -53,6 +55,7 @@ def gather_nd(
     batch_dims: SupportsIndex = 0,
     *,
     bounds: Literal["raise", "defer", "drop", "clip"] = "raise",
+    negative: Literal["wrap", "skip"] = "wrap",
     out: Any = None,
     backend: str | Backend | None = None,
 ) -> Any:
@@ -125,6 +128,38 @@ def strided_slice(
 
     Bit i of a mask changes entry i: it ignores its begin or its end, or makes it an
     ellipsis, a new axis, or the single index `begin[i]`.
+    """
+
+def take(
+    x: Any,
+    indices: Any,
+    axis: SupportsIndex | None = None,
+    *,
+    scale: Any = None,
+    dtype: Any = None,
+    bounds: Literal["raise", "defer", "drop", "clip"] = "raise",
+    negative: Literal["wrap", "skip"] = "wrap",
+    out: Any = None,
+    backend: str | Backend | None = None,
+) -> Any:
+    """The slices of `x` across `axis` that `indices` select, as numpy.take.
+
+    They are multiplied by `scale` and cast to `dtype` on the way.
+    """
+
+def take_along_axis(
+    x: Any,
+    indices: Any,
+    axis: SupportsIndex = -1,
+    *,
+    bounds: Literal["raise", "defer", "drop", "clip"] = "raise",
+    negative: Literal["wrap", "skip"] = "wrap",
+    out: Any = None,
+    backend: str | Backend | None = None,
+) -> Any:
+    """The item of `x` along `axis` that each index selects, as numpy.take_along_axis.
+
+    `indices` has as many axes as `x`, and the two broadcast along all the others.
     """
 
 def tile(

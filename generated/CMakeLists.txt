@@ -37,7 +37,11 @@ add_library(stridegen STATIC
   cuda/copy_transpose_b2.cu
   cuda/copy_transpose_b4.cu
   cuda/copy_transpose_b8.cu
+  cuda/gather_any.cu
+  cuda/gather_cast.cu
+  cuda/gather_cast_rows.cu
   cuda/gather_rows.cu
+  cuda/gather_staged.cu
   cuda/gather_sweep.cu
   cuda/gather_words.cu
   cuda/scatter_add_float.cu

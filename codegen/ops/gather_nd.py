@@ -11,14 +11,18 @@ from codegen.ir.case import Case
 from codegen.ir.derivatives import Context, Tensor
 from codegen.ir.indexing import (
     Bounds,
+    IndexForm,
+    Negative,
+    Selection,
     slices_shape,
 )
 from codegen.ir.op import Indexing, Op
-from codegen.ir.options import BOUNDS, Input, Option, OptionKind
+from codegen.ir.options import BOUNDS, NEGATIVE, Input, Option, OptionKind
 from codegen.ir.program import Program
+from codegen.ir.scaling import Scaling
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
-from codegen.ops.shared.reference import resolve_tuples
+from codegen.ops.shared.selections import item_numbers, items_at
 from codegen.ops.shared.tensors import dtype_of_sums, quiet, with_batch_coordinates
 
 
@@ -35,6 +39,7 @@ class GatherNd(Op):
     options = (
         Option("batch_dims", OptionKind.INTEGER, 0, help="Axes walked together."),
         BOUNDS,
+        NEGATIVE,
     )
     primitives = (Primitive.GATHER,)
     reserves_name = True
@@ -42,10 +47,18 @@ class GatherNd(Op):
         "The slices of x that the tuples on the last axis of `indices` select."
     )
     cxx_options = "GatherOptions"
+    added_later = ("negative",)
     is_linear = True
     gradient_reads = ("indices",)
 
-    def result(self, x: View, indices: View, batch_dims: int, bounds: Bounds) -> View:
+    def result(
+        self,
+        x: View,
+        indices: View,
+        batch_dims: int,
+        bounds: Bounds,
+        negative: Negative,
+    ) -> View:
         shape = slices_shape(x, indices, batch_dims)
         return View.dense(shape, x.dtype)
 
@@ -57,25 +70,26 @@ class GatherNd(Op):
         indices: View,
         batch_dims: int,
         bounds: Bounds,
+        negative: Negative,
     ) -> None:
-        program.gather(out, x, indices, batch_dims, bounds)
+        selection = Selection(indices, IndexForm.TUPLES, batch_dims, bounds, negative)
+        program.take(out, x, selection, Scaling(None, None))
 
     def reference(
-        self, x: NDArray[Any], indices: NDArray[Any], batch_dims: int, bounds: Bounds
+        self,
+        x: NDArray[Any],
+        indices: NDArray[Any],
+        batch_dims: int,
+        bounds: Bounds,
+        negative: Negative = Negative.WRAP,
     ) -> NDArray[Any]:
-        end = batch_dims + indices.shape[-1]
-        tuples, found = resolve_tuples(indices, x.shape[batch_dims:end], bounds)
-        rows = indices.shape[:-1]
-        result = np.zeros(rows + x.shape[end:], x.dtype)
-        if found.any():
-            batches = np.indices(rows)[:batch_dims]
-            result[found] = x[
-                tuple(c[found] for c in (*batches, *np.moveaxis(tuples, -1, 0)))
-            ]
-        return result
+        form = IndexForm.TUPLES
+        numbers = item_numbers(x.shape, indices, form, batch_dims, bounds, negative)
+        return items_at(x, numbers)
 
     def indexing(self, *inputs: Any, **options: Any) -> Indexing:
-        return Indexing(inputs[0], inputs[1], options["batch_dims"])
+        axis, negative = options["batch_dims"], options["negative"]
+        return Indexing(inputs[0], inputs[1], axis, IndexForm.TUPLES, negative)
 
     def cases(self) -> Iterator[Case]:
         inputs = View.dense((3, 4, 5), dtypes.FLOAT32), View.dense((3, 1), dtypes.INT64)
@@ -84,6 +98,8 @@ class GatherNd(Op):
         options = {"batch_dims": 1, "bounds": "clip"}
         yield Case("batched and clipped", self.name, inputs, options, values=bad)
         yield Case("a bad index", self.name, inputs, values=bad, bad_index=True)
+        options = {"bounds": "clip", "negative": "skip"}
+        yield Case("padding", self.name, inputs, options, values=bad)
 
     def gradient(
         self,
@@ -93,7 +109,10 @@ class GatherNd(Op):
         indices: Tensor,
         batch_dims: int,
         bounds: Bounds,
+        negative: Negative,
     ) -> tuple[Tensor, None]:
+        if negative == Negative.SKIP:
+            context.refuse("negative='skip'")
         sums = context.run_on_zeros(
             "scatter_nd_add",
             x.shape,
@@ -112,10 +131,12 @@ class GatherNd(Op):
         indices: Tensor,
         batch_dims: int,
         bounds: Bounds,
+        negative: Negative,
     ) -> Tensor:
         if batch_dims < 0:
             raise ValueError(f"batch_dims is {batch_dims}; use 0 or more")
-        return context.run(self, x, indices, batch_dims=batch_dims + 1, bounds=bounds)
+        policies = {"bounds": bounds, "negative": negative}
+        return context.run(self, x, indices, batch_dims=batch_dims + 1, **policies)
 
 
 OP = GatherNd()

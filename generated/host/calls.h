@@ -14,6 +14,8 @@
 #include "rules/ops_scatter_nd_add.h"
 #include "rules/ops_segment_reduce.h"
 #include "rules/ops_strided_slice.h"
+#include "rules/ops_take.h"
+#include "rules/ops_take_along_axis.h"
 #include "rules/ops_tile.h"
 #include "rules/ops_unslice.h"
 #include "rules/shared_operands.h"
@@ -117,10 +119,11 @@ inline Checked<View> call_fill(Program& program, const std::optional<View>& out,
 }
 
 inline Checked<View> call_gather_nd(
-    Program& program, const std::optional<View>& out, View x, View indices, Int batch_dims, Bounds bounds) {
+    Program& program, const std::optional<View>& out, View x, View indices, Int batch_dims, Bounds bounds,
+    Negative negative) {
   STRIDEGEN_TRY(each_array("x", x, check_limits));
   STRIDEGEN_TRY(each_array("indices", indices, check_limits));
-  STRIDEGEN_ASSIGN(const View& result, Checked<View>(GatherNd{}.result(x, indices, batch_dims, bounds)));
+  STRIDEGEN_ASSIGN(const View& result, Checked<View>(GatherNd{}.result(x, indices, batch_dims, bounds, negative)));
   STRIDEGEN_TRY(check_limits("the result", result));
   if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
   program.out_is_new = !out;
@@ -128,7 +131,7 @@ inline Checked<View> call_gather_nd(
   STRIDEGEN_TRY(each_array("x", x, made_safe(program, out, /*in_place=*/false)));
   STRIDEGEN_TRY(each_array("indices", indices, made_safe(program, out, /*in_place=*/false)));
   STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
-  STRIDEGEN_TRY(GatherNd{}.plan(program, written, x, indices, batch_dims, bounds));
+  STRIDEGEN_TRY(GatherNd{}.plan(program, written, x, indices, batch_dims, bounds, negative));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
   return destination;
@@ -214,6 +217,46 @@ inline Checked<View> call_strided_slice(
   STRIDEGEN_TRY(each_array("x", x, made_safe(program, out, /*in_place=*/false)));
   STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
   STRIDEGEN_TRY(StridedSlice{}.plan(program, written, x, subscript));
+  STRIDEGEN_TRY(deliver(program, destination, written));
+  for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
+  return destination;
+}
+
+inline Checked<View> call_take(
+    Program& program, const std::optional<View>& out, View x, View indices, std::optional<Factor> scale,
+    const std::optional<Int>& axis, const std::optional<DType>& dtype, Bounds bounds, Negative negative) {
+  STRIDEGEN_TRY(each_array("x", x, check_limits));
+  STRIDEGEN_TRY(each_array("indices", indices, check_limits));
+  STRIDEGEN_TRY(each_array("scale", scale, check_limits));
+  STRIDEGEN_ASSIGN(const View& result, Checked<View>(Take{}.result(x, indices, scale, axis, dtype, bounds, negative)));
+  STRIDEGEN_TRY(check_limits("the result", result));
+  if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
+  program.out_is_new = !out;
+  const View& destination = out ? *out : result;
+  STRIDEGEN_TRY(each_array("x", x, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_TRY(each_array("indices", indices, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_TRY(each_array("scale", scale, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
+  STRIDEGEN_TRY(Take{}.plan(program, written, x, indices, scale, axis, dtype, bounds, negative));
+  STRIDEGEN_TRY(deliver(program, destination, written));
+  for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
+  return destination;
+}
+
+inline Checked<View> call_take_along_axis(
+    Program& program, const std::optional<View>& out, View x, View indices, Int axis, Bounds bounds,
+    Negative negative) {
+  STRIDEGEN_TRY(each_array("x", x, check_limits));
+  STRIDEGEN_TRY(each_array("indices", indices, check_limits));
+  STRIDEGEN_ASSIGN(const View& result, Checked<View>(TakeAlongAxis{}.result(x, indices, axis, bounds, negative)));
+  STRIDEGEN_TRY(check_limits("the result", result));
+  if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
+  program.out_is_new = !out;
+  const View& destination = out ? *out : result;
+  STRIDEGEN_TRY(each_array("x", x, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_TRY(each_array("indices", indices, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
+  STRIDEGEN_TRY(TakeAlongAxis{}.plan(program, written, x, indices, axis, bounds, negative));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
   return destination;

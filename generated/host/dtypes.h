@@ -42,13 +42,13 @@ inline constexpr DTypeInfo kDTypes[] = {
 constexpr const DTypeInfo& info(DType dtype) { return kDTypes[int(dtype)]; }
 constexpr const char* name_of(DType dtype) { return info(dtype).name; }
 
-constexpr const char* name_of(Reduction member) {
-  constexpr const char* kNames[] = {"set", "add", "mul", "min", "max", "mean"};
+constexpr const char* name_of(Negative member) {
+  constexpr const char* kNames[] = {"wrap", "skip"};
   return kNames[int(member)];
 }
 
-constexpr const char* name_of(Negative member) {
-  constexpr const char* kNames[] = {"wrap", "skip"};
+constexpr const char* name_of(Reduction member) {
+  constexpr const char* kNames[] = {"set", "add", "mul", "min", "max", "mean"};
   return kNames[int(member)];
 }
 

@@ -82,7 +82,9 @@ static Status enter_gather_nd(
   STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
   STRIDEGEN_ASSIGN(const auto& indices_view, program.read_view("indices", indices));
   STRIDEGEN_ASSIGN(const auto& bounds, program.read_bounds(options.on_bad_index, options.fault));
-  STRIDEGEN_TRY(host::call_gather_nd(program, destination, x_view, indices_view, options.batch_dims, bounds));
+  STRIDEGEN_ASSIGN(const auto& negative_choice, host::read_choice("negative", options.negative, 2));
+  STRIDEGEN_TRY(
+      host::call_gather_nd(program, destination, x_view, indices_view, options.batch_dims, bounds, negative_choice));
   return program.run(stream);
 }
 
@@ -198,6 +200,60 @@ Status strided_slice(View out, ConstView x, const Slice& slice, Stream stream) n
 Status with_workspace::strided_slice(
     void* workspace, std::size_t& workspace_bytes, View out, ConstView x, const Slice& slice, Stream stream) noexcept {
   return enter_strided_slice(workspace, &workspace_bytes, out, x, slice, stream);
+}
+
+static Status enter_take(
+    void* workspace, std::size_t* workspace_bytes, View out, ConstView x, ConstView indices, const ArrayOrNumber& scale,
+    const TakeOptions& options, Stream stream) {
+  host::FolderProgram program("take", workspace, workspace_bytes);
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
+  STRIDEGEN_ASSIGN(const auto& indices_view, program.read_view("indices", indices));
+  STRIDEGEN_ASSIGN(const auto& scale_view, program.read_factor("scale", scale));
+  STRIDEGEN_ASSIGN(const auto& bounds, program.read_bounds(options.on_bad_index, options.fault));
+  STRIDEGEN_ASSIGN(const auto& negative_choice, host::read_choice("negative", options.negative, 2));
+  STRIDEGEN_TRY(
+      host::call_take(
+          program, destination, x_view, indices_view, scale_view, host::read_axis(options.axis), destination.dtype,
+          bounds, negative_choice));
+  return program.run(stream);
+}
+
+Status take(
+    View out, ConstView x, ConstView indices, const ArrayOrNumber& scale, const TakeOptions& options,
+    Stream stream) noexcept {
+  return enter_take(nullptr, nullptr, out, x, indices, scale, options, stream);
+}
+
+Status with_workspace::take(
+    void* workspace, std::size_t& workspace_bytes, View out, ConstView x, ConstView indices, const ArrayOrNumber& scale,
+    const TakeOptions& options, Stream stream) noexcept {
+  return enter_take(workspace, &workspace_bytes, out, x, indices, scale, options, stream);
+}
+
+static Status enter_take_along_axis(
+    void* workspace, std::size_t* workspace_bytes, View out, ConstView x, ConstView indices,
+    const TakeAlongAxisOptions& options, Stream stream) {
+  host::FolderProgram program("take_along_axis", workspace, workspace_bytes);
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
+  STRIDEGEN_ASSIGN(const auto& indices_view, program.read_view("indices", indices));
+  STRIDEGEN_ASSIGN(const auto& bounds, program.read_bounds(options.on_bad_index, options.fault));
+  STRIDEGEN_ASSIGN(const auto& negative_choice, host::read_choice("negative", options.negative, 2));
+  STRIDEGEN_TRY(
+      host::call_take_along_axis(program, destination, x_view, indices_view, options.axis, bounds, negative_choice));
+  return program.run(stream);
+}
+
+Status take_along_axis(
+    View out, ConstView x, ConstView indices, const TakeAlongAxisOptions& options, Stream stream) noexcept {
+  return enter_take_along_axis(nullptr, nullptr, out, x, indices, options, stream);
+}
+
+Status with_workspace::take_along_axis(
+    void* workspace, std::size_t& workspace_bytes, View out, ConstView x, ConstView indices,
+    const TakeAlongAxisOptions& options, Stream stream) noexcept {
+  return enter_take_along_axis(workspace, &workspace_bytes, out, x, indices, options, stream);
 }
 
 static Status enter_tile(

@@ -10,8 +10,11 @@
 #include "rules/copy_staged.h"
 #include "rules/copy_strided.h"
 #include "rules/copy_transpose.h"
+#include "rules/gather_any_types.h"
+#include "rules/gather_cast.h"
 #include "rules/gather_check.h"
 #include "rules/gather_rows.h"
+#include "rules/gather_staged.h"
 #include "rules/gather_sweep.h"
 #include "rules/gather_words.h"
 #include "rules/scatter_atomic.h"
@@ -30,9 +33,13 @@ struct CheckParams_r9_o32;
 struct CheckParams_r9_o64;
 struct FillParams_r9_o32;
 struct FillParams_r9_o64;
+struct GatherAnyParams_r9_o32;
+struct GatherAnyParams_r9_o64;
+struct GatherCastParams_r9_o32;
 struct GatherRowsParams_r1_o32;
 struct GatherRowsParams_r9_o32;
 struct GatherRowsParams_r9_o64;
+struct GatherStagedParams_r9_o32;
 struct GatherWordsParams_r1_o32;
 struct GatherWordsParams_r9_o32;
 struct GatherWordsParams_r9_o64;
@@ -248,12 +255,26 @@ void copy_transpose_b8_32x64_r9_o32(char*, const char*, TransposeParams_r9_o32);
 void copy_transpose_b8_32x64_r9_o64(char*, const char*, TransposeParams_r9_o64);
 void copy_transpose_b8_32x64_shift_both_r9_o32(char*, const char*, TransposeParams_r9_o32);
 void copy_transpose_b8_32x64_shift_src_r9_o32(char*, const char*, TransposeParams_r9_o32);
+void gather_any_i32_r9_o32(char*, const char*, const char*, char*, GatherAnyParams_r9_o32);
+void gather_any_i32_r9_o64(char*, const char*, const char*, char*, GatherAnyParams_r9_o64);
+void gather_any_i64_r9_o32(char*, const char*, const char*, char*, GatherAnyParams_r9_o32);
+void gather_any_i64_r9_o64(char*, const char*, const char*, char*, GatherAnyParams_r9_o64);
+void gather_cast_e4m3fn_to_bf16_v8_scale_per_word_f32_i32_r9_o32(char*, const char*, const char*, char*, GatherCastParams_r9_o32);
+void gather_cast_e4m3fn_to_bf16_v8_scale_per_word_f32_i64_r9_o32(char*, const char*, const char*, char*, GatherCastParams_r9_o32);
+void gather_cast_rows_e4m3fn_to_bf16_v8_scale_per_word_f32_i32_r9_o32(char*, const char*, const char*, char*, GatherCastParams_r9_o32);
+void gather_cast_rows_e4m3fn_to_bf16_v8_scale_per_word_f32_i64_r9_o32(char*, const char*, const char*, char*, GatherCastParams_r9_o32);
 void gather_rows_w16_i32_r1_o32(char*, const char*, const char*, char*, GatherRowsParams_r1_o32);
 void gather_rows_w16_i32_r9_o32(char*, const char*, const char*, char*, GatherRowsParams_r9_o32);
 void gather_rows_w16_i32_r9_o64(char*, const char*, const char*, char*, GatherRowsParams_r9_o64);
 void gather_rows_w16_i64_r1_o32(char*, const char*, const char*, char*, GatherRowsParams_r1_o32);
 void gather_rows_w16_i64_r9_o32(char*, const char*, const char*, char*, GatherRowsParams_r9_o32);
 void gather_rows_w16_i64_r9_o64(char*, const char*, const char*, char*, GatherRowsParams_r9_o64);
+void gather_staged_w1_i32_r9_o32(char*, const char*, const char*, char*, GatherStagedParams_r9_o32);
+void gather_staged_w1_i64_r9_o32(char*, const char*, const char*, char*, GatherStagedParams_r9_o32);
+void gather_staged_w2_i32_r9_o32(char*, const char*, const char*, char*, GatherStagedParams_r9_o32);
+void gather_staged_w2_i64_r9_o32(char*, const char*, const char*, char*, GatherStagedParams_r9_o32);
+void gather_staged_w4_i32_r9_o32(char*, const char*, const char*, char*, GatherStagedParams_r9_o32);
+void gather_staged_w4_i64_r9_o32(char*, const char*, const char*, char*, GatherStagedParams_r9_o32);
 void gather_sweep_row3_w1_i32_r1_o32(char*, const char*, const char*, char*, SweepParams_r1_o32);
 void gather_sweep_row3_w1_i64_r1_o32(char*, const char*, const char*, char*, SweepParams_r1_o32);
 void gather_sweep_row4_w4_i32_r1_o32(char*, const char*, const char*, char*, SweepParams_r1_o32);
@@ -611,7 +632,7 @@ template <typename Spec, typename Function> Kernel kernel(const Spec& spec, Func
 }
 
 auto sorted_kernels() {
-  std::array<Kernel, 517> kernels{
+  std::array<Kernel, 531> kernels{
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt32, 32}, check_indices_i32_r9_o32),
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt32, 64}, check_indices_i32_r9_o64),
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt64, 32}, check_indices_i64_r9_o32),
@@ -785,12 +806,26 @@ auto sorted_kernels() {
       kernel(TransposeSpec{9, DType::kUint64, 2, {}, 64, {}, 32, 64, Aligned::kBoth}, copy_transpose_b8_32x64_r9_o64),
       kernel(TransposeSpec{9, DType::kUint64, 2, {}, 32, {}, 32, 64, Aligned::kNeither}, copy_transpose_b8_32x64_shift_both_r9_o32),
       kernel(TransposeSpec{9, DType::kUint64, 2, {}, 32, {}, 32, 64, Aligned::kDst}, copy_transpose_b8_32x64_shift_src_r9_o32),
+      kernel(GatherAnySpec{9, DType::kUint8, 1, DType::kInt32, 32}, gather_any_i32_r9_o32),
+      kernel(GatherAnySpec{9, DType::kUint8, 1, DType::kInt32, 64}, gather_any_i32_r9_o64),
+      kernel(GatherAnySpec{9, DType::kUint8, 1, DType::kInt64, 32}, gather_any_i64_r9_o32),
+      kernel(GatherAnySpec{9, DType::kUint8, 1, DType::kInt64, 64}, gather_any_i64_r9_o64),
+      kernel(GatherCastSpec{9, DType::kBfloat16, 8, DType::kInt32, 32, DType::kFloat8E4m3fn, FactorForm::kPerWord, DType::kFloat32, FactorForm::kNone, {}}, gather_cast_e4m3fn_to_bf16_v8_scale_per_word_f32_i32_r9_o32),
+      kernel(GatherCastSpec{9, DType::kBfloat16, 8, DType::kInt64, 32, DType::kFloat8E4m3fn, FactorForm::kPerWord, DType::kFloat32, FactorForm::kNone, {}}, gather_cast_e4m3fn_to_bf16_v8_scale_per_word_f32_i64_r9_o32),
+      kernel(GatherCastRowsSpec{9, DType::kBfloat16, 8, DType::kInt32, 32, DType::kFloat8E4m3fn, FactorForm::kPerWord, DType::kFloat32, FactorForm::kNone, {}}, gather_cast_rows_e4m3fn_to_bf16_v8_scale_per_word_f32_i32_r9_o32),
+      kernel(GatherCastRowsSpec{9, DType::kBfloat16, 8, DType::kInt64, 32, DType::kFloat8E4m3fn, FactorForm::kPerWord, DType::kFloat32, FactorForm::kNone, {}}, gather_cast_rows_e4m3fn_to_bf16_v8_scale_per_word_f32_i64_r9_o32),
       kernel(GatherRowsSpec{1, DType::kUint8, 16, DType::kInt32, 32}, gather_rows_w16_i32_r1_o32),
       kernel(GatherRowsSpec{9, DType::kUint8, 16, DType::kInt32, 32}, gather_rows_w16_i32_r9_o32),
       kernel(GatherRowsSpec{9, DType::kUint8, 16, DType::kInt32, 64}, gather_rows_w16_i32_r9_o64),
       kernel(GatherRowsSpec{1, DType::kUint8, 16, DType::kInt64, 32}, gather_rows_w16_i64_r1_o32),
       kernel(GatherRowsSpec{9, DType::kUint8, 16, DType::kInt64, 32}, gather_rows_w16_i64_r9_o32),
       kernel(GatherRowsSpec{9, DType::kUint8, 16, DType::kInt64, 64}, gather_rows_w16_i64_r9_o64),
+      kernel(GatherStagedSpec{9, DType::kUint8, 1, DType::kInt32, 32}, gather_staged_w1_i32_r9_o32),
+      kernel(GatherStagedSpec{9, DType::kUint8, 1, DType::kInt64, 32}, gather_staged_w1_i64_r9_o32),
+      kernel(GatherStagedSpec{9, DType::kUint16, 1, DType::kInt32, 32}, gather_staged_w2_i32_r9_o32),
+      kernel(GatherStagedSpec{9, DType::kUint16, 1, DType::kInt64, 32}, gather_staged_w2_i64_r9_o32),
+      kernel(GatherStagedSpec{9, DType::kUint32, 1, DType::kInt32, 32}, gather_staged_w4_i32_r9_o32),
+      kernel(GatherStagedSpec{9, DType::kUint32, 1, DType::kInt64, 32}, gather_staged_w4_i64_r9_o32),
       kernel(SweepSpec{1, DType::kUint8, 1, DType::kInt32, 32, 3}, gather_sweep_row3_w1_i32_r1_o32),
       kernel(SweepSpec{1, DType::kUint8, 1, DType::kInt64, 32, 3}, gather_sweep_row3_w1_i64_r1_o32),
       kernel(SweepSpec{1, DType::kUint32, 1, DType::kInt32, 32, 4}, gather_sweep_row4_w4_i32_r1_o32),

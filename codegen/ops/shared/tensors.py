@@ -3,8 +3,10 @@
 from typing import Any
 
 from codegen.ir.derivatives import Context, Tensor
-from codegen.ir.indexing import Bounds
+from codegen.ir.dtypes import UINT8
+from codegen.ir.indexing import Bounds, indexed_axis
 from codegen.ir.slicing import Masks, Subscript
+from codegen.ir.view import View
 
 
 def quiet(bounds: Bounds) -> str:
@@ -39,6 +41,12 @@ def batch_with_rank(batch: Tensor, rank: int) -> Tensor:
     extra = rank - batch.ndim
     kept = batch.shape[1 + max(-extra, 0) :]
     return batch.reshape(batch.shape[0], *[1] * extra, *kept)
+
+
+def axis_of_batch(batch: Tensor, axis: int) -> int:
+    """An indexed axis of one member, checked and counted in the whole batch."""
+    shape = tuple(batch.shape[1:])
+    return 1 + indexed_axis(View(shape, (0,) * len(shape), UINT8), axis)
 
 
 def after_batch_axis(subscript: Subscript) -> Subscript:

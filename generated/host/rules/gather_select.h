@@ -7,9 +7,13 @@
 #include "copy_select.h"
 #include "cuda_indexed.h"
 #include "cuda_launch.h"
+#include "gather_any_types.h"
 #include "gather_base.h"
+#include "gather_cast.h"
+#include "gather_cast_job.h"
 #include "gather_check.h"
 #include "gather_rows.h"
+#include "gather_staged.h"
 #include "gather_sweep.h"
 #include "gather_words.h"
 #include "ir_indexing.h"
@@ -20,6 +24,12 @@
 #include "layout_lookup.h"
 
 namespace stridegen::host {
+
+inline bool try_cast_gather(Program& program, const CastJob& job) {
+  const bool is_large = job.lookup.slices.nbytes() >= program.target.tuned_from_bytes;
+  if (is_large && plan_cast_gather(program, job)) return true;
+  return plan_gather_of_any(program, job);
+}
 
 // With no item to find, or no index to follow, a fill or a copy does the job.
 inline bool plan_without_lookup(Program& program, const Lookup& lookup) {
@@ -35,11 +45,12 @@ inline bool plan_without_lookup(Program& program, const Lookup& lookup) {
 inline bool try_gather(Program& program, const Lookup& lookup, Bounds bounds) {
   const bool has_lookup = lookup.table.size() > 0 && lookup.depth() > 0;
   if (!has_lookup && plan_without_lookup(program, lookup)) return true;
+  if (lookup.table.dtype != lookup.slices.dtype) return false;
   const Pairing pairing = Pairing::of(lookup.one_slice(), lookup.table_slice());
   const Int vec_size = pairing.vec_size(lookup.slices_step(), lookup.table_step());
   const GatherJob job = GatherJob{lookup, pairing, vec_size, bounds};
   if (has_lookup && lookup.slices.nbytes() >= program.target.tuned_from_bytes) {
-    for (auto plan : {plan_sweep, plan_shifted_rows}) {
+    for (auto plan : {plan_sweep, plan_staged_gather, plan_shifted_rows}) {
       if (plan(program, job)) return true;
     }
   }
@@ -47,11 +58,16 @@ inline bool try_gather(Program& program, const Lookup& lookup, Bounds bounds) {
 }
 
 inline Checked<> plan_gather(
-    Program& program, const View& out, const View& x, const Selection& selection, const Scaling& /*scaling*/) {
+    Program& program, const View& out, const View& x, const Selection& selection, const Scaling& scaling) {
   STRIDEGEN_TRY(check_served(program, Primitive::kGather, x.dtype));
   STRIDEGEN_ASSIGN(const Bounds bounds_left, check_ahead(program, Lookup::of(x, selection, out), selection.bounds));
   const Lookup lookup = Lookup::in_order(x, selection, out);
-  if (out.size() && !try_gather(program, lookup, bounds_left)) STRIDEGEN_TRY(not_built(program, lookup));
+  const bool converts = x.dtype != out.dtype || scaling.is_given();
+  if (out.size() && x.size() && converts) {
+    if (!try_cast_gather(program, CastJob::of(lookup, scaling, bounds_left))) STRIDEGEN_TRY(not_built(program, lookup));
+  } else if (out.size() && !try_gather(program, lookup, bounds_left)) {
+    STRIDEGEN_TRY(not_built(program, lookup));
+  }
   await_if_raising(program, lookup, bounds_left);
   return {};
 }

@@ -138,4 +138,15 @@ inline Checked<> check_updates(DType updates, DType x, Reduction reduce = Reduct
   return {};
 }
 
+// An `axis` argument, checked and counted from 0.
+inline Checked<Int> indexed_axis(const View& x, Int axis) {
+  if (!x.rank()) return refuse(Code::kInvalidArgument, "axis is ", axis, ", but x has rank 0; give x an axis to index");
+  if (!(-x.rank() <= axis && axis < x.rank())) {
+    return refuse(
+        Code::kInvalidArgument, "axis is ", axis, "; with x of shape ", x.shape, ", use ", -x.rank(), " to ",
+        x.rank() - 1);
+  }
+  return axis < 0 ? axis + x.rank() : axis;
+}
+
 }  // namespace stridegen::host

@@ -58,17 +58,6 @@ inline Checked<> take(
   return {};
 }
 
-// As gather_nd.
-inline Checked<> gather(
-    Program& self, const View& out, const View& x, const View& indices, Int batch_dims = 0,
-    Bounds bounds = Bounds::kRaise) {
-  const Selection selection = Selection{indices, IndexForm::kTuples, batch_dims, bounds, Negative::kWrap};
-  STRIDEGEN_ASSIGN(const List<Int>& shape, selected_shape(x, selection));
-  STRIDEGEN_TRY(check_matches("out", out, shape, x.dtype));
-  STRIDEGEN_TRY(take(self, out, x, selection, Scaling{std::nullopt, std::nullopt}));
-  return {};
-}
-
 // Any scatter. It is the updates that are scaled.
 inline Checked<> put(
     Program& self, const View& out, const View& x, const Selection& selection, const View& updates,

@@ -5,6 +5,7 @@
 #include "../program.h"
 #include "ir_indexing.h"
 #include "ir_program.h"
+#include "ir_scaling.h"
 #include "ir_view.h"
 
 namespace stridegen::host {
@@ -13,14 +14,17 @@ namespace stridegen::host {
 //
 // The first `batch_dims` axes of both are walked together.
 struct GatherNd {
-  Checked<View> result(const View& x, const View& indices, Int batch_dims, Bounds /*bounds*/) const {
+  Checked<View> result(
+      const View& x, const View& indices, Int batch_dims, Bounds /*bounds*/, Negative /*negative*/) const {
     STRIDEGEN_ASSIGN(const List<Int>& shape, slices_shape(x, indices, batch_dims));
     return View::dense(shape, x.dtype);
   }
 
   Checked<> plan(
-      Program& program, const View& out, const View& x, const View& indices, Int batch_dims, Bounds bounds) const {
-    STRIDEGEN_TRY(gather(program, out, x, indices, batch_dims, bounds));
+      Program& program, const View& out, const View& x, const View& indices, Int batch_dims, Bounds bounds,
+      Negative negative) const {
+    const Selection selection = Selection{indices, IndexForm::kTuples, batch_dims, bounds, negative};
+    STRIDEGEN_TRY(take(program, out, x, selection, Scaling{std::nullopt, std::nullopt}));
     return {};
   }
 };

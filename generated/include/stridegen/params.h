@@ -385,6 +385,112 @@ struct TransposeParams_r9_o64 {
   Plane_r9_o64 plane;
 };
 
+struct ItemParts32 {
+  u32 type;  // of a part: a Type
+  u32 bytes;  // of a part
+  u32 parts;  // of an item: 2 if it is complex
+};
+
+struct Factor32 {
+  u64 array;
+  f64 number;
+  u32 is_given;
+  u32 item_bytes;  // of the array; 0 if there is none
+  u32 type;  // of the array: a Type
+};
+
+struct Scaling32 {
+  Factor32 scale;
+  Factor32 bias;
+};
+
+struct FactorSteps32 {
+  i32 scale;
+  i32 bias;
+};
+
+struct FactorAxis32 {
+  Divisor32 extent;
+  FactorSteps32 steps;
+};
+
+struct Slice_r9_o32 {
+  Divisor32 words;
+  u32 rank;
+  Axis32 axes[9];  // innermost first
+};
+
+struct GatherAnyParams_r9_o32 {
+  u32 items;
+  ItemParts32 dst;
+  ItemParts32 src;
+  Scaling32 scaling;
+  u32 factor_rank;
+  FactorAxis32 factor_axes[9];
+  Slice_r9_o32 slice;
+  Lookup_r9_o32 lookup;
+};
+
+struct ItemParts64 {
+  u32 type;  // of a part: a Type
+  u32 bytes;  // of a part
+  u32 parts;  // of an item: 2 if it is complex
+};
+
+struct Factor64 {
+  u64 array;
+  f64 number;
+  u32 is_given;
+  u32 item_bytes;  // of the array; 0 if there is none
+  u32 type;  // of the array: a Type
+};
+
+struct Scaling64 {
+  Factor64 scale;
+  Factor64 bias;
+};
+
+struct FactorSteps64 {
+  i64 scale;
+  i64 bias;
+};
+
+struct FactorAxis64 {
+  Divisor64 extent;
+  FactorSteps64 steps;
+};
+
+struct Slice_r9_o64 {
+  Divisor64 words;
+  u32 rank;
+  Axis64 axes[9];  // innermost first
+};
+
+struct GatherAnyParams_r9_o64 {
+  u64 items;
+  ItemParts64 dst;
+  ItemParts64 src;
+  Scaling64 scaling;
+  u32 factor_rank;
+  FactorAxis64 factor_axes[9];
+  Slice_r9_o64 slice;
+  Lookup_r9_o64 lookup;
+};
+
+struct GatherCastParams_r9_o32 {
+  u32 words;  // in all runs
+  Divisor32 run_words;
+  u32 run_items;
+  i32 src_step;  // from item to item of a run
+  i32 dst_step;
+  Span32 span;  // the bytes of x that may be touched
+  Scaling32 scaling;
+  u32 factor_rank;
+  FactorAxis32 factor_axes[9];
+  Slice_r9_o32 runs;  // of a slice
+  Lookup_r9_o32 lookup;
+};
+
 struct Lookup_r1_o32 {
   u32 rows;  // how many index tuples there are
   u32 depth;  // indices in a tuple
@@ -418,6 +524,22 @@ struct GatherRowsParams_r9_o64 {
   Lookup_r9_o64 lookup;
 };
 
+struct GatherStagedParams_r9_o32 {
+  u32 planes;
+  u32 plane_parts;  // that the result takes from a plane
+  i32 pitch;  // from plane to plane
+  Span32 plane;  // the bytes of the first
+  u32 stage_planes;
+  u32 stage_step;  // from one of a block's stages to its next
+  Divisor32 chunks;  // blocks that share a stage
+  u32 chunk_parts;
+  u32 picks_at;  // in the pool
+  Divisor32 slice_parts;
+  i32 part_stride;  // in x
+  Span32 span;  // the bytes of x that may be touched
+  Lookup_r9_o32 lookup;
+};
+
 struct SweepParams_r1_o32 {
   u32 block_rows;
   u32 bucket_shift;  // log2 of a bucket's bytes of x
@@ -439,24 +561,12 @@ struct GatherWordsParams_r1_o32 {
   Lookup_r1_o32 lookup;
 };
 
-struct Slice_r9_o32 {
-  Divisor32 words;
-  u32 rank;
-  Axis32 axes[9];  // innermost first
-};
-
 struct GatherWordsParams_r9_o32 {
   u32 words;  // in all slices
   Divisor32 band_words;
   Divisor32 rows;
   Slice_r9_o32 slice;
   Lookup_r9_o32 lookup;
-};
-
-struct Slice_r9_o64 {
-  Divisor64 words;
-  u32 rank;
-  Axis64 axes[9];  // innermost first
 };
 
 struct GatherWordsParams_r9_o64 {

@@ -116,14 +116,15 @@ enum class OnBadIndex : int {
   kTrap,    // the kernel traps, as a device-side assert does, which ends the CUDA context
 };
 
-enum class Reduction : int { kSet, kAdd, kMul, kMin, kMax, kMean };
-
 enum class Negative : int { kWrap, kSkip };
+
+enum class Reduction : int { kSet, kAdd, kMul, kMin, kMax, kMean };
 
 struct GatherOptions {
   OnBadIndex on_bad_index = OnBadIndex::kReport;
   FaultRecord* fault = nullptr;  // needed by kReport
   int batch_dims = 0;  // Axes walked together.
+  Negative negative = Negative::kWrap;  // Whether a negative index counts from the end, or is padding.
 };
 
 struct ScatterOptions {
@@ -135,6 +136,20 @@ struct ScatterOptions {
 struct SegmentReduceOptions {
   OnBadIndex on_bad_index = OnBadIndex::kReport;
   FaultRecord* fault = nullptr;  // needed by kReport
+  Negative negative = Negative::kWrap;  // Whether a negative index counts from the end, or is padding.
+};
+
+struct TakeOptions {
+  OnBadIndex on_bad_index = OnBadIndex::kReport;
+  FaultRecord* fault = nullptr;  // needed by kReport
+  int axis = kNoAxis;  // The axis that is indexed.
+  Negative negative = Negative::kWrap;  // Whether a negative index counts from the end, or is padding.
+};
+
+struct TakeAlongAxisOptions {
+  OnBadIndex on_bad_index = OnBadIndex::kReport;
+  FaultRecord* fault = nullptr;  // needed by kReport
+  int axis = -1;  // The axis that is indexed.
   Negative negative = Negative::kWrap;  // Whether a negative index counts from the end, or is padding.
 };
 
@@ -170,6 +185,15 @@ Status segment_reduce(
 // Copies a slice of x.
 Status strided_slice(View out, ConstView x, const Slice& slice, Stream stream) noexcept;
 
+// The slices of x across an axis that `indices` select.
+Status take(
+    View out, ConstView x, ConstView indices, const ArrayOrNumber& scale, const TakeOptions& options,
+    Stream stream) noexcept;
+
+// The item of x along an axis that each index selects.
+Status take_along_axis(
+    View out, ConstView x, ConstView indices, const TakeAlongAxisOptions& options, Stream stream) noexcept;
+
 // Repeats x along each axis. It casts if the dtypes differ.
 Status tile(View out, ConstView x, const std::int64_t* reps, int reps_count, Stream stream) noexcept;
 
@@ -199,6 +223,12 @@ Status segment_reduce(
     const ConstView* weights, Reduction reduce, const SegmentReduceOptions& options, Stream stream) noexcept;
 Status strided_slice(
     void* workspace, std::size_t& workspace_bytes, View out, ConstView x, const Slice& slice, Stream stream) noexcept;
+Status take(
+    void* workspace, std::size_t& workspace_bytes, View out, ConstView x, ConstView indices, const ArrayOrNumber& scale,
+    const TakeOptions& options, Stream stream) noexcept;
+Status take_along_axis(
+    void* workspace, std::size_t& workspace_bytes, View out, ConstView x, ConstView indices,
+    const TakeAlongAxisOptions& options, Stream stream) noexcept;
 Status tile(
     void* workspace, std::size_t& workspace_bytes, View out, ConstView x, const std::int64_t* reps, int reps_count,
     Stream stream) noexcept;

@@ -56,6 +56,29 @@ class GatherSpec(IndexSpec):
             bad_index=bounds == "defer",
         )
 
+    def along(
+        self,
+        label: str,
+        op: str,
+        x: View,
+        rows: Sequence[int],
+        axis: int = 0,
+        bounds: str = "raise",
+        out: View | None = None,
+    ) -> Case:
+        """A take, or a take_along_axis. With "clip", negative indices are padding."""
+        drawn = draw_indices(rows, [x.shape[axis]], self.index_type, bounds != "raise")
+        negative = "skip" if bounds == "clip" else "wrap"
+        return Case(
+            label,
+            op,
+            (x, flipped(padded(rows, self.index_type, skew=1), 0)),
+            {"axis": axis, "bounds": bounds, "negative": negative},
+            out,
+            values={1: drawn[..., 0]},
+            bad_index=bounds == "defer",
+        )
+
 
 @dataclass(frozen=True)
 class GatherJob:

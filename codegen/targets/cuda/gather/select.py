@@ -10,7 +10,10 @@ from codegen.layout.axes import (
 from codegen.layout.lookup import Lookup
 from codegen.targets.cuda.copy.fill import try_fill
 from codegen.targets.cuda.copy.select import try_copy
+from codegen.targets.cuda.gather.any_types import plan_gather_of_any
 from codegen.targets.cuda.gather.base import GATHERS, GatherJob
+from codegen.targets.cuda.gather.cast import plan_cast_gather
+from codegen.targets.cuda.gather.cast_job import CastJob
 from codegen.targets.cuda.gather.check import await_if_raising, check_ahead
 from codegen.targets.cuda.gather.words import plan_words
 from codegen.targets.cuda.indexed import (
@@ -32,7 +35,11 @@ def plan_gather(
     check_served(program, Primitive.GATHER, x.dtype)
     bounds_left = check_ahead(program, Lookup.of(x, selection, out), selection.bounds)
     lookup = Lookup.in_order(x, selection, out)
-    if out.size and not try_gather(program, lookup, bounds_left):
+    converts = x.dtype != out.dtype or scaling.is_given
+    if out.size and x.size and converts:
+        if not _try_cast_gather(program, CastJob.of(lookup, scaling, bounds_left)):
+            not_built(program, lookup)
+    elif out.size and not try_gather(program, lookup, bounds_left):
         not_built(program, lookup)
     await_if_raising(program, lookup, bounds_left)
 
@@ -41,6 +48,8 @@ def try_gather(program: CudaProgram, lookup: Lookup, bounds: Bounds) -> bool:
     has_lookup = lookup.table.size > 0 and lookup.depth > 0
     if not has_lookup and _plan_without_lookup(program, lookup):
         return True
+    if lookup.table.dtype != lookup.slices.dtype:
+        return False
     pairing = Pairing.of(lookup.one_slice, lookup.table_slice)
     vec_size = pairing.vec_size(lookup.slices_step, lookup.table_step)
     program.notes.append(pairing.why_vec_size(lookup.slices_step, lookup.table_step))
@@ -50,6 +59,13 @@ def try_gather(program: CudaProgram, lookup: Lookup, bounds: Bounds) -> bool:
             if plan(program, job):
                 return True
     return plan_words(program, job)
+
+
+def _try_cast_gather(program: CudaProgram, job: CastJob) -> bool:
+    is_large = job.lookup.slices.nbytes >= program.target.tuned_from_bytes
+    if is_large and plan_cast_gather(program, job):
+        return True
+    return plan_gather_of_any(program, job)
 
 
 def _plan_without_lookup(program: CudaProgram, lookup: Lookup) -> bool:

@@ -1,0 +1,144 @@
+// Arithmetic on the way of a move: cast(x * scale + bias), with the product and the sum each rounded.
+#pragma once
+
+#include "stridegen/any_type.h"
+#include "stridegen/axes.h"
+
+namespace stridegen {
+
+// No compiler may fuse these into one rounding, whatever its flags.
+#ifdef __CUDACC__
+STRIDEGEN_INLINE f32 rounded_product(f32 a, f32 b) { return __fmul_rn(a, b); }
+STRIDEGEN_INLINE f64 rounded_product(f64 a, f64 b) { return __dmul_rn(a, b); }
+STRIDEGEN_INLINE f32 rounded_sum(f32 a, f32 b) { return __fadd_rn(a, b); }
+STRIDEGEN_INLINE f64 rounded_sum(f64 a, f64 b) { return __dadd_rn(a, b); }
+#else
+template <typename Real> Real rounded_product(Real a, Real b) {
+  const volatile Real product = a * b;
+  return product;
+}
+template <typename Real> Real rounded_sum(Real a, Real b) { return a + b; }
+#endif
+
+// An offset into each factor's array. It is also a position on its way to those, for `locate`.
+template <typename Count, typename Offset> struct FactorPlace {
+  Count rest = 0;
+  Offset scale = 0, bias = 0;
+
+  template <typename Steps> STRIDEGEN_INLINE FactorPlace moved(const Steps& steps, Count times) const {
+    return {rest, Offset(scale + Offset(times) * steps.scale), Offset(bias + Offset(times) * steps.bias)};
+  }
+  template <typename Axis> STRIDEGEN_INLINE void advance(const Axis& axis) {
+    const Count coordinate = peel(rest, axis.extent);
+    *this = moved(axis.steps, coordinate);
+  }
+  template <typename Axis> STRIDEGEN_INLINE void finish(const Axis& axis) { *this = moved(axis.steps, rest); }
+};
+
+// What a kernel knows of a factor when it is compiled.
+enum class FactorForm {
+  kNone,
+  kNumber,
+  kOne,      // an array of one value
+  kPerWord,  // an array that has one value for all the items of a word
+  kPerItem,
+  kAny,  // none, a number or an array of any real type, as its fields say
+};
+
+// A scale or a bias. T is the type of its array, where that is known.
+template <FactorForm kForm, typename T = void> struct Factor {
+  static constexpr bool kVaries = kForm >= FactorForm::kPerWord;
+
+  template <typename Fields> static STRIDEGEN_INLINE const char* array_of(const Fields& factor) {
+#ifdef __CUDA_ARCH__
+    return static_cast<const char*>(__cvta_global_to_generic(factor.array));  // so that its loads are global ones
+#else
+    return reinterpret_cast<const char*>(factor.array);
+#endif
+  }
+
+  template <typename Real> static STRIDEGEN_INLINE Real read(const char* at) {
+    return Real(widen(item<T>(load<sizeof(T)>(at), 0)));
+  }
+
+  // The value of a factor that does not vary.
+  template <typename Real, typename Fields> static STRIDEGEN_INLINE Real constant(const Fields& factor) {
+    if constexpr (kForm == FactorForm::kOne) return read<Real>(array_of(factor));
+    else return Real(factor.number);
+  }
+
+  // Combines each value with its factor. Those of the first `count`, at least 1, lie `step` apart from `first`.
+  template <typename Real, int N, typename Fields, typename Offset, typename Combine>
+  static STRIDEGEN_INLINE void apply(Real (&values)[N], const Fields& factor, Real constant, Offset first,
+                                     Offset step, int count, Combine combine) {
+    const auto with_each = [&](auto factor_of) {
+#pragma unroll
+      for (int k = 0; k < N; ++k) values[k] = combine(values[k], factor_of(k));
+    };
+    [[maybe_unused]] const auto address_of = [&](int k) { return array_of(factor) + (first + lesser(k, count - 1) * step); };
+    if constexpr (kForm == FactorForm::kAny) {
+      if (!factor.is_given) return;
+      with_each([&](int k) {
+        if (factor.item_bytes == 0) return constant;
+        const u64 bits = load_real(address_of(k), factor.item_bytes);
+        return Type(factor.type) == Type::kF32 ? Real(from_low_bytes<f32>(bits)) : value_of<Real>(bits, Type(factor.type));
+      });
+    } else if constexpr (kForm == FactorForm::kPerItem) {
+      constexpr int kBytes = N * sizeof(T) < 16 ? N * sizeof(T) : 16, kEach = kBytes / sizeof(T);
+      const char* start = array_of(factor) + first;
+      if (N > 1 && N % kEach == 0 && step == sizeof(T) && count == N && misalignment<kBytes>(start) == 0) {
+        Word<kBytes> words[N / kEach];
+#pragma unroll
+        for (int i = 0; i < N / kEach; ++i) words[i] = load<kBytes>(start + i * kBytes);
+        with_each([&](int k) { return Real(widen(item<T>(words[k / kEach], k % kEach))); });
+      } else {
+        with_each([&](int k) { return read<Real>(address_of(k)); });
+      }
+    } else if constexpr (kForm != FactorForm::kNone) {
+      if constexpr (kVaries) constant = read<Real>(array_of(factor) + first);
+      with_each([&](int) { return constant; });
+    }
+  }
+};
+
+template <typename Dst, typename Src> using RealFor = typename Choose<kSame<Dst, f64> || kSame<Src, f64>, f64, f32>::Type;
+
+// Applies two Factors in Real, which is f32 or f64. `fields` is a kernel's ScalingFields.
+template <typename Real, typename Scale, typename Bias> struct Scaler {
+  static constexpr bool kVaries = Scale::kVaries || Bias::kVaries;
+  Real scale, bias;  // where they do not vary
+
+  // Make it before the first store, so that its loads are in flight with the data's.
+  template <typename Fields>
+  STRIDEGEN_INLINE explicit Scaler(const Fields& fields)
+      : scale(Scale::template constant<Real>(fields.scale)), bias(Bias::template constant<Real>(fields.bias)) {}
+
+  // Where the factors of a position lie along `axes`. It costs nothing if neither varies.
+  template <typename Count, typename Offset, typename Axes>
+  static STRIDEGEN_INLINE FactorPlace<Count, Offset> place_of(Count position, const Axes& axes, u32 rank) {
+    FactorPlace<Count, Offset> place[] = {{position}};
+    if constexpr (kVaries) locate(place, axes, rank);
+    return place[0];
+  }
+
+  // The factors of the first `count` values start at `at`, and lie `steps` apart. N is a power of two.
+  template <int N, typename Fields, typename Place, typename Steps>
+  STRIDEGEN_INLINE void apply(Real (&values)[N], const Fields& fields, const Place& at, const Steps& steps,
+                              int count = N) const {
+    Scale::apply(values, fields.scale, scale, at.scale, steps.scale, count, [](Real x, Real y) { return rounded_product(x, y); });
+    Bias::apply(values, fields.bias, bias, at.bias, steps.bias, count, [](Real x, Real y) { return rounded_sum(x, y); });
+  }
+
+  // A word of Src items, scaled and cast.
+  template <typename Dst, typename Src, int Bytes, typename Fields, typename Place, typename Steps>
+  STRIDEGEN_INLINE auto word(const Word<Bytes>& from, const Fields& fields, const Place& at, const Steps& steps,
+                             int count = Bytes / sizeof(Src)) const {
+    Real values[Bytes / sizeof(Src)];
+#pragma unroll
+    for (int k = 0; k < int(Bytes / sizeof(Src)); ++k) values[k] = Real(widen(item<Src>(from, k)));
+    apply(values, fields, at, steps, count);
+    return round_word<Dst>(values);
+  }
+};
+
+}  // namespace stridegen
