@@ -7,7 +7,7 @@ from codegen.ir.options import OptionKind
 from codegen.ops.registry import BUILT_IN
 from scripts.benchmark.cxx_library import Status, View, integers, slice_of
 
-ENTRIES = {op.name: entry_point_of(op) for op in BUILT_IN}
+ENTRIES = {op.name: entry_point_of(op) for op in BUILT_IN if op.cxx_summary}
 ON_BAD_INDEX = ("defer", "drop", "clip", "trap")
 NO_AXIS = -(2**31)
 

@@ -133,7 +133,11 @@ def _compile(files, specs):
     lines += ['extern "C" {']
     for spec in specs:
         buffers = "".join(
-            "char*, " if number == 0 or name == "fault" else "const char*, "
+            (
+                "const char*, "
+                if number and not name.startswith(("fault", "out_"))
+                else "char*, "
+            )
             for number, name in enumerate(spec.buffers)
         )
         lines.append(f"void {spec.name}({buffers}{spec.params.name}) {{}}")
