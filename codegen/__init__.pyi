@@ -18,20 +18,37 @@ __all__ = [
     "MissingToolError",
     "__version__",
     "check_bounds",
+    "concat",
     "contiguous",
     "copy",
     "copy_many",
     "explain",
     "gather_nd",
+    "pad",
     "plan_ascend_slice",
+    "roll",
     "scatter_nd",
     "scatter_nd_add",
     "segment_reduce",
+    "stack",
     "strided_slice",
     "take",
     "take_along_axis",
     "tile",
 ]
+
+def concat(
+    arrays: Any,
+    axis: SupportsIndex | None = 0,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+    backend: str | Backend | None = None,
+) -> Any:
+    """`arrays` joined along `axis` as `numpy.concatenate` does; with None, flattened.
+
+    They must have one dtype, unless `dtype` is given to cast them to.
+    """
 
 def contiguous(
     x: Any,
@@ -62,6 +79,34 @@ def gather_nd(
     """The slices of `x` that the tuples along the last axis of `indices` select.
 
     The first `batch_dims` axes of both are walked together.
+    """
+
+def pad(
+    x: Any,
+    pad_width: Any,
+    mode: Literal["constant", "edge", "reflect", "symmetric", "wrap"] = "constant",
+    *,
+    constant_values: complex = 0,
+    out: Any = None,
+    backend: str | Backend | None = None,
+) -> Any:
+    """`x` with borders of `pad_width` before and after each axis, as `numpy.pad` does.
+
+    `mode` is "constant", "edge", "reflect", "symmetric" or "wrap". Only the first reads
+    `constant_values`, which is one number.
+    """
+
+def roll(
+    x: Any,
+    shift: SupportsIndex | Iterable[SupportsIndex],
+    axis: SupportsIndex | Iterable[SupportsIndex] | None = None,
+    *,
+    out: Any = None,
+    backend: str | Backend | None = None,
+) -> Any:
+    """`x` shifted by `shift` along `axis`, wrapping around, as `numpy.roll` does.
+
+    Each may be several numbers. With no `axis`, the items move along their C order.
     """
 
 def scatter_nd(
@@ -108,6 +153,19 @@ def segment_reduce(
 
     Segment `s` has `j` from `offsets[s]` to before `offsets[s + 1]`. With no `indices`
     it takes `x[j]`. An empty segment gives 0.
+    """
+
+def stack(
+    arrays: Any,
+    axis: SupportsIndex = 0,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+    backend: str | Backend | None = None,
+) -> Any:
+    """`arrays`, all of one shape, joined along a new `axis` as `numpy.stack` does.
+
+    They must have one dtype, unless `dtype` is given to cast them to.
     """
 
 def strided_slice(

@@ -18,6 +18,9 @@ endif()
 
 add_library(stridegen STATIC
   cuda/check_indices.cu
+  cuda/concat_boxes.cu
+  cuda/concat_flat.cu
+  cuda/concat_joined.cu
   cuda/copy_channels_b1.cu
   cuda/copy_channels_b2.cu
   cuda/copy_channels_b4.cu
@@ -44,6 +47,8 @@ add_library(stridegen STATIC
   cuda/gather_staged.cu
   cuda/gather_sweep.cu
   cuda/gather_words.cu
+  cuda/pad_extend_pack.cu
+  cuda/pad_extend_words.cu
   cuda/scatter_add_float.cu
   cuda/scatter_add_int.cu
   cuda/scatter_max_float.cu

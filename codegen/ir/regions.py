@@ -22,7 +22,7 @@ class PadMode(StrEnum):
 
 
 class Extension(NamedTuple):
-    """x continued past its ends, of which the result is a window."""
+    """x continued past its ends, of which the result is a window. Both hold items."""
 
     starts: tuple[int, ...]  # where item 0 of each axis of x lies in the result
     mode: PadMode

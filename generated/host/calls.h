@@ -5,14 +5,18 @@
 
 #include "rules/ir_scaling.h"
 #include "rules/ir_steps.h"
+#include "rules/ops_concat.h"
 #include "rules/ops_contiguous.h"
 #include "rules/ops_copy.h"
 #include "rules/ops_copy_many.h"
 #include "rules/ops_fill.h"
 #include "rules/ops_gather_nd.h"
+#include "rules/ops_pad.h"
+#include "rules/ops_roll.h"
 #include "rules/ops_scatter_nd.h"
 #include "rules/ops_scatter_nd_add.h"
 #include "rules/ops_segment_reduce.h"
+#include "rules/ops_stack.h"
 #include "rules/ops_strided_slice.h"
 #include "rules/ops_take.h"
 #include "rules/ops_take_along_axis.h"
@@ -43,6 +47,23 @@ inline auto made_safe(Program& program, const std::optional<View>& out, bool in_
     STRIDEGEN_ASSIGN(array, safe_input(program, name, array, sharing, in_place));
     return {};
   };
+}
+
+inline Checked<View> call_concat(
+    Program& program, const std::optional<View>& out, Many<View> arrays, const std::optional<Int>& axis,
+    const std::optional<DType>& dtype) {
+  STRIDEGEN_TRY(each_array("arrays", arrays, check_limits));
+  STRIDEGEN_ASSIGN(const View& result, Checked<View>(Concat{}.result(arrays, axis, dtype)));
+  STRIDEGEN_TRY(check_limits("the result", result));
+  if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
+  program.out_is_new = !out;
+  const View& destination = out ? *out : result;
+  STRIDEGEN_TRY(each_array("arrays", arrays, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
+  STRIDEGEN_TRY(Concat{}.plan(program, written, arrays, axis, dtype));
+  STRIDEGEN_TRY(deliver(program, destination, written));
+  for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
+  return destination;
 }
 
 inline Checked<View> call_contiguous(
@@ -137,6 +158,40 @@ inline Checked<View> call_gather_nd(
   return destination;
 }
 
+inline Checked<View> call_pad(
+    Program& program, const std::optional<View>& out, View x, const List<Int>& pad_width, PadMode mode,
+    const List<Int>& constant_values) {
+  STRIDEGEN_TRY(each_array("x", x, check_limits));
+  STRIDEGEN_ASSIGN(const View& result, Checked<View>(Pad{}.result(x, pad_width, mode, constant_values)));
+  STRIDEGEN_TRY(check_limits("the result", result));
+  if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
+  program.out_is_new = !out;
+  const View& destination = out ? *out : result;
+  STRIDEGEN_TRY(each_array("x", x, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
+  STRIDEGEN_TRY(Pad{}.plan(program, written, x, pad_width, mode, constant_values));
+  STRIDEGEN_TRY(deliver(program, destination, written));
+  for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
+  return destination;
+}
+
+inline Checked<View> call_roll(
+    Program& program, const std::optional<View>& out, View x, const List<Int>& shift,
+    const std::optional<List<Int>>& axis) {
+  STRIDEGEN_TRY(each_array("x", x, check_limits));
+  STRIDEGEN_ASSIGN(const View& result, Checked<View>(Roll{}.result(x, shift, axis)));
+  STRIDEGEN_TRY(check_limits("the result", result));
+  if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
+  program.out_is_new = !out;
+  const View& destination = out ? *out : result;
+  STRIDEGEN_TRY(each_array("x", x, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
+  STRIDEGEN_TRY(Roll{}.plan(program, written, x, shift, axis));
+  STRIDEGEN_TRY(deliver(program, destination, written));
+  for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
+  return destination;
+}
+
 inline Checked<View> call_scatter_nd(
     Program& program, const std::optional<View>& out, View x, View indices, View updates, Reduction reduce,
     Bounds bounds, bool deterministic) {
@@ -201,6 +256,22 @@ inline Checked<View> call_segment_reduce(
   STRIDEGEN_TRY(each_array("weights", weights, made_safe(program, out, /*in_place=*/false)));
   STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
   STRIDEGEN_TRY(SegmentReduce{}.plan(program, written, x, offsets, indices, weights, reduce, bounds, negative));
+  STRIDEGEN_TRY(deliver(program, destination, written));
+  for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
+  return destination;
+}
+
+inline Checked<View> call_stack(
+    Program& program, const std::optional<View>& out, Many<View> arrays, Int axis, const std::optional<DType>& dtype) {
+  STRIDEGEN_TRY(each_array("arrays", arrays, check_limits));
+  STRIDEGEN_ASSIGN(const View& result, Checked<View>(Stack{}.result(arrays, axis, dtype)));
+  STRIDEGEN_TRY(check_limits("the result", result));
+  if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
+  program.out_is_new = !out;
+  const View& destination = out ? *out : result;
+  STRIDEGEN_TRY(each_array("arrays", arrays, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
+  STRIDEGEN_TRY(Stack{}.plan(program, written, arrays, axis, dtype));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
   return destination;

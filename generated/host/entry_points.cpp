@@ -5,6 +5,26 @@
 
 namespace stridegen {
 
+static Status enter_concat(
+    void* workspace, std::size_t* workspace_bytes, View out, const ConstView* arrays, int arrays_count, int axis,
+    Stream stream) {
+  host::FolderProgram program("concat", workspace, workspace_bytes);
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& arrays_view, program.read_views("arrays", arrays, arrays_count));
+  STRIDEGEN_TRY(host::call_concat(program, destination, arrays_view, host::read_axis(axis), destination.dtype));
+  return program.run(stream);
+}
+
+Status concat(View out, const ConstView* arrays, int arrays_count, int axis, Stream stream) noexcept {
+  return enter_concat(nullptr, nullptr, out, arrays, arrays_count, axis, stream);
+}
+
+Status with_workspace::concat(
+    void* workspace, std::size_t& workspace_bytes, View out, const ConstView* arrays, int arrays_count, int axis,
+    Stream stream) noexcept {
+  return enter_concat(workspace, &workspace_bytes, out, arrays, arrays_count, axis, stream);
+}
+
 static Status enter_contiguous(void* workspace, std::size_t* workspace_bytes, View out, ConstView x, Stream stream) {
   host::FolderProgram program("contiguous", workspace, workspace_bytes);
   STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
@@ -98,6 +118,58 @@ Status with_workspace::gather_nd(
   return enter_gather_nd(workspace, &workspace_bytes, out, x, indices, options, stream);
 }
 
+static Status enter_pad(
+    void* workspace, std::size_t* workspace_bytes, View out, ConstView x, const std::int64_t* pad_width,
+    int pad_width_count, PadMode mode, const void* constant_values, Stream stream) {
+  host::FolderProgram program("pad", workspace, workspace_bytes);
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
+  STRIDEGEN_ASSIGN(const auto& pad_width_list, host::read_numbers("pad_width", pad_width, pad_width_count));
+  STRIDEGEN_ASSIGN(const auto& mode_choice, host::read_choice("mode", mode, 5));
+  STRIDEGEN_ASSIGN(
+      const auto& item,
+      host::read_item("constant_values", constant_values ? constant_values : host::kZeroItem, destination.dtype));
+  STRIDEGEN_TRY(host::call_pad(program, destination, x_view, pad_width_list, mode_choice, item));
+  return program.run(stream);
+}
+
+Status pad(
+    View out, ConstView x, const std::int64_t* pad_width, int pad_width_count, PadMode mode,
+    const void* constant_values, Stream stream) noexcept {
+  return enter_pad(nullptr, nullptr, out, x, pad_width, pad_width_count, mode, constant_values, stream);
+}
+
+Status with_workspace::pad(
+    void* workspace, std::size_t& workspace_bytes, View out, ConstView x, const std::int64_t* pad_width,
+    int pad_width_count, PadMode mode, const void* constant_values, Stream stream) noexcept {
+  return enter_pad(workspace, &workspace_bytes, out, x, pad_width, pad_width_count, mode, constant_values, stream);
+}
+
+static Status enter_roll(
+    void* workspace, std::size_t* workspace_bytes, View out, ConstView x, const std::int64_t* shift, int shift_count,
+    const std::int64_t* axis, int axis_count, Stream stream) {
+  host::FolderProgram program("roll", workspace, workspace_bytes);
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
+  STRIDEGEN_ASSIGN(const auto& shift_list, host::read_numbers("shift", shift, shift_count));
+  STRIDEGEN_ASSIGN(const auto& axis_list, host::read_numbers("axis", axis, axis_count));
+  STRIDEGEN_TRY(
+      host::call_roll(program, destination, x_view, shift_list, axis ? std::optional(axis_list) : std::nullopt));
+  return program.run(stream);
+}
+
+Status roll(
+    View out, ConstView x, const std::int64_t* shift, int shift_count, const std::int64_t* axis, int axis_count,
+    Stream stream) noexcept {
+  return enter_roll(nullptr, nullptr, out, x, shift, shift_count, axis, axis_count, stream);
+}
+
+Status with_workspace::roll(
+    void* workspace, std::size_t& workspace_bytes, View out, ConstView x, const std::int64_t* shift, int shift_count,
+    const std::int64_t* axis, int axis_count, Stream stream) noexcept {
+  return enter_roll(workspace, &workspace_bytes, out, x, shift, shift_count, axis, axis_count, stream);
+}
+
 static Status enter_scatter_nd(
     void* workspace, std::size_t* workspace_bytes, View x, ConstView indices, ConstView updates, Reduction reduce,
     const ScatterOptions& options, Stream stream) {
@@ -181,6 +253,26 @@ Status with_workspace::segment_reduce(
     void* workspace, std::size_t& workspace_bytes, View out, ConstView x, ConstView offsets, const ConstView* indices,
     const ConstView* weights, Reduction reduce, const SegmentReduceOptions& options, Stream stream) noexcept {
   return enter_segment_reduce(workspace, &workspace_bytes, out, x, offsets, indices, weights, reduce, options, stream);
+}
+
+static Status enter_stack(
+    void* workspace, std::size_t* workspace_bytes, View out, const ConstView* arrays, int arrays_count, int axis,
+    Stream stream) {
+  host::FolderProgram program("stack", workspace, workspace_bytes);
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& arrays_view, program.read_views("arrays", arrays, arrays_count));
+  STRIDEGEN_TRY(host::call_stack(program, destination, arrays_view, axis, destination.dtype));
+  return program.run(stream);
+}
+
+Status stack(View out, const ConstView* arrays, int arrays_count, int axis, Stream stream) noexcept {
+  return enter_stack(nullptr, nullptr, out, arrays, arrays_count, axis, stream);
+}
+
+Status with_workspace::stack(
+    void* workspace, std::size_t& workspace_bytes, View out, const ConstView* arrays, int arrays_count, int axis,
+    Stream stream) noexcept {
+  return enter_stack(workspace, &workspace_bytes, out, arrays, arrays_count, axis, stream);
 }
 
 static Status enter_strided_slice(

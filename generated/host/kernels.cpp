@@ -17,6 +17,11 @@
 #include "rules/gather_staged.h"
 #include "rules/gather_sweep.h"
 #include "rules/gather_words.h"
+#include "rules/regions_boxes.h"
+#include "rules/regions_extend_pack.h"
+#include "rules/regions_extend_words.h"
+#include "rules/regions_flat.h"
+#include "rules/regions_joined.h"
 #include "rules/scatter_atomic.h"
 #include "rules/scatter_private.h"
 #include "rules/scatter_radix.h"
@@ -28,11 +33,16 @@ namespace stridegen {
 
 // The host's handles of the kernels in cuda/. They are passed to the runtime, never called.
 struct BlockSortParams32;
+struct BoxesParams32;
 struct ChannelsParams_r9_o32;
 struct CheckParams_r9_o32;
 struct CheckParams_r9_o64;
+struct ExtendPackParams_r9_o32;
+struct ExtendWordsParams_r9_o32;
+struct ExtendWordsParams_r9_o64;
 struct FillParams_r9_o32;
 struct FillParams_r9_o64;
+struct FlatParams32;
 struct GatherAnyParams_r9_o32;
 struct GatherAnyParams_r9_o64;
 struct GatherCastParams_r9_o32;
@@ -44,6 +54,7 @@ struct GatherWordsParams_r1_o32;
 struct GatherWordsParams_r9_o32;
 struct GatherWordsParams_r9_o64;
 struct JoinParams_r9_o64;
+struct JoinedParams32;
 struct KeysParams_r9_o32;
 struct PackParams_r9_o32;
 struct PackParams_r9_o64;
@@ -86,6 +97,17 @@ void check_indices_i32_r9_o32(char*, const char*, CheckParams_r9_o32);
 void check_indices_i32_r9_o64(char*, const char*, CheckParams_r9_o64);
 void check_indices_i64_r9_o32(char*, const char*, CheckParams_r9_o32);
 void check_indices_i64_r9_o64(char*, const char*, CheckParams_r9_o64);
+void concat_boxes_w16_r9_o32(char*, BoxesParams32);
+void concat_boxes_w1_r9_o32(char*, BoxesParams32);
+void concat_boxes_w2_r9_o32(char*, BoxesParams32);
+void concat_boxes_w4_r9_o32(char*, BoxesParams32);
+void concat_boxes_w8_r9_o32(char*, BoxesParams32);
+void concat_flat_w16_r9_o32(char*, FlatParams32);
+void concat_joined_w16_r9_o32(char*, JoinedParams32);
+void concat_joined_w1_r9_o32(char*, JoinedParams32);
+void concat_joined_w2_r9_o32(char*, JoinedParams32);
+void concat_joined_w4_r9_o32(char*, JoinedParams32);
+void concat_joined_w8_r9_o32(char*, JoinedParams32);
 void copy_channels_merge2_b1_r9_o32(char*, const char*, ChannelsParams_r9_o32);
 void copy_channels_merge3_b1_r9_o32(char*, const char*, ChannelsParams_r9_o32);
 void copy_channels_merge4_b1_r9_o32(char*, const char*, ChannelsParams_r9_o32);
@@ -309,6 +331,20 @@ void gather_words_w8_i32_r9_o64(char*, const char*, const char*, char*, GatherWo
 void gather_words_w8_i64_r1_o32(char*, const char*, const char*, char*, GatherWordsParams_r1_o32);
 void gather_words_w8_i64_r9_o32(char*, const char*, const char*, char*, GatherWordsParams_r9_o32);
 void gather_words_w8_i64_r9_o64(char*, const char*, const char*, char*, GatherWordsParams_r9_o64);
+void pad_extend_pack_w1_r9_o32(char*, const char*, ExtendPackParams_r9_o32);
+void pad_extend_pack_w2_r9_o32(char*, const char*, ExtendPackParams_r9_o32);
+void pad_extend_pack_w4_r9_o32(char*, const char*, ExtendPackParams_r9_o32);
+void pad_extend_pack_w8_r9_o32(char*, const char*, ExtendPackParams_r9_o32);
+void pad_extend_words_w16_r9_o32(char*, const char*, ExtendWordsParams_r9_o32);
+void pad_extend_words_w16_r9_o64(char*, const char*, ExtendWordsParams_r9_o64);
+void pad_extend_words_w1_r9_o32(char*, const char*, ExtendWordsParams_r9_o32);
+void pad_extend_words_w1_r9_o64(char*, const char*, ExtendWordsParams_r9_o64);
+void pad_extend_words_w2_r9_o32(char*, const char*, ExtendWordsParams_r9_o32);
+void pad_extend_words_w2_r9_o64(char*, const char*, ExtendWordsParams_r9_o64);
+void pad_extend_words_w4_r9_o32(char*, const char*, ExtendWordsParams_r9_o32);
+void pad_extend_words_w4_r9_o64(char*, const char*, ExtendWordsParams_r9_o64);
+void pad_extend_words_w8_r9_o32(char*, const char*, ExtendWordsParams_r9_o32);
+void pad_extend_words_w8_r9_o64(char*, const char*, ExtendWordsParams_r9_o64);
 void scatter_add_bf16_v1_i32_r1_o32(char*, const char*, const char*, char*, ScatterParams_r1_o32);
 void scatter_add_bf16_v1_i32_r9_o32(char*, const char*, const char*, char*, ScatterParams_r9_o32);
 void scatter_add_bf16_v1_i32_r9_o64(char*, const char*, const char*, char*, ScatterParams_r9_o64);
@@ -632,11 +668,22 @@ template <typename Spec, typename Function> Kernel kernel(const Spec& spec, Func
 }
 
 auto sorted_kernels() {
-  std::array<Kernel, 531> kernels{
+  std::array<Kernel, 556> kernels{
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt32, 32}, check_indices_i32_r9_o32),
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt32, 64}, check_indices_i32_r9_o64),
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt64, 32}, check_indices_i64_r9_o32),
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt64, 64}, check_indices_i64_r9_o64),
+      kernel(BoxesSpec{9, DType::kComplex128, 1, {}, 32, {}}, concat_boxes_w16_r9_o32),
+      kernel(BoxesSpec{9, DType::kUint8, 1, {}, 32, {}}, concat_boxes_w1_r9_o32),
+      kernel(BoxesSpec{9, DType::kUint16, 1, {}, 32, {}}, concat_boxes_w2_r9_o32),
+      kernel(BoxesSpec{9, DType::kUint32, 1, {}, 32, {}}, concat_boxes_w4_r9_o32),
+      kernel(BoxesSpec{9, DType::kUint64, 1, {}, 32, {}}, concat_boxes_w8_r9_o32),
+      kernel(FlatSpec{9, DType::kUint8, 16, {}, 32, {}}, concat_flat_w16_r9_o32),
+      kernel(JoinedSpec{9, DType::kComplex128, 1, {}, 32, {}}, concat_joined_w16_r9_o32),
+      kernel(JoinedSpec{9, DType::kUint8, 1, {}, 32, {}}, concat_joined_w1_r9_o32),
+      kernel(JoinedSpec{9, DType::kUint16, 1, {}, 32, {}}, concat_joined_w2_r9_o32),
+      kernel(JoinedSpec{9, DType::kUint32, 1, {}, 32, {}}, concat_joined_w4_r9_o32),
+      kernel(JoinedSpec{9, DType::kUint64, 1, {}, 32, {}}, concat_joined_w8_r9_o32),
       kernel(ChannelsSpec{9, DType::kUint8, 16, {}, 32, {}, Form::kMerge, 2, 1, 0}, copy_channels_merge2_b1_r9_o32),
       kernel(ChannelsSpec{9, DType::kUint8, 16, {}, 32, {}, Form::kMerge, 3, 1, 0}, copy_channels_merge3_b1_r9_o32),
       kernel(ChannelsSpec{9, DType::kUint8, 16, {}, 32, {}, Form::kMerge, 4, 1, 0}, copy_channels_merge4_b1_r9_o32),
@@ -860,6 +907,20 @@ auto sorted_kernels() {
       kernel(WordsSpec{1, DType::kUint64, 1, DType::kInt64, 32}, gather_words_w8_i64_r1_o32),
       kernel(WordsSpec{9, DType::kUint64, 1, DType::kInt64, 32}, gather_words_w8_i64_r9_o32),
       kernel(WordsSpec{9, DType::kUint64, 1, DType::kInt64, 64}, gather_words_w8_i64_r9_o64),
+      kernel(ExtendPackSpec{9, DType::kUint8, 1, {}, 32, {}}, pad_extend_pack_w1_r9_o32),
+      kernel(ExtendPackSpec{9, DType::kUint16, 1, {}, 32, {}}, pad_extend_pack_w2_r9_o32),
+      kernel(ExtendPackSpec{9, DType::kUint32, 1, {}, 32, {}}, pad_extend_pack_w4_r9_o32),
+      kernel(ExtendPackSpec{9, DType::kUint64, 1, {}, 32, {}}, pad_extend_pack_w8_r9_o32),
+      kernel(ExtendWordsSpec{9, DType::kComplex128, 1, {}, 32, {}}, pad_extend_words_w16_r9_o32),
+      kernel(ExtendWordsSpec{9, DType::kComplex128, 1, {}, 64, {}}, pad_extend_words_w16_r9_o64),
+      kernel(ExtendWordsSpec{9, DType::kUint8, 1, {}, 32, {}}, pad_extend_words_w1_r9_o32),
+      kernel(ExtendWordsSpec{9, DType::kUint8, 1, {}, 64, {}}, pad_extend_words_w1_r9_o64),
+      kernel(ExtendWordsSpec{9, DType::kUint16, 1, {}, 32, {}}, pad_extend_words_w2_r9_o32),
+      kernel(ExtendWordsSpec{9, DType::kUint16, 1, {}, 64, {}}, pad_extend_words_w2_r9_o64),
+      kernel(ExtendWordsSpec{9, DType::kUint32, 1, {}, 32, {}}, pad_extend_words_w4_r9_o32),
+      kernel(ExtendWordsSpec{9, DType::kUint32, 1, {}, 64, {}}, pad_extend_words_w4_r9_o64),
+      kernel(ExtendWordsSpec{9, DType::kUint64, 1, {}, 32, {}}, pad_extend_words_w8_r9_o32),
+      kernel(ExtendWordsSpec{9, DType::kUint64, 1, {}, 64, {}}, pad_extend_words_w8_r9_o64),
       kernel(AtomicSpec{1, DType::kBfloat16, 1, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_add_bf16_v1_i32_r1_o32),
       kernel(AtomicSpec{9, DType::kBfloat16, 1, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_add_bf16_v1_i32_r9_o32),
       kernel(AtomicSpec{9, DType::kBfloat16, 1, DType::kInt32, 64, {}, Reduction::kAdd}, scatter_add_bf16_v1_i32_r9_o64),
@@ -1188,6 +1249,8 @@ bool FolderProgram::serves(Primitive primitive, [[maybe_unused]] DType dtype) co
     case Primitive::kGather:
       return true;
     case Primitive::kScatter:
+      return true;
+    case Primitive::kRegions:
       return true;
     case Primitive::kSegments:
       return List<DType>{DType::kBool, DType::kInt8, DType::kInt16, DType::kInt32, DType::kInt64, DType::kUint8, DType::kUint16, DType::kUint32, DType::kUint64, DType::kFloat16, DType::kBfloat16, DType::kFloat32, DType::kFloat64, DType::kComplex64, DType::kComplex128}.contains(dtype);

@@ -12,7 +12,8 @@ from codegen.targets.cuda.copy.select import plan_copy, plan_scaled_copy
 from codegen.targets.cuda.gather.select import plan_gather
 from codegen.targets.cuda.launch import CudaProgram
 from codegen.targets.cuda.ranking import modules_in
-from codegen.targets.cuda.regions.select import plan_extension, plan_regions
+from codegen.targets.cuda.regions.extend import plan_extension
+from codegen.targets.cuda.regions.select import plan_regions
 from codegen.targets.cuda.scatter.select import plan_scatter
 from codegen.targets.cuda.segments.select import plan_segments
 

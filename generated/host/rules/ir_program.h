@@ -14,6 +14,7 @@
 #include "ir_segments.h"
 #include "ir_slicing.h"
 #include "ir_view.h"
+#include "regions_extend.h"
 #include "regions_select.h"
 #include "scatter_select.h"
 #include "segments_select.h"
@@ -55,6 +56,12 @@ inline Checked<> take(
   STRIDEGEN_TRY(check_cast(x.dtype, out.dtype));
   STRIDEGEN_ASSIGN(const Scaling& checked, checked_scaling(scaling, shape, x.dtype, out.dtype));
   STRIDEGEN_TRY(plan_gather(self, out, x, selection, checked));
+  return {};
+}
+
+// As pad, or roll.
+inline Checked<> extend(Program& self, const View& out, const View& x, const Extension& extension) {
+  STRIDEGEN_TRY(plan_extension(self, out, x, extension));
   return {};
 }
 

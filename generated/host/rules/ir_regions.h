@@ -13,4 +13,11 @@ struct Region {
   View src;
 };
 
+// x continued past its ends, of which the result is a window. Both hold items.
+struct Extension {
+  List<Int> starts;  // where item 0 of each axis of x lies in the result
+  PadMode mode;
+  List<Int> value;  // one item, for CONSTANT; rules only pass it on
+};
+
 }  // namespace stridegen::host

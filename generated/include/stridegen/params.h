@@ -77,15 +77,76 @@ struct CheckParams_r9_o64 {
   Lookup_r9_o64 lookup;
 };
 
-struct Span32 {
-  i32 begin;
-  i32 end;
+struct Box32 {
+  u64 dst;
+  u64 src;
+  u32 first;  // of its blocks
+  u32 words;
+  u32 innermost;  // of its axes
+  u32 outermost;
 };
 
 struct Axis32 {
   Divisor32 extent;
   i32 src_stride;
   i32 dst_stride;
+};
+
+struct BoxesParams32 {
+  u32 count;
+  Box32 boxes[56];
+  Axis32 axes[114];
+};
+
+struct FlatRegion32 {
+  u64 dst;
+  u64 src;
+  u32 first;  // of its blocks
+  u32 items;
+};
+
+struct FlatParams32 {
+  u32 count;
+  FlatRegion32 regions[170];
+};
+
+struct JoinExtent32 {
+  Divisor32 extent;
+};
+
+struct JoinPart32 {
+  u64 src;
+  u32 first;  // of its units in a row
+  i32 stride;  // along the outermost axis
+};
+
+struct JoinStride32 {
+  i32 bytes;
+};
+
+struct JoinedParams32 {
+  i32 bytes;  // to write
+  i32 slab_bytes;  // of those, in a whole slab
+  i32 slab_rows;  // its extent along the outermost axis
+  i32 slab_stride;
+  u32 slots;  // aligned words that the contiguous runs of a slab may touch
+  Divisor32 slots_each;
+  i32 run_bytes;
+  u32 has_gaps;
+  u32 run_rank;
+  Axis32 run_axes[7];
+  Divisor32 row_units;
+  u32 joined_axis;  // the last one of a row
+  u32 rank;
+  JoinExtent32 axes[7];  // all but the outermost, innermost first
+  u32 count;
+  JoinPart32 parts[161];  // and then the end of the row
+  JoinStride32 strides[288];  // of every part, for each of the axes in turn
+};
+
+struct Span32 {
+  i32 begin;
+  i32 end;
 };
 
 struct ChannelsParams_r9_o32 {
@@ -575,6 +636,64 @@ struct GatherWordsParams_r9_o64 {
   Divisor64 rows;
   Slice_r9_o64 slice;
   Lookup_r9_o64 lookup;
+};
+
+struct ExtendedAxis32 {
+  Divisor32 extent;
+  i32 shift;  // from a coordinate of the result to one of x, extended
+  Divisor32 period;  // with which x repeats, if it does
+  i32 bound;  // then the sum of two that mirror each other; else the last
+  i32 src_stride;
+  i32 dst_stride;
+};
+
+struct Extended_r9_o32 {
+  u32 repeats;
+  u32 has_constant;
+  u32 constant[4];
+  u32 rank;
+  ExtendedAxis32 axes[9];  // innermost first
+};
+
+struct ExtendPackParams_r9_o32 {
+  i32 bytes;  // of the result
+  u32 rows;
+  i32 slab_bytes;
+  u32 slab_rows;
+  Divisor32 row_units;
+  u32 block_rows;  // the most of one slab that a block looks up
+  u32 column_rank;  // how many axes make a row
+  i32 column_origin;  // src is x's lowest byte; this and the next lead to item 0
+  i32 row_origin;
+  u32 src_bytes;
+  Extended_r9_o32 x;
+};
+
+struct ExtendWordsParams_r9_o32 {
+  u32 words;
+  Extended_r9_o32 x;
+};
+
+struct ExtendedAxis64 {
+  Divisor64 extent;
+  i64 shift;  // from a coordinate of the result to one of x, extended
+  Divisor64 period;  // with which x repeats, if it does
+  i64 bound;  // then the sum of two that mirror each other; else the last
+  i64 src_stride;
+  i64 dst_stride;
+};
+
+struct Extended_r9_o64 {
+  u32 repeats;
+  u32 has_constant;
+  u32 constant[4];
+  u32 rank;
+  ExtendedAxis64 axes[9];  // innermost first
+};
+
+struct ExtendWordsParams_r9_o64 {
+  u64 words;
+  Extended_r9_o64 x;
 };
 
 struct ScatterParams_r1_o32 {

@@ -118,6 +118,8 @@ enum class OnBadIndex : int {
 
 enum class Negative : int { kWrap, kSkip };
 
+enum class PadMode : int { kConstant, kEdge, kReflect, kSymmetric, kWrap };
+
 enum class Reduction : int { kSet, kAdd, kMul, kMin, kMax, kMean };
 
 struct GatherOptions {
@@ -153,6 +155,9 @@ struct TakeAlongAxisOptions {
   Negative negative = Negative::kWrap;  // Whether a negative index counts from the end, or is padding.
 };
 
+// Joins the arrays along an axis. It casts to the dtype of `out`.
+Status concat(View out, const ConstView* arrays, int arrays_count, int axis, Stream stream) noexcept;
+
 // Copies x to `out`, of the same shape. It casts if the dtypes differ.
 Status contiguous(View out, ConstView x, Stream stream) noexcept;
 
@@ -168,6 +173,16 @@ Status fill(View dst, const void* value, Stream stream) noexcept;
 // The slices of x that the tuples on the last axis of `indices` select.
 Status gather_nd(View out, ConstView x, ConstView indices, const GatherOptions& options, Stream stream) noexcept;
 
+// Extends x by a pair of widths for each axis, or by one pair for all.
+Status pad(
+    View out, ConstView x, const std::int64_t* pad_width, int pad_width_count, PadMode mode,
+    const void* constant_values, Stream stream) noexcept;
+
+// Shifts x along some axes, or else as if flattened, and wraps around.
+Status roll(
+    View out, ConstView x, const std::int64_t* shift, int shift_count, const std::int64_t* axis, int axis_count,
+    Stream stream) noexcept;
+
 // In place. `updates` broadcasts, and has the dtype of x.
 Status scatter_nd(
     View x, ConstView indices, ConstView updates, Reduction reduce, const ScatterOptions& options,
@@ -181,6 +196,9 @@ Status scatter_nd_add(
 Status segment_reduce(
     View out, ConstView x, ConstView offsets, const ConstView* indices, const ConstView* weights, Reduction reduce,
     const SegmentReduceOptions& options, Stream stream) noexcept;
+
+// Joins the arrays along a new axis. It casts to the dtype of `out`.
+Status stack(View out, const ConstView* arrays, int arrays_count, int axis, Stream stream) noexcept;
 
 // Copies a slice of x.
 Status strided_slice(View out, ConstView x, const Slice& slice, Stream stream) noexcept;
@@ -203,6 +221,9 @@ Status tile(View out, ConstView x, const std::int64_t* reps, int reps_count, Str
 // alignment and contents, and keep it until the stream has passed the call.
 namespace with_workspace {
 
+Status concat(
+    void* workspace, std::size_t& workspace_bytes, View out, const ConstView* arrays, int arrays_count, int axis,
+    Stream stream) noexcept;
 Status contiguous(void* workspace, std::size_t& workspace_bytes, View out, ConstView x, Stream stream) noexcept;
 Status copy(void* workspace, std::size_t& workspace_bytes, View dst, ConstView src, Stream stream) noexcept;
 Status copy_many(
@@ -212,6 +233,12 @@ Status fill(void* workspace, std::size_t& workspace_bytes, View dst, const void*
 Status gather_nd(
     void* workspace, std::size_t& workspace_bytes, View out, ConstView x, ConstView indices,
     const GatherOptions& options, Stream stream) noexcept;
+Status pad(
+    void* workspace, std::size_t& workspace_bytes, View out, ConstView x, const std::int64_t* pad_width,
+    int pad_width_count, PadMode mode, const void* constant_values, Stream stream) noexcept;
+Status roll(
+    void* workspace, std::size_t& workspace_bytes, View out, ConstView x, const std::int64_t* shift, int shift_count,
+    const std::int64_t* axis, int axis_count, Stream stream) noexcept;
 Status scatter_nd(
     void* workspace, std::size_t& workspace_bytes, View x, ConstView indices, ConstView updates, Reduction reduce,
     const ScatterOptions& options, Stream stream) noexcept;
@@ -221,6 +248,9 @@ Status scatter_nd_add(
 Status segment_reduce(
     void* workspace, std::size_t& workspace_bytes, View out, ConstView x, ConstView offsets, const ConstView* indices,
     const ConstView* weights, Reduction reduce, const SegmentReduceOptions& options, Stream stream) noexcept;
+Status stack(
+    void* workspace, std::size_t& workspace_bytes, View out, const ConstView* arrays, int arrays_count, int axis,
+    Stream stream) noexcept;
 Status strided_slice(
     void* workspace, std::size_t& workspace_bytes, View out, ConstView x, const Slice& slice, Stream stream) noexcept;
 Status take(
