@@ -1,6 +1,5 @@
 """Updates reduced into the slices that index tuples select."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,42 +9,41 @@ from numpy.typing import NDArray
 from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.derivatives import Context, Tensor
-from codegen.ir.dtypes import as_dtype
 from codegen.ir.indexing import (
     Bounds,
+    IndexForm,
+    Negative,
+    Reducing,
     Reduction,
-    check_reduction,
-    check_updates,
+    Selection,
     slices_shape,
 )
-from codegen.ir.op import Indexing, Op
-from codegen.ir.options import BOUNDS, Input, Option, OptionKind
+from codegen.ir.op import Indexing
+from codegen.ir.options import BOUNDS, NEGATIVE, Input
 from codegen.ir.program import Program
+from codegen.ir.scaling import Scaling
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
-from codegen.ops.shared.operands import check_limits
-from codegen.ops.shared.reference import cast, resolve_tuples
-from codegen.ops.shared.tensors import batch_with_rank, quiet, with_batch_coordinates
-
-DETERMINISTIC = Option(
-    "deterministic",
-    OptionKind.FLAG,
-    False,
-    by_name_only=True,
-    help="The same bits on each run.",
+from codegen.ops.shared.scatter_derivatives import ScatterOp, outline
+from codegen.ops.shared.scatters import (
+    DETERMINISTIC,
+    INCLUDE_SELF,
+    reduce_option,
+    scatter_result,
+    scattered,
 )
-_UFUNCS = {"add": np.add, "mul": np.multiply, "min": np.minimum, "max": np.maximum}
+from codegen.ops.shared.selections import item_numbers
+from codegen.ops.shared.tensors import batch_with_rank, with_batch_coordinates
 
 
-class ScatterNd(Op):
+class ScatterNd(ScatterOp):
     """A copy of `x` with `updates` reduced into the slices that `indices` select.
 
     `out=x` scatters in place.
     """
 
     name = "scatter_nd"
-    aliases = ("scatter",)
-    implied_by = "reduce"
+    form = IndexForm.TUPLES
     inputs = (
         "x",
         Input("indices", holds_indices=True),
@@ -56,23 +54,19 @@ class ScatterNd(Op):
         ),
     )
     options = (
-        Option(
-            "reduce",
-            OptionKind.CHOICE,
-            "set",
-            choices=Reduction,
-            help="How an update meets its item.",
-        ),
+        reduce_option("set"),
+        INCLUDE_SELF,
         BOUNDS,
+        NEGATIVE,
         DETERMINISTIC,
     )
     primitives = (Primitive.SCATTER,)
+    aliases = ("scatter",)
+    implied_by = "reduce"
     reserves_name = True
-    cxx_summary = "In place. `updates` broadcasts, and has the dtype of x."
-    in_place = True
+    added_later = ("negative", "include_self")
+    cxx_summary = "In place. `updates` broadcasts; to cast it takes a workspace."
     cxx_options = "ScatterOptions"
-    is_linear = True  # with the reductions that `before_gradient` allows
-    gradient_reads = ("indices",)
 
     def result(
         self,
@@ -80,15 +74,13 @@ class ScatterNd(Op):
         indices: View,
         updates: View,
         reduce: Reduction,
+        include_self: bool,
         bounds: Bounds,
+        negative: Negative,
         deterministic: bool,
     ) -> View:
-        check_reduction(reduce, x.dtype)
-        shape = slices_shape(x, indices)
-        rows = updates.broadcast_to(shape, "updates")
-        check_limits("the selection", rows)
-        check_updates(updates.dtype, x.dtype)
-        return View.dense(x.shape, x.dtype)
+        selection = Selection(indices, IndexForm.TUPLES, 0, bounds, negative)
+        return scatter_result(x, selection, updates, reduce, Scaling(None, None))
 
     def plan(
         self,
@@ -98,10 +90,14 @@ class ScatterNd(Op):
         indices: View,
         updates: View,
         reduce: Reduction,
+        include_self: bool,
         bounds: Bounds,
+        negative: Negative,
         deterministic: bool,
     ) -> None:
-        program.scatter(out, x, indices, updates, reduce, bounds, deterministic)
+        selection = Selection(indices, IndexForm.TUPLES, 0, bounds, negative)
+        reducing = Reducing(reduce, include_self, deterministic)
+        program.put(out, x, selection, updates, reducing, Scaling(None, None))
 
     def reference(
         self,
@@ -109,96 +105,28 @@ class ScatterNd(Op):
         indices: NDArray[Any],
         updates: NDArray[Any],
         reduce: Reduction,
+        include_self: bool,
         bounds: Bounds,
+        negative: Negative,
         deterministic: bool,
     ) -> NDArray[Any]:
-        depth, dtype = indices.shape[-1], as_dtype(x.dtype)
-        tuples, found = resolve_tuples(indices, x.shape[:depth], bounds)
-        values = np.empty(indices.shape[:-1] + x.shape[depth:], x.dtype)
-        values[...] = cast(updates, dtype)
-        # A leading axis gives tuples of length 0 something to index.
-        result, values = x[np.newaxis].copy(), values[found]
-        at = (np.zeros(len(values), int), *tuples[found].T)
-        if reduce == "set":
-            result[at] = values
-        elif dtype.kind == "float" and dtype.itemsize == 2 and reduce in ("add", "mul"):
-            wide = result.astype(np.float32)
-            touched = np.zeros(result.shape, bool)
-            touched[at] = True
-            with np.errstate(all="ignore"):
-                _UFUNCS[reduce].at(wide, at, values.astype(np.float32))
-                result[touched] = wide[touched].astype(x.dtype)
-        else:
-            with np.errstate(all="ignore"):
-                _UFUNCS[reduce].at(result, at, values)
-        return result.reshape(x.shape)
+        numbers = item_numbers(x.shape, indices, self.form, 0, bounds, negative)
+        return scattered(x, numbers, updates, reduce, include_self)
 
     def indexing(self, *inputs: Any, **options: Any) -> Indexing:
-        return Indexing(inputs[0], inputs[1])
+        x, indices = inputs[:2]
+        return Indexing(x, indices, 0, self.form, options["negative"])
 
     def cases(self) -> Iterator[Case]:
         x, indices = View.dense((4, 5), dtypes.INT32), View.dense((3, 1), dtypes.INT64)
         inputs = x, indices, View.dense((3, 1), dtypes.INT32)
         distinct, bad = {1: np.array([[2], [-1], [0]])}, {1: np.array([[1], [4], [1]])}
         yield Case("broadcast updates", self.name, inputs, values=distinct)
-        options = {"reduce": "max", "bounds": "drop"}
+        options: dict[str, Any] = {"reduce": "max", "bounds": "drop"}
         yield Case("the greatest, in place", self.name, inputs, options, x, bad)
         yield Case("a bad index", self.name, inputs, out=x, values=bad, bad_index=True)
-
-    def before_gradient(
-        self,
-        context: Context,
-        x: Tensor,
-        indices: Tensor,
-        updates: Tensor,
-        reduce: Reduction,
-        bounds: Bounds,
-        deterministic: bool,
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """Duplicates of "set" are made to agree, so that the last is known to win.
-
-        `deterministic` would do too, but its sort costs more than this.
-        """
-        if reduce not in (Reduction.SET, Reduction.ADD):
-            context.refuse(f"reduce='{reduce}'")
-        if reduce == Reduction.ADD or deterministic or not context.needs("updates"):
-            return x, indices, updates
-        shape = slices_shape(_view_of(x), _view_of(indices))
-        try:
-            rows = updates.expand((1,) * (updates.ndim - len(shape)) + shape)
-        except RuntimeError:
-            _view_of(updates).broadcast_to(shape, "updates")  # the usual message
-            raise
-        own, last = _last_duplicates(context, x, indices, bounds)
-        rows = rows.reshape(own.numel(), *shape[own.ndim :])
-        return (
-            x,
-            indices,
-            context.run("gather_nd", rows, last[..., None], bounds="drop"),
-        )
-
-    def gradient(
-        self,
-        context: Context,
-        grad: Tensor,
-        x: Tensor,
-        indices: Tensor,
-        updates: Tensor,
-        reduce: Reduction,
-        bounds: Bounds,
-        deterministic: bool,
-    ) -> tuple[Tensor, None, Tensor]:
-        to_x, rows = grad, None
-        if context.needs("x") and reduce == Reduction.SET:
-            zero = grad.new_zeros(())
-            to_x = context.run(OP, grad, indices, zero, bounds=quiet(bounds))
-        if context.needs("updates"):
-            rows = context.run("gather_nd", grad, indices, bounds=quiet(bounds))
-            if reduce == Reduction.SET:
-                own, last = _last_duplicates(context, x, indices, bounds)
-                won = (own == last).reshape(own.shape + (1,) * (rows.ndim - own.ndim))
-                rows = rows.where(won, 0)
-        return to_x, None, rows
+        options = {"reduce": "max", "include_self": False, "negative": "skip"}
+        yield Case("padding, without x", self.name, inputs, options, values=distinct)
 
     def batched(
         self,
@@ -208,26 +136,10 @@ class ScatterNd(Op):
         updates: Tensor,
         **options: Any,
     ) -> Tensor:
-        one_x, one_indices = (_view_of(t).axes(1, t.ndim) for t in (x, indices))
+        one_x, one_indices = (outline(t).axes(1, t.ndim) for t in (x, indices))
         updates = batch_with_rank(updates, 1 + len(slices_shape(one_x, one_indices)))
         tuples = with_batch_coordinates(context, indices, 1)
         return context.run(OP, x, tuples, updates, **options)
-
-
-def _last_duplicates(
-    context: Context, x: Tensor, indices: Tensor, bounds: Bounds
-) -> tuple[Tensor, Tensor]:
-    """Each index tuple's number, and that of the last one to select the same slice."""
-    rows, slices = indices.shape[:-1], x.shape[: indices.shape[-1]]
-    own = context.torch.arange(math.prod(rows), device=indices.device).reshape(rows)
-    owners = context.run_on_zeros(
-        OP, slices, own.dtype, indices, own, reduce="max", bounds=quiet(bounds)
-    )
-    return own, context.run("gather_nd", owners, indices, bounds=quiet(bounds))
-
-
-def _view_of(tensor: Tensor) -> View:
-    return View(tuple(tensor.shape), (0,) * tensor.ndim, as_dtype(tensor.dtype))
 
 
 OP = ScatterNd()

@@ -11,14 +11,16 @@ from codegen.ir.case import Case
 from codegen.ir.derivatives import Context, Tensor
 from codegen.ir.indexing import (
     Bounds,
+    Negative,
     Reduction,
 )
 from codegen.ir.op import Indexing, Op
-from codegen.ir.options import BOUNDS
+from codegen.ir.options import BOUNDS, NEGATIVE
 from codegen.ir.program import Program
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
-from codegen.ops.scatter_nd import DETERMINISTIC, ScatterNd
+from codegen.ops.scatter_nd import ScatterNd
+from codegen.ops.shared.scatters import DETERMINISTIC
 
 
 class ScatterNdAdd(Op):
@@ -27,9 +29,10 @@ class ScatterNdAdd(Op):
     name = "scatter_nd_add"
     aliases = ("scatter_add",)
     inputs = ScatterNd.inputs
-    options = (BOUNDS, DETERMINISTIC)
+    options = (BOUNDS, NEGATIVE, DETERMINISTIC)
     primitives = (Primitive.SCATTER_ADD,)
     reserves_name = True
+    added_later = ("negative",)
     cxx_summary = "scatter_nd with Reduction::kAdd."
     in_place = True
     cxx_options = ScatterNd.cxx_options
@@ -37,10 +40,16 @@ class ScatterNdAdd(Op):
     gradient_reads = ScatterNd.gradient_reads
 
     def result(
-        self, x: View, indices: View, updates: View, bounds: Bounds, deterministic: bool
+        self,
+        x: View,
+        indices: View,
+        updates: View,
+        bounds: Bounds,
+        negative: Negative,
+        deterministic: bool,
     ) -> View:
         return ScatterNd().result(
-            x, indices, updates, Reduction.ADD, bounds, deterministic
+            x, indices, updates, Reduction.ADD, True, bounds, negative, deterministic
         )
 
     def plan(
@@ -51,17 +60,29 @@ class ScatterNdAdd(Op):
         indices: View,
         updates: View,
         bounds: Bounds,
+        negative: Negative,
         deterministic: bool,
     ) -> None:
-        program.scatter(out, x, indices, updates, Reduction.ADD, bounds, deterministic)
+        ScatterNd().plan(
+            program,
+            out,
+            x,
+            indices,
+            updates,
+            Reduction.ADD,
+            True,
+            bounds,
+            negative,
+            deterministic,
+        )
 
     def reference(
         self, x: NDArray[Any], indices: NDArray[Any], updates: NDArray[Any], **how: Any
     ) -> NDArray[Any]:
-        return ScatterNd().reference(x, indices, updates, Reduction.ADD, **how)
+        return ScatterNd().reference(x, indices, updates, Reduction.ADD, True, **how)
 
     def indexing(self, *inputs: Any, **options: Any) -> Indexing:
-        return Indexing(inputs[0], inputs[1])
+        return ScatterNd().indexing(*inputs, **options)
 
     def cases(self) -> Iterator[Case]:
         x, indices = View.dense((4, 5), dtypes.INT32), View.dense((3, 1), dtypes.INT64)
@@ -71,7 +92,7 @@ class ScatterNdAdd(Op):
         yield Case("clipped, in place", self.name, inputs, {"bounds": "clip"}, x, bad)
 
     def gradient(self, context: Context, *tensors: Tensor, **options: Any) -> Any:
-        return ScatterNd().gradient(context, *tensors, reduce=Reduction.ADD, **options)  # type: ignore[misc]
+        return ScatterNd().gradient(context, *tensors, reduce=Reduction.ADD, **options)
 
     def batched(self, context: Context, *inputs: Tensor, **options: Any) -> Tensor:
         return ScatterNd().batched(context, *inputs, reduce=Reduction.ADD, **options)

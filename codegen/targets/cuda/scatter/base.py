@@ -69,6 +69,13 @@ def forms(reduce: Reduction) -> list[DType]:
     return [dtype for shared, dtype in pairs if shared == reduce]
 
 
+def cell_type(dtype: DType) -> DType:
+    """What partial results are kept in. Shared memory has no atomics under 4 bytes."""
+    if dtype.itemsize >= 4:
+        return dtype
+    return dtypes.FLOAT32 if dtype.kind == Kind.FLOAT else dtypes.INT32
+
+
 @dataclass(frozen=True)
 class ScatterJob:
     lookup: Lookup  # into the result, in the dtype of the kernel
@@ -96,6 +103,12 @@ class ScatterJob:
     def needs_counts(self) -> bool:
         """Whether it matters which slices get updates."""
         return self.reduce == Reduction.MEAN or not self.include_self
+
+    def distinct(self, view: View) -> View:
+        """The table or `start`, with each item once: batches may share their items."""
+        steps = self.lookup.table.steps
+        shape = [view.shape[n] if steps[n] else 1 for n in range(view.rank)]
+        return view.with_axes(shape, view.strides)
 
     def in_shared_form(self) -> "ScatterJob":
         form = shared_form(self.reduce, self.lookup.table.dtype, self.converts)
@@ -137,7 +150,8 @@ def wants_sort(program: CudaProgram, job: ScatterJob) -> bool:
 
 def try_copy_start(program: CudaProgram, job: ScatterJob) -> bool:
     """For a strategy that goes on in place."""
-    return job.is_in_place or try_copy(program, Pairing.of(job.lookup.table, job.start))
+    out, x = job.distinct(job.lookup.table), job.distinct(job.start)
+    return job.is_in_place or try_copy(program, Pairing.of(out, x))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,17 +171,27 @@ class ReducingSpec(CastingSpec):
         return self.reduce == "set" and not self.casts
 
     @property
+    def item_type(self) -> str:
+        return self.dtype.value_ctype
+
+    @property
+    def update_type(self) -> str:
+        return self.source.value_ctype
+
+    @property
     def items(self) -> str:
         """The part of a name that says what is done to what."""
         if self.moves_words:
             return f"set_w{self.word_bytes}"
-        cast = f"{self.source.ctype}_to_" if self.casts else ""
-        return f"{self.reduce}_{cast}{self.dtype.ctype}_v{self.vec_size}"
+        cast = f"{self.update_type}_to_" if self.casts else ""
+        return f"{self.reduce}_{cast}{self.item_type}_v{self.vec_size}"
 
     @property
     def points(self) -> Mapping[DType, int]:
         if self.moves_words:
             return points_of_word(self.word_bytes)
+        if self.dtype.kind == Kind.FLOAT8:
+            return {self.dtype: self.vec_size}
         points = {}
         for dtype in dtypes.NUMERIC:
             shared = shared_form(self.reduce, dtype, self.casts)

@@ -41,6 +41,7 @@ from codegen.targets.cuda.scatter.base import (
     SCATTERS,
     ReducingSpec,
     ScatterJob,
+    cell_type,
     scatter_case,
 )
 from codegen.targets.cuda.target import adjusted
@@ -113,13 +114,6 @@ class PrivateSpec(IndexSpec, ReducingSpec):
             )
 
 
-def cell_type(dtype: DType) -> DType:
-    """Shared memory has no atomics under 4 bytes."""
-    if dtype.itemsize >= 4:
-        return dtype
-    return dtypes.FLOAT32 if dtype.kind == Kind.FLOAT else dtypes.INT32
-
-
 def specs(matrix: Matrix) -> Iterator[PrivateSpec]:
     """The common flat sums. The rest is emitted on demand."""
     for rank in matrix.ranks or (1,):
@@ -134,9 +128,10 @@ def specs(matrix: Matrix) -> Iterator[PrivateSpec]:
 
 
 def _suits_private(program: CudaProgram, job: ScatterJob) -> bool:
-    x, updates = job.lookup.table, job.lookup.slices
+    x, updates = job.distinct(job.lookup.table), job.lookup.slices
     return (
         job.reduce != Reduction.SET
+        and job.scale is None
         and x.dtype.kind != Kind.COMPLEX
         # A partial product can overflow where the product from x onward would not.
         and not (job.reduce == Reduction.MUL and x.dtype.kind == Kind.FLOAT)
@@ -150,8 +145,9 @@ def _suits_private(program: CudaProgram, job: ScatterJob) -> bool:
 def plan_private(program: CudaProgram, job: ScatterJob) -> bool:
     if not _suits_private(program, job):
         return False
-    lookup, x, updates = job.lookup, job.lookup.table, job.lookup.slices
-    in_cells = replace(lookup, table=View.dense(x.shape, dtypes.UINT8))
+    lookup, x, updates = job.lookup, job.distinct(job.lookup.table), job.lookup.slices
+    cells = View.dense(x.shape, dtypes.UINT8)
+    in_cells = replace(lookup, table=cells.with_axes(lookup.table.shape, cells.steps))
     axes = merge(paired_axes(in_cells.table_slice, lookup.one_slice)[::-1])
     cell_axes = numbered_axes(x)
     needed = kernel_shape(program, lookup, axes)

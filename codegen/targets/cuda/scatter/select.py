@@ -2,26 +2,27 @@
 
 from dataclasses import replace
 
-from codegen.ir.indexing import Reducing, Reduction, Selection
-from codegen.ir.scaling import Scaling
+from codegen.ir.dtypes import Kind
+from codegen.ir.indexing import IndexForm, Reducing, Reduction, Selection
+from codegen.ir.scaling import Factor, Scaling
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
 from codegen.layout.lookup import Lookup
-from codegen.targets.cuda.copy.select import plan_copy, plan_scaled_copy
+from codegen.targets.cuda.copy.select import plan_copy
 from codegen.targets.cuda.gather.check import await_if_raising, check_ahead
-from codegen.targets.cuda.indexed import (
-    not_built,
-)
-from codegen.targets.cuda.launch import (
-    CudaProgram,
-    check_served,
-)
-from codegen.targets.cuda.scatter.atomic import plan_atomic
+from codegen.targets.cuda.indexed import not_built
+from codegen.targets.cuda.launch import CudaProgram, check_served
 from codegen.targets.cuda.scatter.base import (
-    SCATTERS,
+    WHOLE_SCATTERS,
     ScatterJob,
     shared_form,
     wants_sort,
+)
+from codegen.targets.cuda.scatter.counted import plan_counted
+from codegen.targets.cuda.scatter.in_place import (
+    copy_start,
+    reduce_in_place,
+    with_plain_updates,
 )
 
 
@@ -35,76 +36,96 @@ def plan_scatter(
     scaling: Scaling,
 ) -> None:
     """`updates` have their full shape, and `out == x` means in place."""
-    form = shared_form(reducing.reduce, out.dtype)
-    needs_order = reducing.deterministic and form.order_shows
-    if needs_order and not program.has_scratch:
-        raise NotImplementedError(
-            f"a deterministic {reducing.reduce} of {out.dtype} needs a sort; pass a"
-            " workspace, or make the indices distinct and clear `deterministic`"
-        )
-    check_served(program, Primitive.SCATTER, out.dtype)
-    given = Lookup(out, selection.indices, updates)
-    bounds_left = check_ahead(program, given, selection.bounds)
+    reduce, scale = reducing.reduce, scaling.scale
+    if scale is not None and scale.array is not None:
+        factors = _scatter_lookup(out, out, selection, scale.array).slices
+        scale = Factor(factors, scale.number)
     job = ScatterJob(
-        given,
-        x,
-        scaling.scale,
-        reducing.reduce,
-        reducing.include_self or reducing.reduce == Reduction.SET,
-        bounds_left,
-        needs_order,
+        lookup=_scatter_lookup(out, out, selection, updates),
+        start=_scatter_lookup(out, x, selection, updates).table,
+        scale=scale,
+        reduce=reduce,
+        include_self=reducing.include_self or reduce == Reduction.SET,
+        bounds=selection.bounds,
+        needs_order=reducing.deterministic
+        and shared_form(reduce, out.dtype).order_shows,
     )
+    _check_scratch(program, job)
+    check_served(program, Primitive.SCATTER, out.dtype)
+    given = Lookup.of(out, selection, updates)
+    bounds_left = check_ahead(program, given, selection.bounds)
     if not updates.size or not out.size:
-        _copy_start(program, job)
+        if not out.is_same_as(x):
+            plan_copy(program, out, x)
         return
-    is_planned = _try_scatter(program, job.in_shared_form())
+    shared = _for_kernels(program, replace(job, bounds=bounds_left))
+    is_planned = _try_scatter(program, shared)
     if not is_planned:
         not_built(program, given)
     await_if_raising(program, given, bounds_left)
 
 
+def _scatter_lookup(out: View, x: View, selection: Selection, slices: View) -> Lookup:
+    """The one in which neighbouring threads meet neighbouring items of `out`."""
+    steps = [abs(step) for step in out.steps]
+    before = [step for step in steps[: selection.axis] if step]
+    after = [step for step in steps[selection.axis :] if step]
+    has_batches = len(before) > 0 and (not after or min(after) < min(before))
+    if selection.form == IndexForm.SLICES and has_batches:
+        return Lookup.in_order(x, selection, slices)
+    return Lookup.of(x, selection, slices)
+
+
+def _check_scratch(program: CudaProgram, job: ScatterJob) -> None:
+    """Some sizes need no scratch, but a refusal should not depend on them."""
+    if program.has_scratch:
+        return
+    if job.needs_order:
+        raise NotImplementedError(
+            f"a deterministic {job.reduce} of {job.start.dtype} needs a sort; pass a"
+            " workspace, or make the indices distinct and clear `deterministic`"
+        )
+    if job.reduce == Reduction.MEAN:
+        raise NotImplementedError(
+            "reduce is 'mean', which needs memory to count updates; pass a workspace"
+        )
+    if not job.include_self:
+        raise NotImplementedError(
+            "include_self is false, which needs memory to count updates; pass a"
+            " workspace"
+        )
+
+
+def _for_kernels(program: CudaProgram, job: ScatterJob) -> ScatterJob:
+    """Kernels scale only into floats, and take the mean of only real numbers."""
+    kind = job.start.dtype.kind
+    scales_apart = job.scale is not None and kind not in (Kind.FLOAT, Kind.FLOAT8)
+    casts_apart = job.converts and job.reduce == Reduction.MEAN and kind == Kind.COMPLEX
+    if scales_apart or casts_apart:
+        return with_plain_updates(program, job)
+    return job.in_shared_form()
+
+
 def _try_scatter(program: CudaProgram, job: ScatterJob) -> bool:
-    if job.converts and wants_sort(program, job):
-        plain = _with_plain_updates(program, job)
-        job = plain
-    _copy_start(program, job)
-    return _reduce_in_place(program, replace(job, start=job.lookup.table))
-
-
-def _reduce_in_place(program: CudaProgram, job: ScatterJob) -> bool:
-    if _try_in_place(program, job):
+    if _try_whole_scatter(program, job):
         return True
-    if not job.converts:
-        return False
-    plain = _with_plain_updates(program, job)
-    return _try_in_place(program, plain)
+    if not (job.converts and wants_sort(program, job)):
+        return _plan_in_steps(program, job)
+    plain = with_plain_updates(program, job)
+    if _try_whole_scatter(program, plain):
+        return True
+    return _plan_in_steps(program, plain)
 
 
-def _try_in_place(program: CudaProgram, job: ScatterJob) -> bool:
-    for plan in SCATTERS:
+def _try_whole_scatter(program: CudaProgram, job: ScatterJob) -> bool:
+    for plan in WHOLE_SCATTERS:
         if plan(program, job):
             return True
-    return plan_atomic(program, job)
+    return False
 
 
-def _copy_start(program: CudaProgram, job: ScatterJob) -> None:
-    if not job.is_in_place:
-        plan_copy(program, job.lookup.table, job.start)
-
-
-def _with_plain_updates(program: CudaProgram, job: ScatterJob) -> ScatterJob:
-    """The same job, with the updates scaled and cast into scratch memory first."""
-    updates, dtype = job.lookup.slices, job.lookup.table.dtype
-    if not program.has_scratch:
-        raise NotImplementedError(
-            f"updates has dtype {updates.dtype}; cast it to {dtype}, the dtype of"
-            " x, with copy first, or pass a workspace"
-        )
-    program.notes.append("the updates are converted first, in a pass of their own")
-    plain = program.scratch(updates.shape, dtype)
-    if job.scale is None:
-        plan_copy(program, plain, updates)
-    else:
-        plan_scaled_copy(program, plain, updates, Scaling(job.scale, None))
-    lookup = replace(job.lookup, slices=plain)
-    return replace(job, lookup=lookup, scale=None).in_shared_form()
+def _plan_in_steps(program: CudaProgram, job: ScatterJob) -> bool:
+    if job.needs_counts:
+        return plan_counted(program, job)
+    copy_start(program, job)
+    return reduce_in_place(program, replace(job, start=job.lookup.table))
