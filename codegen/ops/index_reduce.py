@@ -60,7 +60,7 @@ class IndexReduce(ScatterOp):
         NEGATIVE,
         DETERMINISTIC,
     )
-    primitives = (Primitive.SCATTER,)
+    primitives = (Primitive.SCATTER, Primitive.SCATTER_ALONG)
     gradient_reads = ("indices", "scale")
     cxx_summary = "In place; the inverse of take. `updates` broadcasts, and is scaled."
 
@@ -119,9 +119,7 @@ class IndexReduce(ScatterOp):
 
     def indexing(self, *inputs: Any, **options: Any) -> Indexing:
         x, indices = inputs[:2]
-        return Indexing(
-            x, indices, options["axis"] % x.ndim, self.form, options["negative"]
-        )
+        return Indexing(x, indices, options["axis"], self.form, options["negative"])
 
     def cases(self) -> Iterator[Case]:
         x, indices = View.dense((3, 4, 2), dtypes.FLOAT32), View.dense(

@@ -59,7 +59,7 @@ class PutAlongAxis(ScatterOp):
         NEGATIVE,
         DETERMINISTIC,
     )
-    primitives = (Primitive.SCATTER,)
+    primitives = (Primitive.SCATTER, Primitive.SCATTER_ALONG)
     cxx_summary = "In place; the inverse of take_along_axis. `updates` broadcasts."
 
     def result(
@@ -114,9 +114,7 @@ class PutAlongAxis(ScatterOp):
 
     def indexing(self, *inputs: Any, **options: Any) -> Indexing:
         x, indices = inputs[:2]
-        return Indexing(
-            x, indices, options["axis"] % x.ndim, self.form, options["negative"]
-        )
+        return Indexing(x, indices, options["axis"], self.form, options["negative"])
 
     def cases(self) -> Iterator[Case]:
         x, indices = View.dense((2, 3), dtypes.INT32), View.dense((2, 2), dtypes.INT64)

@@ -17,8 +17,8 @@ from codegen.targets.cuda.scatter.in_place import (
 )
 from codegen.targets.cuda.scatter.settle import Settling, try_settle
 
-# Counting takes an atomic for each row, and two more passes over x. That beats resetting
-# every update's target from these sizes on.
+# Counting takes an atomic for each row, and two more passes over x. That beats
+# resetting every update's target from these sizes on.
 MIN_COUNTED_SLICE_BYTES = 16
 MIN_COUNTED_UPDATES_PER_ITEM = 2
 

@@ -118,7 +118,7 @@ def _try_scatter(program: CudaProgram, job: ScatterJob) -> bool:
 
 
 def _try_whole_scatter(program: CudaProgram, job: ScatterJob) -> bool:
-    for plan in WHOLE_SCATTERS:
+    for plan in WHOLE_SCATTERS:  # noqa: SIM110
         if plan(program, job):
             return True
     return False

@@ -10,7 +10,7 @@ from codegen.ir.dtypes import DType, Kind
 from codegen.ir.indexing import Reduction
 from codegen.ir.matrix import Matrix
 from codegen.ir.steps import FAULT_RECORD
-from codegen.ir.target import Target
+from codegen.ir.target import Primitive, Target
 from codegen.ir.wire import Count, Divisor, Flag
 from codegen.targets.cuda.indexed import (
     IndexSpec,
@@ -62,11 +62,12 @@ class ScatterStagedParams(NamedTuple):
 class ScatterStagedSpec(IndexSpec, ReducingSpec):
     strategy = "staged"
     template = "cuda/scatter_staged.j2"
+    primitive = Primitive.SCATTER_ALONG
     record = ScatterStagedParams
     buffers = ("out", "x", "updates", "indices", "fault")
     headers = ("cells.h", "lookup.h")  # type: ignore[assignment]
     per_thread = 8
-    # Four blocks leave half of an sm_90's memory to L1, which holds the loads in flight.
+    # Four blocks leave half of an sm_90's memory to L1, for the loads in flight.
     min_blocks = 4
     shared_bytes = 32 << 10
 

@@ -1,7 +1,7 @@
 """Cuts a scatter along one axis into tiles that share no item of x.
 
-A line is all of the indexed axis, at one place on the other axes. A tile has three axes:
-`lines`, the indexed one, and `columns`, whose lines are interleaved in memory.
+A line is all of the indexed axis, at one place on the other axes. A tile has three
+axes: `lines`, the indexed one, and `columns`, whose lines are interleaved in memory.
 """
 
 import math
@@ -116,7 +116,7 @@ def _tile_width(columns: int, most: int, itemsize: int) -> int:
 
 
 def _axes_of_updates(lookup: Lookup, x: View) -> list[OwnedAxis]:
-    """Innermost first. One along which the updates meet in a line has no stride in x."""
+    """Innermost first. One along which updates meet in a line has no stride in x."""
     out, updates, rows = lookup.table, lookup.slices, lookup.indices.rank - 1
     out_steps, x_steps, positions = out.steps, x.steps, lookup.position_strides
     axes: list[OwnedAxis] = []
