@@ -183,8 +183,10 @@ def plan_scaled_scatter(program: CudaProgram, job: ScatterJob) -> bool:
     threads = ceil_div(lookup.rows, spec.per_thread) * count(axes)
     blocks = ceil_div(threads, spec.threads)
     pointers = [pairing.dst, pairing.src, lookup.indices.pointer, FAULT_RECORD]
-    tuned = with_factors(spec, given, in_word)
-    return launch(program, tuned, blocks, pointers, params, shape.flat_or_standard)
+    rank = shape.flat_or_standard
+    return launch(
+        program, with_factors(spec, given, in_word), blocks, pointers, params, rank
+    )
 
 
 def _factors_in_slice(job: ScatterJob, scale: Factor) -> Pairing:
