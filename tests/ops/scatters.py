@@ -108,9 +108,10 @@ def some_ones(rng, shape):
 
 def draw_scatter(rng, op, dtype, reduce, updates_dtype=None):
     """Its values are small integers, so that no order of the updates rounds."""
-    extents = lambda count: tuple(
-        rng.choice([1, 2, 3, 4, 5, 8], count).tolist()
-    )  # noqa: E731
+
+    def extents(count):
+        return tuple(rng.choice([1, 2, 3, 4, 5, 8], count).tolist())
+
     shape = extents(rng.integers(1, 4))
     options = {
         "reduce": reduce,

@@ -36,7 +36,7 @@ def in_pytorch(call):
 
 def ours(call):
     def function(x, updates, *scale):
-        options = call.options | {"scale": it for it in scale}
+        options = call.options | dict(zip(["scale"], scale, strict=False))
         indices = torch.tensor(call.indices.copy())
         return getattr(codegen, call.op)(x, indices, updates, **options)
 
@@ -59,9 +59,10 @@ def draw_inputs(rng, op, reduce):
 @pytest.mark.parametrize("number", ROUNDS)
 def test_both_modes(number, reduce):
     rng = np.random.default_rng(number)
-    noise = lambda like: torch.tensor(
-        rng.normal(size=like.shape), dtype=like.dtype
-    )  # noqa: E731
+
+    def noise(like):
+        return torch.tensor(rng.normal(size=like.shape), dtype=like.dtype)
+
     for turn in range(18):
         call, inputs = draw_inputs(rng, OPS[turn % 3], reduce)
         seed, tangents = noise(inputs[0]), tuple(map(noise, inputs))
@@ -72,9 +73,7 @@ def test_both_modes(number, reduce):
             )
             for function in (ours(call), in_pytorch(call))
         )
-        torch.testing.assert_close(
-            got, wanted, msg=lambda text: f"{call}: {text}"
-        )  # noqa: B023
+        torch.testing.assert_close(got, wanted, msg=f"{call}")
 
 
 def test_an_ignored_item_of_x_is_no_tie():

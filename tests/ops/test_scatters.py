@@ -167,7 +167,7 @@ def bad_calls():
 
 @pytest.mark.parametrize("tuned_from_bytes", [0, 1 << 30])
 @pytest.mark.parametrize("reduce", ["add", "mean"])
-@pytest.mark.parametrize("call, position", bad_calls(), ids=OPS[::-1])
+@pytest.mark.parametrize("call, position", [*bad_calls()], ids=OPS[::-1])
 def test_a_bad_index_is_named_and_changes_nothing(
     backend, call, position, reduce, tuned_from_bytes
 ):
