@@ -24,8 +24,10 @@ __all__ = [
     "copy_many",
     "explain",
     "gather_nd",
+    "index_reduce",
     "pad",
     "plan_ascend_slice",
+    "put_along_axis",
     "roll",
     "scatter_nd",
     "scatter_nd_add",
@@ -81,6 +83,27 @@ def gather_nd(
     The first `batch_dims` axes of both are walked together.
     """
 
+def index_reduce(
+    x: Any,
+    indices: Any,
+    updates: Any,
+    axis: SupportsIndex = 0,
+    reduce: Literal["set", "add", "mul", "min", "max", "mean"] = "add",
+    *,
+    scale: Any = None,
+    include_self: bool = True,
+    bounds: Literal["raise", "defer", "drop", "clip"] = "raise",
+    negative: Literal["wrap", "skip"] = "wrap",
+    deterministic: bool = False,
+    out: Any = None,
+    backend: str | Backend | None = None,
+) -> Any:
+    """A copy of `x` with `updates`, times `scale`, reduced into slices across `axis`.
+
+    It is the inverse of `take`, to whose shape `updates` broadcasts. `out=x` works in
+    place.
+    """
+
 def pad(
     x: Any,
     pad_width: Any,
@@ -94,6 +117,26 @@ def pad(
 
     `mode` is "constant", "edge", "reflect", "symmetric" or "wrap". Only the first reads
     `constant_values`, which is one number.
+    """
+
+def put_along_axis(
+    x: Any,
+    indices: Any,
+    updates: Any,
+    axis: SupportsIndex = -1,
+    reduce: Literal["set", "add", "mul", "min", "max", "mean"] = "set",
+    *,
+    include_self: bool = True,
+    bounds: Literal["raise", "defer", "drop", "clip"] = "raise",
+    negative: Literal["wrap", "skip"] = "wrap",
+    deterministic: bool = False,
+    out: Any = None,
+    backend: str | Backend | None = None,
+) -> Any:
+    """A copy of `x` with each update reduced into the item that its index selects.
+
+    It is the inverse of `take_along_axis`, to whose shape `updates` broadcasts. `out=x`
+    works in place.
     """
 
 def roll(
@@ -115,7 +158,9 @@ def scatter_nd(
     updates: Any,
     reduce: Literal["set", "add", "mul", "min", "max", "mean"] = "set",
     *,
+    include_self: bool = True,
     bounds: Literal["raise", "defer", "drop", "clip"] = "raise",
+    negative: Literal["wrap", "skip"] = "wrap",
     deterministic: bool = False,
     out: Any = None,
     backend: str | Backend | None = None,
@@ -131,6 +176,7 @@ def scatter_nd_add(
     updates: Any,
     *,
     bounds: Literal["raise", "defer", "drop", "clip"] = "raise",
+    negative: Literal["wrap", "skip"] = "wrap",
     deterministic: bool = False,
     out: Any = None,
     backend: str | Backend | None = None,

@@ -59,8 +59,11 @@ add_library(stridegen STATIC
   cuda/scatter_mul_int.cu
   cuda/scatter_private.cu
   cuda/scatter_radix.cu
+  cuda/scatter_scaled.cu
   cuda/scatter_set.cu
+  cuda/scatter_settle.cu
   cuda/scatter_sorted.cu
+  cuda/scatter_staged.cu
   cuda/segment_join.cu
   cuda/segment_walk.cu
   host/entry_points.cpp

@@ -9,8 +9,9 @@ namespace stridegen {
 // Scatters slices of any layout into x, in place. A thread takes the same word of several
 // consecutive rows. Neighbours with equal indices, as sorted input has, are combined in
 // registers first; then each word goes out in one store or atomic. Bad rows are skipped.
+// A Scale, from scaling.h, multiplies the updates before they are cast.
 template <typename Count, typename Offset, typename Index, Reduce kReduce, typename T, typename Update,
-          int kBytes, int kRows, bool kAddsInPairs, typename Params>
+          int kBytes, int kRows, bool kAddsInPairs, typename Scale = void, typename Params>
 STRIDEGEN_BODY void scatter_atomic(char* x, const char* updates, const char* indices, char* fault,
                                    const Params& p) {
   Count group = first_of_thread<Count, 1>();
@@ -24,14 +25,29 @@ STRIDEGEN_BODY void scatter_atomic(char* x, const char* updates, const char* ind
     row[i].found = first + i < p.lookup.rows;
   }
   locate_rows(row, p.lookup);
-  Word<kBytes> word[kRows];
+  constexpr int kGivenBytes = kBytes / sizeof(T) * sizeof(Update);
+  Word<kGivenBytes> given[kRows];
 #pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    const char* from = updates + (row[i].slice + within.src);
-    if constexpr (kSame<T, Update>) word[i] = load<kBytes, Hint::kReadOnce>(from);
-    else word[i] = convert_word<T, Update>(load<kBytes / sizeof(T) * sizeof(Update)>(from));
+  for (int i = 0; i < kRows; ++i) given[i] = load<kGivenBytes, Hint::kReadOnce>(updates + (row[i].slice + within.src));
+  // Nothing waits for the updates until the indices are on their way too.
+  Word<kBytes> word[kRows];
+  if constexpr (kSame<Scale, void>) {
+    follow_indices<Index>(row, indices, p.lookup, fault);
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) {
+      if constexpr (kSame<T, Update>) word[i] = given[i];
+      else word[i] = convert_word<T, Update>(given[i]);
+    }
+  } else {
+    const Scale scale(p.scaling);
+    follow_indices<Index>(row, indices, p.lookup, fault);
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) {
+      const Count number = row[i].number * p.slice.words.value + column;
+      const auto at = Scale::template place_of<Count, Offset>(number, p.factor_axes, p.factor_rank);
+      word[i] = scale.template word<T, Update>(given[i], p.scaling, at, p.in_word);
+    }
   }
-  follow_indices<Index>(row, indices, p.lookup, fault);
 
 #pragma unroll
   for (int i = 0; i < kRows; ++i) {

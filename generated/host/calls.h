@@ -11,7 +11,9 @@
 #include "rules/ops_copy_many.h"
 #include "rules/ops_fill.h"
 #include "rules/ops_gather_nd.h"
+#include "rules/ops_index_reduce.h"
 #include "rules/ops_pad.h"
+#include "rules/ops_put_along_axis.h"
 #include "rules/ops_roll.h"
 #include "rules/ops_scatter_nd.h"
 #include "rules/ops_scatter_nd_add.h"
@@ -158,6 +160,35 @@ inline Checked<View> call_gather_nd(
   return destination;
 }
 
+inline Checked<View> call_index_reduce(
+    Program& program, const std::optional<View>& out, View x, View indices, View updates, std::optional<Factor> scale,
+    Int axis, Reduction reduce, bool include_self, Bounds bounds, Negative negative, bool deterministic) {
+  STRIDEGEN_TRY(each_array("x", x, check_limits));
+  STRIDEGEN_TRY(each_array("indices", indices, check_limits));
+  STRIDEGEN_TRY(each_array("updates", updates, check_limits));
+  STRIDEGEN_TRY(each_array("scale", scale, check_limits));
+  STRIDEGEN_ASSIGN(
+      const View& result,
+      Checked<View>(
+          IndexReduce{}.result(
+              x, indices, updates, scale, axis, reduce, include_self, bounds, negative, deterministic)));
+  STRIDEGEN_TRY(check_limits("the result", result));
+  if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
+  program.out_is_new = !out;
+  const View& destination = out ? *out : result;
+  STRIDEGEN_TRY(each_array("x", x, made_safe(program, out, /*in_place=*/true)));
+  STRIDEGEN_TRY(each_array("indices", indices, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_TRY(each_array("updates", updates, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_TRY(each_array("scale", scale, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
+  STRIDEGEN_TRY(
+      IndexReduce{}.plan(
+          program, written, x, indices, updates, scale, axis, reduce, include_self, bounds, negative, deterministic));
+  STRIDEGEN_TRY(deliver(program, destination, written));
+  for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
+  return destination;
+}
+
 inline Checked<View> call_pad(
     Program& program, const std::optional<View>& out, View x, const List<Int>& pad_width, PadMode mode,
     const List<Int>& constant_values) {
@@ -170,6 +201,32 @@ inline Checked<View> call_pad(
   STRIDEGEN_TRY(each_array("x", x, made_safe(program, out, /*in_place=*/false)));
   STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
   STRIDEGEN_TRY(Pad{}.plan(program, written, x, pad_width, mode, constant_values));
+  STRIDEGEN_TRY(deliver(program, destination, written));
+  for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
+  return destination;
+}
+
+inline Checked<View> call_put_along_axis(
+    Program& program, const std::optional<View>& out, View x, View indices, View updates, Int axis, Reduction reduce,
+    bool include_self, Bounds bounds, Negative negative, bool deterministic) {
+  STRIDEGEN_TRY(each_array("x", x, check_limits));
+  STRIDEGEN_TRY(each_array("indices", indices, check_limits));
+  STRIDEGEN_TRY(each_array("updates", updates, check_limits));
+  STRIDEGEN_ASSIGN(
+      const View& result,
+      Checked<View>(
+          PutAlongAxis{}.result(x, indices, updates, axis, reduce, include_self, bounds, negative, deterministic)));
+  STRIDEGEN_TRY(check_limits("the result", result));
+  if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
+  program.out_is_new = !out;
+  const View& destination = out ? *out : result;
+  STRIDEGEN_TRY(each_array("x", x, made_safe(program, out, /*in_place=*/true)));
+  STRIDEGEN_TRY(each_array("indices", indices, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_TRY(each_array("updates", updates, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
+  STRIDEGEN_TRY(
+      PutAlongAxis{}.plan(
+          program, written, x, indices, updates, axis, reduce, include_self, bounds, negative, deterministic));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
   return destination;
@@ -194,12 +251,13 @@ inline Checked<View> call_roll(
 
 inline Checked<View> call_scatter_nd(
     Program& program, const std::optional<View>& out, View x, View indices, View updates, Reduction reduce,
-    Bounds bounds, bool deterministic) {
+    bool include_self, Bounds bounds, Negative negative, bool deterministic) {
   STRIDEGEN_TRY(each_array("x", x, check_limits));
   STRIDEGEN_TRY(each_array("indices", indices, check_limits));
   STRIDEGEN_TRY(each_array("updates", updates, check_limits));
   STRIDEGEN_ASSIGN(
-      const View& result, Checked<View>(ScatterNd{}.result(x, indices, updates, reduce, bounds, deterministic)));
+      const View& result,
+      Checked<View>(ScatterNd{}.result(x, indices, updates, reduce, include_self, bounds, negative, deterministic)));
   STRIDEGEN_TRY(check_limits("the result", result));
   if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
   program.out_is_new = !out;
@@ -208,7 +266,8 @@ inline Checked<View> call_scatter_nd(
   STRIDEGEN_TRY(each_array("indices", indices, made_safe(program, out, /*in_place=*/false)));
   STRIDEGEN_TRY(each_array("updates", updates, made_safe(program, out, /*in_place=*/false)));
   STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
-  STRIDEGEN_TRY(ScatterNd{}.plan(program, written, x, indices, updates, reduce, bounds, deterministic));
+  STRIDEGEN_TRY(
+      ScatterNd{}.plan(program, written, x, indices, updates, reduce, include_self, bounds, negative, deterministic));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
   return destination;
@@ -216,12 +275,12 @@ inline Checked<View> call_scatter_nd(
 
 inline Checked<View> call_scatter_nd_add(
     Program& program, const std::optional<View>& out, View x, View indices, View updates, Bounds bounds,
-    bool deterministic) {
+    Negative negative, bool deterministic) {
   STRIDEGEN_TRY(each_array("x", x, check_limits));
   STRIDEGEN_TRY(each_array("indices", indices, check_limits));
   STRIDEGEN_TRY(each_array("updates", updates, check_limits));
   STRIDEGEN_ASSIGN(
-      const View& result, Checked<View>(ScatterNdAdd{}.result(x, indices, updates, bounds, deterministic)));
+      const View& result, Checked<View>(ScatterNdAdd{}.result(x, indices, updates, bounds, negative, deterministic)));
   STRIDEGEN_TRY(check_limits("the result", result));
   if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
   program.out_is_new = !out;
@@ -230,7 +289,7 @@ inline Checked<View> call_scatter_nd_add(
   STRIDEGEN_TRY(each_array("indices", indices, made_safe(program, out, /*in_place=*/false)));
   STRIDEGEN_TRY(each_array("updates", updates, made_safe(program, out, /*in_place=*/false)));
   STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
-  STRIDEGEN_TRY(ScatterNdAdd{}.plan(program, written, x, indices, updates, bounds, deterministic));
+  STRIDEGEN_TRY(ScatterNdAdd{}.plan(program, written, x, indices, updates, bounds, negative, deterministic));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
   return destination;

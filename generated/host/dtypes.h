@@ -47,13 +47,13 @@ constexpr const char* name_of(Negative member) {
   return kNames[int(member)];
 }
 
-constexpr const char* name_of(PadMode member) {
-  constexpr const char* kNames[] = {"constant", "edge", "reflect", "symmetric", "wrap"};
+constexpr const char* name_of(Reduction member) {
+  constexpr const char* kNames[] = {"set", "add", "mul", "min", "max", "mean"};
   return kNames[int(member)];
 }
 
-constexpr const char* name_of(Reduction member) {
-  constexpr const char* kNames[] = {"set", "add", "mul", "min", "max", "mean"};
+constexpr const char* name_of(PadMode member) {
+  constexpr const char* kNames[] = {"constant", "edge", "reflect", "symmetric", "wrap"};
   return kNames[int(member)];
 }
 

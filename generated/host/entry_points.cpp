@@ -118,6 +118,37 @@ Status with_workspace::gather_nd(
   return enter_gather_nd(workspace, &workspace_bytes, out, x, indices, options, stream);
 }
 
+static Status enter_index_reduce(
+    void* workspace, std::size_t* workspace_bytes, View x, ConstView indices, ConstView updates,
+    const ArrayOrNumber& scale, Reduction reduce, const IndexReduceOptions& options, Stream stream) {
+  host::FolderProgram program("index_reduce", workspace, workspace_bytes);
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("x", x, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
+  STRIDEGEN_ASSIGN(const auto& indices_view, program.read_view("indices", indices));
+  STRIDEGEN_ASSIGN(const auto& updates_view, program.read_view("updates", updates));
+  STRIDEGEN_ASSIGN(const auto& scale_view, program.read_factor("scale", scale));
+  STRIDEGEN_ASSIGN(const auto& reduce_choice, host::read_choice("reduce", reduce, 6));
+  STRIDEGEN_ASSIGN(const auto& bounds, program.read_bounds(options.on_bad_index, options.fault));
+  STRIDEGEN_ASSIGN(const auto& negative_choice, host::read_choice("negative", options.negative, 2));
+  STRIDEGEN_TRY(
+      host::call_index_reduce(
+          program, destination, x_view, indices_view, updates_view, scale_view, options.axis, reduce_choice,
+          options.include_self, bounds, negative_choice, options.deterministic));
+  return program.run(stream);
+}
+
+Status index_reduce(
+    View x, ConstView indices, ConstView updates, const ArrayOrNumber& scale, Reduction reduce,
+    const IndexReduceOptions& options, Stream stream) noexcept {
+  return enter_index_reduce(nullptr, nullptr, x, indices, updates, scale, reduce, options, stream);
+}
+
+Status with_workspace::index_reduce(
+    void* workspace, std::size_t& workspace_bytes, View x, ConstView indices, ConstView updates,
+    const ArrayOrNumber& scale, Reduction reduce, const IndexReduceOptions& options, Stream stream) noexcept {
+  return enter_index_reduce(workspace, &workspace_bytes, x, indices, updates, scale, reduce, options, stream);
+}
+
 static Status enter_pad(
     void* workspace, std::size_t* workspace_bytes, View out, ConstView x, const std::int64_t* pad_width,
     int pad_width_count, PadMode mode, const void* constant_values, Stream stream) {
@@ -143,6 +174,36 @@ Status with_workspace::pad(
     void* workspace, std::size_t& workspace_bytes, View out, ConstView x, const std::int64_t* pad_width,
     int pad_width_count, PadMode mode, const void* constant_values, Stream stream) noexcept {
   return enter_pad(workspace, &workspace_bytes, out, x, pad_width, pad_width_count, mode, constant_values, stream);
+}
+
+static Status enter_put_along_axis(
+    void* workspace, std::size_t* workspace_bytes, View x, ConstView indices, ConstView updates, Reduction reduce,
+    const PutAlongAxisOptions& options, Stream stream) {
+  host::FolderProgram program("put_along_axis", workspace, workspace_bytes);
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("x", x, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
+  STRIDEGEN_ASSIGN(const auto& indices_view, program.read_view("indices", indices));
+  STRIDEGEN_ASSIGN(const auto& updates_view, program.read_view("updates", updates));
+  STRIDEGEN_ASSIGN(const auto& reduce_choice, host::read_choice("reduce", reduce, 6));
+  STRIDEGEN_ASSIGN(const auto& bounds, program.read_bounds(options.on_bad_index, options.fault));
+  STRIDEGEN_ASSIGN(const auto& negative_choice, host::read_choice("negative", options.negative, 2));
+  STRIDEGEN_TRY(
+      host::call_put_along_axis(
+          program, destination, x_view, indices_view, updates_view, options.axis, reduce_choice, options.include_self,
+          bounds, negative_choice, options.deterministic));
+  return program.run(stream);
+}
+
+Status put_along_axis(
+    View x, ConstView indices, ConstView updates, Reduction reduce, const PutAlongAxisOptions& options,
+    Stream stream) noexcept {
+  return enter_put_along_axis(nullptr, nullptr, x, indices, updates, reduce, options, stream);
+}
+
+Status with_workspace::put_along_axis(
+    void* workspace, std::size_t& workspace_bytes, View x, ConstView indices, ConstView updates, Reduction reduce,
+    const PutAlongAxisOptions& options, Stream stream) noexcept {
+  return enter_put_along_axis(workspace, &workspace_bytes, x, indices, updates, reduce, options, stream);
 }
 
 static Status enter_roll(
@@ -180,9 +241,11 @@ static Status enter_scatter_nd(
   STRIDEGEN_ASSIGN(const auto& updates_view, program.read_view("updates", updates));
   STRIDEGEN_ASSIGN(const auto& reduce_choice, host::read_choice("reduce", reduce, 6));
   STRIDEGEN_ASSIGN(const auto& bounds, program.read_bounds(options.on_bad_index, options.fault));
+  STRIDEGEN_ASSIGN(const auto& negative_choice, host::read_choice("negative", options.negative, 2));
   STRIDEGEN_TRY(
       host::call_scatter_nd(
-          program, destination, x_view, indices_view, updates_view, reduce_choice, bounds, options.deterministic));
+          program, destination, x_view, indices_view, updates_view, reduce_choice, options.include_self, bounds,
+          negative_choice, options.deterministic));
   return program.run(stream);
 }
 
@@ -202,14 +265,16 @@ static Status enter_scatter_nd_add(
     void* workspace, std::size_t* workspace_bytes, View x, ConstView indices, ConstView updates,
     const ScatterOptions& options, Stream stream) {
   host::FolderProgram program("scatter_nd_add", workspace, workspace_bytes);
+  STRIDEGEN_TRY(host::check_unset(program.op, "options.include_self", options.include_self == true));
   STRIDEGEN_ASSIGN(const auto& destination, program.read_view("x", x, /*is_destination=*/true));
   STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
   STRIDEGEN_ASSIGN(const auto& indices_view, program.read_view("indices", indices));
   STRIDEGEN_ASSIGN(const auto& updates_view, program.read_view("updates", updates));
   STRIDEGEN_ASSIGN(const auto& bounds, program.read_bounds(options.on_bad_index, options.fault));
+  STRIDEGEN_ASSIGN(const auto& negative_choice, host::read_choice("negative", options.negative, 2));
   STRIDEGEN_TRY(
       host::call_scatter_nd_add(
-          program, destination, x_view, indices_view, updates_view, bounds, options.deterministic));
+          program, destination, x_view, indices_view, updates_view, bounds, negative_choice, options.deterministic));
   return program.run(stream);
 }
 

@@ -25,7 +25,10 @@
 #include "rules/scatter_atomic.h"
 #include "rules/scatter_private.h"
 #include "rules/scatter_radix.h"
+#include "rules/scatter_scaled.h"
+#include "rules/scatter_settle.h"
 #include "rules/scatter_sorted.h"
+#include "rules/scatter_staged.h"
 #include "rules/segments_join.h"
 #include "rules/segments_walk.h"
 
@@ -62,9 +65,13 @@ struct PrivateParams_r1_o32;
 struct RepeatParams_r9_o32;
 struct RowsParams_r9_o32;
 struct RowsParams_r9_o64;
+struct ScaledScatterParams_r1_o32;
 struct ScatterParams_r1_o32;
 struct ScatterParams_r9_o32;
 struct ScatterParams_r9_o64;
+struct ScatterStagedParams_r9_o32;
+struct SettleParams_r9_o32;
+struct SettleParams_r9_o64;
 struct SortPassParams32;
 struct SortedParams_r9_o32;
 struct SplatParams_r9_o32;
@@ -586,6 +593,10 @@ void sort_count_u32_o32(char*, const char*, SortPassParams32);
 void sort_place_u16_o32(char*, char*, const char*, const char*, const char*, SortPassParams32);
 void sort_place_u32_o32(char*, char*, const char*, const char*, const char*, SortPassParams32);
 void sort_scan_u32_o32(char*, SortPassParams32);
+void scatter_set_bf16_to_e4m3fn_v8_scale_one_f32_i32_r1_o32(char*, const char*, const char*, char*, ScaledScatterParams_r1_o32);
+void scatter_set_bf16_to_e4m3fn_v8_scale_one_f32_i64_r1_o32(char*, const char*, const char*, char*, ScaledScatterParams_r1_o32);
+void scatter_set_f16_to_e4m3fn_v8_scale_one_f32_i32_r1_o32(char*, const char*, const char*, char*, ScaledScatterParams_r1_o32);
+void scatter_set_f16_to_e4m3fn_v8_scale_one_f32_i64_r1_o32(char*, const char*, const char*, char*, ScaledScatterParams_r1_o32);
 void scatter_set_w16_i32_r9_o32(char*, const char*, const char*, char*, ScatterParams_r9_o32);
 void scatter_set_w16_i32_r9_o64(char*, const char*, const char*, char*, ScatterParams_r9_o64);
 void scatter_set_w16_i64_r9_o32(char*, const char*, const char*, char*, ScatterParams_r9_o32);
@@ -606,6 +617,12 @@ void scatter_set_w8_i32_r9_o32(char*, const char*, const char*, char*, ScatterPa
 void scatter_set_w8_i32_r9_o64(char*, const char*, const char*, char*, ScatterParams_r9_o64);
 void scatter_set_w8_i64_r9_o32(char*, const char*, const char*, char*, ScatterParams_r9_o32);
 void scatter_set_w8_i64_r9_o64(char*, const char*, const char*, char*, ScatterParams_r9_o64);
+void scatter_settle_mean_bf16_v1_r9_o64(char*, const char*, const char*, const char*, SettleParams_r9_o64);
+void scatter_settle_mean_f16_v1_r9_o64(char*, const char*, const char*, const char*, SettleParams_r9_o64);
+void scatter_settle_mean_f32_v1_r9_o64(char*, const char*, const char*, const char*, SettleParams_r9_o64);
+void scatter_settle_mean_f32_v4_r9_o32(char*, const char*, const char*, const char*, SettleParams_r9_o32);
+void scatter_settle_mean_f64_v1_r9_o64(char*, const char*, const char*, const char*, SettleParams_r9_o64);
+void scatter_settle_w16_r9_o32(char*, const char*, const char*, const char*, SettleParams_r9_o32);
 void scatter_keys_i32_r9_o32(char*, const char*, char*, KeysParams_r9_o32);
 void scatter_keys_i64_r9_o32(char*, const char*, char*, KeysParams_r9_o32);
 void scatter_last_set_w16_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
@@ -629,6 +646,16 @@ void scatter_segments_add_f32_v1_r9_o32(char*, const char*, const char*, const c
 void scatter_segments_add_f32_v4_r9_o32(char*, const char*, const char*, const char*, const char*, SortedParams_r9_o32);
 void scatter_segments_add_f64_v1_r9_o32(char*, const char*, const char*, const char*, const char*, SortedParams_r9_o32);
 void scatter_segments_add_f64_v2_r9_o32(char*, const char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_staged_add_bf16_v1_i32_r9_o32(char*, const char*, const char*, const char*, char*, ScatterStagedParams_r9_o32);
+void scatter_staged_add_bf16_v1_i64_r9_o32(char*, const char*, const char*, const char*, char*, ScatterStagedParams_r9_o32);
+void scatter_staged_add_f16_v1_i32_r9_o32(char*, const char*, const char*, const char*, char*, ScatterStagedParams_r9_o32);
+void scatter_staged_add_f16_v1_i64_r9_o32(char*, const char*, const char*, const char*, char*, ScatterStagedParams_r9_o32);
+void scatter_staged_add_f32_v1_i32_r9_o32(char*, const char*, const char*, const char*, char*, ScatterStagedParams_r9_o32);
+void scatter_staged_add_f32_v1_i64_r9_o32(char*, const char*, const char*, const char*, char*, ScatterStagedParams_r9_o32);
+void scatter_staged_set_w2_i32_r9_o32(char*, const char*, const char*, const char*, char*, ScatterStagedParams_r9_o32);
+void scatter_staged_set_w2_i64_r9_o32(char*, const char*, const char*, const char*, char*, ScatterStagedParams_r9_o32);
+void scatter_staged_set_w4_i32_r9_o32(char*, const char*, const char*, const char*, char*, ScatterStagedParams_r9_o32);
+void scatter_staged_set_w4_i64_r9_o32(char*, const char*, const char*, const char*, char*, ScatterStagedParams_r9_o32);
 void segment_join_bf16_r9(char*, const char*, JoinParams_r9_o64);
 void segment_join_f16_r9(char*, const char*, JoinParams_r9_o64);
 void segment_join_f32_r9(char*, const char*, JoinParams_r9_o64);
@@ -668,7 +695,7 @@ template <typename Spec, typename Function> Kernel kernel(const Spec& spec, Func
 }
 
 auto sorted_kernels() {
-  std::array<Kernel, 556> kernels{
+  std::array<Kernel, 576> kernels{
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt32, 32}, check_indices_i32_r9_o32),
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt32, 64}, check_indices_i32_r9_o64),
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt64, 32}, check_indices_i64_r9_o32),
@@ -1162,6 +1189,10 @@ auto sorted_kernels() {
       kernel(PlaceSpec{1, DType::kUint16, 1, {}, 32}, sort_place_u16_o32),
       kernel(PlaceSpec{1, DType::kUint32, 1, {}, 32}, sort_place_u32_o32),
       kernel(ScanSpec{1, DType::kUint32, 1, {}, 32}, sort_scan_u32_o32),
+      kernel(ScaledScatterSpec{1, DType::kFloat8E4m3fn, 8, DType::kInt32, 32, DType::kBfloat16, FactorForm::kOne, DType::kFloat32, FactorForm::kNone, {}, Reduction::kSet}, scatter_set_bf16_to_e4m3fn_v8_scale_one_f32_i32_r1_o32),
+      kernel(ScaledScatterSpec{1, DType::kFloat8E4m3fn, 8, DType::kInt64, 32, DType::kBfloat16, FactorForm::kOne, DType::kFloat32, FactorForm::kNone, {}, Reduction::kSet}, scatter_set_bf16_to_e4m3fn_v8_scale_one_f32_i64_r1_o32),
+      kernel(ScaledScatterSpec{1, DType::kFloat8E4m3fn, 8, DType::kInt32, 32, DType::kFloat16, FactorForm::kOne, DType::kFloat32, FactorForm::kNone, {}, Reduction::kSet}, scatter_set_f16_to_e4m3fn_v8_scale_one_f32_i32_r1_o32),
+      kernel(ScaledScatterSpec{1, DType::kFloat8E4m3fn, 8, DType::kInt64, 32, DType::kFloat16, FactorForm::kOne, DType::kFloat32, FactorForm::kNone, {}, Reduction::kSet}, scatter_set_f16_to_e4m3fn_v8_scale_one_f32_i64_r1_o32),
       kernel(AtomicSpec{9, DType::kComplex128, 1, DType::kInt32, 32, {}, Reduction::kSet}, scatter_set_w16_i32_r9_o32),
       kernel(AtomicSpec{9, DType::kComplex128, 1, DType::kInt32, 64, {}, Reduction::kSet}, scatter_set_w16_i32_r9_o64),
       kernel(AtomicSpec{9, DType::kComplex128, 1, DType::kInt64, 32, {}, Reduction::kSet}, scatter_set_w16_i64_r9_o32),
@@ -1182,6 +1213,12 @@ auto sorted_kernels() {
       kernel(AtomicSpec{9, DType::kUint64, 1, DType::kInt32, 64, {}, Reduction::kSet}, scatter_set_w8_i32_r9_o64),
       kernel(AtomicSpec{9, DType::kUint64, 1, DType::kInt64, 32, {}, Reduction::kSet}, scatter_set_w8_i64_r9_o32),
       kernel(AtomicSpec{9, DType::kUint64, 1, DType::kInt64, 64, {}, Reduction::kSet}, scatter_set_w8_i64_r9_o64),
+      kernel(SettleSpec{9, DType::kBfloat16, 1, {}, 64, Reduction::kMean}, scatter_settle_mean_bf16_v1_r9_o64),
+      kernel(SettleSpec{9, DType::kFloat16, 1, {}, 64, Reduction::kMean}, scatter_settle_mean_f16_v1_r9_o64),
+      kernel(SettleSpec{9, DType::kFloat32, 1, {}, 64, Reduction::kMean}, scatter_settle_mean_f32_v1_r9_o64),
+      kernel(SettleSpec{9, DType::kFloat32, 4, {}, 32, Reduction::kMean}, scatter_settle_mean_f32_v4_r9_o32),
+      kernel(SettleSpec{9, DType::kFloat64, 1, {}, 64, Reduction::kMean}, scatter_settle_mean_f64_v1_r9_o64),
+      kernel(SettleSpec{9, DType::kComplex128, 1, {}, 32, Reduction::kSet}, scatter_settle_w16_r9_o32),
       kernel(KeysSpec{9, DType::kUint8, 1, DType::kInt32, 32}, scatter_keys_i32_r9_o32),
       kernel(KeysSpec{9, DType::kUint8, 1, DType::kInt64, 32}, scatter_keys_i64_r9_o32),
       kernel(LastSpec{9, DType::kComplex128, 1, {}, 32, {}, Reduction::kSet}, scatter_last_set_w16_r9_o32),
@@ -1205,6 +1242,16 @@ auto sorted_kernels() {
       kernel(SegmentsSpec{9, DType::kFloat32, 4, {}, 32, {}, Reduction::kAdd}, scatter_segments_add_f32_v4_r9_o32),
       kernel(SegmentsSpec{9, DType::kFloat64, 1, {}, 32, {}, Reduction::kAdd}, scatter_segments_add_f64_v1_r9_o32),
       kernel(SegmentsSpec{9, DType::kFloat64, 2, {}, 32, {}, Reduction::kAdd}, scatter_segments_add_f64_v2_r9_o32),
+      kernel(ScatterStagedSpec{9, DType::kBfloat16, 1, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_staged_add_bf16_v1_i32_r9_o32),
+      kernel(ScatterStagedSpec{9, DType::kBfloat16, 1, DType::kInt64, 32, {}, Reduction::kAdd}, scatter_staged_add_bf16_v1_i64_r9_o32),
+      kernel(ScatterStagedSpec{9, DType::kFloat16, 1, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_staged_add_f16_v1_i32_r9_o32),
+      kernel(ScatterStagedSpec{9, DType::kFloat16, 1, DType::kInt64, 32, {}, Reduction::kAdd}, scatter_staged_add_f16_v1_i64_r9_o32),
+      kernel(ScatterStagedSpec{9, DType::kFloat32, 1, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_staged_add_f32_v1_i32_r9_o32),
+      kernel(ScatterStagedSpec{9, DType::kFloat32, 1, DType::kInt64, 32, {}, Reduction::kAdd}, scatter_staged_add_f32_v1_i64_r9_o32),
+      kernel(ScatterStagedSpec{9, DType::kUint16, 1, DType::kInt32, 32, {}, Reduction::kSet}, scatter_staged_set_w2_i32_r9_o32),
+      kernel(ScatterStagedSpec{9, DType::kUint16, 1, DType::kInt64, 32, {}, Reduction::kSet}, scatter_staged_set_w2_i64_r9_o32),
+      kernel(ScatterStagedSpec{9, DType::kUint32, 1, DType::kInt32, 32, {}, Reduction::kSet}, scatter_staged_set_w4_i32_r9_o32),
+      kernel(ScatterStagedSpec{9, DType::kUint32, 1, DType::kInt64, 32, {}, Reduction::kSet}, scatter_staged_set_w4_i64_r9_o32),
       kernel(JoinSpec{9, DType::kBfloat16, 1, {}, 64, 4}, segment_join_bf16_r9),
       kernel(JoinSpec{9, DType::kFloat16, 1, {}, 64, 4}, segment_join_f16_r9),
       kernel(JoinSpec{9, DType::kFloat32, 1, {}, 64, 4}, segment_join_f32_r9),
@@ -1250,6 +1297,8 @@ bool FolderProgram::serves(Primitive primitive, [[maybe_unused]] DType dtype) co
       return true;
     case Primitive::kScatter:
       return true;
+    case Primitive::kScatterAlong:
+      return List<DType>{DType::kBool, DType::kInt8, DType::kInt16, DType::kInt32, DType::kUint8, DType::kUint16, DType::kUint32, DType::kFloat16, DType::kBfloat16, DType::kFloat32, DType::kComplex64, DType::kFloat8E4m3fn, DType::kFloat8E4m3fnuz, DType::kFloat8E5m2, DType::kFloat8E5m2fnuz, DType::kFloat8E8m0fnu}.contains(dtype);
     case Primitive::kRegions:
       return true;
     case Primitive::kSegments:

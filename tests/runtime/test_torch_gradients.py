@@ -152,7 +152,6 @@ def test_constant_tensor_inside_a_transform():
 
 WITHOUT_RULE = {
     "mul": lambda x, plain: codegen.scatter_nd(x, [[0]], plain[:1], "mul"),
-    "max": lambda x, plain: codegen.scatter_nd(plain, [[0]], x[:1], "max"),
     "to integer": lambda x, plain: codegen.contiguous(x, "int32"),
     "out": lambda x, plain: codegen.contiguous(x, out=plain),
     "in place": lambda x, plain: codegen.scatter_nd_add(plain, [[0]], x[:1], out=plain),

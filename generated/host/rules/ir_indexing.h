@@ -93,6 +93,17 @@ inline Checked<List<Int>> selected_shape(const View& x, const Selection& selecti
   return items_shape(x, indices, axis);
 }
 
+// An `axis` argument, checked and counted from 0.
+inline Checked<Int> indexed_axis(const View& x, Int axis) {
+  if (!x.rank()) return refuse(Code::kInvalidArgument, "axis is ", axis, ", but x has rank 0; give x an axis to index");
+  if (!(-x.rank() <= axis && axis < x.rank())) {
+    return refuse(
+        Code::kInvalidArgument, "axis is ", axis, "; with x of shape ", x.shape, ", use ", -x.rank(), " to ",
+        x.rank() - 1);
+  }
+  return axis < 0 ? axis + x.rank() : axis;
+}
+
 // How a scatter's updates meet x.
 struct Reducing {
   Reduction reduce;
@@ -136,17 +147,6 @@ inline Checked<> check_updates(DType updates, DType x, Reduction reduce = Reduct
         ", the dtype of x; cast it first");
   }
   return {};
-}
-
-// An `axis` argument, checked and counted from 0.
-inline Checked<Int> indexed_axis(const View& x, Int axis) {
-  if (!x.rank()) return refuse(Code::kInvalidArgument, "axis is ", axis, ", but x has rank 0; give x an axis to index");
-  if (!(-x.rank() <= axis && axis < x.rank())) {
-    return refuse(
-        Code::kInvalidArgument, "axis is ", axis, "; with x of shape ", x.shape, ", use ", -x.rank(), " to ",
-        x.rank() - 1);
-  }
-  return axis < 0 ? axis + x.rank() : axis;
 }
 
 }  // namespace stridegen::host

@@ -59,12 +59,6 @@ inline Checked<> take(
   return {};
 }
 
-// As pad, or roll.
-inline Checked<> extend(Program& self, const View& out, const View& x, const Extension& extension) {
-  STRIDEGEN_TRY(plan_extension(self, out, x, extension));
-  return {};
-}
-
 // Any scatter. It is the updates that are scaled.
 inline Checked<> put(
     Program& self, const View& out, const View& x, const Selection& selection, const View& updates,
@@ -79,13 +73,9 @@ inline Checked<> put(
   return {};
 }
 
-// As scatter_nd. `out == x` works in place.
-inline Checked<> scatter(
-    Program& self, const View& out, const View& x, const View& indices, const View& updates,
-    Reduction reduce = Reduction::kSet, Bounds bounds = Bounds::kRaise, bool deterministic = false) {
-  const Selection selection = Selection{indices, IndexForm::kTuples, 0, bounds, Negative::kWrap};
-  const Reducing reducing = Reducing{reduce, true, deterministic};
-  STRIDEGEN_TRY(put(self, out, x, selection, updates, reducing, Scaling{std::nullopt, std::nullopt}));
+// As pad, or roll.
+inline Checked<> extend(Program& self, const View& out, const View& x, const Extension& extension) {
+  STRIDEGEN_TRY(plan_extension(self, out, x, extension));
   return {};
 }
 

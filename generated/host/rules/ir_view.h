@@ -97,6 +97,13 @@ struct View {
   // Only these neighbouring axes, with every other coordinate at 0.
   View axes(Int first, Int stop) const { return with_axes(shape.between(first, stop), strides.between(first, stop)); }
 
+  // Only the given axes, with every other coordinate at 0.
+  View select(const List<Int>& axes) const {
+    return with_axes(
+        axes.map([&](Int axis) -> Int { return shape[axis]; }),
+        axes.map([&](Int axis) -> Int { return strides[axis]; }));
+  }
+
   bool broadcasts_to(const List<Int>& shape) const {
     for (Int axis = 0; axis < rank(); ++axis) {
       const Int target = axis + shape.size() - rank();

@@ -5,8 +5,9 @@
 #include "../program.h"
 #include "ir_indexing.h"
 #include "ir_program.h"
+#include "ir_scaling.h"
 #include "ir_view.h"
-#include "shared_operands.h"
+#include "shared_scatters.h"
 
 namespace stridegen::host {
 
@@ -15,20 +16,18 @@ namespace stridegen::host {
 // `out=x` scatters in place.
 struct ScatterNd {
   Checked<View> result(
-      const View& x, const View& indices, const View& updates, Reduction reduce, Bounds /*bounds*/,
-      bool /*deterministic*/) const {
-    STRIDEGEN_TRY(check_reduction(reduce, x.dtype));
-    STRIDEGEN_ASSIGN(const List<Int>& shape, slices_shape(x, indices));
-    STRIDEGEN_ASSIGN(const View& rows, updates.broadcast_to(shape, "updates"));
-    STRIDEGEN_TRY(check_limits("the selection", rows));
-    STRIDEGEN_TRY(check_updates(updates.dtype, x.dtype));
-    return View::dense(x.shape, x.dtype);
+      const View& x, const View& indices, const View& updates, Reduction reduce, bool /*include_self*/, Bounds bounds,
+      Negative negative, bool /*deterministic*/) const {
+    const Selection selection = Selection{indices, IndexForm::kTuples, 0, bounds, negative};
+    return scatter_result(x, selection, updates, reduce, Scaling{std::nullopt, std::nullopt});
   }
 
   Checked<> plan(
       Program& program, const View& out, const View& x, const View& indices, const View& updates, Reduction reduce,
-      Bounds bounds, bool deterministic) const {
-    STRIDEGEN_TRY(scatter(program, out, x, indices, updates, reduce, bounds, deterministic));
+      bool include_self, Bounds bounds, Negative negative, bool deterministic) const {
+    const Selection selection = Selection{indices, IndexForm::kTuples, 0, bounds, negative};
+    const Reducing reducing = Reducing{reduce, include_self, deterministic};
+    STRIDEGEN_TRY(put(program, out, x, selection, updates, reducing, Scaling{std::nullopt, std::nullopt}));
     return {};
   }
 };

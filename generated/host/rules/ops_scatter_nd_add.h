@@ -4,7 +4,6 @@
 
 #include "../program.h"
 #include "ir_indexing.h"
-#include "ir_program.h"
 #include "ir_view.h"
 #include "ops_scatter_nd.h"
 
@@ -13,14 +12,16 @@ namespace stridegen::host {
 // `scatter_nd` with `reduce="add"`.
 struct ScatterNdAdd {
   Checked<View> result(
-      const View& x, const View& indices, const View& updates, Bounds bounds, bool deterministic) const {
-    return ScatterNd{}.result(x, indices, updates, Reduction::kAdd, bounds, deterministic);
+      const View& x, const View& indices, const View& updates, Bounds bounds, Negative negative,
+      bool deterministic) const {
+    return ScatterNd{}.result(x, indices, updates, Reduction::kAdd, true, bounds, negative, deterministic);
   }
 
   Checked<> plan(
       Program& program, const View& out, const View& x, const View& indices, const View& updates, Bounds bounds,
-      bool deterministic) const {
-    STRIDEGEN_TRY(scatter(program, out, x, indices, updates, Reduction::kAdd, bounds, deterministic));
+      Negative negative, bool deterministic) const {
+    STRIDEGEN_TRY(
+        ScatterNd{}.plan(program, out, x, indices, updates, Reduction::kAdd, true, bounds, negative, deterministic));
     return {};
   }
 };

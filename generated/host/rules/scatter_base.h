@@ -65,6 +65,16 @@ struct ScatterJob {
   bool converts() const { return cast_from().has_value() || scale.has_value(); }
   bool is_in_place() const { return start.is_same_as(lookup.table); }
 
+  // Whether it matters which slices get updates.
+  bool needs_counts() const { return reduce == Reduction::kMean || !include_self; }
+
+  // The table or `start`, with each item once: batches may share their items.
+  View distinct(const View& view) const {
+    const List<Int> steps = lookup.table.steps();
+    const List<Int> shape = range(view.rank()).map([&](Int n) -> Int { return steps[n] ? view.shape[n] : 1; });
+    return view.with_axes(shape, view.strides);
+  }
+
   ScatterJob in_shared_form() const {
     const Combining form = shared_form(reduce, this->lookup.table.dtype, converts());
     const View table = this->lookup.table;
@@ -76,6 +86,12 @@ struct ScatterJob {
     return replace(*this, &ScatterJob::lookup, lookup, &ScatterJob::start, start, &ScatterJob::reduce, form.reduce);
   }
 };
+
+// What partial results are kept in. Shared memory has no atomics under 4 bytes.
+inline DType cell_type(DType dtype) {
+  if (info(dtype).itemsize >= 4) return dtype;
+  return info(dtype).kind == Kind::kFloat ? DType::kFloat32 : DType::kInt32;
+}
 
 // A sort takes several launches, and pays once a row costs more than its key.
 constexpr Int kMinRowsToSort = Int(1) << 15;

@@ -14,12 +14,6 @@
 
 namespace stridegen::host {
 
-// Shared memory has no atomics under 4 bytes.
-inline DType cell_type(DType dtype) {
-  if (info(dtype).itemsize >= 4) return dtype;
-  return info(dtype).kind == Kind::kFloat ? DType::kFloat32 : DType::kInt32;
-}
-
 struct PrivateSpec {
   Int rank;  // axes after merging; the most it serves, if it counts them at run time
   DType dtype;
@@ -43,10 +37,10 @@ struct PrivateSpec {
 constexpr Int kMinUpdatesPerItem = 256;
 
 inline bool suits_private(Program& program, const ScatterJob& job) {
-  const View& x = job.lookup.table;
+  const View x = job.distinct(job.lookup.table);
   const View& updates = job.lookup.slices;
   // A partial product can overflow where the product from x onward would not.
-  return job.reduce != Reduction::kSet && info(x.dtype).kind != Kind::kComplex &&
+  return job.reduce != Reduction::kSet && !job.scale.has_value() && info(x.dtype).kind != Kind::kComplex &&
       !(job.reduce == Reduction::kMul && info(x.dtype).kind == Kind::kFloat) &&
       updates.nbytes() >= program.target.tuned_from_bytes &&
       x.size() <= floor_div(PrivateSpec::shared_bytes, info(cell_type(x.dtype)).itemsize) &&
@@ -78,9 +72,10 @@ struct PrivateParams {
 inline bool plan_private(Program& program, const ScatterJob& job) {
   if (!suits_private(program, job)) return false;
   const Lookup& lookup = job.lookup;
-  const View& x = job.lookup.table;
+  const View x = job.distinct(job.lookup.table);
   const View& updates = job.lookup.slices;
-  const Lookup in_cells = replace(lookup, &Lookup::table, View::dense(x.shape, DType::kUint8));
+  const View cells = View::dense(x.shape, DType::kUint8);
+  const Lookup in_cells = replace(lookup, &Lookup::table, cells.with_axes(lookup.table.shape, cells.steps()));
   const List<Axis> axes = merge(paired_axes(in_cells.table_slice(), lookup.one_slice()).reversed());
   const List<Axis> cell_axes = numbered_axes(x);
   const KernelShape needed = kernel_shape(program, lookup, axes);

@@ -12,83 +12,98 @@
 #include "ir_target.h"
 #include "ir_view.h"
 #include "layout_lookup.h"
-#include "scatter_atomic.h"
 #include "scatter_base.h"
-#include "scatter_private.h"
-#include "scatter_sorted.h"
+#include "scatter_counted.h"
+#include "scatter_in_place.h"
+#include "scatter_staged.h"
 
 namespace stridegen::host {
 
-inline Checked<> copy_start(Program& program, const ScatterJob& job) {
-  if (!job.is_in_place()) STRIDEGEN_TRY(plan_copy(program, job.lookup.table, job.start));
+// The one in which neighbouring threads meet neighbouring items of `out`.
+inline Lookup scatter_lookup(const View& out, const View& x, const Selection& selection, const View& slices) {
+  const List<Int> steps = out.steps().map([&](Int step) -> Int { return std::abs(step); });
+  const List<Int> before = steps.before(selection.axis).where([&](Int step) -> Int { return step; });
+  const List<Int> after = steps.from(selection.axis).where([&](Int step) -> Int { return step; });
+  const bool has_batches = before.size() > 0 && (after.empty() || min(after) < min(before));
+  if (selection.form == IndexForm::kSlices && has_batches) return Lookup::in_order(x, selection, slices);
+  return Lookup::of(x, selection, slices);
+}
+
+// Some sizes need no scratch, but a refusal should not depend on them.
+inline Checked<> check_scratch(Program& program, const ScatterJob& job) {
+  if (program.has_scratch) return {};
+  if (job.needs_order) {
+    return refuse(
+        Code::kUnsupported, "a deterministic ", job.reduce, " of ", job.start.dtype,
+        " needs a sort; pass a workspace, or make the indices distinct and clear `deterministic`");
+  }
+  if (job.reduce == Reduction::kMean) {
+    return refuse(Code::kUnsupported, "reduce is 'mean', which needs memory to count updates; pass a workspace");
+  }
+  if (!job.include_self) {
+    return refuse(Code::kUnsupported, "include_self is false, which needs memory to count updates; pass a workspace");
+  }
   return {};
 }
 
-// The same job, with the updates scaled and cast into scratch memory first.
-inline Checked<ScatterJob> with_plain_updates(Program& program, const ScatterJob& job) {
-  const View& updates = job.lookup.slices;
-  const DType dtype = job.lookup.table.dtype;
-  if (!program.has_scratch) {
-    return refuse(
-        Code::kUnsupported, "updates has dtype ", updates.dtype, "; cast it to ", dtype,
-        ", the dtype of x, with copy first, or pass a workspace");
-  }
-  // the updates are converted first, in a pass of their own
-  const View plain = program.scratch(updates.shape, dtype);
-  if (!job.scale.has_value()) {
-    STRIDEGEN_TRY(plan_copy(program, plain, updates));
-  } else {
-    STRIDEGEN_TRY(plan_scaled_copy(program, plain, updates, Scaling{job.scale, std::nullopt}));
-  }
-  const Lookup lookup = replace(job.lookup, &Lookup::slices, plain);
-  return replace(job, &ScatterJob::lookup, lookup, &ScatterJob::scale, std::nullopt).in_shared_form();
+// Kernels scale only into floats, and take the mean of only real numbers.
+inline Checked<ScatterJob> for_kernels(Program& program, const ScatterJob& job) {
+  const Kind kind = info(job.start.dtype).kind;
+  const bool scales_apart = job.scale.has_value() && !(kind == Kind::kFloat || kind == Kind::kFloat8);
+  const bool casts_apart = job.converts() && job.reduce == Reduction::kMean && kind == Kind::kComplex;
+  if (scales_apart || casts_apart) return with_plain_updates(program, job);
+  return job.in_shared_form();
 }
 
-inline bool try_in_place(Program& program, const ScatterJob& job) {
-  for (auto plan : {plan_sorted, plan_private}) {
+inline bool try_whole_scatter(Program& program, const ScatterJob& job) {
+  for (auto plan : {plan_staged_scatter}) {  // noqa: SIM110
     if (plan(program, job)) return true;
   }
-  return plan_atomic(program, job);
+  return false;
 }
 
-inline Checked<bool> reduce_in_place(Program& program, const ScatterJob& job) {
-  if (try_in_place(program, job)) return true;
-  if (!job.converts()) return false;
-  STRIDEGEN_ASSIGN(const ScatterJob& plain, with_plain_updates(program, job));
-  return try_in_place(program, plain);
-}
-
-inline Checked<bool> try_scatter(Program& program, ScatterJob job) {
-  if (job.converts() && wants_sort(program, job)) {
-    STRIDEGEN_ASSIGN(const ScatterJob& plain, with_plain_updates(program, job));
-    job = plain;
-  }
+inline Checked<bool> plan_in_steps(Program& program, const ScatterJob& job) {
+  if (job.needs_counts()) return plan_counted(program, job);
   STRIDEGEN_TRY(copy_start(program, job));
   return reduce_in_place(program, replace(job, &ScatterJob::start, job.lookup.table));
+}
+
+inline Checked<bool> try_scatter(Program& program, const ScatterJob& job) {
+  if (try_whole_scatter(program, job)) return true;
+  if (!(job.converts() && wants_sort(program, job))) return plan_in_steps(program, job);
+  STRIDEGEN_ASSIGN(const ScatterJob& plain, with_plain_updates(program, job));
+  if (try_whole_scatter(program, plain)) return true;
+  return plan_in_steps(program, plain);
 }
 
 // `updates` have their full shape, and `out == x` means in place.
 inline Checked<> plan_scatter(
     Program& program, const View& out, const View& x, const Selection& selection, const View& updates,
     const Reducing& reducing, const Scaling& scaling) {
-  const Combining form = shared_form(reducing.reduce, out.dtype);
-  const bool needs_order = reducing.deterministic && form.order_shows();
-  if (needs_order && !program.has_scratch) {
-    return refuse(
-        Code::kUnsupported, "a deterministic ", reducing.reduce, " of ", out.dtype,
-        " needs a sort; pass a workspace, or make the indices distinct and clear `deterministic`");
+  const Reduction reduce = reducing.reduce;
+  std::optional<Factor> scale = scaling.scale;
+  if (scale.has_value() && scale->array.has_value()) {
+    const View factors = scatter_lookup(out, out, selection, *scale->array).slices;
+    scale = Factor{factors, scale->number};
   }
-  STRIDEGEN_TRY(check_served(program, Primitive::kScatter, out.dtype));
-  const Lookup given = Lookup{out, selection.indices, updates};
-  STRIDEGEN_ASSIGN(const Bounds bounds_left, check_ahead(program, given, selection.bounds));
   const ScatterJob job = ScatterJob{
-      given, x, scaling.scale, reducing.reduce, reducing.include_self || reducing.reduce == Reduction::kSet,
-      bounds_left, needs_order};
+      /*lookup=*/scatter_lookup(out, out, selection, updates),
+      /*start=*/scatter_lookup(out, x, selection, updates).table,
+      scale,
+      reduce,
+      /*include_self=*/reducing.include_self || reduce == Reduction::kSet,
+      selection.bounds,
+      /*needs_order=*/reducing.deterministic && shared_form(reduce, out.dtype).order_shows()};
+  STRIDEGEN_TRY(check_scratch(program, job));
+  STRIDEGEN_TRY(check_served(program, Primitive::kScatter, out.dtype));
+  const Lookup given = Lookup::of(out, selection, updates);
+  STRIDEGEN_ASSIGN(const Bounds bounds_left, check_ahead(program, given, selection.bounds));
   if (!updates.size() || !out.size()) {
-    STRIDEGEN_TRY(copy_start(program, job));
+    if (!out.is_same_as(x)) STRIDEGEN_TRY(plan_copy(program, out, x));
     return {};
   }
-  STRIDEGEN_ASSIGN(const bool is_planned, try_scatter(program, job.in_shared_form()));
+  STRIDEGEN_ASSIGN(const ScatterJob& shared, for_kernels(program, replace(job, &ScatterJob::bounds, bounds_left)));
+  STRIDEGEN_ASSIGN(const bool is_planned, try_scatter(program, shared));
   if (!is_planned) STRIDEGEN_TRY(not_built(program, given));
   await_if_raising(program, given, bounds_left);
   return {};

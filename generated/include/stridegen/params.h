@@ -742,6 +742,39 @@ struct SortPassParams32 {
   u32 digit_bits;
 };
 
+struct ScaledScatterParams_r1_o32 {
+  Span32 span;  // the bytes of x that may be touched
+  u32 slice_is_dense;  // whether it is one contiguous row of x
+  Slice_r1_o32 slice;
+  Lookup_r1_o32 lookup;
+  Scaling32 scaling;
+  FactorSteps32 in_word;  // between the items of a word
+  u32 factor_rank;
+  FactorAxis32 factor_axes[1];  // from a word's number among all the updates
+};
+
+struct SettleParams_r9_o64 {
+  u64 words;
+  u32 is_in_place;
+  u32 include_self;
+  u32 count_bytes;  // 4 or 8
+  u32 rank;
+  Axis64 axes[9];  // from x to the result, innermost first
+  u32 count_rank;
+  Axis64 count_axes[9];  // from a word's number to its count
+};
+
+struct SettleParams_r9_o32 {
+  u32 words;
+  u32 is_in_place;
+  u32 include_self;
+  u32 count_bytes;  // 4 or 8
+  u32 rank;
+  Axis32 axes[9];  // from x to the result, innermost first
+  u32 count_rank;
+  Axis32 count_axes[9];  // from a word's number to its count
+};
+
 struct KeysParams_r9_o32 {
   u32 key_bytes;  // 2, 4 or 8
   u32 bad_key;  // marks a row to skip
@@ -761,6 +794,32 @@ struct SortedParams_r9_o32 {
   u32 row_rank;
   Axis32 row_axes[9];  // from a row's number to the updates
   Slice_r9_o32 slice;
+};
+
+struct OwnedAxis32 {
+  Divisor32 extent;
+  i32 out_stride;
+  i32 x_stride;
+  i32 index_stride;
+  i32 update_stride;
+  u32 position_stride;  // in the caller's indices, for reports
+};
+
+struct ScatterStagedParams_r9_o32 {
+  u32 is_in_place;
+  u32 include_self;
+  u32 counts;  // whether each cell counts its updates
+  u32 divides;  // for a mean
+  OwnedAxis32 lines;  // the outer axis of a tile
+  OwnedAxis32 along;  // its middle axis in x: the indexed one
+  OwnedAxis32 picks;  // its middle axis in the indices and the updates
+  OwnedAxis32 columns;  // its inner axis
+  u32 all_lines;
+  u32 all_columns;
+  Divisor32 line_tiles;
+  u32 tile_rank;
+  OwnedAxis32 tile_axes[9];  // from tile to tile: columns, lines, then others
+  Lookup_r9_o32 lookup;  // for its policies, and for reports
 };
 
 struct Fold64 {

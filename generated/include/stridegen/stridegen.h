@@ -118,9 +118,9 @@ enum class OnBadIndex : int {
 
 enum class Negative : int { kWrap, kSkip };
 
-enum class PadMode : int { kConstant, kEdge, kReflect, kSymmetric, kWrap };
-
 enum class Reduction : int { kSet, kAdd, kMul, kMin, kMax, kMean };
+
+enum class PadMode : int { kConstant, kEdge, kReflect, kSymmetric, kWrap };
 
 struct GatherOptions {
   OnBadIndex on_bad_index = OnBadIndex::kReport;
@@ -129,10 +129,30 @@ struct GatherOptions {
   Negative negative = Negative::kWrap;  // Whether a negative index counts from the end, or is padding.
 };
 
+struct IndexReduceOptions {
+  OnBadIndex on_bad_index = OnBadIndex::kReport;
+  FaultRecord* fault = nullptr;  // needed by kReport
+  int axis = 0;  // The axis that is indexed.
+  bool include_self = true;  // Whether an item of x that gets updates counts as one of them.
+  Negative negative = Negative::kWrap;  // Whether a negative index counts from the end, or is padding.
+  bool deterministic = false;  // The same bits on each run.
+};
+
+struct PutAlongAxisOptions {
+  OnBadIndex on_bad_index = OnBadIndex::kReport;
+  FaultRecord* fault = nullptr;  // needed by kReport
+  int axis = -1;  // The axis that is indexed.
+  bool include_self = true;  // Whether an item of x that gets updates counts as one of them.
+  Negative negative = Negative::kWrap;  // Whether a negative index counts from the end, or is padding.
+  bool deterministic = false;  // The same bits on each run.
+};
+
 struct ScatterOptions {
   OnBadIndex on_bad_index = OnBadIndex::kReport;
   FaultRecord* fault = nullptr;  // needed by kReport
   bool deterministic = false;  // The same bits on each run.
+  Negative negative = Negative::kWrap;  // Whether a negative index counts from the end, or is padding.
+  bool include_self = true;  // Whether an item of x that gets updates counts as one of them.
 };
 
 struct SegmentReduceOptions {
@@ -173,17 +193,27 @@ Status fill(View dst, const void* value, Stream stream) noexcept;
 // The slices of x that the tuples on the last axis of `indices` select.
 Status gather_nd(View out, ConstView x, ConstView indices, const GatherOptions& options, Stream stream) noexcept;
 
+// In place; the inverse of take. `updates` broadcasts, and is scaled.
+Status index_reduce(
+    View x, ConstView indices, ConstView updates, const ArrayOrNumber& scale, Reduction reduce,
+    const IndexReduceOptions& options, Stream stream) noexcept;
+
 // Extends x by a pair of widths for each axis, or by one pair for all.
 Status pad(
     View out, ConstView x, const std::int64_t* pad_width, int pad_width_count, PadMode mode,
     const void* constant_values, Stream stream) noexcept;
+
+// In place; the inverse of take_along_axis. `updates` broadcasts.
+Status put_along_axis(
+    View x, ConstView indices, ConstView updates, Reduction reduce, const PutAlongAxisOptions& options,
+    Stream stream) noexcept;
 
 // Shifts x along some axes, or else as if flattened, and wraps around.
 Status roll(
     View out, ConstView x, const std::int64_t* shift, int shift_count, const std::int64_t* axis, int axis_count,
     Stream stream) noexcept;
 
-// In place. `updates` broadcasts, and has the dtype of x.
+// In place. `updates` broadcasts; to cast it takes a workspace.
 Status scatter_nd(
     View x, ConstView indices, ConstView updates, Reduction reduce, const ScatterOptions& options,
     Stream stream) noexcept;
@@ -233,9 +263,15 @@ Status fill(void* workspace, std::size_t& workspace_bytes, View dst, const void*
 Status gather_nd(
     void* workspace, std::size_t& workspace_bytes, View out, ConstView x, ConstView indices,
     const GatherOptions& options, Stream stream) noexcept;
+Status index_reduce(
+    void* workspace, std::size_t& workspace_bytes, View x, ConstView indices, ConstView updates,
+    const ArrayOrNumber& scale, Reduction reduce, const IndexReduceOptions& options, Stream stream) noexcept;
 Status pad(
     void* workspace, std::size_t& workspace_bytes, View out, ConstView x, const std::int64_t* pad_width,
     int pad_width_count, PadMode mode, const void* constant_values, Stream stream) noexcept;
+Status put_along_axis(
+    void* workspace, std::size_t& workspace_bytes, View x, ConstView indices, ConstView updates, Reduction reduce,
+    const PutAlongAxisOptions& options, Stream stream) noexcept;
 Status roll(
     void* workspace, std::size_t& workspace_bytes, View out, ConstView x, const std::int64_t* shift, int shift_count,
     const std::int64_t* axis, int axis_count, Stream stream) noexcept;
