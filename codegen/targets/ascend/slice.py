@@ -6,6 +6,7 @@ from codegen.ir.view import Pointer, View
 from codegen.layout.arithmetic import ceil_div
 from codegen.targets.ascend.copy import plan_copy
 from codegen.targets.ascend.launch import Facts, add_launch
+from codegen.targets.ascend.slice_reasons import in_words
 from codegen.targets.ascend.slice_specs import slice_spec
 from codegen.targets.ascend.target import AscendTarget
 from codegen.targets.ascend.tiling import SlicePlan, plan_ascend_slice
@@ -14,6 +15,7 @@ from codegen.targets.ascend.tiling.slice_fields import tile_shape
 from codegen.targets.ascend.tiling.slice_keys import SliceKey
 from codegen.targets.ascend.tiling.slice_route import Engine
 from codegen.targets.ascend.tiling.slice_split import ub_allocations
+from codegen.targets.ascend.tiling.slice_tiling import SliceTiling
 from codegen.targets.ascend.tiling.words import is_dense
 
 
@@ -31,7 +33,7 @@ def plan_slice(
         plan = plan_ascend_slice(
             x.shape, x.dtype, begin, end, strides, *masks, platform=platform
         )
-        _check_dma_ranges(plan)
+        _check_dma_ranges(plan.tiling)
     except ValueError as refusal:
         program.notes.append(f"a strided copy replaces StridedSlice tiling: {refusal}")
         slicing = resolve_slice(x.shape, subscript)
@@ -51,38 +53,40 @@ def launch_slice(
     key = SliceKey(plan.key)
     if key == SliceKey.SIMT and program.target.min_offset_bits == 64:
         key = SliceKey.SIMT_BIG_SHAPE
-    spec = slice_spec(key, plan.geometry.itemsize)
+    spec = slice_spec(key, plan.tiling.geometry.itemsize)
     # Any pointer will do for a tensor that is not read.
     pointers = (x, begin or x, x, x, y)
     fields = key.struct.nest(plan.fields)
-    add_launch(program, spec, plan.blocks, pointers, fields, _facts(plan))
+    facts = _facts(plan.tiling, program.target.platform.cache_line)
+    add_launch(program, spec, plan.blocks, pointers, fields, facts)
 
 
-def _check_dma_ranges(plan: SlicePlan) -> None:
+def _check_dma_ranges(tiling: SliceTiling) -> None:
     """Refuse what the tiling struct can hold but the DMA's own fields cannot."""
-    if plan.tiles is None or plan.buffers is None:
+    geometry, split = tiling.geometry, tiling.split
+    if split is None:
         return
-    geometry = plan.geometry
-    if plan.buffers.input >= MAX_NDDMA_ITEMS:
+    if split.buffers.input >= MAX_NDDMA_ITEMS:
         raise ValueError(
-            f"a buffer has {plan.buffers.input} bytes, and a DMA's fields are sure to"
+            f"a buffer has {split.buffers.input} bytes, and a DMA's fields are sure to"
             f" hold only fewer than {MAX_NDDMA_ITEMS}"
         )
-    if plan.route.engine is Engine.NDDMA:
-        lengths = enumerate(tile_shape(geometry, plan.tiles), start=plan.tiles.axis)
-        reach = sum((n - 1) * abs(geometry.step(axis)) for axis, n in lengths)
+    if tiling.route.engine is Engine.NDDMA:
+        lengths = enumerate(tile_shape(geometry, split.tiles), start=split.tiles.axis)
+        reach = sum((n - 1) * geometry.distance(axis) for axis, n in lengths)
         if (span := (reach + 1) * geometry.itemsize) > GM_REACH:
             raise ValueError(f"a tile spans {span} bytes and NDDMA reaches {GM_REACH}")
 
 
-def _facts(plan: SlicePlan) -> Facts:
-    geometry, cores, tiles = plan.geometry, plan.cores, plan.tiles
-    why = f"{SliceKey(plan.key).name}: {plan.route.reason}"
+def _facts(tiling: SliceTiling, cache_line: int) -> Facts:
+    geometry, route, split = tiling.geometry, tiling.route, tiling.split
+    why = f"{tiling.key.name}: {in_words(route.reason, geometry, cache_line)}"
     merged = {"merged_shape": list(geometry.lengths)}
-    if cores is None or tiles is None or plan.buffers is None:
-        items = geometry.outputs_from[0]
-        share = {"items": items, "items_per_core": ceil_div(items, plan.blocks)}
+    if split is None:
+        items = geometry.outputs_from(0)
+        share = {"items": items, "items_per_core": ceil_div(items, tiling.blocks)}
         return Facts(why, merged | share)
+    cores, tiles, parts = split.cores, split.tiles, ub_allocations(route, split.buffers)
     return Facts(
         why,
         cores=merged | {"axis": cores.axis, "piece": cores.length, "tail": cores.tail},
@@ -92,5 +96,5 @@ def _facts(plan: SlicePlan) -> Facts:
             "tail": tiles.tail,
             "word_bytes": geometry.itemsize,
         },
-        buffers=ub_allocations(plan.route, plan.buffers),
+        buffers={part.purpose: (part.buffers, part.size) for part in parts},
     )

@@ -1,14 +1,25 @@
 """Stage 1: from a slice spec to the fewest axes that CANN's rules reach."""
 
-from collections.abc import Collection, Iterable, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import NamedTuple
 
-from codegen.ir.slicing import Masks, Picked, Subscript, resolve_slice
+from codegen.ir.slicing import Picked, Slicing, Subscript, has_bit, resolve_slice
+from codegen.ir.view import times
 from codegen.targets.ascend.tiling.slice_keys import MAX_AXES
 
 # A begin of FIRST_MARKER - i stands for entry i of the run-time begin tensor.
 FIRST_MARKER = -10
+# Where `times` stops, so a count that equals it may be larger.
+SATURATED = 0x7FFFFFFFFFFFFFFF
+
+
+class RunTime(NamedTuple):
+    """Which lists are known only at run time. Just their length is used."""
+
+    begin: bool
+    end: bool
 
 
 @dataclass(frozen=True)
@@ -25,9 +36,14 @@ class SliceAxis:
         return self.length == self.size
 
     @property
+    def spacing(self) -> int:
+        """The stride without its sign."""
+        return abs(max(self.stride, -SATURATED))
+
+    @property
     def reach(self) -> int:
         """How many indices lie from the first picked one to the last."""
-        return (self.length - 1) * abs(self.stride) + 1
+        return (self.length - 1) * self.spacing + 1
 
 
 @dataclass(frozen=True)
@@ -45,22 +61,27 @@ class Geometry:
     def row(self) -> SliceAxis:
         return self.axes[-1]
 
-    @cached_property
+    @property
     def lengths(self) -> tuple[int, ...]:
         return tuple(axis.length for axis in self.axes)
 
-    @cached_property
-    def inputs_from(self) -> tuple[int, ...]:
-        """Input items in each axis and those after it, then 1."""
-        return _suffix_products(axis.size for axis in self.axes)
+    def inputs_from(self, first: int) -> int:
+        """Input items in an axis and those after it."""
+        return math.prod(axis.size for axis in self.axes[first:])
 
-    @cached_property
-    def outputs_from(self) -> tuple[int, ...]:
-        return _suffix_products(self.lengths)
+    def outputs_from(self, first: int) -> int:
+        return math.prod(self.lengths[first:])
+
+    def bytes_of(self, items: int) -> int:
+        return times(items, self.itemsize)
 
     @property
     def output_bytes(self) -> int:
-        return self.outputs_from[0] * self.itemsize
+        return self.bytes_of(self.outputs_from(0))
+
+    @property
+    def is_empty(self) -> bool:
+        return 0 in self.lengths
 
     @property
     def is_reversed(self) -> bool:
@@ -68,103 +89,105 @@ class Geometry:
 
     @property
     def is_big(self) -> bool:
-        return self.inputs_from[0] >= 1 << 32
+        return self.inputs_from(0) >= 1 << 32
 
-    def step(self, axis: int) -> int:
-        """Input items from one picked index of `axis` to the next, with sign."""
-        return self.axes[axis].stride * self.inputs_from[axis + 1]
-
-
-def _suffix_products(values: Iterable[int]) -> tuple[int, ...]:
-    products = [1]
-    for value in reversed(tuple(values)):
-        products.append(value * products[-1])
-    return tuple(reversed(products))
+    def distance(self, axis: int) -> int:
+        """Input items from one picked index of `axis` to the next, without sign."""
+        return times(self.axes[axis].spacing, self.inputs_from(axis + 1))
 
 
-def resolve_axes(
-    shape: Sequence[int],
-    begin: Sequence[int],
-    end: Sequence[int],
-    strides: Sequence[int],
-    masks: Masks,
-    non_const: Collection[str],
-) -> tuple[tuple[int, ...], tuple[SliceAxis, ...]]:
-    """The result's shape, and the merged axes."""
-    if 0 in strides:
-        entry = strides.index(0)
-        raise ValueError(f"strides[{entry}] is 0; use a positive or negative step")
-    if (masks.ellipsis % (1 << 64)).bit_count() > 1:
-        raise ValueError(f"ellipsis_mask is {masks.ellipsis:#b}; set at most one bit")
-    if "begin" in non_const:
-        begin = [0] * len(begin)
-    slicing = resolve_slice(
-        shape, Subscript(tuple(begin), tuple(end), tuple(strides), masks)
-    )
+def resolve_known(
+    shape: Sequence[int], subscript: Subscript, run_time: RunTime
+) -> Slicing:
+    """The slicing, if it is the same for any values of the run-time lists."""
+    masks = subscript.masks
+    if 0 in subscript.strides:
+        zero = subscript.strides.index(0)
+        raise ValueError(f"strides[{zero}] is 0; use a positive or negative step")
+    # CANN counts the bits past the last entry too.
+    if masks.ellipsis and sum(masks.ellipsis >> bit & 1 for bit in range(64)) > 1:
+        raise ValueError(f"ellipsis_mask is {masks.ellipsis}; set at most one bit")
+    begin = (0,) * len(subscript.begin) if run_time.begin else subscript.begin
+    slicing = resolve_slice(shape, subscript._replace(begin=begin))
+    for entry in range(len(begin)):
+        if not has_bit(masks.ellipsis | masks.new_axis | masks.shrink_axis, entry):
+            _require_masked("begin", run_time.begin, masks.begin, entry)
+            _require_masked("end", run_time.end, masks.end, entry)
+    return slicing
 
-    not_sliced = masks.ellipsis | masks.new_axis
-    entries = [i for i in range(len(begin)) if not not_sliced >> i & 1]
-    shrunk = [i for i in entries if masks.shrink_axis >> i & 1]
-    _require_masked([i for i in entries if i not in shrunk], masks, non_const)
 
-    markers = {}
-    if "begin" in non_const:
-        # CANN marks any negative begin, so also the -1 of an empty, reversed axis.
-        markers = {a: a for a, picked in enumerate(slicing.picked) if picked.start < 0}
-        gone = (a for a in range(len(shape)) if a not in slicing.origins)
-        markers |= zip(gone, shrunk, strict=True)
+def _require_masked(name: str, is_unknown: bool, mask: int, entry: int) -> None:
+    if is_unknown and not has_bit(mask, entry):
+        raise ValueError(
+            f"{name}[{entry}] bounds a range but {name} is not constant, so the"
+            f" result's shape is unknown; set bit {entry} of {name}_mask"
+        )
+
+
+def merged_axes(
+    shape: Sequence[int], slicing: Slicing, subscript: Subscript, run_time: RunTime
+) -> tuple[SliceAxis, ...]:
+    is_constant = not (run_time.begin or run_time.end)
     axes = [
-        _axis(size, picked, markers.get(a), clamp_reversed=not non_const)
-        for a, (size, picked) in enumerate(zip(shape, slicing.picked, strict=True))
+        _slice_axis(shape[n], slicing.picked[n], clamps_reversed=is_constant)
+        for n in range(len(shape))
     ]
+    if run_time.begin:
+        axes = _with_markers(axes, slicing, subscript)
 
-    if non_const:
-        merged = _merge_forward(axes)
-    elif any(picked.step < 0 for picked in slicing.picked):
-        merged = _merge_reversed(_merge_forward(axes))
-    else:
-        merged = _merge_forward(_split_last(axes, slicing.picked[-1].step))
-        if len(merged) > MAX_AXES:
-            merged = _merge_forward(axes)
+    merged = _merge_forward(axes)
+    if is_constant and any(picked.step < 0 for picked in slicing.picked):
+        merged = _merge_reversed(merged)
+    elif is_constant:
+        split = _merge_forward(_split_last(axes, slicing.picked[-1].step))
+        if len(split) <= MAX_AXES:
+            merged = split
     if len(merged) > MAX_AXES:
         raise ValueError(
             f"the slice of shape {tuple(shape)} keeps {len(merged)} axes after merging"
             f" and the tiling struct holds {MAX_AXES}; slice in two steps"
         )
-    return slicing.shape, tuple(merged)
+    return tuple(merged)
 
 
-def _require_masked(
-    entries: Sequence[int], masks: Masks, non_const: Collection[str]
-) -> None:
-    for name in non_const:
-        for entry in entries:
-            if not getattr(masks, name) >> entry & 1:
-                raise ValueError(
-                    f"{name}[{entry}] bounds a range but non_const names {name!r}, so"
-                    f" the result's shape is unknown; set bit {entry} of {name}_mask"
-                )
-
-
-def _axis(
-    size: int, picked: Picked, marker: int | None, clamp_reversed: bool
-) -> SliceAxis:
+def _slice_axis(size: int, picked: Picked, clamps_reversed: bool) -> SliceAxis:
     """A stride longer than the range is cut down to it, which helps merging."""
     distance, stride = picked.stop - picked.start, picked.step
     if distance > 0:
         stride = min(stride, distance)
-    elif clamp_reversed:
+    elif clamps_reversed:
         stride = max(stride, distance)
-    begin = picked.start if marker is None else FIRST_MARKER - marker
-    return SliceAxis(size, begin, stride, picked.length)
+    return SliceAxis(size, picked.start, stride, picked.length)
+
+
+def _with_markers(
+    axes: Sequence[SliceAxis], slicing: Slicing, subscript: Subscript
+) -> list[SliceAxis]:
+    """Each shrunk axis's begin names its entry of the run-time begin tensor."""
+    masks = subscript.masks
+    shrunk = [
+        entry
+        for entry in range(len(subscript.begin))
+        if has_bit(masks.shrink_axis, entry)
+        and not has_bit(masks.ellipsis | masks.new_axis, entry)
+    ]
+    marked = list(axes)
+    for n in range(len(axes)):
+        if n not in slicing.origins:
+            marked[n] = replace(axes[n], begin=FIRST_MARKER - shrunk.pop(0))
+        elif axes[n].begin < 0:
+            # CANN marks any negative begin, so also the -1 of an empty, reversed axis.
+            marked[n] = replace(axes[n], begin=FIRST_MARKER - n)
+    return marked
 
 
 def _split_last(axes: Sequence[SliceAxis], stride: int) -> list[SliceAxis]:
     """Recast x[..., b::s] as x.reshape(..., -1, s)[..., b], whose strides are 1."""
-    *outer, last = axes
-    if stride > 1 and last.begin < stride and last.length * stride == last.size:
+    last = axes[-1]
+    is_even = last.size % stride == 0 and last.size // stride == last.length
+    if stride > 1 and last.begin < stride and is_even:
         rows = SliceAxis(last.length, 0, 1, last.length)
-        return [*outer, rows, SliceAxis(stride, last.begin, 1, 1)]
+        return [*axes[:-1], rows, SliceAxis(stride, last.begin, 1, 1)]
     return list(axes)
 
 
@@ -175,7 +198,7 @@ def _merge_forward(axes: Sequence[SliceAxis]) -> list[SliceAxis]:
         outer = merged[-1]
         known = min(outer.begin, axis.begin) > FIRST_MARKER
         if known and axis.is_whole and outer.stride == axis.stride == 1:
-            merged[-1] = _fold(outer, axis.size, outer.begin * axis.size)
+            merged[-1] = _fold(outer, axis.size, times(outer.begin, axis.size))
         else:
             merged.append(axis)
     return merged
@@ -189,7 +212,7 @@ def _merge_reversed(axes: Sequence[SliceAxis]) -> list[SliceAxis]:
         if axis.size == axis.length == 1:
             continue
         if axis.is_whole and outer.stride == axis.stride == -1:
-            merged[-1] = _fold(outer, axis.size, (outer.begin + 1) * axis.size - 1)
+            merged[-1] = _fold(outer, axis.size, times(outer.begin + 1, axis.size) - 1)
         else:
             merged.append(axis)
     return [
@@ -199,4 +222,5 @@ def _merge_reversed(axes: Sequence[SliceAxis]) -> list[SliceAxis]:
 
 
 def _fold(outer: SliceAxis, size: int, begin: int) -> SliceAxis:
-    return SliceAxis(outer.size * size, begin, outer.stride, outer.length * size)
+    length = times(outer.length, size)
+    return SliceAxis(times(outer.size, size), begin, outer.stride, length)

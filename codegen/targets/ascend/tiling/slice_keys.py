@@ -35,11 +35,11 @@ class TilingStruct(Struct):
     alignment = 8
 
     def flatten(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        """This struct's share of `values`: in order, with arrays at full length."""
+        """What `pack` takes, without its nesting and with arrays at full length."""
         flat: dict[str, Any] = {}
         for field in self.fields:
             if isinstance(field.type, TilingStruct):
-                flat |= field.type.flatten(values)
+                flat |= field.type.flatten(values[field.name])
             elif field.count is None:
                 flat[field.name] = values[field.name]
             else:

@@ -1,11 +1,13 @@
-"""Stage 2: which engine loads the input, and why."""
+"""Stage 2: which engine loads the input."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, auto
 
+from codegen.ir.slicing import Picked
 from codegen.layout.arithmetic import ceil_div
 from codegen.targets.ascend.tiling.hardware import MIN_BURST_BYTES
-from codegen.targets.ascend.tiling.slice_axes import Geometry
+from codegen.targets.ascend.tiling.slice_axes import Geometry, SliceAxis
 from codegen.targets.ascend.tiling.slice_keys import MAX_AXES, NDDMA_AXES
 
 MAX_GATHER_STRIDE = 16
@@ -14,114 +16,118 @@ SMALL_ITEMS = 1024
 
 
 class Engine(Enum):
-    BURST = "DataCopyPad"
-    NDDMA = "NDDMA"
-    SIMT = "SIMT"
+    BURST = auto()  # DataCopyPad
+    NDDMA = auto()
+    SIMT = auto()
+
+
+class Reason(Enum):
+    """The rule that chose the engine."""
+
+    EMPTY = auto()
+    SHORT_STRIDE = auto()
+    LONG_ROWS = auto()
+    DENSE = auto()
+    BIG_INPUT = auto()
+    FEW_ITEMS = auto()
+    SPARSE = auto()
+    REVERSED_FEW_BYTES = auto()
+    REVERSED_LONG_ROWS = auto()
+    REVERSED_SHORT_ROWS = auto()
+    REVERSED_DENSE = auto()
+    REVERSED_SPARSE = auto()
 
 
 @dataclass(frozen=True)
 class Route:
     engine: Engine
-    reason: str
+    reason: Reason
     staged: bool = False  # whether the vector unit reorders each tile in UB
     gathers: bool = False  # whether it does so within rows
 
     @property
     def tile_axes(self) -> int:
         """The most axes that one tile may have."""
-        if self.engine is Engine.SIMT:
+        if self.engine == Engine.SIMT:
             return MAX_AXES
-        return 4 if self.staged or self.engine is Engine.BURST else NDDMA_AXES
+        return 4 if self.staged or self.engine == Engine.BURST else NDDMA_AXES
 
 
 def choose_route(geometry: Geometry, cache_line: int) -> Route:
-    if geometry.outputs_from[0] == 0:
-        return Route(Engine.SIMT, "the result is empty")
+    if geometry.is_empty:
+        return Route(Engine.SIMT, Reason.EMPTY)
     row = geometry.row
-    span = row.reach * geometry.itemsize
     if (
         row.stride != 1
-        and abs(row.stride) <= MAX_GATHER_STRIDE
-        and span >= cache_line
+        and row.spacing <= MAX_GATHER_STRIDE
+        and geometry.bytes_of(row.reach) >= cache_line
         and geometry.output_bytes > SMALL_BYTES
     ):
-        reason = (
-            f"a row has stride {row.stride} and spans {span} bytes, a cache line or"
-            " more, so it is loaded whole and its items are picked in UB"
-        )
-        return Route(Engine.BURST, reason, staged=True, gathers=True)
-    choose = _reversed_route if geometry.is_reversed else _forward_route
-    return choose(geometry, cache_line)
+        return Route(Engine.BURST, Reason.SHORT_STRIDE, staged=True, gathers=True)
+    if geometry.is_reversed:
+        return _reversed_route(geometry, cache_line)
+    return _forward_route(geometry, cache_line)
 
 
 def _forward_route(geometry: Geometry, cache_line: int) -> Route:
-    row_bytes = geometry.row.length * geometry.itemsize
-    if geometry.row.stride == 1 and row_bytes >= MIN_BURST_BYTES:
-        reason = f"rows are contiguous and {row_bytes} bytes long"
-        return Route(Engine.BURST, f"{reason}, at least {MIN_BURST_BYTES}")
-
-    wanted = _wanted_in_first_line(geometry, cache_line) * geometry.itemsize
-    density = f"rows are short or strided, with {wanted} bytes wanted of a cache line"
-    if wanted >= MIN_BURST_BYTES:
-        return Route(Engine.NDDMA, f"{density}, at least {MIN_BURST_BYTES}")
+    row = geometry.row
+    if row.stride == 1 and geometry.bytes_of(row.length) >= MIN_BURST_BYTES:
+        return Route(Engine.BURST, Reason.LONG_ROWS)
+    if wanted_of_first_line(geometry, cache_line) >= MIN_BURST_BYTES:
+        return Route(Engine.NDDMA, Reason.DENSE)
     if geometry.is_big:
-        return Route(Engine.NDDMA, f"{density}, but the input has 2^32 items or more")
-    if geometry.outputs_from[0] <= SMALL_ITEMS:
-        return Route(Engine.NDDMA, f"{density}, but at most {SMALL_ITEMS} items in all")
-    return Route(Engine.SIMT, f"{density}; a DMA needs {MIN_BURST_BYTES}")
+        return Route(Engine.NDDMA, Reason.BIG_INPUT)
+    if geometry.outputs_from(0) <= SMALL_ITEMS:
+        return Route(Engine.NDDMA, Reason.FEW_ITEMS)
+    return Route(Engine.SIMT, Reason.SPARSE)
 
 
 def _reversed_route(geometry: Geometry, cache_line: int) -> Route:
     row = geometry.row
-    row_bytes = row.length * geometry.itemsize
+    row_bytes = geometry.bytes_of(row.length)
     if geometry.output_bytes <= SMALL_BYTES:
-        reason = f"an axis is reversed and the result has at most {SMALL_BYTES} bytes"
-        return Route(Engine.SIMT, reason)
-
+        return Route(Engine.SIMT, Reason.REVERSED_FEW_BYTES)
     if row.stride == 1:
-        reason = f"an outer axis is reversed and rows are {row_bytes} contiguous bytes"
         if row_bytes >= cache_line // 4:
-            return Route(Engine.BURST, reason, staged=True)
-        return Route(Engine.SIMT, f"{reason}; a DMA needs {cache_line // 4}")
-
-    wanted = _wanted_in_first_line(geometry, cache_line) * geometry.itemsize
-    reason = (
-        f"an axis is reversed, and rows of stride {row.stride} have {row_bytes} bytes"
-        f" with {wanted} wanted of a cache line"
-    )
-    if wanted >= cache_line // 2 and row_bytes >= cache_line:
-        return Route(Engine.NDDMA, reason, staged=True, gathers=row.stride < 0)
-    return Route(
-        Engine.SIMT, f"{reason}; a DMA needs {cache_line} and {cache_line // 2}"
-    )
+            return Route(Engine.BURST, Reason.REVERSED_LONG_ROWS, staged=True)
+        return Route(Engine.SIMT, Reason.REVERSED_SHORT_ROWS)
+    is_dense = wanted_of_first_line(geometry, cache_line) >= cache_line // 2
+    if is_dense and row_bytes >= cache_line:
+        gathers = row.stride < 0
+        return Route(Engine.NDDMA, Reason.REVERSED_DENSE, staged=True, gathers=gathers)
+    return Route(Engine.SIMT, Reason.REVERSED_SPARSE)
 
 
-def _wanted_in_first_line(geometry: Geometry, cache_line: int) -> int:
-    """The picked items in a cache line's worth of input, from the lowest picked one."""
+def wanted_of_first_line(geometry: Geometry, cache_line: int) -> int:
+    """The picked bytes in a cache line's worth of input, from the lowest picked one."""
     window = cache_line // geometry.itemsize
     row = geometry.row
     if row.size >= window:
-        return ceil_div(min(row.reach, window), abs(row.stride))
-
-    picks = []
-    for axis in geometry.axes:
-        if axis.begin < 0:  # known only at run time; CANN assumes indices 0 and 1
-            picks.append(range(min(2, axis.size)))
-        else:
-            low = axis.begin - (axis.reach - 1 if axis.stride < 0 else 0)
-            picks.append(range(low, low + axis.reach, abs(axis.stride)))
-    pitches = geometry.inputs_from[1:]
-    end = window + sum(p.start * n for p, n in zip(picks, pitches, strict=True))
-    return _count_before(picks, pitches, end)
+        return geometry.bytes_of(ceil_div(min(row.reach, window), row.spacing))
+    picks = [_ascending(axis) for axis in geometry.axes]
+    lowest = sum(
+        picks[n].start * geometry.inputs_from(n + 1) for n in range(geometry.rank)
+    )
+    end = lowest + min(window, geometry.inputs_from(0) - lowest)
+    return geometry.bytes_of(_count_before(geometry, picks, end))
 
 
-def _count_before(picks: list[range], pitches: tuple[int, ...], end: int) -> int:
+def _ascending(axis: SliceAxis) -> Picked:
+    if axis.begin < 0:  # known only at run time; CANN assumes indices 0 and 1
+        return Picked(0, min(2, axis.size), 1)
+    low = axis.begin - (axis.reach - 1 if axis.stride < 0 else 0)
+    return Picked(low, low + axis.reach, axis.spacing)
+
+
+def _count_before(geometry: Geometry, picks: Sequence[Picked], end: int) -> int:
     """How many picked items have a flat index below `end`, one digit at a time."""
-    count, tied = 0, True
-    for picked, pitch in zip(picks, pitches, strict=True):
-        digit, end = divmod(end, pitch)
-        count *= len(picked)
+    items, tied = 0, True
+    for n in range(geometry.rank):
+        picked, digit = picks[n], end // geometry.inputs_from(n + 1)
+        end %= geometry.inputs_from(n + 1)
+        items *= picked.length
         if tied:
-            count += len(range(picked.start, min(picked.stop, digit), picked.step))
-            tied = digit in picked
-    return count
+            items += picked._replace(stop=min(picked.stop, digit)).length
+            is_inside = picked.start <= digit < picked.stop
+            tied = is_inside and (digit - picked.start) % picked.step == 0
+    return items
