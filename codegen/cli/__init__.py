@@ -8,6 +8,7 @@ from codegen._version import __version__
 from codegen.backends.base import CompileError, MissingToolError
 from codegen.cli.build import build
 from codegen.cli.explain import explain, export
+from codegen.cli.export_project import export_project
 from codegen.cli.kernels import list_kernels, show
 from codegen.cli.machine import build_native, clear_cache, info
 from codegen.cli.plugins import plugin_option
@@ -53,6 +54,7 @@ class Commands(click.Group):
         show,
         explain,
         export,
+        export_project,
         info,
         clear_cache,
     ],

@@ -13,6 +13,7 @@ from codegen.ir.dtypes import DType, check_cast
 from codegen.ir.op import Op
 from codegen.ir.options import CAST, ORDER, Option, OptionKind
 from codegen.ir.program import Program
+from codegen.ir.regions import Region
 from codegen.ir.target import Primitive
 from codegen.ir.view import Order, View, times
 from codegen.ops.shared.reference import cast
@@ -37,12 +38,8 @@ class Tile(Op):
     def result(
         self, x: View, reps: tuple[int, ...], dtype: DType | None, order: Order
     ) -> View:
-        if any(count < 0 for count in reps):
-            raise ValueError(f"reps is {reps}; every entry must be 0 or more")
+        shape = tiled_shape(x.shape, reps)
         check_cast(x.dtype, dtype or x.dtype)
-        extents = _padded(x.shape, len(reps), 1)
-        counts = _padded(reps, x.rank, 1)
-        shape = [times(extents[n], counts[n]) for n in range(len(extents))]
         return View.dense(shape, dtype or x.dtype, order)
 
     def plan(
@@ -54,18 +51,8 @@ class Tile(Op):
         dtype: DType | None,
         order: Order,
     ) -> None:
-        extents = _padded(x.shape, out.rank, 1)
-        strides = _padded(x.strides, out.rank, 0)
-        counts = _padded(reps, out.rank, 1)
-        # Each axis becomes two: which repeat, and where within it.
-        shape: list[int] = []
-        src: list[int] = []
-        dst: list[int] = []
-        for axis in range(out.rank):
-            shape += [counts[axis], extents[axis]]
-            src += [0, strides[axis]]
-            dst += [out.strides[axis] * extents[axis], out.strides[axis]]
-        program.copy(out.with_axes(shape, dst), x.with_axes(shape, src))
+        region = tiled_region(out, x, reps)
+        program.copy(region.dst, region.src)
 
     def reference(
         self, x: NDArray[Any], reps: tuple[int, ...], dtype: DType | None, order: Order
@@ -101,6 +88,29 @@ class Tile(Op):
     ) -> Tensor:
         x = batch_with_rank(x, max(x.ndim, 1 + len(reps)))
         return context.run(self, x, reps=reps, **options)
+
+
+def tiled_shape(shape: tuple[int, ...], reps: tuple[int, ...]) -> list[int]:
+    if any(count < 0 for count in reps):
+        raise ValueError(f"reps is {reps}; every entry must be 0 or more")
+    extents = _padded(shape, len(reps), 1)
+    counts = _padded(reps, len(shape), 1)
+    return [times(extents[n], counts[n]) for n in range(len(extents))]
+
+
+def tiled_region(out: View, x: View, reps: tuple[int, ...]) -> Region:
+    """A tile as a copy. Each axis becomes two: which repeat, and where within it."""
+    extents = _padded(x.shape, out.rank, 1)
+    strides = _padded(x.strides, out.rank, 0)
+    counts = _padded(reps, out.rank, 1)
+    shape: list[int] = []
+    src: list[int] = []
+    dst: list[int] = []
+    for axis in range(out.rank):
+        shape += [counts[axis], extents[axis]]
+        src += [0, strides[axis]]
+        dst += [out.strides[axis] * extents[axis], out.strides[axis]]
+    return Region(out.with_axes(shape, dst), x.with_axes(shape, src))
 
 
 def _padded(values: tuple[int, ...], length: int, leading: int) -> tuple[int, ...]:

@@ -5,6 +5,7 @@
 #include "../program.h"
 #include "ir_dtypes.h"
 #include "ir_program.h"
+#include "ir_regions.h"
 #include "ir_view.h"
 
 namespace stridegen::host {
@@ -13,35 +14,44 @@ inline List<Int> padded(const List<Int>& values, Int length, Int leading) {
   return List<Int>{leading} * (length - values.size()) + values;
 }
 
+// A tile as a copy. Each axis becomes two: which repeat, and where within it.
+inline Region tiled_region(const View& out, const View& x, const List<Int>& reps) {
+  const List<Int> extents = padded(x.shape, out.rank(), 1);
+  const List<Int> strides = padded(x.strides, out.rank(), 0);
+  const List<Int> counts = padded(reps, out.rank(), 1);
+  List<Int> shape = {};
+  List<Int> src = {};
+  List<Int> dst = {};
+  for (Int axis = 0; axis < out.rank(); ++axis) {
+    shape += List<Int>{counts[axis], extents[axis]};
+    src += List<Int>{0, strides[axis]};
+    dst += List<Int>{out.strides[axis] * extents[axis], out.strides[axis]};
+  }
+  return Region{out.with_axes(shape, dst), x.with_axes(shape, src)};
+}
+
+inline Checked<List<Int>> tiled_shape(const List<Int>& shape, const List<Int>& reps) {
+  if (any(reps.map([&](Int count) { return count < 0; }))) {
+    return refuse(Code::kInvalidArgument, "reps is ", reps, "; every entry must be 0 or more");
+  }
+  const List<Int> extents = padded(shape, reps.size(), 1);
+  const List<Int> counts = padded(reps, shape.size(), 1);
+  return range(extents.size()).map([&](Int n) -> Int { return times(extents[n], counts[n]); });
+}
+
 // `x` repeated along each axis as `numpy.tile` does, cast to `dtype` if given.
 struct Tile {
   Checked<View> result(const View& x, const List<Int>& reps, const std::optional<DType>& dtype, Order order) const {
-    if (any(reps.map([&](Int count) { return count < 0; }))) {
-      return refuse(Code::kInvalidArgument, "reps is ", reps, "; every entry must be 0 or more");
-    }
+    STRIDEGEN_ASSIGN(const List<Int>& shape, tiled_shape(x.shape, reps));
     STRIDEGEN_TRY(check_cast(x.dtype, dtype.value_or(x.dtype)));
-    const List<Int> extents = padded(x.shape, reps.size(), 1);
-    const List<Int> counts = padded(reps, x.rank(), 1);
-    const List<Int> shape = range(extents.size()).map([&](Int n) -> Int { return times(extents[n], counts[n]); });
     return View::dense(shape, dtype.value_or(x.dtype), order);
   }
 
   Checked<> plan(
       Program& program, const View& out, const View& x, const List<Int>& reps, const std::optional<DType>& /*dtype*/,
       Order /*order*/) const {
-    const List<Int> extents = padded(x.shape, out.rank(), 1);
-    const List<Int> strides = padded(x.strides, out.rank(), 0);
-    const List<Int> counts = padded(reps, out.rank(), 1);
-    // Each axis becomes two: which repeat, and where within it.
-    List<Int> shape = {};
-    List<Int> src = {};
-    List<Int> dst = {};
-    for (Int axis = 0; axis < out.rank(); ++axis) {
-      shape += List<Int>{counts[axis], extents[axis]};
-      src += List<Int>{0, strides[axis]};
-      dst += List<Int>{out.strides[axis] * extents[axis], out.strides[axis]};
-    }
-    STRIDEGEN_TRY(copy(program, out.with_axes(shape, dst), x.with_axes(shape, src)));
+    const Region region = tiled_region(out, x, reps);
+    STRIDEGEN_TRY(copy(program, region.dst, region.src));
     return {};
   }
 };

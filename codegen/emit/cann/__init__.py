@@ -1,0 +1,1 @@
+"""CANN custom-operator projects, whose host code is printed from the rules."""

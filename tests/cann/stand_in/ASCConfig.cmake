@@ -1,0 +1,53 @@
+# A stand-in for CANN's CMake package. It checks the order and the arguments of the calls.
+set(ASCEND_AUTOGEN_PATH ${CMAKE_BINARY_DIR}/autogen)
+set(STAND_IN ${CMAKE_CURRENT_LIST_DIR})
+
+function(require)
+  if(NOT (${ARGN}))
+    message(FATAL_ERROR "not true: ${ARGN}")
+  endif()
+endfunction()
+
+function(npu_op_package package)
+  cmake_parse_arguments(IT "" TYPE CONFIG ${ARGN})
+  require(IT_TYPE STREQUAL RUN AND ASCEND_COMPUTE_UNIT STREQUAL ascend950)
+  add_custom_target(package_${package})
+endfunction()
+
+function(npu_op_code_gen)
+  cmake_parse_arguments(IT "" "PACKAGE;OUT_DIR" "SRC;COMPILE_OPTIONS" ${ARGN})
+  require(TARGET package_${IT_PACKAGE} AND EXISTS ${IT_SRC} AND -std=c++17 IN_LIST IT_COMPILE_OPTIONS)
+  file(WRITE ${IT_OUT_DIR}/aclnn_operator.cpp "")
+  file(WRITE ${IT_OUT_DIR}/op_proto.cc "")
+endfunction()
+
+function(npu_op_library name kind)
+  require(kind MATCHES "^(TILING|ACLNN|GRAPH)$")
+  add_library(${name} OBJECT ${ARGN})
+  target_include_directories(${name} PRIVATE ${STAND_IN})
+  target_compile_options(${name} PRIVATE -std=c++11)
+endfunction()
+
+function(npu_op_kernel_options name which)
+  require(which STREQUAL ALL AND --cce-auto-sync=off IN_LIST ARGN)
+endfunction()
+
+function(npu_op_kernel_sources name)
+  cmake_parse_arguments(IT "" "OP_TYPE;KERNEL_DIR;KERNEL_FILE" "" ${ARGN})
+  add_custom_target(${name})
+  set_target_properties(${name} PROPERTIES ENTRY ${IT_KERNEL_DIR}/${IT_KERNEL_FILE})
+endfunction()
+
+function(npu_op_kernel_library name)
+  cmake_parse_arguments(IT "" "SRC_BASE;TILING_LIBRARY" "" ${ARGN})
+  get_target_property(entry ${name} ENTRY)
+  require(EXISTS ${IT_SRC_BASE}/${entry} AND TARGET ${IT_TILING_LIBRARY})
+endfunction()
+
+function(npu_op_package_add package)
+  cmake_parse_arguments(IT "" "" LIBRARY ${ARGN})
+  foreach(library ${IT_LIBRARY})
+    require(TARGET package_${package} AND TARGET ${library})
+    message(STATUS "Packaged ${library}")
+  endforeach()
+endfunction()
