@@ -56,7 +56,6 @@ class RadixSpec(CudaSpec):
     headers = ("radix.h",)
     stretches = 0  # it is given only dense scratch
     threads = SORT_THREADS
-    needs_scratch = True
 
     op: str = "scatter_nd"
     rank: int = 1
@@ -170,11 +169,16 @@ def keys_per_thread(key: DType, offset_bits: int) -> int:
     return SORT_BYTES_PER_THREAD // max(key.itemsize, offset_bits // 8)
 
 
-def radix_sort(program: CudaProgram, keys: View, key_bits: int) -> SortedRows:
-    """`keys` is a whole scratch array of numbers below 2^key_bits. It is used up."""
+def radix_sort(program: CudaProgram, keys: View, key_bits: int) -> SortedRows | None:
+    """`keys` is a whole scratch array of numbers below 2^key_bits. It is used up.
+
+    None if the kernels were not built.
+    """
     rows, key = keys.size, keys.dtype
     bits = offset_width(program, 0, rows)
     number = dtypes.OF_SIZE[bits // 8]
+    if not _has_sort(program, key, number):
+        return None
     to = SortedRows(program.scratch([rows], key), program.scratch([rows], number))
     tile_rows = keys_per_thread(key, bits) * SORT_THREADS
     if rows <= tile_rows:
@@ -197,6 +201,16 @@ def radix_sort(program: CudaProgram, keys: View, key_bits: int) -> SortedRows:
         source = to
         to = spare
     return source
+
+
+def _has_sort(program: CudaProgram, key: DType, number: DType) -> bool:
+    bits = 8 * number.itemsize
+    return (
+        program.has(BlockSortSpec(dtype=key, offset_bits=bits))
+        and program.has(CountSpec(dtype=key, offset_bits=bits))
+        and program.has(ScanSpec(dtype=number, offset_bits=bits))
+        and program.has(PlaceSpec(dtype=key, offset_bits=bits))
+    )
 
 
 def _shared_out(program: CudaProgram, rows: int, tile_rows: int) -> SortPassParams:
