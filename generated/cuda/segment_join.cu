@@ -27,8 +27,9 @@ STRIDEGEN_BODY void segment_join(char* out, const char* carries, const Params& p
   };
 
   const u32 share = first + lane.team;
-  const u64 continued = share <= last ? field(share, kContinued) : kNoSegment;
-  const u64 left_open = share <= last ? field(share, kLeftOpen) : kNoSegment;
+  const bool has_share = lane.words && share <= last;
+  const u64 continued = has_share ? field(share, kContinued) : kNoSegment;
+  const u64 left_open = has_share ? field(share, kLeftOpen) : kNoSegment;
   const u64 entering = field(first, kContinued), leaving = field(last, kLeftOpen);
   const bool has_head = continued != kNoSegment && continued != left_open;
   Sum head = collected(has_head, share, kHeadCount), tail = collected(left_open != kNoSegment, share, kTailCount);

@@ -16,45 +16,44 @@ STRIDEGEN_BODY void segment_walk(char* out, char* out_carries, const char* x, co
   using Sum = Partial<Count, T, kVec, kWords>;
   __shared__ StepWindow<Count, Offset, Real> window;
   __shared__ SharedPartials<Sum> heads, tails;
-  __shared__ PathPoint<Count> share_edge[2];
+  // Kept here, they take no registers from the rows.
+  __shared__ PathPoint<Count> first, last, at;
 
   u32 share = blockIdx.x;
   const Lane<Count, Offset, kWords> lane(p.teams, peel(share, p.teams.bands));
   if (threadIdx.x < 2 * 32) {
     const auto edge = start_of_share<Count>(p.ranges, share + threadIdx.x / 32, p.carries.shares, p.cuts_segments);
-    if (threadIdx.x % 32 == 0) share_edge[threadIdx.x / 32] = edge;
-    if (threadIdx.x == 0) window.limit = window.kNoLimit;
+    if (threadIdx.x == 0) first = at = edge, window.limit = window.kNoLimit;
+    if (threadIdx.x == 32) last = edge;
   }
   __syncthreads();
 
   const Fold<T> fold(p.fold);
-  const PathPoint<Count>&first = share_edge[0], &last = share_edge[1];
-  const auto out_row = [&](Count segment) { return out + Offset(segment) * p.out_stride; };
   const auto carry = [&] { return out_carries + share * u64(p.carries.share_bytes); };
-  const char* start_words = (p.start.is_copied ? start : out) + lane.dst;
-  PathPoint<Count> at = first;
+  const char* starts = p.start.is_copied ? start : out;
   Sum sum;
   sum.clear(fold);
   do {
-    const Listed<Count> listed = window.template list<kBatch>(at, last, p, fault);
+    const Count first_segment = at.segment;
+    const auto out_row = [&](u32 segment) { return out + Offset(first_segment + segment) * p.out_stride; };
+    const Listed listed = window.template list<kBatch>(at, last, p, fault);
     const u32 round = p.teams.per_block * kBatch, team_steps = (listed.steps + round - 1) / round * kBatch;
     const u32 begin = lane.team * team_steps, end = lane.words ? lesser(begin + team_steps, listed.steps) : 0;
-    const Count head_segment = at.segment + window.ends_before(begin, listed.ends);
-    Count segment = head_segment;
+    const u32 head_segment = window.ends_before(begin, listed.ends);
+    u32 segment = head_segment;
     bool has_head = false;
 
     for (u32 step = begin; step < end; step += kBatch) {
       const Word<kBatch> flags = load_shared<kBatch>(window.flags.bytes, step);
-      typename Sum::Row row[kBatch] = {};
+      typename Sum::Row row[kBatch] = {};  // else ptxas keeps their registers through the whole kernel
 #pragma unroll
       for (u32 i = 0; i < kBatch; ++i) {
         const u8 flag = item<u8>(flags, i);
-        const char* words = flag & kEnds ? start_words : x + lane.src;
-        const Offset gap = flag & kEnds ? lane.dst_gap : lane.src_gap, offset = window.rows.get(step + i);
+        if (!(flag & kLoads)) continue;
+        const char* words = (flag & kEnds ? starts + lane.dst : x + lane.src) + window.rows.get(step + i);
+        const Offset gap = flag & kEnds ? lane.dst_gap : lane.src_gap;
 #pragma unroll
-        for (int k = 0; k < kWords; ++k) {
-          if (flag & kLoads && k < lane.words) row[i][k] = load<kVec * sizeof(T)>(words + offset + i64(k) * gap);
-        }
+        for (int k = 0; k < kWords; ++k) row[i][k] = load<kVec * sizeof(T)>(words + i64(lane.gaps_to(k)) * gap);
       }
 #pragma unroll
       for (u32 i = 0; i < kBatch; ++i) {
@@ -78,16 +77,16 @@ STRIDEGEN_BODY void segment_walk(char* out, char* out_carries, const char* x, co
     if (has_head) {
       sum = heads.get(threadIdx.x);
       if (lane.team) sum.join(fold, tails.get(threadIdx.x - p.teams.lanes.value));
-      if (head_segment == first.segment && first.is_inside) sum.leave(carry(), p.carries.row_items, kHeadCount, lane);
+      const bool began_earlier = first.is_inside && first_segment + head_segment == first.segment;
+      if (began_earlier) sum.leave(carry(), p.carries.row_items, kHeadCount, lane);
       else sum.finish(fold, lane, out_row(head_segment));
     }
     // The first team goes on with what the last one left open.
     if (lane.team) sum.clear(fold);
     else sum = tails.get((p.teams.per_block - 1) * p.teams.lanes.value + lane.lane);
-    at = listed.next;
   } while (at.segment != last.segment || at.entry != last.entry);
 
-  if (!p.cuts_segments || lane.team) return;
+  if (!p.cuts_segments || lane.team || !lane.words) return;
   if (last.is_inside) sum.leave(carry(), p.carries.row_items, kTailCount, lane);
   if (lane.leads_row()) {
     put(carry(), kContinued, first.is_inside ? u64(first.segment) : kNoSegment);

@@ -23,12 +23,14 @@
 #include "rules/regions_flat.h"
 #include "rules/regions_joined.h"
 #include "rules/scatter_atomic.h"
+#include "rules/scatter_keys.h"
 #include "rules/scatter_private.h"
 #include "rules/scatter_radix.h"
 #include "rules/scatter_scaled.h"
+#include "rules/scatter_segmented.h"
 #include "rules/scatter_settle.h"
-#include "rules/scatter_sorted.h"
 #include "rules/scatter_staged.h"
+#include "rules/scatter_tree.h"
 #include "rules/segments_join.h"
 #include "rules/segments_walk.h"
 
@@ -58,6 +60,7 @@ struct GatherWordsParams_r9_o32;
 struct GatherWordsParams_r9_o64;
 struct JoinParams_r9_o64;
 struct JoinedParams32;
+struct KeyOffsetsParams32;
 struct KeysParams_r9_o32;
 struct PackParams_r9_o32;
 struct PackParams_r9_o64;
@@ -74,6 +77,7 @@ struct SettleParams_r9_o32;
 struct SettleParams_r9_o64;
 struct SortPassParams32;
 struct SortedParams_r9_o32;
+struct SortedParams_r9_o64;
 struct SplatParams_r9_o32;
 struct StagedParams_r9_o32;
 struct StridedParams_r1_o32;
@@ -626,10 +630,16 @@ void scatter_settle_w16_r9_o32(char*, const char*, const char*, const char*, Set
 void scatter_keys_i32_r9_o32(char*, const char*, char*, KeysParams_r9_o32);
 void scatter_keys_i64_r9_o32(char*, const char*, char*, KeysParams_r9_o32);
 void scatter_last_set_w16_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_last_set_w16_r9_o64(char*, const char*, const char*, const char*, SortedParams_r9_o64);
 void scatter_last_set_w1_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_last_set_w1_r9_o64(char*, const char*, const char*, const char*, SortedParams_r9_o64);
 void scatter_last_set_w2_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_last_set_w2_r9_o64(char*, const char*, const char*, const char*, SortedParams_r9_o64);
 void scatter_last_set_w4_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_last_set_w4_r9_o64(char*, const char*, const char*, const char*, SortedParams_r9_o64);
 void scatter_last_set_w8_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_last_set_w8_r9_o64(char*, const char*, const char*, const char*, SortedParams_r9_o64);
+void scatter_offsets_o32(char*, const char*, KeyOffsetsParams32);
 void scatter_partials_add_bf16_v1_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
 void scatter_partials_add_bf16_v4_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
 void scatter_partials_add_f16_v1_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
@@ -638,6 +648,8 @@ void scatter_partials_add_f32_v1_r9_o32(char*, const char*, const char*, const c
 void scatter_partials_add_f32_v4_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
 void scatter_partials_add_f64_v1_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
 void scatter_partials_add_f64_v2_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_partials_mul_f32_v1_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_partials_mul_f64_v1_r9_o32(char*, const char*, const char*, const char*, SortedParams_r9_o32);
 void scatter_segments_add_bf16_v1_r9_o32(char*, const char*, const char*, const char*, const char*, SortedParams_r9_o32);
 void scatter_segments_add_bf16_v4_r9_o32(char*, const char*, const char*, const char*, const char*, SortedParams_r9_o32);
 void scatter_segments_add_f16_v1_r9_o32(char*, const char*, const char*, const char*, const char*, SortedParams_r9_o32);
@@ -646,6 +658,8 @@ void scatter_segments_add_f32_v1_r9_o32(char*, const char*, const char*, const c
 void scatter_segments_add_f32_v4_r9_o32(char*, const char*, const char*, const char*, const char*, SortedParams_r9_o32);
 void scatter_segments_add_f64_v1_r9_o32(char*, const char*, const char*, const char*, const char*, SortedParams_r9_o32);
 void scatter_segments_add_f64_v2_r9_o32(char*, const char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_segments_mul_f32_v1_r9_o32(char*, const char*, const char*, const char*, const char*, SortedParams_r9_o32);
+void scatter_segments_mul_f64_v1_r9_o32(char*, const char*, const char*, const char*, const char*, SortedParams_r9_o32);
 void scatter_staged_add_bf16_v1_i32_r9_o32(char*, const char*, const char*, const char*, char*, ScatterStagedParams_r9_o32);
 void scatter_staged_add_bf16_v1_i64_r9_o32(char*, const char*, const char*, const char*, char*, ScatterStagedParams_r9_o32);
 void scatter_staged_add_f16_v1_i32_r9_o32(char*, const char*, const char*, const char*, char*, ScatterStagedParams_r9_o32);
@@ -695,7 +709,7 @@ template <typename Spec, typename Function> Kernel kernel(const Spec& spec, Func
 }
 
 auto sorted_kernels() {
-  std::array<Kernel, 576> kernels{
+  std::array<Kernel, 586> kernels{
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt32, 32}, check_indices_i32_r9_o32),
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt32, 64}, check_indices_i32_r9_o64),
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt64, 32}, check_indices_i64_r9_o32),
@@ -1222,10 +1236,16 @@ auto sorted_kernels() {
       kernel(KeysSpec{9, DType::kUint8, 1, DType::kInt32, 32}, scatter_keys_i32_r9_o32),
       kernel(KeysSpec{9, DType::kUint8, 1, DType::kInt64, 32}, scatter_keys_i64_r9_o32),
       kernel(LastSpec{9, DType::kComplex128, 1, {}, 32, {}, Reduction::kSet}, scatter_last_set_w16_r9_o32),
+      kernel(LastSpec{9, DType::kComplex128, 1, {}, 64, {}, Reduction::kSet}, scatter_last_set_w16_r9_o64),
       kernel(LastSpec{9, DType::kUint8, 1, {}, 32, {}, Reduction::kSet}, scatter_last_set_w1_r9_o32),
+      kernel(LastSpec{9, DType::kUint8, 1, {}, 64, {}, Reduction::kSet}, scatter_last_set_w1_r9_o64),
       kernel(LastSpec{9, DType::kUint16, 1, {}, 32, {}, Reduction::kSet}, scatter_last_set_w2_r9_o32),
+      kernel(LastSpec{9, DType::kUint16, 1, {}, 64, {}, Reduction::kSet}, scatter_last_set_w2_r9_o64),
       kernel(LastSpec{9, DType::kUint32, 1, {}, 32, {}, Reduction::kSet}, scatter_last_set_w4_r9_o32),
+      kernel(LastSpec{9, DType::kUint32, 1, {}, 64, {}, Reduction::kSet}, scatter_last_set_w4_r9_o64),
       kernel(LastSpec{9, DType::kUint64, 1, {}, 32, {}, Reduction::kSet}, scatter_last_set_w8_r9_o32),
+      kernel(LastSpec{9, DType::kUint64, 1, {}, 64, {}, Reduction::kSet}, scatter_last_set_w8_r9_o64),
+      kernel(KeyOffsetsSpec{1, DType::kUint8, 1, {}, 32}, scatter_offsets_o32),
       kernel(PartialsSpec{9, DType::kBfloat16, 1, {}, 32, {}, Reduction::kAdd}, scatter_partials_add_bf16_v1_r9_o32),
       kernel(PartialsSpec{9, DType::kBfloat16, 4, {}, 32, {}, Reduction::kAdd}, scatter_partials_add_bf16_v4_r9_o32),
       kernel(PartialsSpec{9, DType::kFloat16, 1, {}, 32, {}, Reduction::kAdd}, scatter_partials_add_f16_v1_r9_o32),
@@ -1234,6 +1254,8 @@ auto sorted_kernels() {
       kernel(PartialsSpec{9, DType::kFloat32, 4, {}, 32, {}, Reduction::kAdd}, scatter_partials_add_f32_v4_r9_o32),
       kernel(PartialsSpec{9, DType::kFloat64, 1, {}, 32, {}, Reduction::kAdd}, scatter_partials_add_f64_v1_r9_o32),
       kernel(PartialsSpec{9, DType::kFloat64, 2, {}, 32, {}, Reduction::kAdd}, scatter_partials_add_f64_v2_r9_o32),
+      kernel(PartialsSpec{9, DType::kFloat32, 1, {}, 32, {}, Reduction::kMul}, scatter_partials_mul_f32_v1_r9_o32),
+      kernel(PartialsSpec{9, DType::kFloat64, 1, {}, 32, {}, Reduction::kMul}, scatter_partials_mul_f64_v1_r9_o32),
       kernel(SegmentsSpec{9, DType::kBfloat16, 1, {}, 32, {}, Reduction::kAdd}, scatter_segments_add_bf16_v1_r9_o32),
       kernel(SegmentsSpec{9, DType::kBfloat16, 4, {}, 32, {}, Reduction::kAdd}, scatter_segments_add_bf16_v4_r9_o32),
       kernel(SegmentsSpec{9, DType::kFloat16, 1, {}, 32, {}, Reduction::kAdd}, scatter_segments_add_f16_v1_r9_o32),
@@ -1242,6 +1264,8 @@ auto sorted_kernels() {
       kernel(SegmentsSpec{9, DType::kFloat32, 4, {}, 32, {}, Reduction::kAdd}, scatter_segments_add_f32_v4_r9_o32),
       kernel(SegmentsSpec{9, DType::kFloat64, 1, {}, 32, {}, Reduction::kAdd}, scatter_segments_add_f64_v1_r9_o32),
       kernel(SegmentsSpec{9, DType::kFloat64, 2, {}, 32, {}, Reduction::kAdd}, scatter_segments_add_f64_v2_r9_o32),
+      kernel(SegmentsSpec{9, DType::kFloat32, 1, {}, 32, {}, Reduction::kMul}, scatter_segments_mul_f32_v1_r9_o32),
+      kernel(SegmentsSpec{9, DType::kFloat64, 1, {}, 32, {}, Reduction::kMul}, scatter_segments_mul_f64_v1_r9_o32),
       kernel(ScatterStagedSpec{9, DType::kBfloat16, 1, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_staged_add_bf16_v1_i32_r9_o32),
       kernel(ScatterStagedSpec{9, DType::kBfloat16, 1, DType::kInt64, 32, {}, Reduction::kAdd}, scatter_staged_add_bf16_v1_i64_r9_o32),
       kernel(ScatterStagedSpec{9, DType::kFloat16, 1, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_staged_add_f16_v1_i32_r9_o32),

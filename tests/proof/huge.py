@@ -384,6 +384,12 @@ SCENARIOS = {
     "scatter sorted sums": _scenario(
         "keys partials segments",
         scattering,
+        *("add", True, "f2", 31, 9),
+        sizes=FOR_WIDE_ITEMS,
+    ),
+    "scatter sorted rows": _scenario(
+        "keys offsets walk join",
+        scattering,
         *("add", True, "f2", 1001, 9),
         sizes=FOR_WIDE_ITEMS,
     ),

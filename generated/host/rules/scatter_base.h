@@ -3,10 +3,12 @@
 #pragma once
 
 #include "../program.h"
+#include "copy_select.h"
 #include "ir_dtypes.h"
 #include "ir_indexing.h"
 #include "ir_scaling.h"
 #include "ir_view.h"
+#include "layout_axes.h"
 #include "layout_lookup.h"
 
 namespace stridegen::host {
@@ -106,6 +108,13 @@ inline bool wants_sort(Program& program, const ScatterJob& job) {
   const bool pays = (swaps || job.reduce == Reduction::kMean) && lookup.rows() >= kMinRowsToSort &&
       lookup.table_slice().nbytes() >= kMinSliceBytesToSort;
   return program.has_scratch && (job.needs_order || pays);
+}
+
+// For a strategy that goes on in place.
+inline bool try_copy_start(Program& program, const ScatterJob& job) {
+  const View out = job.distinct(job.lookup.table);
+  const View x = job.distinct(job.start);
+  return job.is_in_place() || try_copy(program, Pairing::of(out, x));
 }
 
 }  // namespace stridegen::host

@@ -11,7 +11,6 @@
 #include "scatter_base.h"
 #include "scatter_private.h"
 #include "scatter_scaled.h"
-#include "scatter_sorted.h"
 
 namespace stridegen::host {
 
@@ -48,7 +47,7 @@ inline Checked<ScatterJob> with_plain_updates(Program& program, const ScatterJob
 }
 
 inline bool try_in_place(Program& program, const ScatterJob& job) {
-  for (auto plan : {plan_sorted, plan_private, plan_scaled_scatter}) {
+  for (auto plan : {plan_private, plan_scaled_scatter}) {
     if (plan(program, job)) return true;
   }
   return !job.scale.has_value() && plan_atomic(program, job);

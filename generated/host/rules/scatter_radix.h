@@ -10,6 +10,67 @@
 
 namespace stridegen::host {
 
+struct BlockSortSpec {
+  Int rank = 1;
+  DType dtype;
+  Int vec_size = 1;  // items moved by one access
+  std::optional<DType> index_type = std::nullopt;
+  Int offset_bits = 32;
+
+  static constexpr char kName[] = "codegen.targets.cuda.scatter.radix:BlockSortSpec";
+  static constexpr Int kThreads = 512;
+  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
+};
+
+struct CountSpec {
+  Int rank = 1;
+  DType dtype;
+  Int vec_size = 1;  // items moved by one access
+  std::optional<DType> index_type = std::nullopt;
+  Int offset_bits = 32;
+
+  static constexpr char kName[] = "codegen.targets.cuda.scatter.radix:CountSpec";
+  static constexpr Int kThreads = 512;
+  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
+};
+
+// It sees no key, so `dtype` is that of the counts.
+struct ScanSpec {
+  Int rank = 1;
+  DType dtype;
+  Int vec_size = 1;  // items moved by one access
+  std::optional<DType> index_type = std::nullopt;
+  Int offset_bits = 32;
+
+  static constexpr char kName[] = "codegen.targets.cuda.scatter.radix:ScanSpec";
+  static constexpr Int kThreads = 512;
+  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
+};
+
+struct PlaceSpec {
+  Int rank = 1;
+  DType dtype;
+  Int vec_size = 1;  // items moved by one access
+  std::optional<DType> index_type = std::nullopt;
+  Int offset_bits = 32;
+
+  static constexpr char kName[] = "codegen.targets.cuda.scatter.radix:PlaceSpec";
+  static constexpr Int kThreads = 512;
+  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
+};
+
+inline bool has_sort(Program& program, DType key, DType number) {
+  const Int bits = 8 * info(number).itemsize;
+  return program.has(
+      BlockSortSpec{/*rank=*/1, /*dtype=*/key, /*vec_size=*/1, /*index_type=*/std::nullopt, /*offset_bits=*/bits}) &&
+      program.has(
+          CountSpec{/*rank=*/1, /*dtype=*/key, /*vec_size=*/1, /*index_type=*/std::nullopt, /*offset_bits=*/bits}) &&
+      program.has(
+          ScanSpec{/*rank=*/1, /*dtype=*/number, /*vec_size=*/1, /*index_type=*/std::nullopt, /*offset_bits=*/bits}) &&
+      program.has(
+          PlaceSpec{/*rank=*/1, /*dtype=*/key, /*vec_size=*/1, /*index_type=*/std::nullopt, /*offset_bits=*/bits});
+}
+
 struct SortedRows {
   View keys;  // in order
   View order;  // the row that each came from
@@ -27,18 +88,6 @@ inline Int keys_per_thread(DType key, Int offset_bits) {
 constexpr Int kDigitBits = 9;
 
 constexpr Int kSortThreads = Int(1) << kDigitBits;
-
-struct BlockSortSpec {
-  Int rank = 1;
-  DType dtype;
-  Int vec_size = 1;  // items moved by one access
-  std::optional<DType> index_type = std::nullopt;
-  Int offset_bits = 32;
-
-  static constexpr char kName[] = "codegen.targets.cuda.scatter.radix:BlockSortSpec";
-  static constexpr Int kThreads = 512;
-  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
-};
 
 struct BlockSortParams {
   Int rows;
@@ -91,43 +140,6 @@ inline SortPassParams shared_out(Program& program, Int rows, Int tile_rows) {
   return SortPassParams{rows, block_rows, blocks, blocks > few, 0, 0};
 }
 
-struct CountSpec {
-  Int rank = 1;
-  DType dtype;
-  Int vec_size = 1;  // items moved by one access
-  std::optional<DType> index_type = std::nullopt;
-  Int offset_bits = 32;
-
-  static constexpr char kName[] = "codegen.targets.cuda.scatter.radix:CountSpec";
-  static constexpr Int kThreads = 512;
-  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
-};
-
-// It sees no key, so `dtype` is that of the counts.
-struct ScanSpec {
-  Int rank = 1;
-  DType dtype;
-  Int vec_size = 1;  // items moved by one access
-  std::optional<DType> index_type = std::nullopt;
-  Int offset_bits = 32;
-
-  static constexpr char kName[] = "codegen.targets.cuda.scatter.radix:ScanSpec";
-  static constexpr Int kThreads = 512;
-  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
-};
-
-struct PlaceSpec {
-  Int rank = 1;
-  DType dtype;
-  Int vec_size = 1;  // items moved by one access
-  std::optional<DType> index_type = std::nullopt;
-  Int offset_bits = 32;
-
-  static constexpr char kName[] = "codegen.targets.cuda.scatter.radix:PlaceSpec";
-  static constexpr Int kThreads = 512;
-  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
-};
-
 inline void sort_by_digit(
     Program& program, const SortedRows& to, const SortedRows& source, const View& counts,
     const SortPassParams& params) {
@@ -149,11 +161,14 @@ inline void sort_by_digit(
 }
 
 // `keys` is a whole scratch array of numbers below 2^key_bits. It is used up.
-inline SortedRows radix_sort(Program& program, const View& keys, Int key_bits) {
+//
+// None if the kernels were not built.
+inline std::optional<SortedRows> radix_sort(Program& program, const View& keys, Int key_bits) {
   const Int rows = keys.size();
   const DType key = keys.dtype;
   const Int bits = offset_width(program, 0, rows);
   const DType number = look_up(kOfSize, floor_div(bits, 8));
+  if (!has_sort(program, key, number)) return std::nullopt;
   SortedRows to = SortedRows{program.scratch(List<Int>{rows}, key), program.scratch(List<Int>{rows}, number)};
   const Int tile_rows = keys_per_thread(key, bits) * kSortThreads;
   if (rows <= tile_rows) {

@@ -15,6 +15,7 @@
 #include "scatter_base.h"
 #include "scatter_counted.h"
 #include "scatter_in_place.h"
+#include "scatter_sorted.h"
 #include "scatter_staged.h"
 
 namespace stridegen::host {
@@ -56,7 +57,7 @@ inline Checked<ScatterJob> for_kernels(Program& program, const ScatterJob& job) 
 }
 
 inline bool try_whole_scatter(Program& program, const ScatterJob& job) {
-  for (auto plan : {plan_staged_scatter}) {  // noqa: SIM110
+  for (auto plan : {plan_staged_scatter, plan_sorted}) {  // noqa: SIM110
     if (plan(program, job)) return true;
   }
   return false;

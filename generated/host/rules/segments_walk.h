@@ -112,20 +112,6 @@ inline WalkParams walk_params(Program& program, const SegmentJob& job, const Wal
       teams};
 }
 
-// Walk with no lane at work: that reads only the offsets and indices.
-inline bool try_check_ranges(Program& program, const SegmentJob& job) {
-  const View out = job.out.axes(0, 1);
-  const View x = job.x.axes(0, 1);
-  const SegmentJob bare = SegmentJob{
-      out, x, replace(job.segments, &Segments::weights, std::nullopt), std::nullopt, false};
-  const WalkSpec spec = general_walk(job.kernel_type(), 1);
-  const WalkParams params = walk_params(program, bare, spec);
-  const WalkParams idle = replace(
-      params, &WalkParams::cuts_segments, true, &WalkParams::teams, replace(params.teams, &TeamFields::columns, 0));
-  const List<Pointer> pointers = List<Pointer>{out.pointer(), out.pointer(), x.pointer(), out.pointer(), kFaultRecord};
-  return launch(program, spec, params.carries.shares, pointers, idle);
-}
-
 inline bool try_kernel(Program& program, const SegmentJob& job, const WalkSpec& spec) {
   const Pairing pairing = job.row_pairing();
   const WalkParams params = walk_params(program, job, spec);
@@ -170,6 +156,20 @@ inline bool try_walk(Program& program, const SegmentJob& job) {
   const bool is_large = times(steps, job.row_pairing().dst_bytes()) >= program.target.tuned_from_bytes;
   if (is_large && try_kernel(program, job, tuned_walk(program, job, general))) return true;
   return try_kernel(program, job, general);
+}
+
+// Walk with no lane at work: that reads only the offsets and indices.
+inline bool try_check_ranges(Program& program, const SegmentJob& job) {
+  const View out = job.out.axes(0, 1);
+  const View x = job.x.axes(0, 1);
+  const SegmentJob bare = SegmentJob{
+      out, x, replace(job.segments, &Segments::weights, std::nullopt), std::nullopt, false};
+  const WalkSpec spec = general_walk(job.kernel_type(), 1);
+  const WalkParams params = walk_params(program, bare, spec);
+  const WalkParams idle = replace(
+      params, &WalkParams::cuts_segments, true, &WalkParams::teams, replace(params.teams, &TeamFields::columns, 0));
+  const List<Pointer> pointers = List<Pointer>{out.pointer(), out.pointer(), x.pointer(), out.pointer(), kFaultRecord};
+  return launch(program, spec, params.carries.shares, pointers, idle);
 }
 
 }  // namespace stridegen::host

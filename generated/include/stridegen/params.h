@@ -794,6 +794,31 @@ struct SortedParams_r9_o32 {
   u32 row_rank;
   Axis32 row_axes[9];  // from a row's number to the updates
   Slice_r9_o32 slice;
+  u32 includes_self;  // whether x counts where there are updates
+  u32 is_mean;  // whether a sum is divided by its count
+};
+
+struct SortedParams_r9_o64 {
+  u64 rows;  // of the updates
+  u32 key_bytes;  // 2, 4 or 8
+  u32 order_bytes;  // of a row's number: 4 or 8
+  u64 bad_key;  // marks a row to skip
+  u32 level;  // of the tree, when building one
+  u64 first_node;  // where that level is stored
+  u64 first_child;  // and the level below
+  u32 key_rank;
+  Axis64 key_axes[9];  // from a key to x
+  u32 row_rank;
+  Axis64 row_axes[9];  // from a row's number to the updates
+  Slice_r9_o64 slice;
+  u32 includes_self;  // whether x counts where there are updates
+  u32 is_mean;  // whether a sum is divided by its count
+};
+
+struct KeyOffsetsParams32 {
+  u32 rows;  // of the updates
+  u32 targets;  // slices of x
+  u32 key_bytes;  // 2, 4 or 8
 };
 
 struct OwnedAxis32 {

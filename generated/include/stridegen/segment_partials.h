@@ -14,12 +14,14 @@ constexpr u32 kTeamThreads = 256;  // of a block
 enum FoldCode : u32 { kFoldAdd, kFoldMean, kFoldMin, kFoldMax };
 
 // A reduction, chosen at run time. A partial result is a sum, or the highest rank so far.
-// A rank is an unsigned number that orders the items, in reverse for min. A NaN has the
+// A rank is an unsigned number that orders the items, in reverse for min. NaNs have the
 // highest, and -0.0 is below 0.0.
 template <typename T> struct Fold {
   using Bits = typename Choose<sizeof(T) == 8, u64, u32>::Type;
   using Real = typename Choose<sizeof(T) == 8, f64, f32>::Type;
   static constexpr Bits kTop = Bits(1) << (8 * sizeof(Bits) - 1), kAll = ~Bits(0);
+  // So many NaNs would lie below the first infinity. Taking this off wraps them to the top.
+  static constexpr Bits kNans = (Bits(1) << (sizeof(T) == 8 ? 52 : 23)) - 1;
   bool adds, divides;
   Bits flip;     // of an item's bits, on the way to its rank
   Bits nothing;  // the partial result of no items
@@ -27,7 +29,7 @@ template <typename T> struct Fold {
   template <typename Fields> STRIDEGEN_INLINE explicit Fold(const Fields& fold) {
     adds = fold.code <= kFoldMean;
     divides = fold.code == kFoldMean;
-    if constexpr (kIsFloat<T>) flip = fold.code == kFoldMin ? kTop : 0;
+    if constexpr (kIsFloat<T>) flip = fold.code == kFoldMin ? kAll : 0;
     else flip = T((fold.code == kFoldMin ? kAll : 0) ^ (Bits(fold.is_signed) << (8 * sizeof(T) - 1)));
     nothing = kIsFloat<T> && adds && fold.keeps_negative_zero ? kTop : 0;
   }
@@ -37,11 +39,13 @@ template <typename T> struct Fold {
     else return sum + value;
   }
 
+  // The top bit, in every place.
+  STRIDEGEN_INLINE static Bits sign_of(Bits bits) { return 0 - (bits >> (8 * sizeof(Bits) - 1)); }
+
   STRIDEGEN_INLINE Bits rank(T value) const {
     if constexpr (kIsFloat<T>) {
-      const Real real = widen(value);
-      const Bits bits = bit_cast<Bits>(real) ^ flip;
-      return real != real ? kAll : bits ^ (bits & kTop ? kAll : kTop);
+      const Bits bits = bit_cast<Bits>(Real(widen(value)));
+      return (bits ^ flip ^ (sign_of(bits) | kTop)) - kNans;
     } else {
       return value ^ flip;
     }
@@ -49,8 +53,8 @@ template <typename T> struct Fold {
 
   STRIDEGEN_INLINE T of_rank(Bits rank) const {
     if constexpr (kIsFloat<T>) {
-      const Real real = bit_cast<Real>(rank ^ (rank & kTop ? kTop : kAll) ^ flip);
-      return rank == kAll ? not_a_number<T>() : convert<T>(real);
+      const Bits ordered = (rank + kNans) ^ flip;
+      return convert<T>(bit_cast<Real>(ordered ^ (~sign_of(ordered) | kTop)));
     } else {
       return T(rank ^ flip);
     }
@@ -70,10 +74,11 @@ template <typename T> struct Fold {
 
 // A thread's place in its block, and the words that it takes of every row.
 // A row is lines of evenly spaced words, and a line is cut into runs. The lanes of a run
-// take adjacent words, kWords times over.
+// take adjacent words, kWords times over. A lane that would pass the line's end takes its last
+// word again, which costs far fewer instructions than a test of each access.
 template <typename Count, typename Offset, int kWords> struct Lane {
   u32 team, lane;
-  int words = 0;         // how many of the kWords there are
+  int words = 0;         // how many of its kWords differ; 0 in a lane with no work
   Count word, word_gap;  // the number of the first in its row, and from one to the next
   Offset src, dst, src_gap, dst_gap;
 
@@ -97,13 +102,13 @@ template <typename Count, typename Offset, int kWords> struct Lane {
     dst_gap = kWords > 1 ? Offset(word_gap) * teams.dst_step : 0;
   }
 
-  STRIDEGEN_INLINE bool leads_row() const { return words && word == 0; }
+  STRIDEGEN_INLINE bool leads_row() const { return word == 0; }
+
+  STRIDEGEN_INLINE int gaps_to(int k) const { return k ? lesser(k, words - 1) : 0; }
 
   template <int kBytes> STRIDEGEN_INLINE void store_row(char* row, const Word<kBytes> (&values)[kWords]) const {
 #pragma unroll
-    for (int k = 0; k < kWords; ++k) {
-      if (k < words) store(row + dst + i64(k) * dst_gap, values[k]);
-    }
+    for (int k = 0; k < kWords; ++k) store(row + dst + i64(gaps_to(k)) * dst_gap, values[k]);
   }
 };
 
@@ -164,21 +169,17 @@ template <typename Count, typename T, int kVec, int kWords> struct Partial {
 
   // `part` is kHeadCount or kTailCount. Items lie in the row's order, whichever thread has them.
   template <typename Lane> STRIDEGEN_INLINE static u64 carried_item(const Lane& lane, u64 row_items, CarryField part, int i) {
-    return (part == kTailCount ? row_items : 0) + (u64(lane.word) + i / kVec * u64(lane.word_gap)) * kVec + i % kVec;
+    return (part == kTailCount ? row_items : 0) + (lane.word + lane.gaps_to(i / kVec) * lane.word_gap) * kVec + i % kVec;
   }
   template <typename Lane> STRIDEGEN_INLINE void leave(char* carry, u64 row_items, CarryField part, const Lane& lane) const {
     if (lane.leads_row()) put(carry, part, u64(count));
 #pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      if (i / kVec < lane.words) put(carry + 8 * kCarryFields, carried_item(lane, row_items, part, i), bits[i]);
-    }
+    for (int i = 0; i < kItems; ++i) put(carry + 8 * kCarryFields, carried_item(lane, row_items, part, i), bits[i]);
   }
   template <typename Lane> STRIDEGEN_INLINE void collect(const char* carry, u64 row_items, CarryField part, const Lane& lane) {
     count = Count(get<u64>(carry, part));
 #pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      if (i / kVec < lane.words) bits[i] = get<Bits>(carry + 8 * kCarryFields, carried_item(lane, row_items, part, i));
-    }
+    for (int i = 0; i < kItems; ++i) bits[i] = get<Bits>(carry + 8 * kCarryFields, carried_item(lane, row_items, part, i));
   }
 };
 

@@ -26,9 +26,8 @@ template <typename Test> STRIDEGEN_INLINE u32 count_passing(u32 count, const Tes
   return low;
 }
 
-template <typename Count> struct Listed {
+struct Listed {
   u32 ends, steps;
-  PathPoint<Count> next;  // where the next window begins
 };
 
 template <typename Count, typename Offset, typename Real> struct StepWindow {
@@ -42,10 +41,11 @@ template <typename Count, typename Offset, typename Real> struct StepWindow {
   // its entries follow those of the one before. It must be kNoLimit before `list`.
   u32 limit;
 
-  // Lists the steps from `from`, as far as `to` at most, and pads them to a multiple of
-  // kBatch. The whole block calls it.
+  // Lists the steps from `at`, as far as `to` at most, and pads them to a multiple of kBatch.
+  // The whole block calls it. After its next barrier, `at` is where the window ends.
   template <u32 kBatch, typename Params>
-  STRIDEGEN_INLINE Listed<Count> list(const PathPoint<Count>& from, const PathPoint<Count>& to, const Params& p, char* fault) {
+  STRIDEGEN_INLINE Listed list(PathPoint<Count>& at, const PathPoint<Count>& to, const Params& p, char* fault) {
+    const PathPoint<Count> from = at;
     find_ends(from, to.segment - from.segment, p.ranges, fault);
     __syncthreads();
 
@@ -61,9 +61,9 @@ template <typename Count, typename Offset, typename Real> struct StepWindow {
     if (threadIdx.x < (0 - steps) % kBatch) flags.put(steps + threadIdx.x, u8(0));
     __syncthreads();
 
-    if (threadIdx.x == 0) limit = kNoLimit;
     const Count entry = follows ? from.entry + entries : range.begin;
-    return {ends, steps, {segment, entry, entry > range.begin}};
+    if (threadIdx.x == 0) at = {segment, entry, entry > range.begin}, limit = kNoLimit;
+    return {ends, steps};
   }
 
   STRIDEGEN_INLINE u32 ends_before(u32 step, u32 ends) const {
