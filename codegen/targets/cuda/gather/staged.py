@@ -33,8 +33,8 @@ STAGING_POOL_BYTES = 40 << 10
 PICK_BYTES = 2
 # The pool's zeros, and the partial words at both ends of a stage and of its picks.
 STAGING_SLACK = 16 + 2 * 16 + 2 * 16 * PICK_BYTES
-# Picks that serve one stage only: two rounds of a block's loads, so blocks end soon.
-USUAL_PICKS = 4096 - 2 * 16
+# Picks for one stage only: three rounds of a block's loads, so that it ends soon.
+USUAL_PICKS = 3 * 6 * 256 - 2 * 16
 # With fewer, most of a block would only wait at its barriers.
 FEWEST_PICKS = 1024
 
@@ -65,7 +65,7 @@ class GatherStagedSpec(GatherSpec):
     headers = ("lookup.h", "unaligned.h")  # type: ignore[assignment]
     min_blocks = STAGING_BLOCKS
     pool_bytes = STAGING_POOL_BYTES
-    per_thread = 8
+    per_thread = 6  # loads in flight; more would spill
 
     op: str = "take"
     tiling_key: int = 14
