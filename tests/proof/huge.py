@@ -222,6 +222,45 @@ def gathering(width, device, size):
     )
 
 
+def taking_columns(is_shared, device, size):
+    """Every row reversed, by one row of indices or by a row for each."""
+    x, out, _ = _rows(device, size, 101, np.uint8)
+    indices = device.xp.empty((1 if is_shared else len(x), 101), np.int8)
+
+    def fill():
+        repeat_into(device, x, random_block(np.uint8, 0, POISON))
+        set_all(out, POISON)
+        backwards = device.put(np.arange(-1, -102, -1, dtype=np.int8))
+        for first in range(0, len(indices), CHUNK_ITEMS // 101):
+            indices[first : first + CHUNK_ITEMS // 101] = backwards
+
+    return Steps(
+        fill,
+        lambda on: codegen.take_along_axis(x, indices, out=out, backend=on),
+        lambda: assert_equal(out, x[:, ::-1]),
+    )
+
+
+def taking_and_negating(width, taken, device, size):
+    """The last `taken` rows, or all, from the end, times -1 as another dtype."""
+    x, out, indices = _rows(device, size, width, np.uint8)
+    out, picks = out[:taken].view(np.int8), indices[:taken, 0]
+
+    def fill():
+        repeat_into(device, x, random_block(np.uint8, 0, 128))
+        set_all(out, 1)
+        _fill_backwards(device, indices, 1)
+
+    def verify():
+        for part in chunks(out):
+            assert_equal(-out[part], x[::-1][:taken][part])
+
+    options = {"dtype": "int8", "scale": -1, "out": out}
+    return Steps(
+        fill, lambda on: codegen.take(x, picks, 0, **options, backend=on), verify
+    )
+
+
 def scattering(reduce, deterministic, dtype, width, group, device, size):
     """Each `group` of neighbouring rows goes to one row of x, which starts as ones."""
     x, updates, indices = _rows(device, size, width, dtype, group)
@@ -365,6 +404,11 @@ SCENARIOS = {
     "gather points": _scenario("check words", gathering, 1, sizes=_FOR_POINTS),
     "gather from a small table": _scenario("check words", gathering_from_a_small_table),
     "gather at random": _scenario("sweep", gathering_at_random),
+    "take columns": _scenario("staged", taking_columns, True),
+    "take along rows": _scenario("staged", taking_columns, False),
+    "take and cast aligned rows": _scenario("cast", taking_and_negating, 1024, None),
+    "take and cast odd rows": _scenario("cast_rows", taking_and_negating, 1001, None),
+    "take and cast a few rows": _scenario("any", taking_and_negating, 1001, 9),
     "gather a bad index": _scenario("check", one_bad_index_at_the_end),
     "scatter points": _scenario(
         "check atomic", scattering, "set", False, "u1", 1, 1, sizes=_FOR_POINTS
