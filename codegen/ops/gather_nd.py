@@ -1,5 +1,6 @@
 """Slices of an array, selected by index tuples."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,8 +23,9 @@ from codegen.ir.program import Program
 from codegen.ir.scaling import Scaling
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
+from codegen.ops.shared.gather_gradient import summed_into_x
 from codegen.ops.shared.selections import item_numbers, items_at
-from codegen.ops.shared.tensors import dtype_of_sums, quiet, with_batch_coordinates
+from codegen.ops.shared.tensors import with_batch_coordinates
 
 
 class GatherNd(Op):
@@ -111,18 +113,16 @@ class GatherNd(Op):
         bounds: Bounds,
         negative: Negative,
     ) -> tuple[Tensor, None]:
-        if negative == Negative.SKIP:
-            context.refuse("negative='skip'")
-        sums = context.run_on_zeros(
-            "scatter_nd_add",
-            x.shape,
-            dtype_of_sums(context, x.dtype),
-            with_batch_coordinates(context, indices, batch_dims),
-            grad,
-            bounds=quiet(bounds),
-            deterministic=context.torch.are_deterministic_algorithms_enabled(),
-        )
-        return sums, None
+        row = x.shape[batch_dims + indices.shape[-1] :]
+        if batch_dims and indices.shape[-1] == 1:  # it is a take_along_axis
+            rows = (*x.shape[:batch_dims], math.prod(indices.shape[batch_dims:]))
+            along = indices.reshape(*rows, *[1] * len(row))
+            given = (x, along, grad.reshape(*rows, *row), row, bounds, negative)
+            options = {"axis": batch_dims, "reduce": "add"}
+            return summed_into_x(context, "put_along_axis", *given, **options), None
+        tuples = with_batch_coordinates(context, indices, batch_dims)
+        given = (x, tuples, grad, row, bounds, negative)
+        return summed_into_x(context, "scatter_nd_add", *given), None
 
     def batched(
         self,
