@@ -105,6 +105,8 @@ def cast_specs(matrix: Matrix) -> Iterator[GatherCastSpec]:
         kinds = (GatherCastSpec, GatherCastRowsSpec) if most > 2 else (GatherCastSpec,)
         for kind in kinds if source != target else ():
             for rank in matrix.top_ranks:
+                if scale and rank == 1:
+                    continue  # its scale has two axes
                 for index_type in matrix.each_index_type:
                     yield kind(
                         rank=rank,

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
@@ -78,6 +80,13 @@ class CheckSpec(IndexSpec):
                     values={1: values},
                     bad_index=kind != "good",
                 )
+        if self.index_type.kind == "int":
+            inputs = dense((3, 4, 0), self.dtype), dense((3, 2), self.index_type)
+            skipping = {**options, "negative": "skip"}
+            for last in (3, 4):
+                tuples = {1: np.array([[-9, 0], [2, -1], [-9, last]])}
+                label = f"padding, then {last}"
+                yield Case(label, "gather_nd", inputs, skipping, None, tuples, last > 3)
 
 
 def specs(matrix: Matrix) -> Iterator[CheckSpec]:

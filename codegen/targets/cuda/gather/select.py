@@ -49,7 +49,7 @@ def try_gather(program: CudaProgram, lookup: Lookup, bounds: Bounds) -> bool:
     if not has_lookup and _plan_without_lookup(program, lookup):
         return True
     if lookup.table.dtype != lookup.slices.dtype:
-        return False
+        return False  # x is empty, and no fill was built
     pairing = Pairing.of(lookup.one_slice, lookup.table_slice)
     vec_size = pairing.vec_size(lookup.slices_step, lookup.table_step)
     program.notes.append(pairing.why_vec_size(lookup.slices_step, lookup.table_step))

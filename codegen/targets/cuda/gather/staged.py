@@ -79,15 +79,15 @@ class GatherStagedSpec(GatherSpec):
 
     def cases(self) -> Iterator[Case]:
         dtype, size = self.dtype, self.word_bytes
-        long_row = 30_000 // size + 1
-        yield self.along(
-            "a full pool, in chunks", "take", dense((1, long_row), dtype, 1), [11_001]
-        )
-        yield self.along("one word of x", "take", dense((1,), dtype, 1), [2101])
+        x = dense((30_000 // size + 1,), dtype, 1)
+        yield self.along("a full pool, in chunks", "take", x, [10_801])
+        yield self.along("one word of x", "take", dense((1,), dtype, 1), [1101])
         if self.rank == 1:
             return
-        x, out = padded((35, 401), dtype, 40, 1), dense((35, 1031), dtype, 3)
-        yield self.along("stages share picks", "take", x, [1031], -1, "defer", out)
+        x, out = dense((83, 41), dtype, 1), dense((83, 4001), dtype, 3)
+        yield self.along("stages share picks", "take", x, [4001], -1, "defer", out)
+        x = padded((18, 41), dtype, 40)
+        yield self.along("chunks share picks", "take", x, [4601], -1, "drop")
         x = flipped(dense((43, 27), dtype, 1), 1)
         yield self.along("own picks", "take_along_axis", x, [43, 301], -1, "clip")
         x = flipped(dense((21, 5, 3 if size < 8 else 1), dtype), 2)
@@ -118,7 +118,7 @@ class GatherStage(NamedTuple):
     chunk_parts: int  # that a block takes from it
 
 
-@GATHERS.at(15)
+@GATHERS.at(5)
 def plan_staged_gather(program: CudaProgram, job: GatherJob) -> bool:
     lookup, out = job.lookup, job.lookup.slices
     axes = job.pairing.axes_in_words(job.vec_size)
