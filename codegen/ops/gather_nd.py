@@ -118,7 +118,7 @@ class GatherNd(Op):
             rows = (*x.shape[:batch_dims], math.prod(indices.shape[batch_dims:]))
             along = indices.reshape(*rows, *[1] * len(row))
             given = (x, along, grad.reshape(*rows, *row), row, bounds, negative)
-            options = {"axis": batch_dims, "reduce": "add"}
+            options: dict[str, Any] = {"axis": batch_dims, "reduce": "add"}
             return summed_into_x(context, "put_along_axis", *given, **options), None
         tuples = with_batch_coordinates(context, indices, batch_dims)
         given = (x, tuples, grad, row, bounds, negative)

@@ -50,7 +50,11 @@ STRIDEGEN_BODY void gather_cast(char* out, const char* x, const char* indices, c
     }
   }
 
-  // No store comes between the loads of the scales, so they are in flight together too.
+  // No loop or store comes between the loads of the scales, so they are in flight together too.
+  FactorPlace<Count, Offset> factor[kWords];
+#pragma unroll
+  for (int i = 0; i < kWords; ++i) factor[i].rest = run[i] * p.run_items + column[i];
+  if constexpr (Scaler::kVaries) locate(factor, p.factor_axes, p.factor_rank);
   Word<kDstBytes> word[kWords];
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {
@@ -58,8 +62,7 @@ STRIDEGEN_BODY void gather_cast(char* out, const char* x, const char* indices, c
     if constexpr (kShifted) given = part<kSrcBytes>(source[i].bytes(), 0);
     else given = source[i];
     if constexpr (kScales) {
-      const auto at = Scaler::template place_of<Count, Offset>(run[i] * p.run_items + column[i], p.factor_axes, p.factor_rank);
-      word[i] = scaler.template word<Dst, Src>(given, p.scaling, at, p.factor_axes[0].steps, greater(items[i], 1));
+      word[i] = scaler.template word<Dst, Src>(given, p.scaling, factor[i], p.factor_axes[0].steps, greater(items[i], 1));
       if (!row[i].found) word[i] = {};
     } else {
       word[i] = convert_word<Dst, Src>(given);

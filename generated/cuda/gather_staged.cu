@@ -113,42 +113,42 @@ STRIDEGEN_BODY void gather_staged(char* out, const char* x, const char* indices,
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 4) gather_staged_w1_i32_r9_o32(
     char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ GatherStagedParams_r9_o32 p) {
-  gather_staged<u32, i32, /*Index=*/i32, /*kPart=*/1, /*kPool=*/40960, /*kLoads=*/8,
+  gather_staged<u32, i32, /*Index=*/i32, /*kPart=*/1, /*kPool=*/40960, /*kLoads=*/6,
       /*kThreads=*/256>(out, x, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 4) gather_staged_w1_i64_r9_o32(
     char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ GatherStagedParams_r9_o32 p) {
-  gather_staged<u32, i32, /*Index=*/i64, /*kPart=*/1, /*kPool=*/40960, /*kLoads=*/8,
+  gather_staged<u32, i32, /*Index=*/i64, /*kPart=*/1, /*kPool=*/40960, /*kLoads=*/6,
       /*kThreads=*/256>(out, x, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 4) gather_staged_w2_i32_r9_o32(
     char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ GatherStagedParams_r9_o32 p) {
-  gather_staged<u32, i32, /*Index=*/i32, /*kPart=*/2, /*kPool=*/40960, /*kLoads=*/8,
+  gather_staged<u32, i32, /*Index=*/i32, /*kPart=*/2, /*kPool=*/40960, /*kLoads=*/6,
       /*kThreads=*/256>(out, x, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 4) gather_staged_w2_i64_r9_o32(
     char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ GatherStagedParams_r9_o32 p) {
-  gather_staged<u32, i32, /*Index=*/i64, /*kPart=*/2, /*kPool=*/40960, /*kLoads=*/8,
+  gather_staged<u32, i32, /*Index=*/i64, /*kPart=*/2, /*kPool=*/40960, /*kLoads=*/6,
       /*kThreads=*/256>(out, x, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 4) gather_staged_w4_i32_r9_o32(
     char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ GatherStagedParams_r9_o32 p) {
-  gather_staged<u32, i32, /*Index=*/i32, /*kPart=*/4, /*kPool=*/40960, /*kLoads=*/8,
+  gather_staged<u32, i32, /*Index=*/i32, /*kPart=*/4, /*kPool=*/40960, /*kLoads=*/6,
       /*kThreads=*/256>(out, x, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 4) gather_staged_w4_i64_r9_o32(
     char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ GatherStagedParams_r9_o32 p) {
-  gather_staged<u32, i32, /*Index=*/i64, /*kPart=*/4, /*kPool=*/40960, /*kLoads=*/8,
+  gather_staged<u32, i32, /*Index=*/i64, /*kPart=*/4, /*kPool=*/40960, /*kLoads=*/6,
       /*kThreads=*/256>(out, x, indices, fault, p);
 }
 

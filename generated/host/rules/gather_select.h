@@ -45,12 +45,14 @@ inline bool plan_without_lookup(Program& program, const Lookup& lookup) {
 inline bool try_gather(Program& program, const Lookup& lookup, Bounds bounds) {
   const bool has_lookup = lookup.table.size() > 0 && lookup.depth() > 0;
   if (!has_lookup && plan_without_lookup(program, lookup)) return true;
-  if (lookup.table.dtype != lookup.slices.dtype) return false;
+  if (lookup.table.dtype != lookup.slices.dtype) {
+    return false;  // x is empty, and no fill was built
+  }
   const Pairing pairing = Pairing::of(lookup.one_slice(), lookup.table_slice());
   const Int vec_size = pairing.vec_size(lookup.slices_step(), lookup.table_step());
   const GatherJob job = GatherJob{lookup, pairing, vec_size, bounds};
   if (has_lookup && lookup.slices.nbytes() >= program.target.tuned_from_bytes) {
-    for (auto plan : {plan_sweep, plan_staged_gather, plan_shifted_rows}) {
+    for (auto plan : {plan_staged_gather, plan_sweep, plan_shifted_rows}) {
       if (plan(program, job)) return true;
     }
   }

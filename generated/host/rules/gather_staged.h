@@ -49,8 +49,8 @@ constexpr Int kPickBytes = 2;
 // The pool's zeros, and the partial words at both ends of a stage and of its picks.
 constexpr Int kStagingSlack = 16 + 2 * 16 + 2 * 16 * kPickBytes;
 
-// Picks that serve one stage only: two rounds of a block's loads, so blocks end soon.
-constexpr Int kUsualPicks = 4096 - 2 * 16;
+// Picks for one stage only: three rounds of a block's loads, so that it ends soon.
+constexpr Int kUsualPicks = 3 * 6 * 256 - 2 * 16;
 
 // With fewer, most of a block would only wait at its barriers.
 constexpr Int kFewestPicks = 1024;
