@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import os
 
 import pytest
@@ -8,6 +9,12 @@ from tests.machine import CUDA_BACKENDS, skip_without_gpu, skip_without_nvrtc
 
 # JAX would otherwise take most of the GPU's memory in each test process.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+# Inductor would otherwise compile and run a probe for each of the CPU's vector units.
+os.environ.setdefault("TORCHINDUCTOR_VEC_ISA_OK", "0")
+# Each process that a test starts would spin up threads for NumPy's matrix products.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# With PyTorch and JAX loaded, each full collection walks a million objects.
+gc.set_threshold(50_000, 20, 20)
 
 
 def pytest_configure(config):

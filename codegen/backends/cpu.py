@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from codegen.backends.base import HostBackend, KernelTrap, Region
-from codegen.backends.cxx import build_library
+from codegen.backends.cxx import build_library, find_compiler
 from codegen.backends.includes import with_outside_headers
 from codegen.backends.loaded import kernel_table
 from codegen.backends.locks import fork_safe_lock, rendering
@@ -71,8 +71,9 @@ class CpuBackend(HostBackend):
         with rendering:
             entries = template("cuda/shim_entries.j2").render(specs=specs)
             source = with_outside_headers(render(specs)) + entries
-        flags = ["-Og", "-fno-exceptions", "-fvisibility-inlines-hidden"]
-        library = build_library(source, [include_dir()], flags, _sanitizes())
+        library = build_library(
+            source, [include_dir()], _flags_for(source), _sanitizes()
+        )
         for spec in specs:
             _entries[spec] = (
                 ctypes.cast(library[f"run_{spec.name}"], ctypes.c_void_p).value or 0
@@ -100,6 +101,16 @@ class CpuBackend(HostBackend):
             fault = run_grid(ctypes.byref(grid))
         if fault:
             raise KernelTrap(f"{spec.name}: {fault.decode()}")
+
+
+def _flags_for(source: str) -> list[str]:
+    flags = ["-fno-exceptions", "-fvisibility-inlines-hidden"]
+    # Sanitized kernels run only their small cases, which takes far less time than
+    # compiling them, unless threads work together in shared memory.
+    if not _sanitizes() or "__shared__" in source:
+        return ["-Og", *flags]
+    checks_as_calls = "--param=asan-instrumentation-with-call-threshold=0"
+    return ["-O0", *flags, *[checks_as_calls] * (not find_compiler().is_clang)]
 
 
 def _sanitizes() -> bool:

@@ -193,7 +193,9 @@ def _rerun_sanitized() -> int:
         "CODEGEN_SANITIZE": "1",
         "LD_PRELOAD": cxx.sanitizer_runtime(),
         # Python frees little at exit, and fibers cannot use ASan's second stack.
-        "ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0",
+        # Where an array was allocated is always NumPy, and costs time to record.
+        "ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0"
+        ":malloc_context_size=0",
     }
     command = [
         sys.executable,

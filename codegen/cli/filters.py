@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import click
@@ -68,7 +68,7 @@ def _matrix(given: dict[str, list[str]]) -> Matrix:
         ),
         dtypes=tuple(map(as_dtype, given["dtype"])),
         index_types=tuple(dict.fromkeys(map(_index_type, given["index-type"]))),
-        tiling_keys=_tiling_keys(given["tiling-key"]),
+        tiling_keys=tuple(map(_tiling_key, given["tiling-key"])),
         casts=tuple(dict.fromkeys(map(_cast, given["cast"]))),
     )
 
@@ -76,6 +76,7 @@ def _matrix(given: dict[str, list[str]]) -> Matrix:
 def select(given: dict[str, list[str]]) -> list[Kernel]:
     matrix = _matrix(given)
     kernels = kernels_of(matrix)
+    _check_tiling_keys(matrix.tiling_keys, kernels)
     # An op over the primitives may have none, and can be verified all the same.
     if not kernels and all(has_kernels(find_op(name)) for name in matrix.ops):
         filters = " ".join(f"--{name} {','.join(v)}" for name, v in given.items() if v)
@@ -119,12 +120,20 @@ def _index_type(text: str) -> DType:
     return dtype
 
 
-def _tiling_keys(texts: list[str]) -> tuple[int | str, ...]:
-    specs = [kernel.spec for kernel in kernels_of(Matrix())] if texts else []
-    numbers = sorted({spec.tiling_key for spec in specs})
-    known = [*map(str, numbers), *sorted({spec.strategy for spec in specs})]
-    keys = [_choice("tiling key", text, known) for text in texts]
-    return tuple(int(key) if key.isdecimal() else key for key in keys)
+def _tiling_key(text: str) -> int | str:
+    return int(text) if re.fullmatch(r"[1-9][0-9]{0,19}|0", text) else text
+
+
+def _check_tiling_keys(keys: Iterable[int | str], selected: Sequence[Kernel]) -> None:
+    """The whole matrix is listed only for a key that selected nothing."""
+    for key in keys:
+        if str(key) not in _keys_of(selected):
+            _choice("tiling key", str(key), _keys_of(kernels_of(Matrix())))
+
+
+def _keys_of(kernels: Sequence[Kernel]) -> list[str]:
+    numbers = sorted({kernel.spec.tiling_key for kernel in kernels})
+    return [*map(str, numbers), *sorted({kernel.spec.strategy for kernel in kernels})]
 
 
 def _cast(text: str) -> tuple[DType, DType]:
