@@ -53,6 +53,13 @@ def copy_package(folder):
     return folder
 
 
+def hide_cupy(folder):
+    """In a process that starts there, `import cupy` fails as if it were missing."""
+    error = "ModuleNotFoundError(\"No module named 'cupy'\", name='cupy')"
+    (folder / "cupy.py").write_text(f"raise {error}\n")
+    return folder
+
+
 def files_in(folder):
     paths = (path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}

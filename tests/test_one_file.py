@@ -1,11 +1,8 @@
 """A built-in op is one new file, and a strategy one file and a template."""
 
-import subprocess
-
 import pytest
 
-from codegen.backends.cxx import find_compiler
-from tests.commands import copy_package, python, stridegen_process
+from tests.commands import copy_package, hide_cupy, python, stridegen_process
 
 OP = '''
 """A copy with one axis reversed."""
@@ -125,13 +122,10 @@ print(torch.ops.stridegen.mirror(torch.arange(3), 0, None).tolist())"""
 
 def test_the_strategy_is_verified_and_both_reach_cxx(package):
     command = "build --op mirror --tiling-key bytewise --cpu --out folder"
-    assert "1 of 1 kernels verified" in stridegen_process(
-        command, package, package=package
+    printed = stridegen_process(command, hide_cupy(package), package=package)
+    assert (
+        "1 of 1 kernels verified" in printed and "5 of 5 C++ files compile" in printed
     )
     header = (package / "folder/include/stridegen/stridegen.h").read_text()
     assert "Status mirror(View out, ConstView x, int along, Stream stream)" in header
     assert "plan_bytewise" in (package / "folder/host/rules/plans.h").read_text()
-    sources = "host/entry_points.cpp", "host/kernels.cpp"
-    flags = "-std=c++17", "-fsyntax-only", "-Iinclude"
-    command = [*find_compiler().command, *flags, *sources]
-    subprocess.run(command, cwd=package / "folder", check=True)

@@ -34,7 +34,7 @@ def files_of(kernels: Sequence[Kernel], namespace: str = DEFAULT) -> dict[str, s
     """The text of every file, by its path in the folder."""
     specs = [kernel.spec for kernel in kernels]
     files = kernel_files(specs)
-    if any(spec.target == "cuda" for spec in specs):
+    if any(map(is_launchable, specs)):
         files |= host_files(kernels)
     files |= _headers_of(files.values())
     if namespace != DEFAULT:

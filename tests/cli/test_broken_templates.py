@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.commands import ONE_KERNEL_FILE, copy_package, stridegen_process
+from tests.commands import ONE_KERNEL_FILE, copy_package, hide_cupy, stridegen_process
 
 WRONG = r"first wrong element \[[\d, ]+\]: got \d+, expected \d+"
 STRIDED_FAULTS = {
@@ -33,6 +33,7 @@ def build_broken(folder, filters, *faults):
         text = (templates / template).read_text()
         assert old in text
         (templates / template).write_text(text.replace(old, new))
+    hide_cupy(folder)  # NVRTC takes every one of these faults, and is slow to load
     command = f"build {filters} --cpu --report report.json"
     printed = stridegen_process(command, folder, package=folder / "package", status=1)
     return printed, json.loads((folder / "report.json").read_text())["kernels"]

@@ -8,6 +8,7 @@ import pytest
 import codegen
 from tests.commands import (
     ONE_KERNEL_FILE,
+    hide_cupy,
     python,
     refusal,
     stridegen,
@@ -20,14 +21,6 @@ NO_COMPILER = {"CXX": "/nonexistent/c++"}
 
 def report():
     return json.loads(Path("report.json").read_text())["kernels"]
-
-
-@pytest.fixture
-def without_cupy(tmp_path):
-    """A folder from which `import cupy` fails as if it were not installed."""
-    error = "ModuleNotFoundError(\"No module named 'cupy'\", name='cupy')"
-    (tmp_path / "cupy.py").write_text(f"raise {error}\n")
-    return tmp_path
 
 
 def test_the_report_says_what_ran_where(backend):
@@ -57,7 +50,7 @@ from codegen.cli import main
 resource.setrlimit(resource.RLIMIT_AS, (32 << 30, 32 << 30))
 main("build {ONE_KERNEL_FILE} --cpu".split())
 """
-    printed = python("-c", program, cwd=tmp_path)
+    printed = python("-c", program, cwd=hide_cupy(tmp_path))
     assert "No kernel ran past offset 2^32" in printed and "ulimit -v" in printed
 
 
@@ -96,9 +89,11 @@ def test_a_compiled_kernel_is_not_verified(tmp_path):
     ],
 )
 def test_missing_tools_come_with_their_install_commands(
-    command, status, needs_cxx, without_cupy
+    command, status, needs_cxx, tmp_path
 ):
-    printed = stridegen_process(command, without_cupy, status=status, **NO_COMPILER)
+    printed = stridegen_process(
+        command, hide_cupy(tmp_path), status=status, **NO_COMPILER
+    )
     assert "CuPy is not installed; run pip install" in printed
     assert ("apt install g++" in printed) == needs_cxx
 

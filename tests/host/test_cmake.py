@@ -41,7 +41,8 @@ def test_the_documented_consumer_builds(tmp_path):
 
 
 def test_a_subset_for_sm_75_links_into_a_shared_library(tmp_path):
-    emitted = emit(tmp_path / "subset", "--op gather_nd --dtype float16 --rank 2")
+    filters = "--op gather_nd --dtype float16 --rank 2 --tiling-key words --vec-size 1"
+    emitted = emit(tmp_path / "subset", filters)
     library = ctypes.CDLL(str(build_wrapper(emitted, tmp_path, "75-real")))
     dst, src = (cxx_library.view_at(at, "float16", [4], [1]) for at in (64, 128))
     status = cxx_library.call(library, "copy", dst, src, None)

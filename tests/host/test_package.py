@@ -4,8 +4,6 @@ import re
 import shutil
 from pathlib import Path
 
-import pytest
-
 from tests.commands import files_in
 from tests.host.cmake import build, emit, needs_cmake, run
 from tests.host.library import Code
@@ -21,10 +19,8 @@ KERNELS += " --vec-size 1 --index-type int32"
 ARCH = "-DCMAKE_CUDA_ARCHITECTURES=75"  # with PTX, so any GPU runs it
 
 
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    """Where all is installed, after a move. The sources and build trees are gone."""
-    root = tmp_path_factory.mktemp("packages")
+def install_all(root):
+    """Returns the prefix, after a move. The sources and build trees are gone."""
     work, first = root / "work tree", root / "first"
     alone = emit(work / "alone", f"{KERNELS} --namespace installed")
     built = build(alone, ARCH, "-DCMAKE_BUILD_TYPE=Debug")
@@ -41,33 +37,28 @@ def prefix(tmp_path_factory):
     return first.rename(root / "moved")
 
 
-def library(prefix, name):
-    (path,) = prefix.glob(f"lib*/lib{name}.a")
-    return path
+def assert_every_symbol_has_the_name(library, name):
+    """Weak ones too: a linker would silently take another folder's."""
+    listed = run("nm", "-C", "-g", "--defined-only", library)
+    symbols = re.findall(r"^\w+ \w (.*)", listed, re.MULTILINE)
+    assert f"{name}_gather_words_w4_i32_r9_o32" in symbols
+    assert "stridegen" not in listed
+    of_others = r"std::|__gnu_cxx::|operator new|operator delete|dim3|__gxx_|cudaL"
+    assert [s for s in symbols if not re.search(f"{name}|{of_others}", s)] == []
 
 
-def test_a_program_links_all_from_the_moved_prefix(prefix, tmp_path):
+def test_three_folders_install_and_link_into_one_program(tmp_path):
+    prefix = install_all(tmp_path)
+    assert set(files_in(prefix / "include")) == {f"{name}/{name}.h" for name in NAMES}
+    for name in NAMES[1:]:
+        assert_every_symbol_has_the_name(*prefix.glob(f"lib*/lib{name}.a"), name)
+
     consumer = shutil.copytree(PROJECTS / "consumer", tmp_path / "consumer")
     printed = run(build(consumer, f"-DCMAKE_PREFIX_PATH={prefix}") / "consumer")
     gathered = f"{Code.OK}, 4 5 0 1" if has_gpu() else f"{Code.CUDA_ERROR}, 0 0 0 0"
     assert printed.splitlines() == [
         f"{name}: gather_nd {gathered}; copy {Code.NOT_BUILT}" for name in NAMES
     ]
-
-
-def test_only_the_public_headers_are_installed(prefix):
-    assert set(files_in(prefix / "include")) == {f"{name}/{name}.h" for name in NAMES}
-
-
-@pytest.mark.parametrize("name", NAMES[1:])
-def test_every_symbol_has_the_folders_name(prefix, name):
-    """Weak ones too: a linker would silently take another folder's."""
-    listed = run("nm", "-C", "-g", "--defined-only", library(prefix, name))
-    symbols = re.findall(r"^\w+ \w (.*)", listed, re.MULTILINE)
-    assert f"{name}_gather_words_w4_i32_r9_o32" in symbols
-    assert "stridegen" not in listed
-    of_others = r"std::|__gnu_cxx::|operator new|operator delete|dim3|__gxx_|cudaL"
-    assert [s for s in symbols if not re.search(f"{name}|{of_others}", s)] == []
 
 
 def test_a_namespace_leaves_the_kernels_as_they_are(tmp_path):

@@ -90,11 +90,6 @@ def test_a_subset_of_sums_refuses_other_reductions():
     assert_not_built(outcome, "--op scatter_nd")
 
 
-def test_a_folder_without_cuda_kernels_refuses_every_call():
-    library = library_of(Matrix(targets=("ascend",)))
-    assert_not_built(execute(library, "copy", numbered(4), numbered(4)), "not built")
-
-
 def test_a_users_kernel_is_left_out_even_if_it_extends_one_of_ours():
     @dataclass(frozen=True, kw_only=True)
     class OwnSpec(RowsSpec):
@@ -104,6 +99,7 @@ def test_a_users_kernel_is_left_out_even_if_it_extends_one_of_ours():
     ours = kernels_of(HALF_GATHER)
     own = Kernel(spec, dict(spec.points), ["own"])
     assert host_files([*ours, own]) == host_files(ours)
+    assert "CMakeLists.txt" not in files_of([own])
 
 
 def test_a_gather_carries_no_other_planner_and_no_unused_file():

@@ -32,22 +32,15 @@ def test_import_loads_no_framework_and_no_generator():
     assert not modules_after("pass") & (FRAMEWORKS | slow)
 
 
-def test_first_call_of_a_process_can_be_compiled_once_and_for_all():
-    pytest.importorskip("torch")
-    code = """import torch
-run = torch.compile(lambda x: codegen.tile(x, 2), fullgraph=True, backend="eager")
-assert run(torch.arange(2)).tolist() == [0, 1, 0, 1]
-torch.compiler.set_stance("fail_on_recompile")
-run(torch.arange(2))"""
-    assert "codegen.frameworks.pytorch.operators" in modules_after(code)
-
-
-def test_compiling_leaves_lazy_modules_asleep():
+def test_compiling_the_first_call_is_for_good_and_leaves_lazy_modules_asleep():
     """CuPy has some, and one that wakes changes sys.modules under the compiler."""
     pytest.importorskip("torch")
     code = """import torch, types
 run = torch.compile(lambda x: codegen.tile(x, 2), fullgraph=True, backend="eager")
-run(torch.arange(2))
+assert run(torch.arange(2)).tolist() == [0, 1, 0, 1]
+with torch.compiler.set_stance("fail_on_recompile"):
+    run(torch.arange(2))
+assert "codegen.frameworks.pytorch.operators" in sys.modules
 torch.compiler.reset()
 
 class Lazy(types.ModuleType):

@@ -105,8 +105,7 @@ def _in_rules(headers: Mapping[str, str]) -> dict[str, str]:
 
 def is_launchable(spec: Spec) -> bool:
     """C++ has no planner for Ascend or for a user's op."""
-    is_planned = type(spec) in planner().library.definitions
-    return is_planned and isinstance(spec, CudaSpec)
+    return isinstance(spec, CudaSpec) and type(spec) in planner().library.definitions
 
 
 def folder_of(kernels: Sequence[Kernel]) -> Folder:
