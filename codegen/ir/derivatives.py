@@ -63,6 +63,8 @@ class Derivatives:
     # The inputs whose values `gradient` reads, and "result" if it reads that. Nothing
     # else is kept alive for it, or checked for later writes.
     gradient_reads: ClassVar[tuple[str, ...]] = ()
+    # Pairs of an optional input, and another that is kept while that is differentiated.
+    reads_for: ClassVar[tuple[tuple[str, str], ...]] = ()
     # In all its tensors together, indices aside.
     is_linear: ClassVar[bool] = False
     # Inputs and options that came after its operator was released. They end its schema,

@@ -206,3 +206,11 @@ def check_cast(source: DType, target: DType) -> None:
             f"cannot cast {source} to {target}: that would drop the imaginary part;"
             " pass the array's .real"
         )
+
+
+def can_cast(source: DType, target: DType) -> bool:
+    try:
+        check_cast(source, target)
+    except TypeError:
+        return False
+    return True

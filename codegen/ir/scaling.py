@@ -29,6 +29,14 @@ def scaling_dtype(source: DType, target: DType) -> DType:
     return dtypes.FLOAT64 if dtypes.FLOAT64 in (source, target) else dtypes.FLOAT32
 
 
+def check_conversion(
+    scaling: Scaling, shape: Sequence[int], source: DType, target: DType
+) -> None:
+    """For an op's `result`: the cast, and any factors."""
+    check_cast(source, target)
+    checked_scaling(scaling, shape, source, target)
+
+
 def checked_scaling(
     scaling: Scaling, shape: Sequence[int], source: DType, target: DType
 ) -> Scaling:

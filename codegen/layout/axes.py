@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from codegen.ir.dtypes import DType
+from codegen.ir.scaling import Scaling
 from codegen.ir.view import ALIGNMENT, Pointer, Span, View
 from codegen.layout.arithmetic import alignment
+from codegen.layout.factors import Factors, factor_strides, factors_of
 
 SECTOR_BYTES = 32
 
@@ -16,13 +18,37 @@ class Axis(NamedTuple):
     extent: int
     src: int  # strides in bytes
     dst: int
+    scale: int = 0  # of the factors, where they are arrays
+    bias: int = 0
+
+    @property
+    def repeats(self) -> bool:
+        """Whether every position along it gets the same values."""
+        return self.src == 0 and self.scale == 0 and self.bias == 0
+
+    def with_steps_of(self, steps: int, extent: int) -> "Axis":
+        """The axis that takes `steps` of this one's at a time."""
+        return Axis(
+            extent,
+            steps * self.src,
+            steps * self.dst,
+            steps * self.scale,
+            steps * self.bias,
+        )
+
+    def factors_run_into(self, outer: "Axis") -> bool:
+        """Whether both factors walk this axis and `outer` as one."""
+        return (
+            outer.scale == self.extent * self.scale
+            and outer.bias == self.extent * self.bias
+        )
 
 
 UNIT_AXIS = Axis(1, 0, 0)
 
 
 def merge(axes: Sequence[Axis]) -> tuple[Axis, ...]:
-    """Drop axes of extent 1, and join neighbours that both arrays walk as one.
+    """Drop axes of extent 1, and join neighbours that all arrays walk as one.
 
     The innermost axis is first.
     """
@@ -31,10 +57,10 @@ def merge(axes: Sequence[Axis]) -> tuple[Axis, ...]:
         if axis.extent == 1:
             continue
         inner = merged[-1] if merged else UNIT_AXIS
-        joined = Axis(inner.extent * axis.extent, inner.src, inner.dst)
         src_end, dst_end = inner.extent * inner.src, inner.extent * inner.dst
-        if merged and axis.src == src_end and axis.dst == dst_end:
-            merged[-1] = joined
+        continues = axis.src == src_end and axis.dst == dst_end
+        if merged and continues and inner.factors_run_into(axis):
+            merged[-1] = inner._replace(extent=inner.extent * axis.extent)
         else:
             merged.append(axis)
     return tuple(merged)
@@ -72,12 +98,26 @@ class Pairing:
     dst: Pointer  # to the first item along the axes
     src: Pointer
     axes: tuple[Axis, ...]  # innermost first, and never empty
+    factors: Factors | None = None
 
     @classmethod
     def of(cls, dst: View, src: View) -> "Pairing":
         """For views of one shape that hold at least one item."""
         axes = tuple(paired_axes(dst, src))
         return cls(dst.dtype, src.dtype, dst.pointer, src.pointer, axes).simplified()
+
+    @classmethod
+    def scaled(cls, dst: View, src: View, scaling: Scaling) -> "Pairing":
+        """The same, with factors that were broadcast to that shape."""
+        scale = factor_strides(scaling.scale, dst.shape)
+        bias = factor_strides(scaling.bias, dst.shape)
+        axes = tuple(
+            Axis(dst.shape[n], src.strides[n], dst.strides[n], scale[n], bias[n])
+            for n in range(dst.rank)
+        )
+        factors = factors_of(scaling)
+        whole = cls(dst.dtype, src.dtype, dst.pointer, src.pointer, axes, factors)
+        return whole.simplified()
 
     def simplified(self) -> "Pairing":
         """The same pairs, along the fewest axes that step forward in `dst`."""
@@ -92,17 +132,25 @@ class Pairing:
     def flip(self, number: int) -> Self:
         """The same pairing, walking one axis from its other end."""
         axis = self.axes[number]
-        flipped = Axis(axis.extent, -axis.src, -axis.dst)
+        flipped = axis.with_steps_of(-1, axis.extent)
+        reach = axis.with_steps_of(axis.extent - 1, 1)
+        factors = self.factors
         return replace(
             self,
-            dst=self.dst.advanced((axis.extent - 1) * axis.dst),
-            src=self.src.advanced((axis.extent - 1) * axis.src),
+            dst=self.dst.advanced(reach.dst),
+            src=self.src.advanced(reach.src),
+            factors=factors.advanced(reach.scale, reach.bias) if factors else None,
             axes=(*self.axes[:number], flipped, *self.axes[number + 1 :]),
         )
 
     @property
     def casts(self) -> bool:
         return self.src_type != self.dst_type
+
+    @property
+    def converts(self) -> bool:
+        """Whether the items are read as numbers, and not only moved."""
+        return self.casts or self.factors is not None
 
     @property
     def dst_size(self) -> int:
@@ -191,6 +239,6 @@ class Pairing:
 
     def axes_in_words(self, vec_size: int) -> tuple[Axis, ...]:
         row = self.axes[0]
-        inner = Axis(row.extent // vec_size, row.src * vec_size, row.dst * vec_size)
+        inner = row.with_steps_of(vec_size, row.extent // vec_size)
         merged = merge((inner, *self.axes[1:]))
         return merged if merged else (UNIT_AXIS,)

@@ -30,6 +30,9 @@ class Factors(NamedTuple):
         """For the choice of offset width."""
         return max(self.scale.span_bytes, self.bias.span_bytes)
 
+    def advanced(self, scale_bytes: int, bias_bytes: int) -> "Factors":
+        return Factors(self.scale.advanced(scale_bytes), self.bias.advanced(bias_bytes))
+
 
 def factors_of(scaling: Scaling) -> Factors:
     return Factors(_factor_source(scaling.scale), _factor_source(scaling.bias))

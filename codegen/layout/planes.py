@@ -15,7 +15,10 @@ MAX_PIXEL_BYTES = 127
 
 @dataclass(frozen=True)
 class Planes:
-    """Side A advances evenly through the source, and side B densely through `dst`."""
+    """Side A advances evenly through the source, and side B densely through `dst`.
+
+    Any factors advance evenly along both.
+    """
 
     pairing: Pairing
     pixel_items: int  # that stay together: the length of a short contiguous row, or 1
@@ -69,8 +72,8 @@ def find_planes(pairing: Pairing) -> Planes | None:
     rest = [*axes[first + 1 : densest], *axes[densest + 1 :]]
     while True:  # the shorter side takes in an axis that continues it
         a_bytes, b_bytes = count(a) * step, count(b) * dst_pixel
-        after_a = _continuing(src_steps(rest), a_bytes)
-        after_b = _continuing(dst_steps(rest), b_bytes)
+        after_a = _continuing(a[-1], a_bytes, rest, src_steps(rest))
+        after_b = _continuing(b[-1], b_bytes, rest, dst_steps(rest))
         if after_a >= 0 and (after_b < 0 or a_bytes <= b_bytes):
             a.append(rest.pop(after_a))
         elif after_b >= 0:
@@ -79,8 +82,11 @@ def find_planes(pairing: Pairing) -> Planes | None:
             return Planes(forward, pixel_items, tuple(a), tuple(b), merge(rest))
 
 
-def _continuing(steps: Sequence[int], side_bytes: int) -> int:
-    """Which axis continues a side that is still short, or -1."""
-    if side_bytes < LONG_SIDE_BYTES and side_bytes in steps:
-        return steps.index(side_bytes)
-    return -1
+def _continuing(
+    last: Axis, side_bytes: int, rest: Sequence[Axis], steps: Sequence[int]
+) -> int:
+    """Which of the rest continues a side that is still short, or -1."""
+    if side_bytes >= LONG_SIDE_BYTES or side_bytes not in steps:
+        return -1
+    number = steps.index(side_bytes)
+    return number if last.factors_run_into(rest[number]) else -1

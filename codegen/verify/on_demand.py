@@ -6,6 +6,8 @@ from codegen.ir import dtypes
 from codegen.ir.matrix import Matrix
 from codegen.ir.spec import STANDARD_RANK, Spec
 from codegen.ops.registry import kernels_of
+from codegen.targets.cuda.copy.scaled import ScalableSpec
+from codegen.targets.cuda.scaling import FactorForm
 
 # Between them they take every branch of convert.h.
 _CASTS = (
@@ -25,6 +27,12 @@ _CASTS = (
     "bool:float32",
     "float32:complex64",
     "complex128:complex64",
+    "float32:float8_e4m3fn",
+    "float64:float8_e5m2fnuz",
+    "bfloat16:float8_e5m2",
+    "float8_e4m3fn:float16",
+    "float8_e4m3fnuz:float32",
+    "float8_e5m2:float64",
 )
 # And these every branch of ascend/reduce.h.
 _REDUCED = ("bool", "int8", "float16", "float32", "complex64")
@@ -32,7 +40,9 @@ _REDUCED = ("bool", "int8", "float16", "float32", "complex64")
 
 def sample_on_demand(target: str) -> list[Spec]:
     """They compile as one unit."""
-    return _casts(target) + (_widened() if target == "cuda" else _ordered_scatters())
+    if target == "cuda":
+        return _casts(target) + _widened() + _scaled()
+    return _casts(target) + _ordered_scatters()
 
 
 def _casts(target: str) -> list[Spec]:
@@ -52,6 +62,42 @@ def _widened() -> list[Spec]:
     wide = {spec.strategy for spec in specs if spec.offset_bits == 64}
     narrow = {s.strategy: s for s in specs if s.stretches and s.strategy not in wide}
     return [replace(s, offset_bits=64, rank=STANDARD_RANK) for s in narrow.values()]
+
+
+def _scaled() -> list[Spec]:
+    """A copy of each strategy that scales, and between them each form of factor."""
+    byte, half, brain = dtypes.UINT8, dtypes.FLOAT16, dtypes.BFLOAT16
+    single, double, float8 = dtypes.FLOAT32, dtypes.FLOAT64, dtypes.FLOAT8_E4M3FN
+    none, number = (FactorForm.NONE, None), (FactorForm.NUMBER, None)
+    one, by_word = (FactorForm.ONE, single), (FactorForm.PER_WORD, single)
+    by_item, by_half = (FactorForm.PER_ITEM, single), (FactorForm.PER_ITEM, half)
+    wanted = {  # by a part of the name of the kernel that only casts
+        "strided_bf16_to_e4m3fn_v8_r2": (by_item, number),
+        "strided_f32_to_f64_v2_r3": (number, by_word),
+        "channels_split3_p3_c1_u8": (by_word, one),
+        "channels_pick1_pm1_c0_bf16": (by_half, none),
+        "channels_pick3_p3_cm1_u8": (none, by_word),
+        "channels_merge2_bf16": (by_item, by_word),
+        "transpose_bf16_to_e4m3fn_128x128_r": (by_item, number),
+        "transpose_bf16_to_e4m3fn_64x256": (by_half, by_word),
+        "staged_u8_to_f16_p3": (by_item, by_word),
+        "staged_f32_to_f64_r": (number, by_half),
+        "pack_u8_to_f16": (by_item, by_word),
+        "repeat_u8_to_f16": (by_word, one),
+    }
+    casts = ((byte, half), (brain, float8), (single, double))
+    kernels = kernels_of(Matrix(("copy",), ("cuda",), casts=casts))
+    specs = [k.spec for k in kernels if isinstance(k.spec, ScalableSpec)]
+    return [
+        replace(
+            next(s for s in specs if part in s.name and s.offset_bits == 32),
+            scale_form=scale[0],
+            scale_type=scale[1],
+            bias_form=bias[0],
+            bias_type=bias[1],
+        )
+        for part, (scale, bias) in wanted.items()
+    ]
 
 
 def _ordered_scatters() -> list[Spec]:

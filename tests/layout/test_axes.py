@@ -15,12 +15,15 @@ seeded = settings(derandomize=True, deadline=None, database=None, max_examples=1
 
 def test_axes_merge_only_where_every_array_agrees():
     def merged(*axes):
-        return list(merge([Axis(*axis) for axis in axes]))
+        return [axis[: len(axes[0])] for axis in merge([Axis(*it) for it in axes])]
 
     assert merged((4, 1, 2), (1, 99, 99), (3, 4, 8)) == [(12, 1, 2)]
     assert merged((4, 0, -1), (3, 0, -4)) == [(12, 0, -1)]
     assert merged((4, 1, 2), (3, 4, 9)) == [(4, 1, 2), (3, 4, 9)]
     assert merged((1, 5, 5)) == []
+    assert merged((4, 1, 1, 2, 0), (3, 4, 4, 8, 0)) == [(12, 1, 1, 2, 0)]
+    assert len(merged((4, 1, 1, 2, 0), (3, 4, 4, 0, 0))) == 2
+    assert len(merged((4, 1, 1, 0, 0), (3, 4, 4, 0, 2))) == 2
 
 
 def test_layouts_that_agree_become_one_forward_axis():

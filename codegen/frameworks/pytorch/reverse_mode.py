@@ -107,7 +107,8 @@ def prepared(
         refuse_unrecorded(f"{op.name} defines no `gradient`")
     if op.before_gradient is not None:
         inputs = op.before_gradient(context, *inputs, **checked_options(op, options))
-    kept = (*op.gradient_reads, *context.kept)
+    for_optional = (read for name, read in op.reads_for if name in needed)
+    kept = (*op.gradient_reads, *for_optional, *context.kept)
     if unknown := set(kept) - {*op.input_names, "result"}:
         raise ValueError(
             f"gradient_reads of {op.name} has {sorted(unknown)};"

@@ -17,6 +17,10 @@ class CudaTarget(Target):
     l2_bytes: int = 50 << 20
     shared_bytes: int = 228 << 10  # of a multiprocessor
     tuned_from_bytes: int = 32 << 10  # less is all launch time: not worth a compile
+    # A copy of less takes the kernel whose dtypes are chosen at run time. Factors come
+    # in so many forms that small calls would mostly wait for the compiler.
+    typed_cast_from_bytes: int = 0
+    typed_scaling_from_bytes: int = 32 << 10
 
     @property
     def cached_bytes(self) -> int:
@@ -24,7 +28,7 @@ class CudaTarget(Target):
         return (1 << self.l2_bytes.bit_length()) // 8
 
     def for_small_arrays(self) -> Self:
-        return replace(self, l2_bytes=0, tuned_from_bytes=0)
+        return replace(self, l2_bytes=0, tuned_from_bytes=0, typed_scaling_from_bytes=0)
 
 
 def adjusted(target: Target, **figures: int) -> CudaTarget:

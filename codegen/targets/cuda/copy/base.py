@@ -36,7 +36,7 @@ SrcSpan = Annotated[Span, "the bytes of src that may be touched"]
 
 @dataclass(frozen=True, kw_only=True)
 class CopySpec(CastingSpec):
-    """`dtype` is the destination's. Without a cast it stands for all of its size."""
+    """`dtype` is the destination's. Unless it converts, it stands for its size."""
 
     primitive = Primitive.COPY
     buffers = ("dst", "src")
@@ -44,19 +44,27 @@ class CopySpec(CastingSpec):
     op: str = "copy"
 
     @property
+    def converts(self) -> bool:
+        return self.casts
+
+    @property
+    def number_headers(self) -> tuple[str, ...]:
+        return ("convert.h",) if self.casts else ()
+
+    @property
     def headers(self) -> tuple[str, ...]:  # type: ignore[override]
-        return ("axes.h", "unaligned.h", *(["convert.h"] if self.casts else []))
+        return ("axes.h", "unaligned.h", *self.number_headers)
 
     @property
     def points(self) -> Mapping[DType, int]:
-        if self.casts:
+        if self.converts:
             return {self.source: self.vec_size, self.dtype: self.vec_size}
         return points_of_size(self.dtype.itemsize, self.vec_size)
 
     @property
     def items(self) -> str:
         """The part of a name that says what is moved."""
-        if self.casts:
+        if self.converts:
             return f"{self.source.value_ctype}_to_{self.dtype.value_ctype}"
         return f"b{self.dtype.itemsize}"
 
@@ -70,7 +78,7 @@ class CopySpec(CastingSpec):
 
     @property
     def group(self) -> str:
-        return f"copy_{self.strategy}" + (f"_{self.items}" if self.casts else "")
+        return f"copy_{self.strategy}" + (f"_{self.items}" if self.converts else "")
 
 
 @dataclass(frozen=True)
@@ -91,8 +99,8 @@ COPIES: Ranking[CopyJob] = Ranking(__package__)
 
 
 def kernel_dtype(pairing: Pairing, itemsize: int) -> DType:
-    """The `dtype` of a spec that casts the items, or else moves `itemsize` bytes."""
-    return pairing.dst_type if pairing.casts else dtypes.OF_SIZE[itemsize]
+    """The `dtype` of a spec that converts the items, or else moves `itemsize` bytes."""
+    return pairing.dst_type if pairing.converts else dtypes.OF_SIZE[itemsize]
 
 
 def cast_source(pairing: Pairing) -> DType | None:
@@ -100,7 +108,9 @@ def cast_source(pairing: Pairing) -> DType | None:
 
 
 def copy_width(program: CudaProgram, pairing: Pairing) -> int:
-    return offset_width(program, max(pairing.dst_span.nbytes, pairing.src_span.nbytes))
+    span = max(pairing.dst_span.nbytes, pairing.src_span.nbytes)
+    factors_span = pairing.factors.span_bytes if pairing.factors else 0
+    return offset_width(program, max(span, factors_span))
 
 
 class Runs(NamedTuple):

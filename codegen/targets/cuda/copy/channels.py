@@ -13,18 +13,21 @@ from codegen.ir.wire import Count, Divisor, Offset
 from codegen.layout.arithmetic import ceil_div
 from codegen.layout.axes import (
     UNIT_AXIS,
+    Axis,
     Pairing,
     count,
     merge,
 )
 from codegen.targets.case_layouts import flipped, padded
 from codegen.targets.cuda.copy import base
+from codegen.targets.cuda.copy.scaled import FactorGrid, ScalableSpec, factor_grid
 from codegen.targets.cuda.launch import (
     Axes,
     CudaProgram,
     axis_fields,
     launch,
 )
+from codegen.targets.cuda.scaling import with_factors
 
 MAX_CHANNELS = 8
 MAX_GROUP_BYTES = 192  # for each thread; 256 threads then fill 48 KB of shared memory
@@ -47,13 +50,19 @@ class ChannelsParams(NamedTuple):
     axes: Annotated[Axes, "from line to line, innermost first"]
 
 
+class ScaledChannelsParams(NamedTuple):
+    copy: ChannelsParams
+    factors: FactorGrid
+
+
 @dataclass(frozen=True, kw_only=True)
-class ChannelsSpec(base.CopySpec):
+class ChannelsSpec(ScalableSpec):
     """`vec_size` is the pixels in a thread's group."""
 
     strategy = "channels"
     template = "cuda/copy_channels.j2"
     record = ChannelsParams
+    scaled_record = ScaledChannelsParams
 
     tiling_key: int = 6
     form: Form
@@ -111,7 +120,12 @@ class ChannelsSpec(base.CopySpec):
     def per_thread(self) -> int:
         return 2 if max(self.src_bytes, self.dst_bytes) <= 32 else 1
 
-    def cases(self) -> Iterator[Case]:
+    @property
+    def min_blocks(self) -> int:  # type: ignore[override]
+        """Left to itself, the compiler spills a few registers of these to fit five."""
+        return 4 if self.scales and self.per_thread == 2 else 0
+
+    def unscaled_cases(self) -> Iterator[Case]:
         group, short = self.vec_size, 17 if self.channels == 1 else 3
         for label, lines, pixels, pad, skews in (
             ("aligned", (3,), 5 * group, 16, (0, 0)),
@@ -174,6 +188,10 @@ class Reading(NamedTuple):
     pixel_axis: int
     channel_axis: int
 
+    def channels(self, pairing: Pairing) -> Axis:
+        has_axis = self.channel_axis != NO_AXIS
+        return pairing.axes[self.channel_axis] if has_axis else UNIT_AXIS
+
 
 def _readings(pairing: Pairing) -> list[Reading]:
     axes = pairing.axes
@@ -191,10 +209,7 @@ def plan_channels(program: CudaProgram, job: base.CopyJob) -> bool:
     """For the first reading that a kernel suits."""
     pairing, size = job.items, job.items.src_size
     for reading in _readings(pairing):
-        pixels = pairing.axes[reading.pixel_axis]
-        channels = UNIT_AXIS
-        if reading.channel_axis != NO_AXIS:
-            channels = pairing.axes[reading.channel_axis]
+        pixels, channels = pairing.axes[reading.pixel_axis], reading.channels(pairing)
         spec = ChannelsSpec(
             rank=1,
             dtype=base.kernel_dtype(pairing, pairing.dst_size),
@@ -235,24 +250,35 @@ def _launch_channels(
     program: CudaProgram, pairing: Pairing, reading: Reading, pattern: ChannelsSpec
 ) -> bool:
     axes = pairing.axes
+    pixels, channels = axes[reading.pixel_axis], reading.channels(pairing)
     taken = [reading.pixel_axis, reading.channel_axis]
     lines = merge([axes[n] for n in range(len(axes)) if n not in taken])
     plane_stride = 0
     if reading.form == Form.SPLIT:
-        plane_stride = axes[reading.channel_axis].dst
+        plane_stride = channels.dst
     elif reading.form == Form.MERGE:
-        plane_stride = axes[reading.channel_axis].src
+        plane_stride = channels.src
     bits = base.copy_width(program, pairing)
     spec = replace(pattern, rank=max(len(lines), 1), offset_bits=bits)
-    line_pixels = axes[reading.pixel_axis].extent
-    line_groups = ceil_div(line_pixels, spec.vec_size)
+    line_groups = ceil_div(pixels.extent, spec.vec_size)
     params = ChannelsParams(
         groups=line_groups * count(lines),
         line_groups=line_groups,
-        line_pixels=line_pixels,
+        line_pixels=pixels.extent,
         plane_stride=plane_stride,
         span=pairing.src_span,
         axes=axis_fields(lines),
     )
     blocks = ceil_div(params.groups, spec.threads * spec.per_thread)
-    return launch(program, spec, blocks, [pairing.dst, pairing.src], params)
+    pointers = [pairing.dst, pairing.src]
+    if pairing.factors is None:
+        return launch(program, spec, blocks, pointers, params)
+    grid = factor_grid(pairing.factors, [pixels, channels], lines)
+    scaled = ScaledChannelsParams(params, grid)
+    return launch(
+        program,
+        with_factors(spec, pairing.factors, grid.inner),
+        blocks,
+        pointers,
+        scaled,
+    )

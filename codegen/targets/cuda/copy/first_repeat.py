@@ -24,12 +24,12 @@ MIN_REPEATS = 12
 def plan_from_first_repeat(program: CudaProgram, job: CopyJob) -> bool:
     pairing = job.pairing
     inner = pairing.axes[0]
-    repeats = [n for n in range(1, len(pairing.axes)) if pairing.axes[n].src == 0]
+    repeats = [n for n in range(1, len(pairing.axes)) if pairing.axes[n].repeats]
     if (
         math.prod(pairing.axes[n].extent for n in repeats) < MIN_REPEATS
         or pairing.dst_bytes < 256 * program.target.tuned_from_bytes  # more launches
         or inner.extent * inner.dst < 64
-        or (pairing.has_contiguous_rows and not pairing.casts)
+        or (pairing.has_contiguous_rows and not pairing.converts)
         or _is_cheap_transpose(job)
     ):
         return False

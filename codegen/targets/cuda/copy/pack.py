@@ -15,10 +15,12 @@ from codegen.layout.axes import (
 )
 from codegen.targets.case_layouts import dense, flipped, padded, stepped
 from codegen.targets.cuda.copy import base
+from codegen.targets.cuda.copy.scaled import FactorGrid, ScalableSpec, factor_grid
 from codegen.targets.cuda.launch import (
     CudaProgram,
     launch,
 )
+from codegen.targets.cuda.scaling import with_factors
 
 
 class PackParams(NamedTuple):
@@ -28,16 +30,22 @@ class PackParams(NamedTuple):
     runs: base.Runs
 
 
+class ScaledPackParams(NamedTuple):
+    copy: PackParams
+    factors: FactorGrid
+
+
 @dataclass(frozen=True, kw_only=True)
-class PackSpec(base.CopySpec):
+class PackSpec(ScalableSpec):
     strategy = "pack"
     template = "cuda/copy_pack.j2"
     record = PackParams
+    scaled_record = ScaledPackParams
     per_thread = 2
 
     tiling_key: int = 5
 
-    def cases(self) -> Iterator[Case]:
+    def unscaled_cases(self) -> Iterator[Case]:
         dst, src, case = self.dtype, self.source, base.copy_case
         yield case("wide step", dense([4500], dst, 1), stepped([4500], src, -11))
         yield case(
@@ -89,4 +97,15 @@ def plan_pack(program: CudaProgram, job: base.CopyJob) -> bool:
     inner = pairing.axes[0]
     params = PackParams(inner.extent, inner.src, split.rows.src, runs)
     blocks = ceil_div(runs.slots, spec.threads * spec.per_thread)
-    return launch(program, spec, blocks, [pairing.dst, pairing.src], params)
+    pointers = [pairing.dst, pairing.src]
+    if pairing.factors is None:
+        return launch(program, spec, blocks, pointers, params)
+    grid = factor_grid(pairing.factors, [inner, split.rows], split.outer)
+    scaled = ScaledPackParams(params, grid)
+    return launch(
+        program,
+        with_factors(spec, pairing.factors, grid.in_walk),
+        blocks,
+        pointers,
+        scaled,
+    )

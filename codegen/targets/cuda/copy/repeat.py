@@ -17,12 +17,14 @@ from codegen.layout.axes import (
 )
 from codegen.targets.case_layouts import dense, flipped, padded, stepped
 from codegen.targets.cuda.copy import base
+from codegen.targets.cuda.copy.scaled import FactorGrid, ScalableSpec, factor_grid
 from codegen.targets.cuda.launch import (
     Axes,
     CudaProgram,
     axis_fields,
     launch,
 )
+from codegen.targets.cuda.scaling import FactorSteps, with_factors
 
 MAX_REPEATED_BYTES = 256
 MIN_RUN_BYTES = 4096  # so that a block has enough to do
@@ -40,17 +42,23 @@ class RepeatParams(NamedTuple):
     axes: Annotated[Axes, "from run to run"]
 
 
+class ScaledRepeatParams(NamedTuple):
+    copy: RepeatParams
+    factors: FactorGrid
+
+
 @dataclass(frozen=True, kw_only=True)
-class RepeatSpec(base.CopySpec):
+class RepeatSpec(ScalableSpec):
     strategy = "repeat"
     template = "cuda/copy_repeat.j2"
     record = RepeatParams
+    scaled_record = ScaledRepeatParams
     per_thread = 4
     shared_bytes = 24 << 10
 
     tiling_key: int = 9
 
-    def cases(self) -> Iterator[Case]:
+    def unscaled_cases(self) -> Iterator[Case]:
         dst, src, case = self.dtype, self.source, base.copy_case
         lines = 900 // dst.itemsize
         yield case(
@@ -101,8 +109,8 @@ def find_repeats(job: base.CopyJob) -> Repeats | None:
     axes, size = list(job.items.axes), job.items.dst_size
     if job.word >= 8 or size > 4:
         return None
-    row = axes.pop(0) if axes[0].src else Axis(1, 0, size)
-    if not axes or axes[0].src or axes[0].dst != row.extent * size:
+    row = Axis(1, 0, size) if axes[0].repeats else axes.pop(0)
+    if not axes or not axes[0].repeats or axes[0].dst != row.extent * size:
         return None
     line_bytes = axes.pop(0).extent * row.extent * size
     lines = axes.pop(0) if axes and axes[0].dst == line_bytes else UNIT_AXIS
@@ -143,4 +151,12 @@ def plan_repeat(program: CudaProgram, job: base.CopyJob) -> bool:
         axes=axis_fields(repeats.outer),
     )
     blocks = params.run_blocks * count(repeats.outer)
-    return launch(program, spec, blocks, [pairing.dst, pairing.src], params)
+    pointers = [pairing.dst, pairing.src]
+    if pairing.factors is None:
+        return launch(program, spec, blocks, pointers, params)
+    grid = factor_grid(pairing.factors, [repeats.row, repeats.lines], repeats.outer)
+    scaled = ScaledRepeatParams(params, grid)
+    in_word = FactorSteps(0, 0)  # it converts an item at a time
+    return launch(
+        program, with_factors(spec, pairing.factors, in_word), blocks, pointers, scaled
+    )

@@ -85,7 +85,7 @@ def specs(matrix: Matrix) -> Iterator[RowsSpec]:
 @base.COPIES.at(30)
 def plan_rows(program: CudaProgram, job: base.CopyJob) -> bool:
     pairing = job.items
-    if job.planes or pairing.casts or not pairing.has_contiguous_rows:
+    if job.planes or pairing.converts or not pairing.has_contiguous_rows:
         return False
     if job.row_bytes < MIN_ROW_BYTES:
         return False

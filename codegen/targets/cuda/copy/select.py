@@ -10,6 +10,7 @@ from codegen.layout.axes import (
     count,
 )
 from codegen.layout.planes import Planes, find_planes
+from codegen.targets.cuda.copy.any_cast import plan_any_cast
 from codegen.targets.cuda.copy.base import COPIES, CopyJob
 from codegen.targets.cuda.copy.strided import plan_strided
 from codegen.targets.cuda.launch import (
@@ -24,33 +25,51 @@ SMALL_PLANE_BYTES = 4096
 
 def plan_copy(program: CudaProgram, dst: View, src: View) -> None:
     """Copy, casting if need be. The views have one shape and do not overlap."""
-    if not dst.size:
-        return
-    pairing = Pairing.of(dst, src)
-    if not pairing.casts:
-        check_served(program, Primitive.COPY, dst.dtype)
-    if try_copy(program, pairing):
-        return
-    if pairing.casts:
-        raise NotBuiltError(
-            f"no kernel was built that casts {len(pairing.axes)} merged axes; generate"
-            f" the library with --cast {src.dtype}:{dst.dtype} and that --rank"
-        )
-    raise NotBuiltError(
-        f"no kernel was built for this {program.op} of {dst.dtype} with"
-        f" {len(pairing.axes)} merged axes; generate the library with that --rank and"
-        " no narrower filter"
-    )
+    if dst.size:
+        _plan_pairing(program, Pairing.of(dst, src))
 
 
 def plan_scaled_copy(
     program: CudaProgram, dst: View, src: View, scaling: Scaling
 ) -> None:
-    raise NotImplementedError("no kernel scales")
+    if dst.size:
+        _plan_pairing(program, Pairing.scaled(dst, src, scaling))
+
+
+def _plan_pairing(program: CudaProgram, pairing: Pairing) -> None:
+    if not pairing.converts:
+        check_served(program, Primitive.COPY, pairing.dst_type)
+    if try_copy(program, pairing):
+        return
+    if pairing.converts:
+        raise NotBuiltError(
+            f"no kernel was built that converts {pairing.src_type} to"
+            f" {pairing.dst_type} in {len(pairing.axes)} merged axes; generate the"
+            f" library with --op {program.op}, that --rank and no narrower filter"
+        )
+    raise NotBuiltError(
+        f"no kernel was built for this {program.op} of {pairing.dst_type} with"
+        f" {len(pairing.axes)} merged axes; generate the library with that --rank and"
+        " no narrower filter"
+    )
 
 
 def try_copy(program: CudaProgram, pairing: Pairing) -> bool:
     program.notes.append(_merged_axes_note(pairing))
+    if not pairing.converts:
+        return _try_typed_copy(program, pairing)
+    least = program.target.typed_cast_from_bytes
+    if pairing.factors:
+        least = program.target.typed_scaling_from_bytes
+    if pairing.dst_bytes < least:
+        program.notes.append("too small to compile a kernel for")
+    elif _try_typed_copy(program, pairing):
+        return True
+    return plan_any_cast(program, pairing)
+
+
+def _try_typed_copy(program: CudaProgram, pairing: Pairing) -> bool:
+    """With a kernel that is compiled for these dtypes, or for their size."""
     program.notes.append(pairing.why_vec_size())
     if pairing.dst_bytes < program.target.tuned_from_bytes:
         program.notes.append("too small for a tuned kernel to pay off")
@@ -88,7 +107,7 @@ def _job_to_tune(pairing: Pairing) -> CopyJob | None:
 def _with_rows_as_items(pairing: Pairing, vec_size: int) -> Pairing:
     """Treat a row that is one aligned word, such as an RGBA pixel, as an item."""
     inner, outer = pairing.axes[0], pairing.axes[1:]
-    if pairing.casts or inner.extent != vec_size or vec_size == 1 or not outer:
+    if pairing.converts or inner.extent != vec_size or vec_size == 1 or not outer:
         return pairing
     item = dtypes.OF_SIZE[vec_size * inner.dst]
     return Pairing(item, item, pairing.dst, pairing.src, outer)

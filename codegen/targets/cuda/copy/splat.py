@@ -55,7 +55,7 @@ def specs(matrix: Matrix) -> Iterator[SplatSpec]:
 @base.COPIES.at(10)
 def plan_splat(program: CudaProgram, job: base.CopyJob) -> bool:
     pairing, size = job.items, job.items.dst_size
-    if pairing.axes[0].src or size == 16 or pairing.casts:
+    if pairing.axes[0].src or size == 16 or pairing.converts:
         return False
     # Short rows that end inside words would store many fragments.
     repeat_is_better = job.row_bytes % 16 != 0 and find_repeats(job) is not None

@@ -15,6 +15,7 @@ from codegen.ir.wire import I32, U32, Divisor32, Flag
 from codegen.layout.arithmetic import alignment, ceil_div, slots_in_run
 from codegen.layout.axes import (
     SECTOR_BYTES,
+    UNIT_AXIS,
     count,
     dst_steps,
     merge,
@@ -22,11 +23,13 @@ from codegen.layout.axes import (
 from codegen.layout.planes import Planes
 from codegen.targets.case_layouts import dense, flipped, padded, stepped
 from codegen.targets.cuda.copy import base
+from codegen.targets.cuda.copy.scaled import FactorGrid, ScalableSpec, factor_grid
 from codegen.targets.cuda.copy.tile_grid import Plane, tiled_plane
 from codegen.targets.cuda.launch import (
     CudaProgram,
     launch,
 )
+from codegen.targets.cuda.scaling import with_factors
 
 TILE_WORDS = 1024  # 16-byte words that a block loads
 
@@ -48,13 +51,19 @@ class StagedParams(NamedTuple):
     plane: Plane
 
 
+class ScaledStagedParams(NamedTuple):
+    copy: StagedParams
+    factors: FactorGrid
+
+
 @dataclass(frozen=True, kw_only=True)
-class StagedSpec(base.CopySpec):
-    """Without a cast, `dtype` is the widest aligned part of a pixel."""
+class StagedSpec(ScalableSpec):
+    """Unless it converts, `dtype` is the widest aligned part of a pixel."""
 
     strategy = "staged"
     template = "cuda/copy_staged.j2"
     record = StagedParams
+    scaled_record = ScaledStagedParams
     per_thread = TILE_WORDS // 256
     shared_bytes = 20 * TILE_WORDS  # room to pad even one-word rows by 4 bytes
 
@@ -67,7 +76,7 @@ class StagedSpec(base.CopySpec):
 
     @property
     def group(self) -> str:
-        return "copy_staged" + (f"_{super().items}" if self.casts else "")
+        return "copy_staged" + (f"_{super().items}" if self.converts else "")
 
     @property
     def headers(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -77,7 +86,7 @@ class StagedSpec(base.CopySpec):
     def cell_bytes(self) -> int:
         return max(4, self.source.itemsize)
 
-    def cases(self) -> Iterator[Case]:
+    def unscaled_cases(self) -> Iterator[Case]:
         dst, src, case = self.dtype, self.source, base.copy_case
         side = int(150 / math.sqrt(min(dst.itemsize, src.itemsize))) | 1
         if self.period == 1 or self.vec_size == 1:
@@ -179,7 +188,7 @@ def plan_staged(program: CudaProgram, job: base.CopyJob) -> bool:
     row_steps = dst_steps(planes.a + planes.batch)
     row_alignment = alignment([pairing.dst.offset, *row_steps])
     unit = pairing.dst_size
-    if not pairing.casts:
+    if not pairing.converts:
         unit = alignment([pixel, planes.src_step, row_alignment])
     spec = StagedSpec(
         rank=planes.rank,
@@ -213,4 +222,19 @@ def plan_staged(program: CudaProgram, job: base.CopyJob) -> bool:
         plane=tiled_plane(planes, tile.a_step, tile.b_step),
     )
     blocks = params.plane.tiles * count(planes.batch)
-    return launch(program, spec, blocks, [pairing.dst, pairing.src], params)
+    pointers = [pairing.dst, pairing.src]
+    if pairing.factors is None:
+        return launch(program, spec, blocks, pointers, params)
+    a, b = planes.a[0], planes.b[0]
+    in_pixel = pairing.axes[0] if planes.pixel_items > 1 else UNIT_AXIS
+    # A run's two axes, then the one from run to run.
+    walked = [b, a, a] if one_run else [in_pixel, b, a]
+    grid = factor_grid(pairing.factors, walked, planes.batch)
+    scaled = ScaledStagedParams(params, grid)
+    return launch(
+        program,
+        with_factors(spec, pairing.factors, grid.in_walk),
+        blocks,
+        pointers,
+        scaled,
+    )

@@ -26,6 +26,7 @@ from codegen.layout.axes import (
 )
 from codegen.targets.case_layouts import flipped, padded, small_extents, stepped
 from codegen.targets.cuda.copy import base
+from codegen.targets.cuda.copy.scaled import FactorGrid, ScalableSpec, factor_grid
 from codegen.targets.cuda.launch import (
     AxisFields,
     CudaProgram,
@@ -33,6 +34,7 @@ from codegen.targets.cuda.launch import (
     launch,
 )
 from codegen.targets.cuda.params import Room
+from codegen.targets.cuda.scaling import with_factors
 from codegen.targets.cuda.target import adjusted
 
 
@@ -44,12 +46,18 @@ class StridedParams(NamedTuple):
     axes: Annotated[Sequence[AxisFields], Room(counted=False), "innermost first"]
 
 
+class ScaledStridedParams(NamedTuple):
+    copy: StridedParams
+    factors: FactorGrid
+
+
 @dataclass(frozen=True, kw_only=True)
-class StridedSpec(base.CopySpec):
+class StridedSpec(ScalableSpec):
     strategy = "strided"
     template = "cuda/copy_strided.j2"
     stretches = 1
     record = StridedParams
+    scaled_record = ScaledStridedParams
 
     tiling_key: int = 1
 
@@ -60,31 +68,33 @@ class StridedSpec(base.CopySpec):
 
     @property
     def headers(self) -> tuple[str, ...]:  # type: ignore[override]
-        return ("axes.h", "convert.h") if self.casts else ("axes.h",)
+        return ("axes.h", *self.number_headers)
 
     @property
     def items(self) -> str:
         return (
-            f"{super().items}_v{self.vec_size}" if self.casts else f"w{self.word_bytes}"
+            f"{super().items}_v{self.vec_size}"
+            if self.converts
+            else f"w{self.word_bytes}"
         )
 
     @property
     def group(self) -> str:
-        return f"copy_strided_{super().items if self.casts else self.items}"
+        return f"copy_strided_{super().items if self.converts else self.items}"
 
     @property
     def points(self) -> Mapping[DType, int]:
-        return super().points if self.casts else points_of_word(self.word_bytes)
+        return super().points if self.converts else points_of_word(self.word_bytes)
 
     def case_target(self, target: Target) -> Target:
         return adjusted(
             super().case_target(target), tuned_from_bytes=MAX_BYTES, min_rank=0
         )
 
-    def cases(self) -> Iterator[Case]:
+    def unscaled_cases(self) -> Iterator[Case]:
         # Without a cast, bytes reach every word size.
-        dst, src = (self.dtype, self.source) if self.casts else (dtypes.UINT8,) * 2
-        vec = self.vec_size if self.casts else self.word_bytes
+        dst, src = (self.dtype, self.source) if self.converts else (dtypes.UINT8,) * 2
+        vec = self.vec_size if self.converts else self.word_bytes
         outer = small_extents(self.rank - 1)
         shape = (
             *outer,
@@ -151,7 +161,7 @@ def _launch_strided(program: CudaProgram, pairing: Pairing, vec_size: int) -> bo
     spec = StridedSpec(
         rank=max(len(axes), 1),
         dtype=base.kernel_dtype(pairing, vec_size * pairing.dst_size),
-        vec_size=vec_size if pairing.casts else 1,
+        vec_size=vec_size if pairing.converts else 1,
         offset_bits=base.copy_width(program, pairing),
         cast_from=base.cast_source(pairing),
     )
@@ -164,7 +174,19 @@ def _launch_strided(program: CudaProgram, pairing: Pairing, vec_size: int) -> bo
     )
     blocks = ceil_div(count(axes), spec.threads * spec.per_thread)
     pointers = [pairing.dst, pairing.src]
-    return launch(program, spec, blocks, pointers, params, usual_rank=1)
+    if pairing.factors is None:
+        return launch(program, spec, blocks, pointers, params, usual_rank=1)
+    in_word = pairing.axes[0] if vec_size > 1 else UNIT_AXIS
+    grid = factor_grid(pairing.factors, [in_word], axes)
+    scaled = ScaledStridedParams(params, grid)
+    return launch(
+        program,
+        with_factors(spec, pairing.factors, grid.inner),
+        blocks,
+        pointers,
+        scaled,
+        usual_rank=1,
+    )
 
 
 def _has_short_pieces(pairing: Pairing) -> bool:
@@ -180,7 +202,7 @@ def _axis_to_loop_over(program: CudaProgram, axes: Sequence[Axis]) -> int:
     """
     read_bytes = abs(axes[0].src)
     for number in range(len(axes)):
-        if axes[number].src:
+        if not axes[number].repeats:
             read_bytes = times(read_bytes, axes[number].extent)
         elif read_bytes > program.target.cached_bytes:
             return number

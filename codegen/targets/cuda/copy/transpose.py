@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
+from codegen.ir.dtypes import Kind
 from codegen.ir.matrix import Matrix
 from codegen.ir.spec import (
     WORD_SIZES,
@@ -21,11 +22,13 @@ from codegen.layout.axes import (
 from codegen.layout.planes import Planes
 from codegen.targets.case_layouts import dense, flipped, padded
 from codegen.targets.cuda.copy import base
+from codegen.targets.cuda.copy.scaled import FactorGrid, ScalableSpec, factor_grid
 from codegen.targets.cuda.copy.tile_grid import Plane, tiled_plane
 from codegen.targets.cuda.launch import (
     CudaProgram,
     launch,
 )
+from codegen.targets.cuda.scaling import with_factors
 
 
 class Sides(NamedTuple):
@@ -48,6 +51,8 @@ OVERLAPPING_TILES = {
     4: Sides(32, 128),
     8: Sides(32, 64),
 }
+# A thread holds this many source words for each that it converts them to.
+MOST_NARROWING = 4
 
 
 class Aligned(StrEnum):
@@ -63,17 +68,26 @@ class TransposeParams(NamedTuple):
     plane: Plane
 
 
+class ScaledTransposeParams(NamedTuple):
+    copy: TransposeParams
+    factors: FactorGrid
+
+
 @dataclass(frozen=True, kw_only=True)
-class TransposeSpec(base.CopySpec):
+class TransposeSpec(ScalableSpec):
     strategy = "transpose"
     template = "cuda/copy_transpose.j2"
     record = TransposeParams
-    headers = ("tiles.h", "unaligned.h")
+    scaled_record = ScaledTransposeParams
 
     tiling_key: int = 7
     tile_a: int
     tile_b: int
     aligned: Aligned
+
+    @property
+    def headers(self) -> tuple[str, ...]:  # type: ignore[override]
+        return ("tiles.h", "unaligned.h", *self.number_headers)
 
     @property
     def name(self) -> str:
@@ -105,41 +119,50 @@ class TransposeSpec(base.CopySpec):
         overlap = SECTOR_BYTES if self.aligned == Aligned.NEITHER else 0
         return self.tile_b - overlap // self.dtype.itemsize
 
-    def cases(self) -> Iterator[Case]:
-        dtype, vec, case = self.dtype, self.vec_size, base.copy_case
+    def unscaled_cases(self) -> Iterator[Case]:
+        dtype, source, vec = self.dtype, self.source, self.vec_size
+        case = base.copy_case
         src_odd, dst_odd = self.aligned != Aligned.BOTH, self.aligned == Aligned.NEITHER
         # A side is longer than its tile only where the tile has its usual size.
         usual = (self.tile_a, self.tile_b) == _usual_tile(dtype.itemsize, self.aligned)
         a = self.tile_a * (1 + usual) - vec * usual - src_odd
         b = self.tile_b + vec * (usual or self.tile_b > self.tile_a) - (vec > 1)
-        src = padded((b, a), dtype, 2 * src_odd).transpose()
+        src = padded((b, a), source, 2 * src_odd).transpose()
         dst = padded((a, b), dtype, 2 if dst_odd else -b % vec, 3 * dst_odd)
         yield case("partial tiles", dst, src)
         if not usual:
             return
         a, b = self.tile_a - src_odd * (vec - 1), self.tile_b
         dst = padded((2, a, b), dtype, 1 if dst_odd else vec)
-        src = padded((2, b, a), dtype, 0 if src_odd else vec).transpose(0, 2, 1)
+        src = padded((2, b, a), source, 0 if src_odd else vec).transpose(0, 2, 1)
         yield case("batch, flipped", dst, flipped(src, 0, 1, 2))
-        yield case("broadcast", dst, dense((b, a), dtype, src_odd).transpose())
+        yield case("broadcast", dst, dense((b, a), source, src_odd).transpose())
         b = self.tile_b // 4 + vec
-        src = dense((4, b, self.tile_a // 4 - 2, 8), dtype, src_odd).transpose()
+        src = dense((4, b, self.tile_a // 4 - 2, 8), source, src_odd).transpose()
         yield case("two axes a side", dense(src.shape, dtype, dst_odd), src)
         if dtype.itemsize >= 4 and self.offset_bits == 32:
             src = dense(
-                (10 * self.tile_b, 2 * self.tile_a - vec), dtype, src_odd
+                (10 * self.tile_b, 2 * self.tile_a - vec), source, src_odd
             ).transpose()
             yield case("side A first", dense(src.shape, dtype, dst_odd), src)
 
 
 def specs(matrix: Matrix) -> Iterator[TransposeSpec]:
     """The usual tile of each size. Rarer variants are emitted on demand."""
+    moves = [(None, dtypes.OF_SIZE[size]) for size in WORD_SIZES]
+    casts = [
+        (src, dst)
+        for src, dst in matrix.casts
+        if dst.kind == Kind.FLOAT8 and src.itemsize <= MOST_NARROWING
+    ]
     for rank in matrix.top_ranks:
-        for size in WORD_SIZES:
+        for src, dst in [*moves, *casts]:
+            size = dst.itemsize
             for aligned in Aligned if size < 16 else [Aligned.BOTH]:
                 usual = _transpose_spec(size, _usual_tile(size, aligned), aligned)
+                usual = replace(usual, rank=rank, dtype=dst, cast_from=src)
                 for bits in (32, 64) if aligned == Aligned.BOTH else (32,):
-                    yield replace(usual, rank=rank, offset_bits=bits)
+                    yield replace(usual, offset_bits=bits)
 
 
 def _transpose_spec(size: int, tile: Sides, aligned: Aligned) -> TransposeSpec:
@@ -160,7 +183,9 @@ def find_tile(planes: Planes) -> TransposeSpec | None:
     src = alignment([pairing.src.offset, *src_steps(planes.b + planes.batch)])
     dst = alignment([pairing.dst.offset, *dst_steps(planes.a + planes.batch)])
     are_words = size in WORD_SIZES and min(src, dst) >= size
-    if not are_words or pairing.casts or planes.src_step != size:
+    if not are_words or planes.src_step != planes.src_pixel:
+        return None
+    if pairing.converts and not _converts_as_it_loads(planes):
         return None
     aligned = Aligned.NEITHER
     if dst == 16:
@@ -173,6 +198,20 @@ def find_tile(planes: Planes) -> TransposeSpec | None:
     if aligned != Aligned.BOTH and size >= 4 and 5 * a < 3 * a_covered:
         return None
     return _transpose_spec(size, tile, aligned)
+
+
+def _converts_as_it_loads(planes: Planes) -> bool:
+    """Whether to convert in registers, so that shared memory moves whole cells.
+
+    The staged kernel has time to read a plain cast's items one by one, but a float8
+    or a scaled item leaves it fewer bytes for more instructions.
+    """
+    pairing = planes.pairing
+    return (
+        (pairing.factors is not None or pairing.dst_type.kind == Kind.FLOAT8)
+        and planes.pixel_items == 1
+        and pairing.dst_size <= pairing.src_size <= MOST_NARROWING * pairing.dst_size
+    )
 
 
 def _usual_tile(size: int, aligned: Aligned) -> Sides:
@@ -211,8 +250,25 @@ def _launch_transpose(
 ) -> bool:
     pairing = planes.pairing
     bits = base.copy_width(program, pairing)
-    spec = replace(tile, rank=planes.rank, offset_bits=bits)
+    spec = replace(
+        tile,
+        rank=planes.rank,
+        offset_bits=bits,
+        dtype=base.kernel_dtype(pairing, planes.dst_pixel),
+        cast_from=base.cast_source(pairing),
+    )
     plane = tiled_plane(planes, spec.tile_a, spec.b_step)
     params = TransposeParams(pairing.src_span, plane)
     blocks = plane.tiles * count(planes.batch)
-    return launch(program, spec, blocks, [pairing.dst, pairing.src], params)
+    pointers = [pairing.dst, pairing.src]
+    if pairing.factors is None:
+        return launch(program, spec, blocks, pointers, params)
+    grid = factor_grid(pairing.factors, [planes.a[0], planes.b[0]], planes.batch)
+    scaled = ScaledTransposeParams(params, grid)
+    return launch(
+        program,
+        with_factors(spec, pairing.factors, grid.inner),
+        blocks,
+        pointers,
+        scaled,
+    )
