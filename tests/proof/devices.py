@@ -139,8 +139,9 @@ def device_named(name):
 def tiling_keys(op, target):
     """Every key that the standard matrix has for the op, and a small call can reach.
 
-    The passes of a sort take thousands of rows, which test_radix_sort.py has.
+    The passes of a sort take thousands of rows, which test_radix_sort.py has. Python
+    compiles a cast for its dtypes, so the general one has test_general_cast.py.
     """
     kernels = kernels_of(Matrix(ops=(op,), targets=(target,)))
-    passes = ("sort_count", "sort_scan", "sort_place")
-    return {it.spec.tiling_key for it in kernels if it.spec.strategy not in passes}
+    apart = ("sort_count", "sort_scan", "sort_place", "any_cast")
+    return {it.spec.tiling_key for it in kernels if it.spec.strategy not in apart}

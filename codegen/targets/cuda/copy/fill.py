@@ -1,6 +1,6 @@
 """Every item set to one value, which travels in the parameters."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, NamedTuple
 
@@ -14,7 +14,7 @@ from codegen.ir.spec import (
 )
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
-from codegen.ir.wire import U32
+from codegen.ir.wire import Pattern
 from codegen.layout.arithmetic import alignment, ceil_div
 from codegen.layout.axes import (
     Pairing,
@@ -28,18 +28,13 @@ from codegen.targets.cuda.launch import (
     check_served,
     launch,
 )
-from codegen.targets.cuda.params import Room
 
 # From this length, a row is worth 16-byte words with narrower stores at its ends.
 LONG_ROW_BYTES = 48
 
 
 class FillParams(NamedTuple):
-    pattern: Annotated[
-        Sequence[U32],
-        Room(4, by_rank=False, counted=False),
-        "the value, repeated to 16 bytes",
-    ]
+    pattern: Annotated[Pattern, "the value, repeated to 16 bytes"]
     runs: base.Runs
 
 
@@ -106,19 +101,13 @@ def try_fill(program: CudaProgram, dst: View, value: bytes) -> bool:
         outer = outer[1:]
     aligned = alignment([run_bytes, pairing.dst.offset, *dst_steps(outer)])
     bits = base.copy_width(program, pairing)
-    pattern = [_repeated_word(value, first) for first in range(0, 16, 4)]
     word = aligned if run_bytes < LONG_ROW_BYTES else 16
     while word >= pairing.dst_size:
         runs = base.runs_of(pairing, run_bytes, outer, word)
         dtype = dtypes.OF_SIZE[word]
         spec = FillSpec(rank=len(runs.axes), dtype=dtype, offset_bits=bits)
         blocks = ceil_div(runs.slots, spec.threads * spec.per_thread)
-        if launch(program, spec, blocks, [pairing.dst], FillParams(pattern, runs)):
+        if launch(program, spec, blocks, [pairing.dst], FillParams(value, runs)):
             return True
         word = min(word // 2, aligned)
     return False
-
-
-def _repeated_word(value: bytes, first: int) -> int:
-    """Four bytes of the value repeated end to end, as a little-endian number."""
-    return sum(value[(first + n) % len(value)] << (8 * n) for n in range(4))
