@@ -23,6 +23,7 @@ __all__ = [
     "copy",
     "copy_many",
     "explain",
+    "flip",
     "gather_nd",
     "index_reduce",
     "pad",
@@ -57,16 +58,39 @@ def contiguous(
     dtype: Any = None,
     order: Literal["C", "F"] = "C",
     *,
+    scale: Any = None,
+    bias: Any = None,
     out: Any = None,
     backend: str | Backend | None = None,
 ) -> Any:
-    """A dense copy of `x` in C or Fortran order, cast to `dtype` if one is given."""
+    """A dense copy of `x` in C or Fortran order: `cast(x * scale + bias)`, if given."""
 
-def copy(dst: Any, src: Any, *, backend: str | Backend | None = None) -> Any:
-    """Cast `src`, a scalar or an array that broadcasts, into `dst`. Returns `dst`."""
+def copy(
+    dst: Any,
+    src: Any,
+    *,
+    scale: Any = None,
+    bias: Any = None,
+    backend: str | Backend | None = None,
+) -> Any:
+    """Store `cast(src * scale + bias)` in `dst`, and return it. Each may be a number,
+    or an array that broadcasts.
+    """
 
 def copy_many(dsts: Any, srcs: Any, *, backend: str | Backend | None = None) -> None:
     """`copy(dst, src)` for each pair, as if every source were read first."""
+
+def flip(
+    x: Any,
+    axis: SupportsIndex | Iterable[SupportsIndex] | None = None,
+    *,
+    scale: Any = None,
+    bias: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    backend: str | Backend | None = None,
+) -> Any:
+    """`cast(numpy.flip(x, axis) * scale + bias)`, as a dense array in C order."""
 
 def gather_nd(
     x: Any,

@@ -21,6 +21,7 @@ add_library(stridegen STATIC
   cuda/concat_boxes.cu
   cuda/concat_flat.cu
   cuda/concat_joined.cu
+  cuda/copy_any_cast.cu
   cuda/copy_channels_b1.cu
   cuda/copy_channels_b2.cu
   cuda/copy_channels_b4.cu

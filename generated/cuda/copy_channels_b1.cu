@@ -18,6 +18,7 @@ template <typename Count, typename Offset, int kGroups, int kPixels, int kSrcSte
 struct PixelGroups {
   Place<Count, Offset> at[kGroups];
   int pixels[kGroups];  // 0 past the last group
+  Count line[kGroups], first_pixel[kGroups];
 
   template <typename Params> STRIDEGEN_INLINE explicit PixelGroups(const Params& p) {
     const Count first = first_of_thread<Count, kGroups, kThreads>();
@@ -27,12 +28,28 @@ struct PixelGroups {
       at[i].rest = lesser<Count>(group, p.groups - 1);
       const Count pixel = peel(at[i].rest, p.line_groups) * kPixels;
       pixels[i] = group < p.groups ? int(lesser<Count>(p.line_pixels - pixel, kPixels)) : 0;
+      line[i] = at[i].rest;
+      first_pixel[i] = pixel;
       at[i].src = Offset(pixel) * kSrcStep;
       at[i].dst = Offset(pixel) * kDstStep;
     }
     locate(at, p.axes, p.rank);
   }
+
+  // Channel c of group i, scaled. Its pixels are the items of `in` that `item_of` numbers.
+  template <typename Scaling, typename In, typename ItemOf>
+  STRIDEGEN_INLINE auto scaled(const Scaling& scaling, int i, int c, const In& in, ItemOf item_of) const {
+    return scaling.template picked<kPixels>(in, item_of, scaling.at(line[i], first_pixel[i], c), greater(pixels[i], 1));
+  }
 };
+
+// Makes `channel` channel c of the interleaved `pixels`.
+template <typename Dst, int kBytes, int kChannelBytes>
+STRIDEGEN_INLINE void interleave(Word<kBytes>& pixels, int c, const Word<kChannelBytes>& channel) {
+  constexpr int kChannels = kBytes / kChannelBytes, kPart = kChannels == 1 ? kBytes : sizeof(Dst);
+#pragma unroll
+  for (int k = 0; k < kChannelBytes / kPart; ++k) copy_part<kPart>(pixels, k * kChannels + c, channel, k);
+}
 
 // An output of several words goes through shared memory, so that its stores coalesce.
 template <int kThreads, int kBytes, typename Offset>
@@ -66,8 +83,8 @@ struct Interleaved {
 
 // From interleaved channels to interleaved channels: one window becomes one output.
 template <typename Count, typename Offset, typename Dst, typename Src, int kChannels, int kPixels, int kGroups,
-          int kThreads, typename Source, typename Params>
-STRIDEGEN_BODY void pick_channels(char* dst, const char* src, const Params& p) {
+          int kThreads, typename Source, typename Params, typename Scaling = Unscaled>
+STRIDEGEN_BODY void pick_channels(char* dst, const char* src, const Params& p, const Scaling& scaling = {}) {
   constexpr int kDstStep = kChannels * sizeof(Dst);
   const PixelGroups<Count, Offset, kGroups, kPixels, Source::kStep, kDstStep, kThreads> groups(p);
   Source source[kGroups];
@@ -77,9 +94,16 @@ STRIDEGEN_BODY void pick_channels(char* dst, const char* src, const Params& p) {
   for (int i = 0; i < kGroups; ++i) {
     Output<kPixels * kDstStep, Offset> out{{}, groups.at[i].dst, groups.pixels[i] * kDstStep};
     const auto in = source[i].window.bytes();
+    if constexpr (kSame<Scaling, Unscaled>) {
 #pragma unroll
-    for (int n = 0; n < kPixels * kChannels; ++n) {
-      transfer<Dst, Src>(out.data, n, in, Source::item_of(n / kChannels, n % kChannels));
+      for (int n = 0; n < kPixels * kChannels; ++n) {
+        transfer<Dst, Src>(out.data, n, in, Source::item_of(n / kChannels, n % kChannels));
+      }
+    } else {
+#pragma unroll
+      for (int c = 0; c < kChannels; ++c) {
+        interleave<Dst>(out.data, c, groups.scaled(scaling, i, c, in, [c](int k) { return Source::item_of(k, c); }));
+      }
     }
     write_pixels<kThreads>(dst, out);
   }
@@ -87,8 +111,8 @@ STRIDEGEN_BODY void pick_channels(char* dst, const char* src, const Params& p) {
 
 // From interleaved channels to planes: one window becomes an output in each plane.
 template <typename Count, typename Offset, typename Dst, typename Src, int kChannels, int kPixels, int kGroups,
-          int kThreads, typename Source, typename Params>
-STRIDEGEN_BODY void split_channels(char* dst, const char* src, const Params& p) {
+          int kThreads, typename Source, typename Params, typename Scaling = Unscaled>
+STRIDEGEN_BODY void split_channels(char* dst, const char* src, const Params& p, const Scaling& scaling = {}) {
   constexpr int kDstStep = sizeof(Dst);
   const PixelGroups<Count, Offset, kGroups, kPixels, Source::kStep, kDstStep, kThreads> groups(p);
   Source source[kGroups];
@@ -100,8 +124,12 @@ STRIDEGEN_BODY void split_channels(char* dst, const char* src, const Params& p) 
 #pragma unroll
     for (int c = 0; c < kChannels; ++c) {
       Output<kPixels * kDstStep, Offset> out{{}, groups.at[i].dst + c * p.plane_stride, groups.pixels[i] * kDstStep};
+      if constexpr (kSame<Scaling, Unscaled>) {
 #pragma unroll
-      for (int k = 0; k < kPixels; ++k) transfer<Dst, Src>(out.data, k, in, Source::item_of(k, c));
+        for (int k = 0; k < kPixels; ++k) transfer<Dst, Src>(out.data, k, in, Source::item_of(k, c));
+      } else {
+        out.data = groups.scaled(scaling, i, c, in, [c](int k) { return Source::item_of(k, c); });
+      }
       write_pixels<kThreads>(dst, out);
     }
   }
@@ -109,8 +137,8 @@ STRIDEGEN_BODY void split_channels(char* dst, const char* src, const Params& p) 
 
 // From planes to interleaved channels: a window in each plane becomes one output.
 template <typename Count, typename Offset, typename Dst, typename Src, int kChannels, int kPixels, int kGroups,
-          int kThreads, typename Params>
-STRIDEGEN_BODY void merge_channels(char* dst, const char* src, const Params& p) {
+          int kThreads, typename Params, typename Scaling = Unscaled>
+STRIDEGEN_BODY void merge_channels(char* dst, const char* src, const Params& p, const Scaling& scaling = {}) {
   constexpr int kSrcStep = sizeof(Src), kDstStep = kChannels * sizeof(Dst);
   const PixelGroups<Count, Offset, kGroups, kPixels, kSrcStep, kDstStep, kThreads> groups(p);
   Window<kPixels * kSrcStep> window[kGroups][kChannels];
@@ -127,8 +155,12 @@ STRIDEGEN_BODY void merge_channels(char* dst, const char* src, const Params& p) 
 #pragma unroll
     for (int c = 0; c < kChannels; ++c) {
       const auto in = window[i][c].bytes();
+      if constexpr (kSame<Scaling, Unscaled>) {
 #pragma unroll
-      for (int k = 0; k < kPixels; ++k) transfer<Dst, Src>(out.data, k * kChannels + c, in, k);
+        for (int k = 0; k < kPixels; ++k) transfer<Dst, Src>(out.data, k * kChannels + c, in, k);
+      } else {
+        interleave<Dst>(out.data, c, groups.scaled(scaling, i, c, in, [](int k) { return k; }));
+      }
     }
     write_pixels<kThreads>(dst, out);
   }

@@ -10,16 +10,17 @@ namespace stridegen {
 // thread fills aligned words of it, loading an item at a time. It suits sources whose
 // nearby items share cache lines: short repeated rows, small planes and wide steps.
 template <typename Count, typename Offset, typename Dst, typename Src, int kItems, int kWords, int kThreads,
-          typename Params>
-STRIDEGEN_BODY void copy_pack(char* dst, const char* src, const Params& p) {
+          typename Params, typename Scaling = Unscaled>
+STRIDEGEN_BODY void copy_pack(char* dst, const char* src, const Params& p, const Scaling& scaling = {}) {
   constexpr int kBytes = kItems * sizeof(Dst);
   const Count first = first_of_thread<Count, kWords, kThreads>();
   Place<Count, Offset> at[kWords];
-  Count slot[kWords];
+  [[maybe_unused]] Count slot[kWords], run[kWords];
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {
     at[i].rest = lesser<Count>(first + i * kThreads, p.runs.slots - 1);
     slot[i] = peel(at[i].rest, p.runs.slots_each);
+    run[i] = at[i].rest;
   }
   locate(at, p.runs.axes, p.runs.rank);
 
@@ -39,8 +40,12 @@ STRIDEGEN_BODY void copy_pack(char* dst, const char* src, const Params& p) {
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {
     Word<kBytes> word = {};
+    if constexpr (kSame<Scaling, Unscaled>) {
 #pragma unroll
-    for (int k = 0; k < kItems; ++k) transfer<Dst, Src>(word, k, items[i][k], 0);
+      for (int k = 0; k < kItems; ++k) transfer<Dst, Src>(word, k, items[i][k], 0);
+    } else {
+      word = scaling.walked(items[i], scaling.at(run[i]), piece[i], p.row_items);
+    }
     if (first + i * kThreads < p.runs.slots) store_some(dst + at[i].dst + piece[i].first, word, piece[i].bytes);
   }
 }

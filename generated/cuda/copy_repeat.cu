@@ -11,8 +11,8 @@ namespace stridegen {
 // word of a line is then 16 consecutive bytes there, at the right phase. A word that
 // spans two lines splices two such reads.
 template <typename Count, typename Offset, typename Dst, typename Src, int kWords, int kSharedBytes,
-          int kThreads, typename Params>
-STRIDEGEN_BODY void copy_repeat(char* dst, const char* src, const Params& p) {
+          int kThreads, typename Params, typename Scaling = Unscaled>
+STRIDEGEN_BODY void copy_repeat(char* dst, const char* src, const Params& p, const Scaling& scaling = {}) {
   constexpr int kBlockBytes = 16 * kWords * kThreads;
   alignas(16) __shared__ char shared[kSharedBytes];
   Count block = blockIdx.x;
@@ -30,7 +30,10 @@ STRIDEGEN_BODY void copy_repeat(char* dst, const char* src, const Params& p) {
     u32 row = n;
     const u32 column = peel(row, p.row_items);
     const Offset from = run.src + Offset(first_line + row) * p.row_stride + Offset(column) * p.item_stride;
-    const auto value = convert_word<Dst, Src>(load<sizeof(Src)>(src + from));
+    const auto loaded = load<sizeof(Src)>(src + from);
+    Word<sizeof(Dst)> value;
+    if constexpr (kSame<Scaling, Unscaled>) value = convert_word<Dst, Src>(loaded);
+    else value = scaling.word(loaded, scaling.at(block, column, first_line + row));
 #pragma unroll 1
     for (u32 at = column * sizeof(Dst); at < p.pitch; at += p.row_bytes.value) store_shared(shared, row * p.pitch + at, value);
   }

@@ -13,8 +13,8 @@ namespace stridegen {
 // run, reading an item at a time. A run is a row along side B or, where those adjoin, the
 // whole tile. A word belongs to the tile it starts in, which loads a few more rows for it.
 template <typename Count, typename Offset, typename Dst, typename Src, int kItems, int kPeriod, int kWords,
-          int kCell, int kSharedBytes, int kThreads, typename Params>
-STRIDEGEN_BODY void copy_staged(char* dst, const char* src, const Params& p) {
+          int kCell, int kSharedBytes, int kThreads, typename Params, typename Scaling = Unscaled>
+STRIDEGEN_BODY void copy_staged(char* dst, const char* src, const Params& p, const Scaling& scaling = {}) {
   // A row's pitch is an odd number of cells of kCell bytes, to spread the banks.
   alignas(16) __shared__ char shared[kSharedBytes];
   const Tile<Count, Offset> tile(p.plane);
@@ -60,12 +60,19 @@ STRIDEGEN_BODY void copy_staged(char* dst, const char* src, const Params& p) {
     Walk<u32, int> walk(u32(piece.first) / u32(sizeof(Dst)), p.inner_items, p.inner_stride, p.outer_stride);
     int at[kItems];
     Word<16> word = {};
+    [[maybe_unused]] Word<sizeof(Src)> unscaled[kItems] = {};
 #pragma unroll
     for (int k = 0; k < kItems; ++k) {
       // The same part of the next pixel lies one row further.
       at[k] = k < kPeriod ? int(run) * p.src_step + walk.offset() : at[(k + kItems - kPeriod) % kItems] + p.outer_stride;
-      if (k * int(sizeof(Dst)) < piece.bytes) transfer<Dst, Src>(word, k, load_shared<sizeof(Src)>(shared, at[k]), 0);
+      if (k * int(sizeof(Dst)) < piece.bytes) {
+        if constexpr (kSame<Scaling, Unscaled>) transfer<Dst, Src>(word, k, load_shared<sizeof(Src)>(shared, at[k]), 0);
+        else unscaled[k] = load_shared<sizeof(Src)>(shared, at[k]);
+      }
       walk.next();
+    }
+    if constexpr (!kSame<Scaling, Unscaled>) {
+      word = scaling.walked(unscaled, scaling.at(tile.number, 0, tile.b, tile.a + run), piece, p.inner_items);
     }
     store_some(start + piece.first, word, piece.bytes);
   }

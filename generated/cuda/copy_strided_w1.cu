@@ -9,22 +9,31 @@ namespace stridegen {
 // number into coordinates, innermost axis first, and issues all its loads before its
 // first store. Threads past the end load the last word again, so no load is predicated.
 // Where a large source is broadcast, a word is loaded once and stored `copies` times.
-// Only kernels that cast name Dst and Src.
+// Only kernels that cast or scale name Dst and Src.
 template <typename Count, typename Offset, int kRank, int kBytes, int kWords, int kThreads,
-          typename Dst = void, typename Src = void, typename Params>
-STRIDEGEN_BODY void copy_strided(char* dst, const char* src, const Params& p) {
+          typename Dst = u8, typename Src = u8, typename Params, typename Scaling = Unscaled>
+STRIDEGEN_BODY void copy_strided(char* dst, const char* src, const Params& p, const Scaling& scaling = {}) {
+  constexpr int kSrcBytes = kBytes / sizeof(Dst) * sizeof(Src);
   const Count first = first_of_thread<Count, kWords, kThreads>();
   Word<kBytes> word[kWords];
+  [[maybe_unused]] Word<kSrcBytes> unscaled[kWords];
   char* to[kWords];
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {
     Place<Count, Offset> at{lesser<Count>(first + i * kThreads, p.words - 1)};
     at.template advance_through<kRank - 1>(p.axes);
     at.finish(p.axes[kRank - 1]);
-    if constexpr (kSame<Dst, Src>) word[i] = load<kBytes>(src + at.src);
-    else word[i] = convert_word<Dst, Src>(load<kBytes / sizeof(Dst) * sizeof(Src)>(src + at.src));
+    if constexpr (!kSame<Scaling, Unscaled>) unscaled[i] = load<kSrcBytes>(src + at.src);
+    else if constexpr (kSame<Dst, Src>) word[i] = load<kBytes>(src + at.src);
+    else word[i] = convert_word<Dst, Src>(load<kSrcBytes>(src + at.src));
     to[i] = dst + at.dst;
     if (p.splits_sectors) prepare_partial_write(to[i]);
+  }
+  if constexpr (!kSame<Scaling, Unscaled>) {
+#pragma unroll
+    for (int i = 0; i < kWords; ++i) {
+      word[i] = scaling.word(unscaled[i], scaling.at(lesser<Count>(first + i * kThreads, p.words - 1)));
+    }
   }
 #pragma unroll 1
   for (Count copy = 0; copy < p.copies; ++copy) {

@@ -11,11 +11,14 @@ namespace stridegen {
 // several small axes. Items under 4 bytes are first transposed in registers, kCellRows rows
 // at a time, so that shared memory only ever sees cells of 4 bytes or more. kLanesA adjacent
 // lanes load along a source row. A side whose rows are not 16-byte aligned shifts its words.
+// Only kernels that cast or scale name Dst and Src. They convert each word as it arrives.
 template <typename Count, typename Offset, int kItem, int kTileA, int kTileB, int kCellRows, int kLanesA,
-          int kSwizzleWords, bool kShiftsSrc, bool kShiftsDst, int kThreads, typename Params>
-STRIDEGEN_BODY void copy_transpose(char* dst, const char* src, const Params& p) {
+          int kSwizzleWords, bool kShiftsSrc, bool kShiftsDst, int kThreads, typename Dst = u8, typename Src = u8,
+          typename Params, typename Scaling = Unscaled>
+STRIDEGEN_BODY void copy_transpose(char* dst, const char* src, const Params& p, const Scaling& scaling = {}) {
   constexpr int kPerWord = 16 / kItem, kWordsB = kTileB / kPerWord;
   constexpr int kWords = kTileA * kWordsB / kThreads;  // for each thread
+  constexpr int kNarrowing = sizeof(Src) / sizeof(Dst), kSrcBytes = 16 * kNarrowing;  // for each word
   constexpr int kCell = kCellRows * kItem, kCellsB = kTileB / kCellRows;
   alignas(16) __shared__ char shared[kTileA * kTileB * kItem];
   // The swizzle. Lanes that load adjacent words of a source row store kPerWord shared rows
@@ -35,22 +38,23 @@ STRIDEGEN_BODY void copy_transpose(char* dst, const char* src, const Params& p) 
 
   Place<Count, Offset> row[kWords];
   u32 column[kWords], cell[kWords];
+  [[maybe_unused]] Count b[kWords];
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {
     const u32 n = i / kCellRows * kThreads + threadIdx.x % kThreads;
     column[i] = n / (kLanesA * kCellsB) * kLanesA + n % kLanesA;
     cell[i] = n / kLanesA % kCellsB;
-    row[i].rest = lesser<Count>(tile.b + cell[i] * kCellRows + i % kCellRows, p.plane.b_extent - 1);
-    row[i].src = tile.src + Offset(tile.a) * kItem + 16 * int(column[i]);
+    row[i].rest = b[i] = lesser<Count>(tile.b + cell[i] * kCellRows + i % kCellRows, p.plane.b_extent - 1);
+    row[i].src = tile.src + Offset(tile.a) * (kItem * kNarrowing) + kSrcBytes * int(column[i]);
   }
   locate(row, p.plane.b_axes, p.plane.b_rank);
-  Word<16> in[kWords];
+  Word<kSrcBytes> in[kWords];
   if constexpr (kShiftsSrc) {
-    Window<16, Hint::kNeighboursFollow> window[kWords];
+    Window<kSrcBytes, Hint::kNeighboursFollow> window[kWords];
 #pragma unroll
     for (int i = 0; i < kWords; ++i) {
       const int bytes = bytes_before_end(column[i], bytes_a);
-      if (bytes > 0) window[i].fetch(src, p.span, row[i].src, 0, bytes);
+      if (bytes > 0) window[i].fetch(src, p.span, row[i].src, 0, bytes * kNarrowing);
     }
 #pragma unroll
     for (int i = 0; i < kWords; ++i) in[i] = window[i].bytes();
@@ -58,7 +62,19 @@ STRIDEGEN_BODY void copy_transpose(char* dst, const char* src, const Params& p) 
 #pragma unroll
     for (int i = 0; i < kWords; ++i) {
       in[i] = {};
-      if (16 * int(column[i]) < bytes_a) in[i] = load<16, Hint::kNeighboursFollow>(src + row[i].src);
+      if (16 * int(column[i]) < bytes_a) in[i] = load_words<kSrcBytes, Hint::kNeighboursFollow>(src + row[i].src);
+    }
+  }
+  // A converted word takes the place of the first 16 bytes that it came from.
+#pragma unroll
+  for (int i = 0; i < kWords; ++i) {
+    if constexpr (!kSame<Scaling, Unscaled>) {
+      // A word past the end of its row is never stored, so any factor will do for it.
+      const int items = bytes_before_end(column[i], bytes_a) / kItem;
+      const Count a = tile.a + (items > 0 ? column[i] * kPerWord : 0);
+      copy_part<16>(in[i], 0, scaling.word(in[i], scaling.at(tile.number, a, b[i]), greater(items, 1)), 0);
+    } else if constexpr (!kSame<Dst, Src>) {
+      copy_part<16>(in[i], 0, convert_word<Dst, Src>(in[i]), 0);
     }
   }
 #pragma unroll

@@ -10,6 +10,7 @@
 #include "rules/ops_copy.h"
 #include "rules/ops_copy_many.h"
 #include "rules/ops_fill.h"
+#include "rules/ops_flip.h"
 #include "rules/ops_gather_nd.h"
 #include "rules/ops_index_reduce.h"
 #include "rules/ops_pad.h"
@@ -69,31 +70,42 @@ inline Checked<View> call_concat(
 }
 
 inline Checked<View> call_contiguous(
-    Program& program, const std::optional<View>& out, View x, const std::optional<DType>& dtype, Order order) {
+    Program& program, const std::optional<View>& out, View x, std::optional<Factor> scale, std::optional<Factor> bias,
+    const std::optional<DType>& dtype, Order order) {
   STRIDEGEN_TRY(each_array("x", x, check_limits));
-  STRIDEGEN_ASSIGN(const View& result, Checked<View>(Contiguous{}.result(x, dtype, order)));
+  STRIDEGEN_TRY(each_array("scale", scale, check_limits));
+  STRIDEGEN_TRY(each_array("bias", bias, check_limits));
+  STRIDEGEN_ASSIGN(const View& result, Checked<View>(Contiguous{}.result(x, scale, bias, dtype, order)));
   STRIDEGEN_TRY(check_limits("the result", result));
   if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
   program.out_is_new = !out;
   const View& destination = out ? *out : result;
   STRIDEGEN_TRY(each_array("x", x, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_TRY(each_array("scale", scale, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_TRY(each_array("bias", bias, made_safe(program, out, /*in_place=*/false)));
   STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
-  STRIDEGEN_TRY(Contiguous{}.plan(program, written, x, dtype, order));
+  STRIDEGEN_TRY(Contiguous{}.plan(program, written, x, scale, bias, dtype, order));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
   return destination;
 }
 
-inline Checked<View> call_copy(Program& program, const std::optional<View>& out, View src) {
+inline Checked<View> call_copy(
+    Program& program, const std::optional<View>& out, View src, std::optional<Factor> scale,
+    std::optional<Factor> bias) {
   STRIDEGEN_TRY(each_array("src", src, check_limits));
-  STRIDEGEN_ASSIGN(const View& result, Checked<View>(Copy{}.result(src, out->shape, out->dtype)));
+  STRIDEGEN_TRY(each_array("scale", scale, check_limits));
+  STRIDEGEN_TRY(each_array("bias", bias, check_limits));
+  STRIDEGEN_ASSIGN(const View& result, Checked<View>(Copy{}.result(src, scale, bias, out->shape, out->dtype)));
   STRIDEGEN_TRY(check_limits("the result", result));
   if (out) STRIDEGEN_TRY(check_destination("dst", *out, result));
   program.out_is_new = !out;
   const View& destination = out ? *out : result;
   STRIDEGEN_TRY(each_array("src", src, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_TRY(each_array("scale", scale, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_TRY(each_array("bias", bias, made_safe(program, out, /*in_place=*/false)));
   STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "dst", destination));
-  STRIDEGEN_TRY(Copy{}.plan(program, written, src, out->shape, out->dtype));
+  STRIDEGEN_TRY(Copy{}.plan(program, written, src, scale, bias, out->shape, out->dtype));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
   return destination;
@@ -136,6 +148,27 @@ inline Checked<View> call_fill(Program& program, const std::optional<View>& out,
   const View& destination = out ? *out : result;
   STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "dst", destination));
   STRIDEGEN_TRY(Fill{}.plan(program, written, out->shape, out->dtype, value));
+  STRIDEGEN_TRY(deliver(program, destination, written));
+  for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
+  return destination;
+}
+
+inline Checked<View> call_flip(
+    Program& program, const std::optional<View>& out, View x, std::optional<Factor> scale, std::optional<Factor> bias,
+    const std::optional<List<Int>>& axis, const std::optional<DType>& dtype) {
+  STRIDEGEN_TRY(each_array("x", x, check_limits));
+  STRIDEGEN_TRY(each_array("scale", scale, check_limits));
+  STRIDEGEN_TRY(each_array("bias", bias, check_limits));
+  STRIDEGEN_ASSIGN(const View& result, Checked<View>(Flip{}.result(x, scale, bias, axis, dtype)));
+  STRIDEGEN_TRY(check_limits("the result", result));
+  if (out) STRIDEGEN_TRY(check_destination("out", *out, result));
+  program.out_is_new = !out;
+  const View& destination = out ? *out : result;
+  STRIDEGEN_TRY(each_array("x", x, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_TRY(each_array("scale", scale, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_TRY(each_array("bias", bias, made_safe(program, out, /*in_place=*/false)));
+  STRIDEGEN_ASSIGN(const View& written, safe_destination(program, "out", destination));
+  STRIDEGEN_TRY(Flip{}.plan(program, written, x, scale, bias, axis, dtype));
   STRIDEGEN_TRY(deliver(program, destination, written));
   for (const Step& step : program.steps) STRIDEGEN_TRY(check_blocks(step.blocks));
   return destination;

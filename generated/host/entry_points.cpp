@@ -25,36 +25,49 @@ Status with_workspace::concat(
   return enter_concat(workspace, &workspace_bytes, out, arrays, arrays_count, axis, stream);
 }
 
-static Status enter_contiguous(void* workspace, std::size_t* workspace_bytes, View out, ConstView x, Stream stream) {
+static Status enter_contiguous(
+    void* workspace, std::size_t* workspace_bytes, View out, ConstView x, const ArrayOrNumber& scale,
+    const ArrayOrNumber& bias, Stream stream) {
   host::FolderProgram program("contiguous", workspace, workspace_bytes);
   STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
   STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
-  STRIDEGEN_TRY(host::call_contiguous(program, destination, x_view, destination.dtype, host::Order::kC));
+  STRIDEGEN_ASSIGN(const auto& scale_view, program.read_factor("scale", scale));
+  STRIDEGEN_ASSIGN(const auto& bias_view, program.read_factor("bias", bias));
+  STRIDEGEN_TRY(
+      host::call_contiguous(program, destination, x_view, scale_view, bias_view, destination.dtype, host::Order::kC));
   return program.run(stream);
 }
 
 Status contiguous(View out, ConstView x, Stream stream) noexcept {
-  return enter_contiguous(nullptr, nullptr, out, x, stream);
+  return enter_contiguous(nullptr, nullptr, out, x, {}, {}, stream);
 }
 
 Status with_workspace::contiguous(
-    void* workspace, std::size_t& workspace_bytes, View out, ConstView x, Stream stream) noexcept {
-  return enter_contiguous(workspace, &workspace_bytes, out, x, stream);
+    void* workspace, std::size_t& workspace_bytes, View out, ConstView x, const ArrayOrNumber& scale,
+    const ArrayOrNumber& bias, Stream stream) noexcept {
+  return enter_contiguous(workspace, &workspace_bytes, out, x, scale, bias, stream);
 }
 
-static Status enter_copy(void* workspace, std::size_t* workspace_bytes, View dst, ConstView src, Stream stream) {
+static Status enter_copy(
+    void* workspace, std::size_t* workspace_bytes, View dst, ConstView src, const ArrayOrNumber& scale,
+    const ArrayOrNumber& bias, Stream stream) {
   host::FolderProgram program("copy", workspace, workspace_bytes);
   STRIDEGEN_ASSIGN(const auto& destination, program.read_view("dst", dst, /*is_destination=*/true));
   STRIDEGEN_ASSIGN(const auto& src_view, program.read_view("src", src));
-  STRIDEGEN_TRY(host::call_copy(program, destination, src_view));
+  STRIDEGEN_ASSIGN(const auto& scale_view, program.read_factor("scale", scale));
+  STRIDEGEN_ASSIGN(const auto& bias_view, program.read_factor("bias", bias));
+  STRIDEGEN_TRY(host::call_copy(program, destination, src_view, scale_view, bias_view));
   return program.run(stream);
 }
 
-Status copy(View dst, ConstView src, Stream stream) noexcept { return enter_copy(nullptr, nullptr, dst, src, stream); }
+Status copy(View dst, ConstView src, Stream stream) noexcept {
+  return enter_copy(nullptr, nullptr, dst, src, {}, {}, stream);
+}
 
 Status with_workspace::copy(
-    void* workspace, std::size_t& workspace_bytes, View dst, ConstView src, Stream stream) noexcept {
-  return enter_copy(workspace, &workspace_bytes, dst, src, stream);
+    void* workspace, std::size_t& workspace_bytes, View dst, ConstView src, const ArrayOrNumber& scale,
+    const ArrayOrNumber& bias, Stream stream) noexcept {
+  return enter_copy(workspace, &workspace_bytes, dst, src, scale, bias, stream);
 }
 
 static Status enter_copy_many(
@@ -92,6 +105,34 @@ Status fill(View dst, const void* value, Stream stream) noexcept {
 Status with_workspace::fill(
     void* workspace, std::size_t& workspace_bytes, View dst, const void* value, Stream stream) noexcept {
   return enter_fill(workspace, &workspace_bytes, dst, value, stream);
+}
+
+static Status enter_flip(
+    void* workspace, std::size_t* workspace_bytes, View out, ConstView x, const ArrayOrNumber& scale,
+    const ArrayOrNumber& bias, const std::int64_t* axis, int axis_count, Stream stream) {
+  host::FolderProgram program("flip", workspace, workspace_bytes);
+  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
+  STRIDEGEN_ASSIGN(const auto& scale_view, program.read_factor("scale", scale));
+  STRIDEGEN_ASSIGN(const auto& bias_view, program.read_factor("bias", bias));
+  STRIDEGEN_ASSIGN(const auto& axis_list, host::read_numbers("axis", axis, axis_count));
+  STRIDEGEN_TRY(
+      host::call_flip(
+          program, destination, x_view, scale_view, bias_view, axis ? std::optional(axis_list) : std::nullopt,
+          destination.dtype));
+  return program.run(stream);
+}
+
+Status flip(
+    View out, ConstView x, const ArrayOrNumber& scale, const ArrayOrNumber& bias, const std::int64_t* axis,
+    int axis_count, Stream stream) noexcept {
+  return enter_flip(nullptr, nullptr, out, x, scale, bias, axis, axis_count, stream);
+}
+
+Status with_workspace::flip(
+    void* workspace, std::size_t& workspace_bytes, View out, ConstView x, const ArrayOrNumber& scale,
+    const ArrayOrNumber& bias, const std::int64_t* axis, int axis_count, Stream stream) noexcept {
+  return enter_flip(workspace, &workspace_bytes, out, x, scale, bias, axis, axis_count, stream);
 }
 
 static Status enter_gather_nd(

@@ -10,7 +10,6 @@ from codegen.ir.slicing import Masks
 from codegen.runtime.scalars import as_item
 from tests.conformance import CASES, assert_same_bits, base_array, view_of
 from tests.host.arrays import execute
-from tests.host.draws import CASTS
 from tests.host.library import Code
 
 ERRORS = {
@@ -66,11 +65,8 @@ def documented_refusal(op, arrays):
         return Code.UNSUPPORTED
     if op in ("gather_nd", "scatter_nd"):
         indices = arrays[2 if op == "gather_nd" else 1]
-        has_kernel = indices.dtype in (np.int32, np.int64)
-    else:
-        source, target = as_dtype(arrays[-1].dtype), as_dtype(out.dtype)
-        has_kernel = source == target or (source, target) in CASTS
-    return None if has_kernel else Code.NOT_BUILT
+        return None if indices.dtype in (np.int32, np.int64) else Code.NOT_BUILT
+    return None
 
 
 def check_case(library, case):

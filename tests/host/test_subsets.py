@@ -76,9 +76,18 @@ def test_a_higher_rank_is_refused():
     assert_not_built(outcome, "4 merged axes")
 
 
-def test_a_cast_that_was_not_built_names_its_filter(library):
-    outcome = execute(library, "copy", numbered(4, dtype=np.int8), numbered(4))
-    assert_not_built(outcome, "--cast float16:int8")
+def test_a_cast_that_was_not_tuned_takes_the_general_kernel(library):
+    for source, strategy in ((np.int8, "any_cast"), (np.uint8, "strided")):
+        x, out = numbered(4, 3, dtype=source).T, numbered(6, 8)
+        (launch,) = execute(library, "tile", out, x, reps=(2, 2)).launches
+        assert launch.spec.strategy == strategy
+        np.testing.assert_array_equal(out, np.tile(x, (2, 2)))
+
+
+def test_a_cast_of_a_higher_rank_is_refused():
+    x = numbered(2, 3, 4, 5).T
+    outcome = execute(library_of(RANK_3), "copy", np.zeros(x.shape, np.int8), x)
+    assert_not_built(outcome, "float16 to int8 in 4 merged axes")
 
 
 def test_a_subset_of_sums_refuses_other_reductions():

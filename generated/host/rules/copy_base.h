@@ -9,17 +9,20 @@
 #include "ir_view.h"
 #include "layout_arithmetic.h"
 #include "layout_axes.h"
+#include "layout_factors.h"
 #include "layout_planes.h"
 
 namespace stridegen::host {
 
-// The `dtype` of a spec that casts the items, or else moves `itemsize` bytes.
+// The `dtype` of a spec that converts the items, or else moves `itemsize` bytes.
 inline DType kernel_dtype(const Pairing& pairing, Int itemsize) {
-  return pairing.casts() ? pairing.dst_type : look_up(kOfSize, itemsize);
+  return pairing.converts() ? pairing.dst_type : look_up(kOfSize, itemsize);
 }
 
 inline Int copy_width(Program& program, const Pairing& pairing) {
-  return offset_width(program, max(pairing.dst_span().nbytes(), pairing.src_span().nbytes()));
+  const Int span = max(pairing.dst_span().nbytes(), pairing.src_span().nbytes());
+  const Int factors_span = pairing.factors.has_value() ? pairing.factors->span_bytes() : 0;
+  return offset_width(program, max(span, factors_span));
 }
 
 inline std::optional<DType> cast_source(const Pairing& pairing) {

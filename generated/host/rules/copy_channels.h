@@ -4,7 +4,9 @@
 
 #include "../program.h"
 #include "copy_base.h"
+#include "copy_scaled.h"
 #include "cuda_launch.h"
+#include "cuda_scaling.h"
 #include "ir_view.h"
 #include "layout_arithmetic.h"
 #include "layout_axes.h"
@@ -17,14 +19,19 @@ enum class Form {
   kMerge,  // and back
 };
 
+constexpr Int kNoAxis = -1;
+
 // One way to see a pairing as lines of pixels.
 struct Reading {
   Form form;
   Int pixel_axis;
   Int channel_axis;
-};
 
-constexpr Int kNoAxis = -1;
+  Axis channels(const Pairing& pairing) const {
+    const bool has_axis = channel_axis != kNoAxis;
+    return has_axis ? pairing.axes[channel_axis] : kUnitAxis;
+  }
+};
 
 inline List<Reading> readings(const Pairing& pairing) {
   const List<Axis>& axes = pairing.axes;
@@ -46,6 +53,10 @@ struct ChannelsSpec {
   std::optional<DType> index_type = std::nullopt;
   Int offset_bits = 32;
   std::optional<DType> cast_from = std::nullopt;
+  FactorForm scale_form = FactorForm::kNone;
+  std::optional<DType> scale_type = std::nullopt;  // of its array
+  FactorForm bias_form = FactorForm::kNone;
+  std::optional<DType> bias_type = std::nullopt;
   Form form;
   Int channels;
   Int pixel_step;  // in items of the source
@@ -74,8 +85,8 @@ struct ChannelsSpec {
   static constexpr Int kThreads = 256;
   Key key() const {
        return key_of(
-           kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, form, channels, pixel_step,
-           channel_step); }
+           kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, scale_form, scale_type, bias_form,
+           bias_type, form, channels, pixel_step, channel_step); }
 };
 
 constexpr Int kMaxChannels = 8;
@@ -117,32 +128,48 @@ struct ChannelsParams {
   }
 };
 
+struct ScaledChannelsParams {
+  ChannelsParams copy;
+  FactorGrid factors;
+
+  static constexpr Int kAlignedTo = 8;
+  void pack(Packer& to) const {
+    to.record(copy);
+    to.record(factors);
+  }
+};
+
 inline bool launch_channels(
     Program& program, const Pairing& pairing, const Reading& reading, const ChannelsSpec& pattern) {
   const List<Axis>& axes = pairing.axes;
+  const Axis pixels = axes[reading.pixel_axis];
+  const Axis channels = reading.channels(pairing);
   const List<Int> taken = List<Int>{reading.pixel_axis, reading.channel_axis};
   const List<Axis> lines = merge(
       range(axes.size()).where([&](Int n) { return !taken.contains(n); }).map([&](Int n) { return axes[n]; }));
   Int plane_stride = 0;
   if (reading.form == Form::kSplit) {
-    plane_stride = axes[reading.channel_axis].dst;
+    plane_stride = channels.dst;
   } else if (reading.form == Form::kMerge) {
-    plane_stride = axes[reading.channel_axis].src;
+    plane_stride = channels.src;
   }
   const Int bits = copy_width(program, pairing);
   const ChannelsSpec spec = replace(
       pattern, &ChannelsSpec::rank, max(lines.size(), 1), &ChannelsSpec::offset_bits, bits);
-  const Int line_pixels = axes[reading.pixel_axis].extent;
-  const Int line_groups = ceil_div(line_pixels, spec.vec_size);
+  const Int line_groups = ceil_div(pixels.extent, spec.vec_size);
   const ChannelsParams params = ChannelsParams{
       /*groups=*/line_groups * count(lines),
       line_groups,
-      line_pixels,
+      /*line_pixels=*/pixels.extent,
       plane_stride,
       pairing.src_span(),
       /*axes=*/axis_fields(lines)};
   const Int blocks = ceil_div(params.groups, spec.threads * spec.per_thread());
-  return launch(program, spec, blocks, {pairing.dst, pairing.src}, params);
+  const List<Pointer> pointers = List<Pointer>{pairing.dst, pairing.src};
+  if (!pairing.factors.has_value()) return launch(program, spec, blocks, pointers, params);
+  const FactorGrid grid = factor_grid(*pairing.factors, {pixels, channels}, lines);
+  const ScaledChannelsParams scaled = ScaledChannelsParams{params, grid};
+  return launch(program, with_factors(spec, *pairing.factors, grid.inner), blocks, pointers, scaled);
 }
 
 // For the first reading that a kernel suits.
@@ -151,8 +178,7 @@ inline bool plan_channels(Program& program, const CopyJob& job) {
   const Int size = job.items.src_size();
   for (const Reading& reading : readings(pairing)) {
     const Axis pixels = pairing.axes[reading.pixel_axis];
-    Axis channels = kUnitAxis;
-    if (reading.channel_axis != kNoAxis) channels = pairing.axes[reading.channel_axis];
+    const Axis channels = reading.channels(pairing);
     const ChannelsSpec spec = ChannelsSpec{
         /*rank=*/1,
         /*dtype=*/kernel_dtype(pairing, pairing.dst_size()),
@@ -160,6 +186,10 @@ inline bool plan_channels(Program& program, const CopyJob& job) {
         /*index_type=*/std::nullopt,
         /*offset_bits=*/32,
         /*cast_from=*/cast_source(pairing),
+        /*scale_form=*/FactorForm::kNone,
+        /*scale_type=*/std::nullopt,
+        /*bias_form=*/FactorForm::kNone,
+        /*bias_type=*/std::nullopt,
         reading.form,
         /*channels=*/channels.extent,
         /*pixel_step=*/floor_div(pixels.src, size),

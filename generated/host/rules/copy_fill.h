@@ -16,11 +16,6 @@ namespace stridegen::host {
 // From this length, a row is worth 16-byte words with narrower stores at its ends.
 constexpr Int kLongRowBytes = 48;
 
-// Four bytes of the value repeated end to end, as a little-endian number.
-inline Int repeated_word(const List<Int>& value, Int first) {
-  return sum(range(4).map([&](Int n) -> Int { return value[floor_mod(first + n, value.size())] << (8 * n); }));
-}
-
 struct FillSpec {
   Int rank;  // axes after merging; the most it serves, if it counts them at run time
   DType dtype;
@@ -43,7 +38,7 @@ struct FillParams {
 
   static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
-    to.array(pattern, 4, [&](const auto& item) { to.u32(item); });
+    to.pattern(pattern);
     to.record(runs);
   }
 };
@@ -59,7 +54,6 @@ inline bool try_fill(Program& program, const View& dst, const List<Int>& value) 
   }
   const Int aligned = alignment(List<Int>{run_bytes, pairing.dst.offset} + dst_steps(outer));
   const Int bits = copy_width(program, pairing);
-  const List<Int> pattern = range(0, 16, 4).map([&](Int first) -> Int { return repeated_word(value, first); });
   Int word = run_bytes < kLongRowBytes ? aligned : 16;
   while (word >= pairing.dst_size()) {
     const Runs runs = runs_of(pairing, run_bytes, outer, word);
@@ -67,7 +61,7 @@ inline bool try_fill(Program& program, const View& dst, const List<Int>& value) 
     const FillSpec spec = FillSpec{
         /*rank=*/runs.axes.size(), dtype, /*vec_size=*/1, /*index_type=*/std::nullopt, /*offset_bits=*/bits};
     const Int blocks = ceil_div(runs.slots, spec.threads * spec.per_thread);
-    if (launch(program, spec, blocks, {pairing.dst}, FillParams{pattern, runs})) return true;
+    if (launch(program, spec, blocks, {pairing.dst}, FillParams{value, runs})) return true;
     word = min(floor_div(word, 2), aligned);
   }
   return false;

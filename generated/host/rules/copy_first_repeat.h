@@ -41,11 +41,11 @@ inline bool copy_in_stages(Program& program, const Pairing& pairing, const List<
 inline bool plan_from_first_repeat(Program& program, const CopyJob& job) {
   const Pairing& pairing = job.pairing;
   const Axis inner = pairing.axes[0];
-  const List<Int> repeats = range(1, pairing.axes.size()).where([&](Int n) { return pairing.axes[n].src == 0; });
+  const List<Int> repeats = range(1, pairing.axes.size()).where([&](Int n) { return pairing.axes[n].repeats(); });
   // more launches
   if (product(repeats.map([&](Int n) -> Int { return pairing.axes[n].extent; })) < kMinRepeats ||
       pairing.dst_bytes() < 256 * program.target.tuned_from_bytes || inner.extent * inner.dst < 64 ||
-      (pairing.has_contiguous_rows() && !pairing.casts()) || is_cheap_transpose(job)) {
+      (pairing.has_contiguous_rows() && !pairing.converts()) || is_cheap_transpose(job)) {
     return false;
   }
   const Int mark = program.mark();

@@ -4,7 +4,9 @@
 
 #include "../program.h"
 #include "copy_base.h"
+#include "copy_scaled.h"
 #include "cuda_launch.h"
+#include "cuda_scaling.h"
 #include "ir_view.h"
 #include "layout_arithmetic.h"
 #include "layout_axes.h"
@@ -21,13 +23,20 @@ struct PackSpec {
   std::optional<DType> index_type = std::nullopt;
   Int offset_bits = 32;
   std::optional<DType> cast_from = std::nullopt;
+  FactorForm scale_form = FactorForm::kNone;
+  std::optional<DType> scale_type = std::nullopt;  // of its array
+  FactorForm bias_form = FactorForm::kNone;
+  std::optional<DType> bias_type = std::nullopt;
 
   static constexpr Int per_thread = 2;
   static constexpr Int threads = 256;
 
   static constexpr char kName[] = "codegen.targets.cuda.copy.pack:PackSpec";
   static constexpr Int kThreads = 256;
-  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, cast_from); }
+  Key key() const {
+       return key_of(
+           kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, scale_form, scale_type, bias_form,
+           bias_type); }
 };
 
 struct PackParams {
@@ -42,6 +51,17 @@ struct PackParams {
     to.offset(item_stride);
     to.offset(row_stride);
     to.record(runs);
+  }
+};
+
+struct ScaledPackParams {
+  PackParams copy;
+  FactorGrid factors;
+
+  static constexpr Int kAlignedTo = 8;
+  void pack(Packer& to) const {
+    to.record(copy);
+    to.record(factors);
   }
 };
 
@@ -64,7 +84,11 @@ inline bool plan_pack(Program& program, const CopyJob& job) {
   const Axis inner = pairing.axes[0];
   const PackParams params = PackParams{inner.extent, inner.src, split.rows.src, runs};
   const Int blocks = ceil_div(runs.slots, spec.threads * spec.per_thread);
-  return launch(program, spec, blocks, {pairing.dst, pairing.src}, params);
+  const List<Pointer> pointers = List<Pointer>{pairing.dst, pairing.src};
+  if (!pairing.factors.has_value()) return launch(program, spec, blocks, pointers, params);
+  const FactorGrid grid = factor_grid(*pairing.factors, {inner, split.rows}, split.outer);
+  const ScaledPackParams scaled = ScaledPackParams{params, grid};
+  return launch(program, with_factors(spec, *pairing.factors, grid.in_walk()), blocks, pointers, scaled);
 }
 
 }  // namespace stridegen::host

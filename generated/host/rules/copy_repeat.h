@@ -4,7 +4,9 @@
 
 #include "../program.h"
 #include "copy_base.h"
+#include "copy_scaled.h"
 #include "cuda_launch.h"
+#include "cuda_scaling.h"
 #include "ir_view.h"
 #include "layout_arithmetic.h"
 #include "layout_axes.h"
@@ -31,6 +33,10 @@ struct RepeatSpec {
   std::optional<DType> index_type = std::nullopt;
   Int offset_bits = 32;
   std::optional<DType> cast_from = std::nullopt;
+  FactorForm scale_form = FactorForm::kNone;
+  std::optional<DType> scale_type = std::nullopt;  // of its array
+  FactorForm bias_form = FactorForm::kNone;
+  std::optional<DType> bias_type = std::nullopt;
 
   static constexpr Int per_thread = 4;
   static constexpr Int shared_bytes = 24576;
@@ -38,7 +44,10 @@ struct RepeatSpec {
 
   static constexpr char kName[] = "codegen.targets.cuda.copy.repeat:RepeatSpec";
   static constexpr Int kThreads = 256;
-  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, cast_from); }
+  Key key() const {
+       return key_of(
+           kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, scale_form, scale_type, bias_form,
+           bias_type); }
 };
 
 constexpr Int kMaxRepeatedBytes = 256;
@@ -50,8 +59,8 @@ inline std::optional<Repeats> find_repeats(const CopyJob& job) {
   List<Axis> axes = job.items.axes;
   const Int size = job.items.dst_size();
   if (job.word >= 8 || size > 4) return std::nullopt;
-  const Axis row = axes[0].src ? axes.pop(0) : Axis{1, 0, size};
-  if (axes.empty() || axes[0].src || axes[0].dst != row.extent * size) return std::nullopt;
+  const Axis row = axes[0].repeats() ? Axis{1, 0, size} : axes.pop(0);
+  if (axes.empty() || !axes[0].repeats() || axes[0].dst != row.extent * size) return std::nullopt;
   const Int line_bytes = axes.pop(0).extent * row.extent * size;
   const Axis lines = !axes.empty() && axes[0].dst == line_bytes ? axes.pop(0) : kUnitAxis;
   const Repeats found = Repeats{row, line_bytes, lines, axes};
@@ -87,6 +96,17 @@ struct RepeatParams {
   }
 };
 
+struct ScaledRepeatParams {
+  RepeatParams copy;
+  FactorGrid factors;
+
+  static constexpr Int kAlignedTo = 8;
+  void pack(Packer& to) const {
+    to.record(copy);
+    to.record(factors);
+  }
+};
+
 inline bool plan_repeat(Program& program, const CopyJob& job) {
   const Pairing& pairing = job.items;
   const std::optional<Repeats> repeats = find_repeats(job);
@@ -111,7 +131,12 @@ inline bool plan_repeat(Program& program, const CopyJob& job) {
       /*run_blocks=*/ceil_div(slots, spec.threads * spec.per_thread),
       /*axes=*/axis_fields(repeats->outer)};
   const Int blocks = params.run_blocks * count(repeats->outer);
-  return launch(program, spec, blocks, {pairing.dst, pairing.src}, params);
+  const List<Pointer> pointers = List<Pointer>{pairing.dst, pairing.src};
+  if (!pairing.factors.has_value()) return launch(program, spec, blocks, pointers, params);
+  const FactorGrid grid = factor_grid(*pairing.factors, {repeats->row, repeats->lines}, repeats->outer);
+  const ScaledRepeatParams scaled = ScaledRepeatParams{params, grid};
+  const FactorSteps in_word = FactorSteps{0, 0};  // it converts an item at a time
+  return launch(program, with_factors(spec, *pairing.factors, in_word), blocks, pointers, scaled);
 }
 
 }  // namespace stridegen::host

@@ -46,7 +46,7 @@ struct RowsParams {
 
 inline bool plan_rows(Program& program, const CopyJob& job) {
   const Pairing& pairing = job.items;
-  if (job.planes.has_value() || pairing.casts() || !pairing.has_contiguous_rows()) return false;
+  if (job.planes.has_value() || pairing.converts() || !pairing.has_contiguous_rows()) return false;
   if (job.row_bytes() < kMinRowBytes) return false;
   const RowRuns split = split_run(program, pairing);
   const Runs runs = runs_of(pairing, split.run_bytes(), split.outer, 16);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "../program.h"
+#include "copy_any_cast.h"
 #include "copy_base.h"
 #include "copy_channels.h"
 #include "copy_first_repeat.h"
@@ -27,7 +28,7 @@ namespace stridegen::host {
 inline Pairing with_rows_as_items(const Pairing& pairing, Int vec_size) {
   const Axis inner = pairing.axes[0];
   const List<Axis> outer = pairing.axes.from(1);
-  if (pairing.casts() || inner.extent != vec_size || vec_size == 1 || outer.empty()) return pairing;
+  if (pairing.converts() || inner.extent != vec_size || vec_size == 1 || outer.empty()) return pairing;
   const DType item = look_up(kOfSize, vec_size * inner.dst);
   return Pairing{item, item, pairing.dst, pairing.src, outer};
 }
@@ -55,7 +56,8 @@ inline std::optional<CopyJob> job_to_tune(const Pairing& pairing) {
   return job;
 }
 
-inline bool try_copy(Program& program, const Pairing& pairing) {
+// With a kernel that is compiled for these dtypes, or for their size.
+inline bool try_typed_copy(Program& program, const Pairing& pairing) {
   if (pairing.dst_bytes() < program.target.tuned_from_bytes) {
     // too small for a tuned kernel to pay off
     return plan_strided(program, pairing);
@@ -72,25 +74,41 @@ inline bool try_copy(Program& program, const Pairing& pairing) {
   return plan_strided(program, pairing);
 }
 
-// Copy, casting if need be. The views have one shape and do not overlap.
-inline Checked<> plan_copy(Program& program, const View& dst, const View& src) {
-  if (!dst.size()) return {};
-  const Pairing pairing = Pairing::of(dst, src);
-  if (!pairing.casts()) STRIDEGEN_TRY(check_served(program, Primitive::kCopy, dst.dtype));
-  if (try_copy(program, pairing)) return {};
-  if (pairing.casts()) {
-    return refuse(
-        Code::kNotBuilt, "no kernel was built that casts ", pairing.axes.size(),
-        " merged axes; generate the library with --cast ", src.dtype, ":", dst.dtype, " and that --rank");
+inline bool try_copy(Program& program, const Pairing& pairing) {
+  if (!pairing.converts()) return try_typed_copy(program, pairing);
+  Int least = program.target.typed_cast_from_bytes;
+  if (pairing.factors.has_value()) least = program.target.typed_scaling_from_bytes;
+  if (pairing.dst_bytes() < least) {
+    // too small to compile a kernel for
+  } else if (try_typed_copy(program, pairing)) {
+    return true;
   }
-  return refuse(
-      Code::kNotBuilt, "no kernel was built for this ", program.op, " of ", dst.dtype, " with ", pairing.axes.size(),
-      " merged axes; generate the library with that --rank and no narrower filter");
+  return plan_any_cast(program, pairing);
 }
 
-inline Checked<> plan_scaled_copy(
-    Program& /*program*/, const View& /*dst*/, const View& /*src*/, const Scaling& /*scaling*/) {
-  return refuse(Code::kUnsupported, "no kernel scales");
+inline Checked<> plan_pairing(Program& program, const Pairing& pairing) {
+  if (!pairing.converts()) STRIDEGEN_TRY(check_served(program, Primitive::kCopy, pairing.dst_type));
+  if (try_copy(program, pairing)) return {};
+  if (pairing.converts()) {
+    return refuse(
+        Code::kNotBuilt, "no kernel was built that converts ", pairing.src_type, " to ", pairing.dst_type, " in ",
+        pairing.axes.size(), " merged axes; generate the library with --op ", program.op,
+        ", that --rank and no narrower filter");
+  }
+  return refuse(
+      Code::kNotBuilt, "no kernel was built for this ", program.op, " of ", pairing.dst_type, " with ",
+      pairing.axes.size(), " merged axes; generate the library with that --rank and no narrower filter");
+}
+
+// Copy, casting if need be. The views have one shape and do not overlap.
+inline Checked<> plan_copy(Program& program, const View& dst, const View& src) {
+  if (dst.size()) STRIDEGEN_TRY(plan_pairing(program, Pairing::of(dst, src)));
+  return {};
+}
+
+inline Checked<> plan_scaled_copy(Program& program, const View& dst, const View& src, const Scaling& scaling) {
+  if (dst.size()) STRIDEGEN_TRY(plan_pairing(program, Pairing::scaled(dst, src, scaling)));
+  return {};
 }
 
 }  // namespace stridegen::host

@@ -40,7 +40,7 @@ struct SplatParams {
 inline bool plan_splat(Program& program, const CopyJob& job) {
   const Pairing& pairing = job.items;
   const Int size = job.items.dst_size();
-  if (pairing.axes[0].src || size == 16 || pairing.casts()) return false;
+  if (pairing.axes[0].src || size == 16 || pairing.converts()) return false;
   // Short rows that end inside words would store many fragments.
   const bool repeat_is_better = floor_mod(job.row_bytes(), 16) != 0 && find_repeats(job).has_value();
   if (job.row_bytes() < (repeat_is_better ? 1024 : kLongRowBytes)) return false;

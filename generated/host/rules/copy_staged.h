@@ -4,8 +4,10 @@
 
 #include "../program.h"
 #include "copy_base.h"
+#include "copy_scaled.h"
 #include "copy_tile_grid.h"
 #include "cuda_launch.h"
+#include "cuda_scaling.h"
 #include "ir_view.h"
 #include "layout_arithmetic.h"
 #include "layout_axes.h"
@@ -20,7 +22,7 @@ inline bool tile_is_one_run(const Planes& planes) {
       (planes.a.size() == 1 || first.extent * planes.src_step() >= 128);
 }
 
-// Without a cast, `dtype` is the widest aligned part of a pixel.
+// Unless it converts, `dtype` is the widest aligned part of a pixel.
 struct StagedSpec {
   Int rank;  // axes after merging; the most it serves, if it counts them at run time
   DType dtype;
@@ -28,6 +30,10 @@ struct StagedSpec {
   std::optional<DType> index_type = std::nullopt;
   Int offset_bits = 32;
   std::optional<DType> cast_from = std::nullopt;
+  FactorForm scale_form = FactorForm::kNone;
+  std::optional<DType> scale_type = std::nullopt;  // of its array
+  FactorForm bias_form = FactorForm::kNone;
+  std::optional<DType> bias_type = std::nullopt;
   Int period = 0;  // the items in a pixel, where that is baked in
 
   static constexpr Int shared_bytes = 20480;  // room to pad even one-word rows by 4 bytes
@@ -36,7 +42,10 @@ struct StagedSpec {
 
   static constexpr char kName[] = "codegen.targets.cuda.copy.staged:StagedSpec";
   static constexpr Int kThreads = 256;
-  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, period); }
+  Key key() const {
+       return key_of(
+           kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, scale_form, scale_type, bias_form,
+           bias_type, period); }
 };
 
 inline Int baked_period(Int pixel_items, Int vec_size) {
@@ -115,6 +124,17 @@ struct StagedParams {
   }
 };
 
+struct ScaledStagedParams {
+  StagedParams copy;
+  FactorGrid factors;
+
+  static constexpr Int kAlignedTo = 8;
+  void pack(Packer& to) const {
+    to.record(copy);
+    to.record(factors);
+  }
+};
+
 inline bool plan_staged(Program& program, const CopyJob& job) {
   if (!job.planes.has_value()) return false;
   std::optional<Planes> planes = job.planes;
@@ -128,7 +148,7 @@ inline bool plan_staged(Program& program, const CopyJob& job) {
   const List<Int> row_steps = dst_steps(planes->a + planes->batch);
   const Int row_alignment = alignment(List<Int>{pairing.dst.offset} + row_steps);
   Int unit = pairing.dst_size();
-  if (!pairing.casts()) unit = alignment({pixel, planes->src_step(), row_alignment});
+  if (!pairing.converts()) unit = alignment({pixel, planes->src_step(), row_alignment});
   const StagedSpec spec = StagedSpec{
       planes->rank(),
       /*dtype=*/kernel_dtype(pairing, unit),
@@ -136,6 +156,10 @@ inline bool plan_staged(Program& program, const CopyJob& job) {
       /*index_type=*/std::nullopt,
       /*offset_bits=*/copy_width(program, pairing),
       /*cast_from=*/cast_source(pairing),
+      /*scale_form=*/FactorForm::kNone,
+      /*scale_type=*/std::nullopt,
+      /*bias_form=*/FactorForm::kNone,
+      /*bias_type=*/std::nullopt,
       /*period=*/one_run ? 0 : baked_period(floor_div(pixel, unit), floor_div(16, unit))};
   const Int extra_rows = row_alignment == 16 ? 0 : ceil_div(16 - unit, pixel);
   const StagedTile tile = staged_tile(*planes, spec, extra_rows, one_run);
@@ -160,7 +184,16 @@ inline bool plan_staged(Program& program, const CopyJob& job) {
       pairing.src_span(),
       /*plane=*/tiled_plane(*planes, tile.a_step, tile.b_step)};
   const Int blocks = params.plane.tiles() * count(planes->batch);
-  return launch(program, spec, blocks, {pairing.dst, pairing.src}, params);
+  const List<Pointer> pointers = List<Pointer>{pairing.dst, pairing.src};
+  if (!pairing.factors.has_value()) return launch(program, spec, blocks, pointers, params);
+  const Axis a = planes->a[0];
+  const Axis b = planes->b[0];
+  const Axis in_pixel = planes->pixel_items > 1 ? pairing.axes[0] : kUnitAxis;
+  // A run's two axes, then the one from run to run.
+  const List<Axis> walked = one_run ? List<Axis>{b, a, a} : List<Axis>{in_pixel, b, a};
+  const FactorGrid grid = factor_grid(*pairing.factors, walked, planes->batch);
+  const ScaledStagedParams scaled = ScaledStagedParams{params, grid};
+  return launch(program, with_factors(spec, *pairing.factors, grid.in_walk()), blocks, pointers, scaled);
 }
 
 }  // namespace stridegen::host

@@ -4,7 +4,9 @@
 
 #include "../program.h"
 #include "copy_base.h"
+#include "copy_scaled.h"
 #include "cuda_launch.h"
+#include "cuda_scaling.h"
 #include "cuda_target.h"
 #include "ir_view.h"
 #include "layout_arithmetic.h"
@@ -18,7 +20,7 @@ namespace stridegen::host {
 inline Int axis_to_loop_over(Program& program, const List<Axis>& axes) {
   Int read_bytes = std::abs(axes[0].src);
   for (Int number = 0; number < axes.size(); ++number) {
-    if (axes[number].src) {
+    if (!axes[number].repeats()) {
       read_bytes = times(read_bytes, axes[number].extent);
     } else if (read_bytes > program.target.cached_bytes()) {
       return number;
@@ -34,6 +36,10 @@ struct StridedSpec {
   std::optional<DType> index_type = std::nullopt;
   Int offset_bits = 32;
   std::optional<DType> cast_from = std::nullopt;
+  FactorForm scale_form = FactorForm::kNone;
+  std::optional<DType> scale_type = std::nullopt;  // of its array
+  FactorForm bias_form = FactorForm::kNone;
+  std::optional<DType> bias_type = std::nullopt;
 
   static constexpr Int threads = 256;
   DType source() const { return cast_from.value_or(dtype); }
@@ -43,7 +49,10 @@ struct StridedSpec {
 
   static constexpr char kName[] = "codegen.targets.cuda.copy.strided:StridedSpec";
   static constexpr Int kThreads = 256;
-  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, cast_from); }
+  Key key() const {
+       return key_of(
+           kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, scale_form, scale_type, bias_form,
+           bias_type); }
 };
 
 struct StridedParams {
@@ -69,6 +78,17 @@ inline bool has_short_pieces(const Pairing& pairing) {
   return inner.dst != pairing.dst_size() || inner.extent * inner.dst < 2 * kSectorBytes;
 }
 
+struct ScaledStridedParams {
+  StridedParams copy;
+  FactorGrid factors;
+
+  static constexpr Int kAlignedTo = 8;
+  void pack(Packer& to) const {
+    to.record(copy);
+    to.record(factors);
+  }
+};
+
 inline bool launch_strided(Program& program, const Pairing& pairing, Int vec_size) {
   List<Axis> axes = pairing.axes_in_words(vec_size);
   Axis copies = kUnitAxis;
@@ -80,7 +100,7 @@ inline bool launch_strided(Program& program, const Pairing& pairing, Int vec_siz
   const StridedSpec spec = StridedSpec{
       /*rank=*/max(axes.size(), 1),
       /*dtype=*/kernel_dtype(pairing, vec_size * pairing.dst_size()),
-      /*vec_size=*/pairing.casts() ? vec_size : 1,
+      /*vec_size=*/pairing.converts() ? vec_size : 1,
       /*index_type=*/std::nullopt,
       /*offset_bits=*/copy_width(program, pairing),
       /*cast_from=*/cast_source(pairing)};
@@ -92,7 +112,11 @@ inline bool launch_strided(Program& program, const Pairing& pairing, Int vec_siz
       /*axes=*/axis_fields(axes)};
   const Int blocks = ceil_div(count(axes), spec.threads * spec.per_thread());
   const List<Pointer> pointers = List<Pointer>{pairing.dst, pairing.src};
-  return launch(program, spec, blocks, pointers, params, /*usual_rank=*/1);
+  if (!pairing.factors.has_value()) return launch(program, spec, blocks, pointers, params, /*usual_rank=*/1);
+  const Axis in_word = vec_size > 1 ? pairing.axes[0] : kUnitAxis;
+  const FactorGrid grid = factor_grid(*pairing.factors, {in_word}, axes);
+  const ScaledStridedParams scaled = ScaledStridedParams{params, grid};
+  return launch(program, with_factors(spec, *pairing.factors, grid.inner), blocks, pointers, scaled, /*usual_rank=*/1);
 }
 
 // With the widest word for which there is a kernel.

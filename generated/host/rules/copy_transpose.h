@@ -4,8 +4,10 @@
 
 #include "../program.h"
 #include "copy_base.h"
+#include "copy_scaled.h"
 #include "copy_tile_grid.h"
 #include "cuda_launch.h"
+#include "cuda_scaling.h"
 #include "ir_dtypes.h"
 #include "ir_spec.h"
 #include "ir_view.h"
@@ -14,6 +16,19 @@
 #include "layout_planes.h"
 
 namespace stridegen::host {
+
+// A thread holds this many source words for each that it converts them to.
+constexpr Int kMostNarrowing = 4;
+
+// Whether to convert in registers, so that shared memory moves whole cells.
+//
+// The staged kernel has time to read a plain cast's items one by one, but a float8
+// or a scaled item leaves it fewer bytes for more instructions.
+inline bool converts_as_it_loads(const Planes& planes) {
+  const Pairing& pairing = planes.pairing;
+  return (pairing.factors.has_value() || info(pairing.dst_type).kind == Kind::kFloat8) && planes.pixel_items == 1 &&
+      (pairing.dst_size() <= pairing.src_size() && pairing.src_size() <= kMostNarrowing * pairing.dst_size());
+}
 
 // Which sides have rows that start at 16-byte boundaries.
 enum class Aligned {
@@ -47,6 +62,10 @@ struct TransposeSpec {
   std::optional<DType> index_type = std::nullopt;
   Int offset_bits = 32;
   std::optional<DType> cast_from = std::nullopt;
+  FactorForm scale_form = FactorForm::kNone;
+  std::optional<DType> scale_type = std::nullopt;  // of its array
+  FactorForm bias_form = FactorForm::kNone;
+  std::optional<DType> bias_type = std::nullopt;
   Int tile_a;
   Int tile_b;
   Aligned aligned;
@@ -61,7 +80,9 @@ struct TransposeSpec {
   static constexpr char kName[] = "codegen.targets.cuda.copy.transpose:TransposeSpec";
   static constexpr Int kThreads = 256;
   Key key() const {
-       return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, tile_a, tile_b, aligned); }
+       return key_of(
+           kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, scale_form, scale_type, bias_form,
+           bias_type, tile_a, tile_b, aligned); }
 };
 
 // The usual tile, or one of the same area that is narrow where a side is short.
@@ -84,6 +105,10 @@ inline TransposeSpec transpose_spec(Int size, const Sides& tile, Aligned aligned
       /*index_type=*/std::nullopt,
       /*offset_bits=*/32,
       /*cast_from=*/std::nullopt,
+      /*scale_form=*/FactorForm::kNone,
+      /*scale_type=*/std::nullopt,
+      /*bias_form=*/FactorForm::kNone,
+      /*bias_type=*/std::nullopt,
       /*tile_a=*/tile.a,
       /*tile_b=*/tile.b,
       aligned};
@@ -98,7 +123,8 @@ inline std::optional<TransposeSpec> find_tile(const Planes& planes) {
   const Int src = alignment(List<Int>{pairing.src.offset} + src_steps(planes.b + planes.batch));
   const Int dst = alignment(List<Int>{pairing.dst.offset} + dst_steps(planes.a + planes.batch));
   const bool are_words = List<Int>(kWordSizes).contains(size) && min(src, dst) >= size;
-  if (!are_words || pairing.casts() || planes.src_step() != size) return std::nullopt;
+  if (!are_words || planes.src_step() != planes.src_pixel()) return std::nullopt;
+  if (pairing.converts() && !converts_as_it_loads(planes)) return std::nullopt;
   Aligned aligned = Aligned::kNeither;
   if (dst == 16) aligned = alignment({src, a * size}) == 16 ? Aligned::kBoth : Aligned::kDst;
   if (b * size < (aligned == Aligned::kNeither ? 256 : 32)) return std::nullopt;
@@ -120,14 +146,31 @@ struct TransposeParams {
   }
 };
 
+struct ScaledTransposeParams {
+  TransposeParams copy;
+  FactorGrid factors;
+
+  static constexpr Int kAlignedTo = 8;
+  void pack(Packer& to) const {
+    to.record(copy);
+    to.record(factors);
+  }
+};
+
 inline bool launch_transpose(Program& program, const Planes& planes, const TransposeSpec& tile) {
   const Pairing& pairing = planes.pairing;
   const Int bits = copy_width(program, pairing);
-  const TransposeSpec spec = replace(tile, &TransposeSpec::rank, planes.rank(), &TransposeSpec::offset_bits, bits);
+  const TransposeSpec spec = replace(
+      tile, &TransposeSpec::rank, planes.rank(), &TransposeSpec::offset_bits, bits, &TransposeSpec::dtype,
+      kernel_dtype(pairing, planes.dst_pixel()), &TransposeSpec::cast_from, cast_source(pairing));
   const Plane plane = tiled_plane(planes, spec.tile_a, spec.b_step());
   const TransposeParams params = TransposeParams{pairing.src_span(), plane};
   const Int blocks = plane.tiles() * count(planes.batch);
-  return launch(program, spec, blocks, {pairing.dst, pairing.src}, params);
+  const List<Pointer> pointers = List<Pointer>{pairing.dst, pairing.src};
+  if (!pairing.factors.has_value()) return launch(program, spec, blocks, pointers, params);
+  const FactorGrid grid = factor_grid(*pairing.factors, {planes.a[0], planes.b[0]}, planes.batch);
+  const ScaledTransposeParams scaled = ScaledTransposeParams{params, grid};
+  return launch(program, with_factors(spec, *pairing.factors, grid.inner), blocks, pointers, scaled);
 }
 
 inline bool plan_transpose(Program& program, const CopyJob& job) {

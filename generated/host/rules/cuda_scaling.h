@@ -51,28 +51,6 @@ inline List<FactorAxis> merged_factor_axes(const List<FactorAxis>& axes) {
   return some.map([&](const Axis& axis) { return FactorAxis{axis.extent, FactorSteps{axis.src, axis.dst}}; });
 }
 
-// One for each axis of the shape that the factors were broadcast to, in order.
-inline List<FactorAxis> factor_axes(const Scaling& scaling, const List<Int>& shape) {
-  const List<Int> scale = factor_strides(scaling.scale, shape);
-  const List<Int> bias = factor_strides(scaling.bias, shape);
-  return range(shape.size()).map([&](Int n) { return FactorAxis{shape[n], FactorSteps{scale[n], bias[n]}}; });
-}
-
-inline FactorForm factor_form(const FactorSource& factor, Int step_in_word) {
-  if (!factor.dtype.has_value()) return factor.is_given ? FactorForm::kNumber : FactorForm::kNone;
-  if (factor.span_bytes == info(*factor.dtype).itemsize) return FactorForm::kOne;
-  return step_in_word ? FactorForm::kPerItem : FactorForm::kPerWord;
-}
-
-// The kernel tuned for these factors. Those of a word lie `in_word` apart.
-template <typename AnyScalingSpec>
-inline AnyScalingSpec with_factors(const AnyScalingSpec& spec, const Factors& factors, const FactorSteps& in_word) {
-  return replace(
-      spec, &AnyScalingSpec::scale_form, factor_form(factors.scale, in_word.scale), &AnyScalingSpec::scale_type,
-      factors.scale.dtype, &AnyScalingSpec::bias_form, factor_form(factors.bias, in_word.bias),
-      &AnyScalingSpec::bias_type, factors.bias.dtype);
-}
-
 struct FactorFields {
   Pointer array;
   double number;
@@ -109,6 +87,28 @@ inline FactorFields factor_fields(const FactorSource& factor) {
 
 inline ScalingFields scaling_fields(const Factors& factors) {
   return ScalingFields{factor_fields(factors.scale), factor_fields(factors.bias)};
+}
+
+inline FactorForm factor_form(const FactorSource& factor, Int step_in_word) {
+  if (!factor.dtype.has_value()) return factor.is_given ? FactorForm::kNumber : FactorForm::kNone;
+  if (factor.span_bytes == info(*factor.dtype).itemsize) return FactorForm::kOne;
+  return step_in_word ? FactorForm::kPerItem : FactorForm::kPerWord;
+}
+
+// The kernel tuned for these factors. Those of a word lie `in_word` apart.
+template <typename AnyScalingSpec>
+inline AnyScalingSpec with_factors(const AnyScalingSpec& spec, const Factors& factors, const FactorSteps& in_word) {
+  return replace(
+      spec, &AnyScalingSpec::scale_form, factor_form(factors.scale, in_word.scale), &AnyScalingSpec::scale_type,
+      factors.scale.dtype, &AnyScalingSpec::bias_form, factor_form(factors.bias, in_word.bias),
+      &AnyScalingSpec::bias_type, factors.bias.dtype);
+}
+
+// One for each axis of the shape that the factors were broadcast to, in order.
+inline List<FactorAxis> factor_axes(const Scaling& scaling, const List<Int>& shape) {
+  const List<Int> scale = factor_strides(scaling.scale, shape);
+  const List<Int> bias = factor_strides(scaling.bias, shape);
+  return range(shape.size()).map([&](Int n) { return FactorAxis{shape[n], FactorSteps{scale[n], bias[n]}}; });
 }
 
 }  // namespace stridegen::host

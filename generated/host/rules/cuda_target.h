@@ -16,6 +16,10 @@ struct CudaTarget {
   Int l2_bytes = 52428800;
   Int shared_bytes = 233472;  // of a multiprocessor
   Int tuned_from_bytes = 32768;  // less is all launch time: not worth a compile
+  // A copy of less takes the kernel whose dtypes are chosen at run time. Factors come
+  // in so many forms that small calls would mostly wait for the compiler.
+  Int typed_cast_from_bytes = 0;
+  Int typed_scaling_from_bytes = 32768;
 
   // What surely stays in L2 while other data streams by: an eighth or more.
   Int cached_bytes() const { return floor_div(Int(1) << bit_length(l2_bytes), 8); }

@@ -8,6 +8,17 @@
 
 namespace stridegen::host {
 
+// An `axis` argument, checked and counted from 0.
+inline Checked<Int> indexed_axis(const View& x, Int axis) {
+  if (!x.rank()) return refuse(Code::kInvalidArgument, "axis is ", axis, ", but x has rank 0; give x an axis to index");
+  if (!(-x.rank() <= axis && axis < x.rank())) {
+    return refuse(
+        Code::kInvalidArgument, "axis is ", axis, "; with x of shape ", x.shape, ", use ", -x.rank(), " to ",
+        x.rank() - 1);
+  }
+  return axis < 0 ? axis + x.rank() : axis;
+}
+
 // How indices select from x.
 enum class IndexForm {
   kTuples,  // along their last axis, as in gather_nd
@@ -91,17 +102,6 @@ inline Checked<List<Int>> selected_shape(const View& x, const Selection& selecti
   STRIDEGEN_TRY(check_index_type(indices));
   if (selection.form == IndexForm::kSlices) return x.shape.before(axis) + indices.shape + x.shape.from(axis + 1);
   return items_shape(x, indices, axis);
-}
-
-// An `axis` argument, checked and counted from 0.
-inline Checked<Int> indexed_axis(const View& x, Int axis) {
-  if (!x.rank()) return refuse(Code::kInvalidArgument, "axis is ", axis, ", but x has rank 0; give x an axis to index");
-  if (!(-x.rank() <= axis && axis < x.rank())) {
-    return refuse(
-        Code::kInvalidArgument, "axis is ", axis, "; with x of shape ", x.shape, ", use ", -x.rank(), " to ",
-        x.rank() - 1);
-  }
-  return axis < 0 ? axis + x.rank() : axis;
 }
 
 // How a scatter's updates meet x.

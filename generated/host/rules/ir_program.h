@@ -39,6 +39,18 @@ inline Checked<> copy_regions(Program& self, const Many<Region>& regions) {
   return {};
 }
 
+// `copy`, with a scale and a bias if they are given.
+inline Checked<> copy_scaled(Program& self, const View& dst, const View& src, const Scaling& scaling) {
+  if (!scaling.is_given()) {
+    STRIDEGEN_TRY(copy(self, dst, src));
+    return {};
+  }
+  STRIDEGEN_ASSIGN(const View& stretched, src.broadcast_to(dst.shape, "src"));
+  STRIDEGEN_ASSIGN(const Scaling& checked, checked_scaling(scaling, dst.shape, src.dtype, dst.dtype));
+  STRIDEGEN_TRY(plan_scaled_copy(self, dst, stretched, checked));
+  return {};
+}
+
 // Set every item of `dst` to `value`, the bytes of one item.
 inline Checked<> fill(Program& self, const View& dst, const List<Int>& value) {
   if (value.size() != info(dst.dtype).itemsize) {

@@ -21,6 +21,11 @@ struct Scaling {
   bool is_given() const { return scale.has_value() || bias.has_value(); }
 };
 
+// What the item and its factors are cast to, and each result is rounded in.
+inline DType scaling_dtype(DType source, DType target) {
+  return DType::kFloat64 == source || DType::kFloat64 == target ? DType::kFloat64 : DType::kFloat32;
+}
+
 inline Checked<std::optional<Factor>> checked_factor(
     const char* name, const std::optional<Factor>& factor, const List<Int>& shape) {
   if (!factor.has_value() || !factor->array.has_value()) return factor;
@@ -51,6 +56,13 @@ inline Checked<Scaling> checked_scaling(const Scaling& scaling, const List<Int>&
   STRIDEGEN_ASSIGN(const std::optional<Factor>& scale, checked_factor("scale", scaling.scale, shape));
   STRIDEGEN_ASSIGN(const std::optional<Factor>& bias, checked_factor("bias", scaling.bias, shape));
   return Scaling{scale, bias};
+}
+
+// For an op's `result`: the cast, and any factors.
+inline Checked<> check_conversion(const Scaling& scaling, const List<Int>& shape, DType source, DType target) {
+  STRIDEGEN_TRY(check_cast(source, target));
+  STRIDEGEN_TRY(checked_scaling(scaling, shape, source, target));
+  return {};
 }
 
 }  // namespace stridegen::host

@@ -3,8 +3,10 @@
 #pragma once
 
 #include "../kernel.h"
+#include "ir_scaling.h"
 #include "ir_view.h"
 #include "layout_arithmetic.h"
+#include "layout_factors.h"
 
 namespace stridegen::host {
 
@@ -12,16 +14,30 @@ struct Axis {
   Int extent;
   Int src;  // strides in bytes
   Int dst;
+  Int scale = 0;  // of the factors, where they are arrays
+  Int bias = 0;
+
+  // Whether every position along it gets the same values.
+  bool repeats() const { return src == 0 && scale == 0 && bias == 0; }
+
+  // The axis that takes `steps` of this one's at a time.
+  Axis with_steps_of(Int steps, Int extent) const {
+    return Axis{extent, steps * src, steps * dst, steps * scale, steps * bias};
+  }
+
+  // Whether both factors walk this axis and `outer` as one.
+  bool factors_run_into(const Axis& outer) const {
+    return outer.scale == extent * scale && outer.bias == extent * bias;
+  }
 };
 
-// The axes of two views of one shape, outermost first.
-inline List<Axis> paired_axes(const View& dst, const View& src) {
-  return range(dst.rank()).map([&](Int n) { return Axis{dst.shape[n], src.strides[n], dst.strides[n]}; });
+inline Int count(const List<Axis>& axes) {
+  return product(axes.map([&](const Axis& axis) -> Int { return axis.extent; }));
 }
 
 constexpr Axis kUnitAxis = Axis{1, 0, 0};
 
-// Drop axes of extent 1, and join neighbours that both arrays walk as one.
+// Drop axes of extent 1, and join neighbours that all arrays walk as one.
 //
 // The innermost axis is first.
 inline List<Axis> merge(const List<Axis>& axes) {
@@ -29,20 +45,16 @@ inline List<Axis> merge(const List<Axis>& axes) {
   for (const Axis& axis : axes) {
     if (axis.extent == 1) continue;
     const Axis inner = !merged.empty() ? merged[-1] : kUnitAxis;
-    const Axis joined = Axis{inner.extent * axis.extent, inner.src, inner.dst};
     const Int src_end = inner.extent * inner.src;
     const Int dst_end = inner.extent * inner.dst;
-    if (!merged.empty() && axis.src == src_end && axis.dst == dst_end) {
-      merged[-1] = joined;
+    const bool continues = axis.src == src_end && axis.dst == dst_end;
+    if (!merged.empty() && continues && inner.factors_run_into(axis)) {
+      merged[-1] = replace(inner, &Axis::extent, inner.extent * axis.extent);
     } else {
       merged.append(axis);
     }
   }
   return merged;
-}
-
-inline Int count(const List<Axis>& axes) {
-  return product(axes.map([&](const Axis& axis) -> Int { return axis.extent; }));
 }
 
 inline List<Int> dst_steps(const List<Axis>& axes) {
@@ -51,6 +63,11 @@ inline List<Int> dst_steps(const List<Axis>& axes) {
 
 constexpr Int kSectorBytes = 32;
 
+// The axes of two views of one shape, outermost first.
+inline List<Axis> paired_axes(const View& dst, const View& src) {
+  return range(dst.rank()).map([&](Int n) { return Axis{dst.shape[n], src.strides[n], dst.strides[n]}; });
+}
+
 // Which item of `src` goes to which of `dst`: axes in the destination's order.
 struct Pairing {
   DType dst_type;
@@ -58,11 +75,23 @@ struct Pairing {
   Pointer dst;  // to the first item along the axes
   Pointer src;
   List<Axis> axes;  // innermost first, and never empty
+  std::optional<Factors> factors = std::nullopt;
 
   // For views of one shape that hold at least one item.
   static Pairing of(const View& dst, const View& src) {
     const List<Axis> axes = paired_axes(dst, src);
     return Pairing{dst.dtype, src.dtype, dst.pointer(), src.pointer(), axes}.simplified();
+  }
+
+  // The same, with factors that were broadcast to that shape.
+  static Pairing scaled(const View& dst, const View& src, const Scaling& scaling) {
+    const List<Int> scale = factor_strides(scaling.scale, dst.shape);
+    const List<Int> bias = factor_strides(scaling.bias, dst.shape);
+    const List<Axis> axes = range(dst.rank()).map(
+        [&](Int n) { return Axis{dst.shape[n], src.strides[n], dst.strides[n], scale[n], bias[n]}; });
+    const Factors factors = factors_of(scaling);
+    const Pairing whole = Pairing{dst.dtype, src.dtype, dst.pointer(), src.pointer(), axes, factors};
+    return whole.simplified();
   }
 
   // The same pairs, along the fewest axes that step forward in `dst`.
@@ -79,14 +108,20 @@ struct Pairing {
   // The same pairing, walking one axis from its other end.
   Pairing flip(Int number) const {
     const Axis axis = axes[number];
-    const Axis flipped = Axis{axis.extent, -axis.src, -axis.dst};
+    const Axis flipped = axis.with_steps_of(-1, axis.extent);
+    const Axis reach = axis.with_steps_of(axis.extent - 1, 1);
+    const std::optional<Factors> factors = this->factors;
     return replace(
-        *this, &Pairing::dst, dst.advanced((axis.extent - 1) * axis.dst), &Pairing::src,
-        src.advanced((axis.extent - 1) * axis.src), &Pairing::axes,
+        *this, &Pairing::dst, dst.advanced(reach.dst), &Pairing::src, src.advanced(reach.src), &Pairing::factors,
+        factors.has_value() ? std::optional(factors->advanced(reach.scale, reach.bias)) : std::nullopt, &Pairing::axes,
         axes.before(number) + List<Axis>{flipped} + axes.from(number + 1));
   }
 
   bool casts() const { return src_type != dst_type; }
+
+  // Whether the items are read as numbers, and not only moved.
+  bool converts() const { return casts() || factors.has_value(); }
+
   Int dst_size() const { return info(dst_type).itemsize; }
   Int src_size() const { return info(src_type).itemsize; }
   Int dst_bytes() const { return count(axes) * dst_size(); }
@@ -143,7 +178,7 @@ struct Pairing {
 
   List<Axis> axes_in_words(Int vec_size) const {
     const Axis row = axes[0];
-    const Axis inner = Axis{floor_div(row.extent, vec_size), row.src * vec_size, row.dst * vec_size};
+    const Axis inner = row.with_steps_of(vec_size, floor_div(row.extent, vec_size));
     const List<Axis> merged = merge(List<Axis>{inner} + axes.from(1));
     return !merged.empty() ? merged : List<Axis>{kUnitAxis};
   }

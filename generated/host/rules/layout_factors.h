@@ -15,6 +15,8 @@ struct FactorSource {
   Pointer first;  // to the factor of the first item along the axes
   double number;
   Int span_bytes;
+
+  FactorSource advanced(Int nbytes) const { return replace(*this, &FactorSource::first, first.advanced(nbytes)); }
 };
 
 struct Factors {
@@ -23,6 +25,10 @@ struct Factors {
 
   // For the choice of offset width.
   Int span_bytes() const { return max(scale.span_bytes, bias.span_bytes); }
+
+  Factors advanced(Int scale_bytes, Int bias_bytes) const {
+    return Factors{scale.advanced(scale_bytes), bias.advanced(bias_bytes)};
+  }
 };
 
 // Of a factor that was broadcast to `shape`; zeros unless it is an array.

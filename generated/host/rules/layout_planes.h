@@ -16,13 +16,16 @@ constexpr Int kMaxSrcStep = 32;
 // A side takes in further axes up to this length, so that partial tiles are few.
 constexpr Int kLongSideBytes = 4096;
 
-// Which axis continues a side that is still short, or -1.
-inline Int continuing(const List<Int>& steps, Int side_bytes) {
-  if (side_bytes < kLongSideBytes && steps.contains(side_bytes)) return steps.index(side_bytes);
-  return -1;
+// Which of the rest continues a side that is still short, or -1.
+inline Int continuing(const Axis& last, Int side_bytes, const List<Axis>& rest, const List<Int>& steps) {
+  if (side_bytes >= kLongSideBytes || !steps.contains(side_bytes)) return -1;
+  const Int number = steps.index(side_bytes);
+  return last.factors_run_into(rest[number]) ? number : -1;
 }
 
 // Side A advances evenly through the source, and side B densely through `dst`.
+//
+// Any factors advance evenly along both.
 struct Planes {
   Pairing pairing;
   Int pixel_items;  // that stay together: the length of a short contiguous row, or 1
@@ -62,8 +65,8 @@ inline std::optional<Planes> find_planes(const Pairing& pairing) {
   while (true) {  // the shorter side takes in an axis that continues it
     const Int a_bytes = count(a) * step;
     const Int b_bytes = count(b) * dst_pixel;
-    const Int after_a = continuing(src_steps(rest), a_bytes);
-    const Int after_b = continuing(dst_steps(rest), b_bytes);
+    const Int after_a = continuing(a[-1], a_bytes, rest, src_steps(rest));
+    const Int after_b = continuing(b[-1], b_bytes, rest, dst_steps(rest));
     if (after_a >= 0 && (after_b < 0 || a_bytes <= b_bytes)) {
       a.append(rest.pop(after_a));
     } else if (after_b >= 0) {

@@ -3,22 +3,25 @@
 #pragma once
 
 #include "../program.h"
-#include "ir_dtypes.h"
 #include "ir_program.h"
+#include "ir_scaling.h"
 #include "ir_view.h"
 
 namespace stridegen::host {
 
-// A dense copy of `x` in C or Fortran order, cast to `dtype` if one is given.
+// A dense copy of `x` in C or Fortran order: `cast(x * scale + bias)`, if given.
 struct Contiguous {
-  Checked<View> result(const View& x, const std::optional<DType>& dtype, Order order) const {
-    STRIDEGEN_TRY(check_cast(x.dtype, dtype.value_or(x.dtype)));
+  Checked<View> result(
+      const View& x, const std::optional<Factor>& scale, const std::optional<Factor>& bias,
+      const std::optional<DType>& dtype, Order order) const {
+    STRIDEGEN_TRY(check_conversion(Scaling{scale, bias}, x.shape, x.dtype, dtype.value_or(x.dtype)));
     return View::dense(x.shape, dtype.value_or(x.dtype), order);
   }
 
   Checked<> plan(
-      Program& program, const View& out, const View& x, const std::optional<DType>& /*dtype*/, Order /*order*/) const {
-    STRIDEGEN_TRY(copy(program, out, x));
+      Program& program, const View& out, const View& x, const std::optional<Factor>& scale,
+      const std::optional<Factor>& bias, const std::optional<DType>& /*dtype*/, Order /*order*/) const {
+    STRIDEGEN_TRY(copy_scaled(program, out, x, Scaling{scale, bias}));
     return {};
   }
 };

@@ -3,23 +3,27 @@
 #pragma once
 
 #include "../program.h"
-#include "ir_dtypes.h"
 #include "ir_program.h"
+#include "ir_scaling.h"
 #include "ir_view.h"
 
 namespace stridegen::host {
 
-// Cast `src`, a scalar or an array that broadcasts, into `dst`. Returns `dst`.
+// Store `cast(src * scale + bias)` in `dst`, and return it. Each may be a number,
+// or an array that broadcasts.
 struct Copy {
-  Checked<View> result(const View& src, const List<Int>& shape, DType dtype) const {
-    STRIDEGEN_TRY(check_cast(src.dtype, dtype));
+  Checked<View> result(
+      const View& src, const std::optional<Factor>& scale, const std::optional<Factor>& bias, const List<Int>& shape,
+      DType dtype) const {
+    STRIDEGEN_TRY(check_conversion(Scaling{scale, bias}, shape, src.dtype, dtype));
     STRIDEGEN_TRY(src.broadcast_to(shape, "src"));
     return View::dense(shape, dtype);
   }
 
   Checked<> plan(
-      Program& program, const View& out, const View& src, const List<Int>& /*shape*/, DType /*dtype*/) const {
-    STRIDEGEN_TRY(copy(program, out, src));
+      Program& program, const View& out, const View& src, const std::optional<Factor>& scale,
+      const std::optional<Factor>& bias, const List<Int>& /*shape*/, DType /*dtype*/) const {
+    STRIDEGEN_TRY(copy_scaled(program, out, src, Scaling{scale, bias}));
     return {};
   }
 };

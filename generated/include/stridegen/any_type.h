@@ -60,6 +60,10 @@ template <typename Real> STRIDEGEN_RARE Real value_of(u64 bits, Type type) {
   return with_real_type(type, [=](auto like) { return Real(widen(from_low_bytes<decltype(like)>(bits))); });
 }
 
+template <typename Real> STRIDEGEN_INLINE Real read_any(const char* at, u32 bytes, Type type) {
+  return type == Type::kF32 ? Real(item<f32>(load<4>(at), 0)) : value_of<Real>(load_real(at, bytes), type);
+}
+
 // An f64, i64 or u64 as an item. Only floats are cast to float8, and nothing to e8m0fnu.
 template <typename Value> STRIDEGEN_RARE u64 item_of(Value value, Type type) {
   return with_real_type(type, [=](auto like) -> u64 {

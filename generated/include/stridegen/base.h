@@ -165,6 +165,9 @@ template <int Size> STRIDEGEN_INLINE Word<16> splat(Word<Size> one) {
   return word;
 }
 
+// What a copy takes in place of a ScaledCopy when it has no scale or bias.
+struct Unscaled {};
+
 // Defined in convert.h, which only kernels that cast include.
 template <typename Dst, typename Src> STRIDEGEN_INLINE Dst convert(Src value);
 

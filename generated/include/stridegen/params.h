@@ -144,6 +144,110 @@ struct JoinedParams32 {
   JoinStride32 strides[288];  // of every part, for each of the axes in turn
 };
 
+struct AnyItem32 {
+  u32 parts;  // 2 for a complex number
+  u32 part_bytes;
+  u32 type;  // of a part: a Type
+};
+
+struct Factor32 {
+  u64 array;
+  f64 number;
+  u32 is_given;
+  u32 item_bytes;  // of the array; 0 if there is none
+  u32 type;  // of the array: a Type
+};
+
+struct Scaling32 {
+  Factor32 scale;
+  Factor32 bias;
+};
+
+struct FactorSteps32 {
+  i32 scale;
+  i32 bias;
+};
+
+struct FactorAxis32 {
+  Divisor32 extent;
+  FactorSteps32 steps;
+};
+
+struct FactorGrid_r9_o32 {
+  Scaling32 scaling;
+  FactorSteps32 inner;  // along the axes that the kernel walks itself
+  FactorSteps32 middle;
+  FactorSteps32 outer;
+  u32 rank;
+  FactorAxis32 axes[9];  // along the rest, innermost first
+};
+
+struct AnyCastParams_r9_o32 {
+  u32 items;
+  AnyItem32 dst;
+  AnyItem32 src;
+  u32 scales_in_f32;
+  u32 scales_in_f64;
+  u32 rank;
+  Axis32 axes[9];  // innermost first
+  FactorGrid_r9_o32 factors;
+};
+
+struct AnyItem64 {
+  u32 parts;  // 2 for a complex number
+  u32 part_bytes;
+  u32 type;  // of a part: a Type
+};
+
+struct Axis64 {
+  Divisor64 extent;
+  i64 src_stride;
+  i64 dst_stride;
+};
+
+struct Factor64 {
+  u64 array;
+  f64 number;
+  u32 is_given;
+  u32 item_bytes;  // of the array; 0 if there is none
+  u32 type;  // of the array: a Type
+};
+
+struct Scaling64 {
+  Factor64 scale;
+  Factor64 bias;
+};
+
+struct FactorSteps64 {
+  i64 scale;
+  i64 bias;
+};
+
+struct FactorAxis64 {
+  Divisor64 extent;
+  FactorSteps64 steps;
+};
+
+struct FactorGrid_r9_o64 {
+  Scaling64 scaling;
+  FactorSteps64 inner;  // along the axes that the kernel walks itself
+  FactorSteps64 middle;
+  FactorSteps64 outer;
+  u32 rank;
+  FactorAxis64 axes[9];  // along the rest, innermost first
+};
+
+struct AnyCastParams_r9_o64 {
+  u64 items;
+  AnyItem64 dst;
+  AnyItem64 src;
+  u32 scales_in_f32;
+  u32 scales_in_f64;
+  u32 rank;
+  Axis64 axes[9];  // innermost first
+  FactorGrid_r9_o64 factors;
+};
+
 struct Span32 {
   i32 begin;
   i32 end;
@@ -171,12 +275,6 @@ struct Runs_r9_o32 {
 struct FillParams_r9_o32 {
   u32 pattern[4];  // the value, repeated to 16 bytes
   Runs_r9_o32 runs;
-};
-
-struct Axis64 {
-  Divisor64 extent;
-  i64 src_stride;
-  i64 dst_stride;
 };
 
 struct Runs_r9_o64 {
@@ -452,29 +550,6 @@ struct ItemParts32 {
   u32 parts;  // of an item: 2 if it is complex
 };
 
-struct Factor32 {
-  u64 array;
-  f64 number;
-  u32 is_given;
-  u32 item_bytes;  // of the array; 0 if there is none
-  u32 type;  // of the array: a Type
-};
-
-struct Scaling32 {
-  Factor32 scale;
-  Factor32 bias;
-};
-
-struct FactorSteps32 {
-  i32 scale;
-  i32 bias;
-};
-
-struct FactorAxis32 {
-  Divisor32 extent;
-  FactorSteps32 steps;
-};
-
 struct Slice_r9_o32 {
   Divisor32 words;
   u32 rank;
@@ -496,29 +571,6 @@ struct ItemParts64 {
   u32 type;  // of a part: a Type
   u32 bytes;  // of a part
   u32 parts;  // of an item: 2 if it is complex
-};
-
-struct Factor64 {
-  u64 array;
-  f64 number;
-  u32 is_given;
-  u32 item_bytes;  // of the array; 0 if there is none
-  u32 type;  // of the array: a Type
-};
-
-struct Scaling64 {
-  Factor64 scale;
-  Factor64 bias;
-};
-
-struct FactorSteps64 {
-  i64 scale;
-  i64 bias;
-};
-
-struct FactorAxis64 {
-  Divisor64 extent;
-  FactorSteps64 steps;
 };
 
 struct Slice_r9_o64 {

@@ -6,19 +6,21 @@
 
 namespace stridegen {
 
-// No compiler may fuse these into one rounding, whatever its flags.
+// No compiler may fuse this product with a sum into one rounding, whatever its flags.
+struct RoundedProduct {
 #ifdef __CUDACC__
-STRIDEGEN_INLINE f32 rounded_product(f32 a, f32 b) { return __fmul_rn(a, b); }
-STRIDEGEN_INLINE f64 rounded_product(f64 a, f64 b) { return __dmul_rn(a, b); }
-STRIDEGEN_INLINE f32 rounded_sum(f32 a, f32 b) { return __fadd_rn(a, b); }
-STRIDEGEN_INLINE f64 rounded_sum(f64 a, f64 b) { return __dadd_rn(a, b); }
+  STRIDEGEN_INLINE f32 operator()(f32 a, f32 b) const { return __fmul_rn(a, b); }
+  STRIDEGEN_INLINE f64 operator()(f64 a, f64 b) const { return __dmul_rn(a, b); }
 #else
-template <typename Real> Real rounded_product(Real a, Real b) {
-  const volatile Real product = a * b;
-  return product;
-}
-template <typename Real> Real rounded_sum(Real a, Real b) { return a + b; }
+  template <typename Real> Real operator()(Real a, Real b) const {
+    const volatile Real product = a * b;
+    return product;
+  }
 #endif
+};
+struct RoundedSum {
+  template <typename Real> STRIDEGEN_INLINE Real operator()(Real a, Real b) const { return a + b; }
+};
 
 // An offset into each factor's array. It is also a position on its way to those, for `locate`.
 template <typename Count, typename Offset> struct FactorPlace {
@@ -67,37 +69,42 @@ template <FactorForm kForm, typename T = void> struct Factor {
     else return Real(factor.number);
   }
 
-  // Combines each value with its factor. Those of the first `count`, at least 1, lie `step` apart from `first`.
+  // Combines each value k with its factor, which lies at `offset_of(k)`.
+  template <typename Real, int N, typename Fields, typename OffsetOf, typename Combine>
+  static STRIDEGEN_INLINE void apply_at(Real (&values)[N], const Fields& factor, Real constant,
+                                        [[maybe_unused]] OffsetOf offset_of, Combine combine) {
+    if (kForm == FactorForm::kNone || (kForm == FactorForm::kAny && !factor.is_given)) return;
+    if constexpr (kForm == FactorForm::kPerWord) constant = read<Real>(array_of(factor) + offset_of(0));
+#pragma unroll
+    for (int k = 0; k < N; ++k) {
+      Real other = constant;
+      if constexpr (kForm == FactorForm::kPerItem) {
+        other = read<Real>(array_of(factor) + offset_of(k));
+      } else if constexpr (kForm == FactorForm::kAny) {
+        if (factor.item_bytes) other = read_any<Real>(array_of(factor) + offset_of(k), factor.item_bytes, Type(factor.type));
+      }
+      values[k] = combine(values[k], other);
+    }
+  }
+
+  // The same where the factors of the first `count` values, at least 1, lie `step` apart.
+  // Those that adjoin are loaded in whole words.
   template <typename Real, int N, typename Fields, typename Offset, typename Combine>
   static STRIDEGEN_INLINE void apply(Real (&values)[N], const Fields& factor, Real constant, Offset first,
                                      Offset step, int count, Combine combine) {
-    const auto with_each = [&](auto factor_of) {
-#pragma unroll
-      for (int k = 0; k < N; ++k) values[k] = combine(values[k], factor_of(k));
-    };
-    [[maybe_unused]] const auto address_of = [&](int k) { return array_of(factor) + (first + lesser(k, count - 1) * step); };
-    if constexpr (kForm == FactorForm::kAny) {
-      if (!factor.is_given) return;
-      with_each([&](int k) {
-        if (factor.item_bytes == 0) return constant;
-        const u64 bits = load_real(address_of(k), factor.item_bytes);
-        return Type(factor.type) == Type::kF32 ? Real(from_low_bytes<f32>(bits)) : value_of<Real>(bits, Type(factor.type));
-      });
-    } else if constexpr (kForm == FactorForm::kPerItem) {
+    if constexpr (kForm == FactorForm::kPerItem && N > 1) {
       constexpr int kBytes = N * sizeof(T) < 16 ? N * sizeof(T) : 16, kEach = kBytes / sizeof(T);
       const char* start = array_of(factor) + first;
-      if (N > 1 && N % kEach == 0 && step == sizeof(T) && count == N && misalignment<kBytes>(start) == 0) {
+      if (step == Offset(sizeof(T)) && count == N && misalignment<kBytes>(start) == 0) {
         Word<kBytes> words[N / kEach];
 #pragma unroll
         for (int i = 0; i < N / kEach; ++i) words[i] = load<kBytes>(start + i * kBytes);
-        with_each([&](int k) { return Real(widen(item<T>(words[k / kEach], k % kEach))); });
-      } else {
-        with_each([&](int k) { return read<Real>(address_of(k)); });
+#pragma unroll
+        for (int k = 0; k < N; ++k) values[k] = combine(values[k], Real(widen(item<T>(words[k / kEach], k % kEach))));
+        return;
       }
-    } else if constexpr (kForm != FactorForm::kNone) {
-      if constexpr (kVaries) constant = read<Real>(array_of(factor) + first);
-      with_each([&](int) { return constant; });
     }
+    apply_at(values, factor, constant, [=](int k) { return first + lesser(k, count - 1) * step; }, combine);
   }
 };
 
@@ -125,8 +132,15 @@ template <typename Real, typename Scale, typename Bias> struct Scaler {
   template <int N, typename Fields, typename Place, typename Steps>
   STRIDEGEN_INLINE void apply(Real (&values)[N], const Fields& fields, const Place& at, const Steps& steps,
                               int count = N) const {
-    Scale::apply(values, fields.scale, scale, at.scale, steps.scale, count, [](Real x, Real y) { return rounded_product(x, y); });
-    Bias::apply(values, fields.bias, bias, at.bias, steps.bias, count, [](Real x, Real y) { return rounded_sum(x, y); });
+    Scale::apply(values, fields.scale, scale, at.scale, steps.scale, count, RoundedProduct{});
+    Bias::apply(values, fields.bias, bias, at.bias, steps.bias, count, RoundedSum{});
+  }
+
+  // The factors of each value have a place of their own.
+  template <int N, typename Fields, typename Place>
+  STRIDEGEN_INLINE void apply(Real (&values)[N], const Fields& fields, const Place (&at)[N]) const {
+    Scale::apply_at(values, fields.scale, scale, [&](int k) { return at[k].scale; }, RoundedProduct{});
+    Bias::apply_at(values, fields.bias, bias, [&](int k) { return at[k].bias; }, RoundedSum{});
   }
 
   // A word of Src items, scaled and cast.

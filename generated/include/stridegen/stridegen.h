@@ -190,6 +190,11 @@ Status copy_many(const View* dsts, int dsts_count, const ConstView* srcs, int sr
 // `value` is one item of dst's dtype, in host memory.
 Status fill(View dst, const void* value, Stream stream) noexcept;
 
+// Reverses x along each of `axis`. It casts if the dtypes differ.
+Status flip(
+    View out, ConstView x, const ArrayOrNumber& scale, const ArrayOrNumber& bias, const std::int64_t* axis,
+    int axis_count, Stream stream) noexcept;
+
 // The slices of x that the tuples on the last axis of `indices` select.
 Status gather_nd(View out, ConstView x, ConstView indices, const GatherOptions& options, Stream stream) noexcept;
 
@@ -254,12 +259,19 @@ namespace with_workspace {
 Status concat(
     void* workspace, std::size_t& workspace_bytes, View out, const ConstView* arrays, int arrays_count, int axis,
     Stream stream) noexcept;
-Status contiguous(void* workspace, std::size_t& workspace_bytes, View out, ConstView x, Stream stream) noexcept;
-Status copy(void* workspace, std::size_t& workspace_bytes, View dst, ConstView src, Stream stream) noexcept;
+Status contiguous(
+    void* workspace, std::size_t& workspace_bytes, View out, ConstView x, const ArrayOrNumber& scale,
+    const ArrayOrNumber& bias, Stream stream) noexcept;
+Status copy(
+    void* workspace, std::size_t& workspace_bytes, View dst, ConstView src, const ArrayOrNumber& scale,
+    const ArrayOrNumber& bias, Stream stream) noexcept;
 Status copy_many(
     void* workspace, std::size_t& workspace_bytes, const View* dsts, int dsts_count, const ConstView* srcs,
     int srcs_count, Stream stream) noexcept;
 Status fill(void* workspace, std::size_t& workspace_bytes, View dst, const void* value, Stream stream) noexcept;
+Status flip(
+    void* workspace, std::size_t& workspace_bytes, View out, ConstView x, const ArrayOrNumber& scale,
+    const ArrayOrNumber& bias, const std::int64_t* axis, int axis_count, Stream stream) noexcept;
 Status gather_nd(
     void* workspace, std::size_t& workspace_bytes, View out, ConstView x, ConstView indices,
     const GatherOptions& options, Stream stream) noexcept;

@@ -50,6 +50,18 @@ STRIDEGEN_RARE Word<16> load_bytes(const char* at, int from, int to) {
   return {{u32(low), u32(low >> 32), u32(high), u32(high >> 32)}};
 }
 
+// Bytes, a multiple of 16, from an aligned address.
+template <int Bytes, Hint H> STRIDEGEN_INLINE Word<Bytes> load_words(const char* at) {
+  if constexpr (Bytes == 16) {
+    return load<16, H>(at);
+  } else {
+    Word<Bytes> words;
+#pragma unroll
+    for (int k = 0; k < Bytes / 16; ++k) copy_part<16>(words, k, load<16, H>(at + 16 * k), 0);
+    return words;
+  }
+}
+
 // Bytes, a multiple of 16, from any address. Call `fetch` on several windows before
 // `bytes` on any, so that their loads are in flight together.
 template <int Bytes, Hint H = Hint::kNone> struct Window {
