@@ -76,11 +76,12 @@ def _plan(
 ) -> Planned:
     check_hashable(options)
     dst = None if out is None else _read(op.destination, out)
-    into = dst.view.dtype if dst and op.serves_number(inputs) else None
-    if op.for_number and into and isinstance(inputs[0], scalars.NUMBERS):
-        item = scalars.item_of(inputs[0], into)
+    dtype = dst.view.dtype if dst else None
+    is_number = op.serves_number(inputs) and isinstance(inputs[0], scalars.NUMBERS)
+    if op.for_number and dtype and is_number:
+        item = scalars.item_of(inputs[0], dtype)
         return _plan(op.for_number, (), out, backend, op.for_number.with_item(item))
-    arrays = _read_inputs(op, inputs, into)
+    arrays = _read_inputs(op, inputs, dtype)
     if not (dst or arrays):
         raise ValueError(f"{op.name} got no array; pass at least one")
 
@@ -101,9 +102,8 @@ def _plan(
     return plan_views(op, views, dict(options), target, dst.view, sharing)
 
 
-def _read_inputs(
-    op: Op, inputs: Sequence[Any], into: DType | None
-) -> dict[str, _Array]:
+def _read_inputs(op: Op, inputs: Sequence[Any], dst: DType | None) -> dict[str, _Array]:
+    into = dst if op.serves_number(inputs) else None
     arrays: dict[str, _Array] = {}
 
     def read(name: str, declared: Input, value: Any) -> None:
@@ -111,6 +111,7 @@ def _read_inputs(
             like = (
                 arrays[declared.typed_like].view.dtype if declared.typed_like else None
             )
+            like = like or scalars.dtype_of_scaled(op, value, dst)
             values = scalars.as_operand(replace(declared, name=name), value, like, into)
             arrays[name] = _read(name, values)._replace(layout=None)
         else:

@@ -91,9 +91,8 @@ def _run(
         if eager.is_recorded(tensors):
             return eager.call_recorded(op, inputs, out, backend, options, dispatch)
 
-    into = (
-        _describe(op.destination, out).view.dtype if op.serves_number(inputs) else None
-    )
+    dst = _describe(op.destination, out).view.dtype if op.for_number else None
+    into = dst if op.serves_number(inputs) else None
     if op.for_number and into and isinstance(inputs[0], scalars.NUMBERS):
         item = scalars.item_of(inputs[0], into)
         op, inputs = op.for_number, []
@@ -104,6 +103,7 @@ def _run(
         if isinstance(value, scalars.PYTHON_VALUES):
             model = declared.typed_like
             like = _describe(model, named[model]).view.dtype if model else None
+            like = like or scalars.dtype_of_scaled(op, value, dst)
             values = scalars.as_operand(replace(declared, name=name), value, like, into)
             named[name] = _beside(*anchor, name, values) if anchor else values
         return named[name]

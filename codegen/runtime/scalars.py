@@ -8,12 +8,21 @@ from numpy.typing import NDArray
 
 from codegen.ir import dtypes
 from codegen.ir.dtypes import DType
+from codegen.ir.op import Op
 from codegen.ir.options import Input
 from codegen.ir.scalar import NUMBERS
+from codegen.ir.scaling import scaling_dtype
 from codegen.ops.shared.items import as_item
 from codegen.ops.shared.reference import cast
 
-__all__ = ["NUMBERS", "PYTHON_VALUES", "as_item", "as_operand", "item_of"]
+__all__ = [
+    "NUMBERS",
+    "PYTHON_VALUES",
+    "as_item",
+    "as_operand",
+    "dtype_of_scaled",
+    "item_of",
+]
 
 PYTHON_VALUES = (*NUMBERS, list, tuple, range)
 
@@ -34,6 +43,12 @@ def as_operand(
     if into and (array.dtype.kind == "O" or into.kind == "float8"):
         return _item_by_item(name, array, into)
     return _in_one_dtype(name, value, array)
+
+
+def dtype_of_scaled(op: Op, value: Any, dst: DType | None) -> DType | None:
+    """For a number that an op would store, were it not for a scale or a bias."""
+    is_stored = op.for_number is not None and type(value) in (bool, int, float)
+    return scaling_dtype(dtypes.FLOAT32, dst) if is_stored and dst else None
 
 
 def item_of(number: Any, dtype: DType) -> bytes:

@@ -212,7 +212,8 @@ class Library:
         plain, listed = [], []
         for name, (kind, default) in signature.parameters.items():
             is_read = any(
-                re.search(rf"\b{name}\b", line.split("//")[0]) for line in lines
+                re.search(rf"(?<![\w.>]){name}\b", line.split("//")[0])
+                for line in lines
             )
             text = self.parameter(name if is_read else f"/*{name}*/", kind)
             plain.append(

@@ -31,6 +31,9 @@ def as_tensors(op: Op, inputs: Sequence[Any], first: Any) -> list[Any]:
     def convert(name: str, declared: Input, value: Any) -> Any:
         if not isinstance(value, torch.Tensor) and not (into and _is_scalar(value)):
             like = named[declared.typed_like].dtype if declared.typed_like else None
+            if op.for_number is not None and into is None and _is_scalar(value):
+                # As scalars.dtype_of_scaled, which torch.compile cannot trace.
+                like = first.dtype if first.dtype == torch.float64 else torch.float32
             indices = declared.holds_indices
             value = as_tensor(name, value, indices, like, into, first.device)
         named[name] = value
