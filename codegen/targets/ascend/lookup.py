@@ -30,7 +30,7 @@ def has_plain_tuples(selection: Selection) -> bool:
 def checked_indices(
     program: Program[AscendTarget], x: View, selection: Selection
 ) -> Iterator[Selection]:
-    """Plain tuples come dense. A bad index raises before a caller's array is written."""
+    """Plain tuples come dense. A bad index raises before a caller's array changes."""
     indices, axis, bounds = selection.indices, selection.axis, selection.bounds
     depth = indices.shape[-1] if selection.form == IndexForm.TUPLES else 1
     extents = x.shape[axis : axis + depth]

@@ -12,8 +12,8 @@ from codegen.ir.view import View
 from codegen.targets.ascend.spec import SMALL_PLATFORM, AscendSpec
 from codegen.targets.ascend.walk_cases import Picks, indices_into, small_integers
 
-# Among 400 rows, in chunks of 64: segments that are empty, short, exactly one chunk, a row
-# short of one, and several chunks with a head and a tail.
+# Among 400 rows, in chunks of 64: segments that are empty, short, exactly one chunk,
+# a row short of one, and several chunks with a head and a tail.
 _SKEWED = (3, 3, 10, 64, 128, 191, 391, 397)
 # The last segment is good, but a search of the offsets does not find it.
 _BAD = (0, 70, -1, 130, 401, 399, 20, 300)

@@ -34,7 +34,7 @@ def by_step(axes: Sequence[WalkAxis]) -> list[WalkAxis]:
 
 
 def merged(axes: Sequence[WalkAxis]) -> list[WalkAxis]:
-    """Without axes of extent 1, and with neighbours joined that all views walk as one."""
+    """Drop axes of extent 1, and join neighbours that all views walk as one."""
     kept: list[WalkAxis] = []
     for axis in axes:
         if axis.extent == 1:

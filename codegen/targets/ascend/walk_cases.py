@@ -24,28 +24,28 @@ _F32 = dtypes.FLOAT32
 
 
 def scaled_cases(spec: AscendSpec) -> Iterator[Case]:
-    def case(label: str, inputs: tuple[Any, ...], dtype: DType, **values: Any) -> Case:
+    def case(label: str, inputs: tuple[Any, ...], dtype: DType, *values: Any) -> Case:
         options = {"dtype": dtype, "order": "C"}
-        numbered = dict(enumerate(values.values()))
+        numbered = dict(enumerate(values))
         target = spec.on(SMALL_PLATFORM)
         return Case(label, "contiguous", inputs, options, None, numbered, target=target)
 
     random = np.random.default_rng(0)
     x = View.dense(_DEEP[::-1], _F32).transpose()[::-1]
     scale, bias = View.dense(_DEEP[4:], _F32)[::-1], View.dense((4, 1), _F32)[::2]
-    drawn = {n: random.normal(size=v.shape) for n, v in zip("xsb", (x, scale, bias))}
-    yield case("nine axes", (x, scale, bias), _F32, **drawn)
+    drawn = [random.normal(size=view.shape) for view in (x, scale, bias)]
+    yield case("nine axes", (x, scale, bias), _F32, *drawn)
     sizes = random.normal(size=40) * 2.0 ** random.integers(-18, 18, 40)
     ends = np.array([0.0, -0.0, np.inf, -np.inf, np.nan, 1e19, -1e19, 5e9, *sizes])
     line = View.dense(ends.shape, _F32)
     for dtype in _SCALED:
         if spec.offset_bits == 32:
-            yield case(f"to {dtype}", (line, 1.5, None), dtype, x=ends)
+            yield case(f"to {dtype}", (line, 1.5, None), dtype, ends)
             yield case(f"from {dtype}", (View.dense((99,), dtype), None, -0.0), _F32)
     for dtype in (dtypes.FLOAT64, dtypes.FLOAT8_E8M0FNU):
         factor = View.dense(ends.shape, dtype)
         ones = np.ones(ends.shape)
-        yield case(f"a bias of {dtype}", (line, 0.0, factor), _F32, x=ones, b=abs(ends))
+        yield case(f"a bias of {dtype}", (line, 0.0, factor), _F32, ones, abs(ends))
 
 
 def take_cases(spec: AscendSpec) -> Iterator[Case]:
