@@ -27,9 +27,11 @@ from codegen.targets.cuda.scatter.base import (
 )
 from codegen.targets.cuda.scatter.staged_cases import staged_cases
 from codegen.targets.cuda.scatter.tiles import (
+    OWNED_SHARE,
     OWNED_TILE_ITEMS,
     OwnedAxes,
     OwnedAxis,
+    OwnedSweep,
     OwnedTiles,
     owned_tiles,
 )
@@ -48,9 +50,9 @@ class ScatterStagedParams(NamedTuple):
     counts: Annotated[Flag, "whether each cell counts its updates"]
     divides: Annotated[Flag, "for a mean"]
     lines: Annotated[OwnedAxis, "the outer axis of a tile"]
-    along: Annotated[OwnedAxis, "its middle axis in x: the indexed one"]
-    picks: Annotated[OwnedAxis, "its middle axis in the indices and the updates"]
     columns: Annotated[OwnedAxis, "its inner axis"]
+    along: Annotated[OwnedSweep, "over x, whose middle axis is the indexed one"]
+    picks: Annotated[OwnedSweep, "over the indices and the updates"]
     all_lines: Count
     all_columns: Count
     line_tiles: Divisor
@@ -66,7 +68,7 @@ class ScatterStagedSpec(IndexSpec, ReducingSpec):
     record = ScatterStagedParams
     buffers = ("out", "x", "updates", "indices", "fault")
     headers = ("cells.h", "lookup.h")  # type: ignore[assignment]
-    per_thread = 8
+    per_thread = OWNED_SHARE
     # Four blocks leave half of an sm_90's memory to L1, for the loads in flight.
     min_blocks = 4
     shared_bytes = 32 << 10
@@ -164,9 +166,9 @@ def plan_staged_scatter(program: CudaProgram, job: ScatterJob) -> bool:
         counts=job.needs_counts,
         divides=divides,
         lines=tiles.lines,
-        along=tiles.along,
-        picks=tiles.picks,
         columns=tiles.columns,
+        along=tiles.sweep(tiles.along),
+        picks=tiles.sweep(tiles.picks),
         all_lines=tiles.all_lines,
         all_columns=tiles.all_columns,
         line_tiles=tiles.axes[1].extent,

@@ -44,8 +44,10 @@ def staged_cases(spec: ReducingSpec, index: DType, most_cells: int) -> Iterator[
     def picks(shape: Sequence[int], length: int, bad: bool = False) -> NDArray[Any]:
         return draw_indices(shape, [length], index, bad)[..., 0]
 
-    x = dense((45, 100), dtype, 1)
-    yield case("lines, in two tiles", x, picks((45, 93), 100), None)
+    x = dense((43, 100), dtype, 1)
+    yield case("lines, in two tiles", x, picks((43, 93), 100), None)
+    x = dense((11, 6), dtype)
+    yield case("bad indices in many lines", x, picks((11, 3), 6, bad=True), x)
     x = dense((2, most_cells), dtype)
     yield case("shared memory full", x, picks([most_cells // 4], most_cells), x)
     x = flipped(padded((2, 2, 3, 9, 5), dtype), 1, 3)

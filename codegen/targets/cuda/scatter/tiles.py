@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 from codegen.ir.view import View
-from codegen.ir.wire import Count, Divisor, Offset
+from codegen.ir.wire import U32, Count, Divisor, Flag, Offset
 from codegen.layout.arithmetic import ceil_div
 from codegen.layout.axes import SECTOR_BYTES
 from codegen.layout.lookup import Lookup
@@ -17,6 +17,8 @@ from codegen.targets.cuda.params import Room
 
 # Of x, and of the updates: two rounds of loads for each thread.
 OWNED_TILE_ITEMS = 4096
+# A thread takes this many items at once.
+OWNED_SHARE = 8
 
 
 class OwnedAxis(NamedTuple):
@@ -56,6 +58,15 @@ class OwnedAxis(NamedTuple):
 OwnedAxes = Annotated[Sequence[OwnedAxis], Room()]
 
 
+class OwnedSweep(NamedTuple):
+    """How threads share out a tile of x, or of the updates."""
+
+    length: Annotated[U32, "of the middle axis"]
+    steps_lines: Annotated[Flag, "or else a thread steps along the middle axis"]
+    step: Annotated[OwnedAxis, "between a thread's items; its extent is how far"]
+    middle: Annotated[OwnedAxis, "as far along it as a thread's first item may be"]
+
+
 class OwnedTiles(NamedTuple):
     lines: OwnedAxis
     along: OwnedAxis  # the indexed axis of x
@@ -68,6 +79,16 @@ class OwnedTiles(NamedTuple):
     @property
     def count(self) -> int:
         return math.prod(axis.extent for axis in self.axes)
+
+    def sweep(self, middle: OwnedAxis) -> OwnedSweep:
+        """Either way, neighbouring threads take neighbouring items."""
+        if self.lines.extent >= OWNED_SHARE:
+            apart = ceil_div(self.lines.extent, OWNED_SHARE)
+            step = self.lines.scaled(apart, apart)
+            return OwnedSweep(middle.extent, True, step, middle)
+        apart = ceil_div(middle.extent, OWNED_SHARE)
+        step = middle.scaled(apart, apart)
+        return OwnedSweep(middle.extent, False, step, middle._replace(extent=apart))
 
 
 def owned_tiles(lookup: Lookup, x: View, most_items: int) -> OwnedTiles | None:
@@ -92,7 +113,9 @@ def owned_tiles(lookup: Lookup, x: View, most_items: int) -> OwnedTiles | None:
     width = _tile_width(columns.extent, min(max(wanted, 32), room), out.dtype.itemsize)
     if not width:
         return None
-    height = min(max(min(wanted, room) // width, 1), lines.extent)
+    most = max(min(wanted, room) // width, 1)
+    whole_shares = most if most < OWNED_SHARE else most - most % OWNED_SHARE
+    height = min(whole_shares, lines.extent)
     return OwnedTiles(
         lines=lines._replace(extent=height),
         along=along,
