@@ -24,7 +24,7 @@ from codegen.ir.program import Program
 from codegen.ir.scaling import Factor, Scaling
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
-from codegen.ops.shared.scatter_derivatives import ScatterOp, outline, stretched
+from codegen.ops.shared.scatter_derivatives import ScatterOp, stretched
 from codegen.ops.shared.scatters import (
     DETERMINISTIC,
     INCLUDE_SELF,
@@ -34,7 +34,7 @@ from codegen.ops.shared.scatters import (
     shape_of_updates,
 )
 from codegen.ops.shared.selections import item_numbers
-from codegen.ops.shared.tensors import batch_with_rank
+from codegen.ops.shared.tensors import axis_of_batch, batch_with_rank
 
 
 class IndexReduce(ScatterOp):
@@ -146,7 +146,7 @@ class IndexReduce(ScatterOp):
         axis: int,
         **options: Any,
     ) -> Tensor:
-        first = 1 + indexed_axis(outline(x).axes(1, x.ndim), axis)
+        first = axis_of_batch(x, axis)
         if scale is not None:  # put_along_axis takes none
             scales = scale if context.torch.is_tensor(scale) else [scale] * len(x)
             calls = zip(x, indices, updates, scales, strict=True)

@@ -24,7 +24,7 @@ from codegen.ir.program import Program
 from codegen.ir.scaling import Scaling
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
-from codegen.ops.shared.scatter_derivatives import ScatterOp, outline
+from codegen.ops.shared.scatter_derivatives import ScatterOp
 from codegen.ops.shared.scatters import (
     DETERMINISTIC,
     INCLUDE_SELF,
@@ -34,7 +34,7 @@ from codegen.ops.shared.scatters import (
     shape_of_updates,
 )
 from codegen.ops.shared.selections import item_numbers
-from codegen.ops.shared.tensors import batch_with_rank
+from codegen.ops.shared.tensors import axis_of_batch, batch_with_rank
 
 
 class PutAlongAxis(ScatterOp):
@@ -138,7 +138,7 @@ class PutAlongAxis(ScatterOp):
         axis: int,
         **options: Any,
     ) -> Tensor:
-        first = 1 + indexed_axis(outline(x).axes(1, x.ndim), axis)
+        first = axis_of_batch(x, axis)
         updates = batch_with_rank(updates, x.ndim)
         return context.run(OP, x, indices, updates, axis=first, **options)
 

@@ -24,9 +24,11 @@ from codegen.targets.cuda.launch import CudaProgram
 from codegen.targets.cuda.ranking import Ranking
 from codegen.targets.cuda.spec import CastingSpec
 
-# A sort takes several launches, and pays once a row costs more than its key.
-MIN_ROWS_TO_SORT = 1 << 15
+# A sort takes several launches, so it needs this many times `tuned_from_bytes` to pay.
+TUNED_SIZES_TO_SORT = 256
+# And either a row costs much more than its key, or x much more than the updates.
 MIN_SLICE_BYTES_TO_SORT = 64
+MIN_ITEMS_PER_UPDATE_TO_SORT = 32
 
 
 class Combining(NamedTuple):
@@ -136,16 +138,23 @@ SCATTERS: Ranking[ScatterJob] = Ranking(__package__)
 
 
 def wants_sort(program: CudaProgram, job: ScatterJob) -> bool:
-    """For the same bits on every run, or where the GPU has no fast atomic."""
-    lookup = job.lookup
-    is_float = lookup.table.dtype.kind == Kind.FLOAT
-    swaps = is_float and job.reduce in (Reduction.MIN, Reduction.MAX)
-    pays = (
-        (swaps or job.reduce == Reduction.MEAN)
-        and lookup.rows >= MIN_ROWS_TO_SORT
+    """For the same bits on every run, or where the alternative costs more."""
+    lookup, target = job.lookup, program.target
+    updates, x = lookup.slices, job.distinct(lookup.table)
+    is_mean = job.reduce == Reduction.MEAN
+    swaps = x.dtype.kind == Kind.FLOAT and job.reduce in (Reduction.MIN, Reduction.MAX)
+    has_wide_rows = (
+        (swaps or is_mean)
         and lookup.table_slice.nbytes >= MIN_SLICE_BYTES_TO_SORT
+        and updates.nbytes // TUNED_SIZES_TO_SORT >= target.tuned_from_bytes
     )
-    return program.has_scratch and (job.needs_order or pays)
+    # Any other mean takes scratch memory of the size of x, and two passes over it.
+    is_sparse_mean = (
+        is_mean
+        and x.size // MIN_ITEMS_PER_UPDATE_TO_SORT >= updates.size
+        and x.nbytes // TUNED_SIZES_TO_SORT >= target.tuned_from_bytes
+    )
+    return program.has_scratch and (job.needs_order or has_wide_rows or is_sparse_mean)
 
 
 def try_copy_start(program: CudaProgram, job: ScatterJob) -> bool:

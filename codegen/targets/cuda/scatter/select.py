@@ -125,6 +125,8 @@ def _try_whole_scatter(program: CudaProgram, job: ScatterJob) -> bool:
 
 
 def _plan_in_steps(program: CudaProgram, job: ScatterJob) -> bool:
+    if job.needs_order:  # this folder has no kernel for the sort
+        return False
     if job.needs_counts:
         return plan_counted(program, job)
     copy_start(program, job)
