@@ -26,19 +26,20 @@ STRIDEGEN_BODY void scatter_atomic(char* x, const char* updates, const char* ind
   }
   locate_rows(row, p.lookup);
   constexpr int kGivenBytes = kBytes / sizeof(T) * sizeof(Update);
-  Word<kGivenBytes> given[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) given[i] = load<kGivenBytes, Hint::kReadOnce>(updates + (row[i].slice + within.src));
-  // Nothing waits for the updates until the indices are on their way too.
   Word<kBytes> word[kRows];
   if constexpr (kSame<Scale, void>) {
-    follow_indices<Index>(row, indices, p.lookup, fault);
 #pragma unroll
     for (int i = 0; i < kRows; ++i) {
-      if constexpr (kSame<T, Update>) word[i] = given[i];
-      else word[i] = convert_word<T, Update>(given[i]);
+      const char* from = updates + (row[i].slice + within.src);
+      if constexpr (kSame<T, Update>) word[i] = load<kBytes, Hint::kReadOnce>(from);
+      else word[i] = convert_word<T, Update>(load<kGivenBytes>(from));
     }
+    follow_indices<Index>(row, indices, p.lookup, fault);
   } else {
+    // Nothing waits for the updates until the scale and the indices are on their way too.
+    Word<kGivenBytes> given[kRows];
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) given[i] = load<kGivenBytes, Hint::kReadOnce>(updates + (row[i].slice + within.src));
     const Scale scale(p.scaling);
     follow_indices<Index>(row, indices, p.lookup, fault);
 #pragma unroll

@@ -40,7 +40,8 @@ STRIDEGEN_BODY void scatter_settle(char* out, const char* x, const char* totals,
     if (first + i * kThreads >= p.words || (!count[i] && p.is_in_place)) continue;
     if constexpr (kDivides) {
 #pragma unroll
-      for (int k = 0; k < kItems && count[i]; ++k) {
+      for (int k = 0; k < kItems; ++k) {
+        if (!count[i]) continue;
         Total sum = item<Total>(total[i], k);
         if (p.include_self) sum += widen(item<T>(word[i], k));
         set_item(word[i], k, convert<T>(sum / Total(count[i] + p.include_self)));

@@ -27,15 +27,24 @@ template <typename Count, typename Offset> struct OwnedPlace {
   template <typename Axis> STRIDEGEN_INLINE void finish(const Axis& axis) { move(axis, rest); }
 };
 
-// Number n of a tile of lines x `middle` x columns. The middle axis is that of the updates, or that of x.
-template <typename Count, typename Offset> struct InTile : OwnedPlace<Count, Offset> {
-  Count line, column;
+// The items of a tile that one thread takes together. They lie a constant step apart, along the lines or
+// along the middle axis, so only the first needs divisions.
+template <typename Count, typename Offset> struct Share : OwnedPlace<Count, Offset> {
+  u32 line, middle, column;
+  int last;  // the steps to its last item in the tile
 
-  template <typename Axis, typename Params> STRIDEGEN_INLINE InTile(Count n, const Axis& middle, const Params& p) {
-    this->move(p.columns, column = peel(n, p.columns.extent));
-    this->move(middle, this->rest = peel(n, middle.extent));
-    this->move(p.lines, line = n);
+  template <typename Sweep, typename Params>
+  STRIDEGEN_INLINE Share(Count n, const Sweep& sweep, u32 lines, const Params& p) {
+    this->move(p.columns, column = u32(peel(n, p.columns.extent)));
+    this->move(sweep.middle, middle = u32(peel(n, sweep.middle.extent)));
+    this->move(p.lines, line = u32(n));
+    Count to_edge = (sweep.steps_lines ? lines - line : sweep.length - middle) - 1;
+    peel(to_edge, sweep.step.extent);
+    last = int(to_edge);
   }
+  // Items past the edge repeat the last one, so that no load needs a condition.
+  STRIDEGEN_INLINE int steps_to(int i) const { return lesser(i, last); }
+  STRIDEGEN_INLINE i64 offset_of(int i, Offset stride) const { return i64(steps_to(i)) * stride; }
 };
 
 template <typename Count, typename Offset, typename Index, Reduce kReduce, typename T, typename Update,
@@ -49,105 +58,137 @@ STRIDEGEN_BODY void scatter_staged(char* out, const char* x, const char* updates
 
   // The last tile along the lines, or along the columns, may be cut short.
   Count tile = blockIdx.x;
-  const Count width = p.columns.extent.value, length = p.along.extent.value;
-  const Count columns = lesser<Count>(width, p.all_columns - peel(tile, p.tile_axes[0].extent) * width);
-  const Count first_line = peel(tile, p.line_tiles) * p.lines.extent.value;
-  const Count lines = lesser<Count>(p.lines.extent.value, p.all_lines - first_line);
+  const u32 width = u32(p.columns.extent.value), height = u32(p.lines.extent.value), length = p.along.length;
+  const u32 columns = u32(lesser<Count>(width, p.all_columns - peel(tile, p.tile_axes[0].extent) * width));
+  const u32 lines = u32(lesser<Count>(height, p.all_lines - peel(tile, p.line_tiles) * height));
   OwnedPlace<Count, Offset> origin[1];
   origin[0].rest = blockIdx.x;
   locate(origin, p.tile_axes, p.tile_rank);
-  const char* start = (p.is_in_place ? out : x) + origin[0].x;
-  out += origin[0].out;
-  updates += origin[0].update;
-  indices += origin[0].index;
+  const auto shares_of = [&](const auto& sweep) {
+    const u32 first_lines = sweep.steps_lines ? lesser(lines, u32(sweep.step.extent.value)) : lines;
+    return first_lines * u32(sweep.middle.extent.value) * width;
+  };
 
-  const u32 cells = u32(lines * length * width);
-  const auto count_of = [=](u32 cell) { return int(cells * kCell + cell * 4); };  // they follow the cells
+  const u32 line_cells = length * width, cells = lines * line_cells;
+  const auto count_at = [=](u32 cell) { return int(cells * kCell + cell * 4); };  // counts follow the cells
+#pragma unroll 4
   for (u32 cell = threadIdx.x; cell < cells; cell += kThreads) {
     Cells::clear(shared, cell);
-    if (p.counts) store_shared(shared, count_of(cell), Word<4>{});
+    if (p.counts) store_shared(shared, count_at(cell), Word<4>{});
   }
   __syncthreads();
 
-  const Count items = lines * p.picks.extent.value * width, wrap = p.lookup.skips_negative ? 0 : length;
-  for (Count first = threadIdx.x; first < items; first += kItems * kThreads) {
-    Index index[kItems] = {};
-    Word<sizeof(Update)> update[kItems] = {};
+  for (u32 n = threadIdx.x; n < shares_of(p.picks); n += kThreads) {
+    const Share<Count, Offset> share(n, p.picks, lines, p);
+    if (share.column >= columns) continue;
+    const auto& step = p.picks.step;
+    const char* own_indices = indices + (origin[0].index + share.index);
+    const char* own_updates = updates + (origin[0].update + share.update);
+    Index index[kItems];
+    Word<sizeof(Update)> update[kItems];
 #pragma unroll
     for (int i = 0; i < kItems; ++i) {
-      const InTile<Count, Offset> at(first + i * kThreads, p.picks, p);
-      if (at.line >= lines || at.column >= columns) continue;
-      index[i] = item<Index>(load<sizeof(Index)>(indices + at.index), 0);
-      if constexpr (!kSets) update[i] = load<sizeof(Update)>(updates + at.update);
+      if constexpr (!kSets) update[i] = load<sizeof(Update)>(own_updates + share.offset_of(i, step.update_stride));
+      index[i] = item<Index>(load<sizeof(Index)>(own_indices + share.offset_of(i, step.index_stride)), 0);
     }
-    u32 bad = 0;  // a bit for each i
-#pragma unroll
-    for (int i = 0; i < kItems; ++i) {
-      const InTile<Count, Offset> at(first + i * kThreads, p.picks, p);
-      if (at.line >= lines || at.column >= columns) continue;
-      u32 target = u32(from_start(index[i], wrap));
-      if (from_start(index[i], wrap) >= length) {
-        if (p.lookup.skips_negative && is_negative(index[i])) continue;
-        bad |= 1u << i;
-        if (p.lookup.bounds != kClipBadIndex) continue;
-        target = index[i] > 0 ? u32(length) - 1 : 0;
-      }
-      const u32 cell = u32((at.line * length + target) * width + at.column);
-      if constexpr (kSets) Cells::reduce(shared, cell, Cell(at.rest + 1));
-      else Cells::reduce(shared, cell, convert<Cell>(convert<T>(item<Update>(update[i], 0))));
-      if (p.counts) {
-        STRIDEGEN_CHECK_SHARED(shared, count_of(cell), 4);
-        atomicAdd(reinterpret_cast<u32*>(shared + count_of(cell)), 1u);
-      }
-    }
-#pragma unroll 1
-    for (Count n = first; bad && p.lookup.bounds == kReportBadIndex; bad >>= 1, n += kThreads) {
-      const InTile<Count, Offset> at(n, p.picks, p);
-      if (bad & 1) report<Index>(fault, indices + at.index, origin[0].position + at.position, p.lookup);
-    }
-  }
-  __syncthreads();
 
-  // Without counts, a cell that is still clear changes nothing, whether or not it got updates.
-  const auto updates_of = [&](u32 cell) {
-    return p.counts ? load_shared<4>(shared, count_of(cell)).lane[0] : u32(!Cells::is_clear(shared, cell));
-  };
-  for (u32 first = threadIdx.x; first < cells; first += kItems * kThreads) {
-    Word<sizeof(T)> old[kItems] = {};
-    Word<sizeof(Update)> last[kItems] = {};
+    u32 target[kItems];  // along the indexed axis; `length` for none
+    bool are_plain = true;
 #pragma unroll
     for (int i = 0; i < kItems; ++i) {
-      const u32 cell = first + i * kThreads;
-      InTile<Count, Offset> at(cell, p.along, p);
-      if (cell >= cells || at.column >= columns) continue;
-      const bool is_hit = updates_of(cell) != 0;
-      if (is_hit ? !kSets && p.include_self : !p.is_in_place) old[i] = load<sizeof(T)>(start + at.x);
+      are_plain &= from_start(index[i], 0u) < length;
+      target[i] = u32(index[i]);
+    }
+    if (!are_plain) {
+      const u32 wrap = p.lookup.skips_negative ? 0 : length;
+      int first_bad = kItems;
+#pragma unroll
+      for (int i = kItems - 1; i >= 0; --i) {
+        target[i] = u32(from_start(index[i], wrap));
+        if (from_start(index[i], wrap) < length) continue;
+        const bool is_bad = !(p.lookup.skips_negative && is_negative(index[i]));
+        target[i] = !is_bad || p.lookup.bounds != kClipBadIndex ? length : index[i] > 0 ? length - 1 : 0;
+        if (is_bad) first_bad = i;
+      }
+      if (first_bad < kItems && p.lookup.bounds == kReportBadIndex) {
+        const Count position = origin[0].position + share.position + first_bad * step.position_stride;
+        report<Index>(fault, own_indices + share.offset_of(first_bad, step.index_stride), position, p.lookup);
+      }
+    }
+
+    const u32 apart = u32(step.extent.value), cell_step = p.picks.steps_lines ? apart * line_cells : 0;
+#pragma unroll
+    for (int i = 0; i < kItems; ++i) {
+      if (i > share.last || target[i] == length) continue;
+      const u32 cell = share.line * line_cells + share.column + i * cell_step + target[i] * width;
       if constexpr (kSets) {
-        if (!is_hit) continue;
-        at.move(p.picks, Cells::value(shared, cell) - 1);
-        last[i] = load<sizeof(Update)>(updates + at.update);
+        Cells::reduce(shared, cell, share.middle + (p.picks.steps_lines ? 0 : i * apart) + 1);
+      } else {
+        Cells::reduce(shared, cell, convert<Cell>(convert<T>(item<Update>(update[i], 0))));
+        if (!p.counts) continue;
+        STRIDEGEN_CHECK_SHARED(shared, count_at(cell), 4);
+        atomicAdd(reinterpret_cast<u32*>(shared + count_at(cell)), 1u);
       }
     }
+  }
+  __syncthreads();
+
+  const char* start = p.is_in_place ? out : x;
+  for (u32 n = threadIdx.x; n < shares_of(p.along); n += kThreads) {
+    const Share<Count, Offset> share(n, p.along, lines, p);
+    if (share.column >= columns) continue;
+    const auto& step = p.along.step;
+    Word<sizeof(T)> word[kItems] = {};
+    if (!p.is_in_place || (!kSets && p.include_self)) {
+      const char* own_x = start + (origin[0].x + share.x);
+#pragma unroll
+      for (int i = 0; i < kItems; ++i) word[i] = load<sizeof(T)>(own_x + share.offset_of(i, step.x_stride));
+    }
+
+    const u32 first_cell = share.line * line_cells + share.middle * width + share.column;
+    const u32 cell_step = u32(step.extent.value) * (p.along.steps_lines ? line_cells : width);
+    const auto cell_of = [&](int i) { return first_cell + share.steps_to(i) * cell_step; };
+    typename Cells::Held held[kItems];
+    u32 count[kItems];
 #pragma unroll
     for (int i = 0; i < kItems; ++i) {
-      const u32 cell = first + i * kThreads;
-      const InTile<Count, Offset> at(cell, p.along, p);
-      if (cell >= cells || at.column >= columns) continue;
-      if (const u32 count = updates_of(cell)) {
-        if constexpr (kSets) {
-          old[i] = convert_word<T, Update>(last[i]);
-        } else {
-          Cell total = Cells::value(shared, cell);
-          if (p.include_self) total = combine<kReduce>(convert<Cell>(item<T>(old[i], 0)), total);
-          if constexpr (kReduce == Reduce::kAdd && kIsFloat<T>) {
-            if (p.divides) total /= Cell(count + p.include_self);
-          }
-          old[i] = bit_cast<Word<sizeof(T)>>(convert<T>(total));
-        }
-      } else if (p.is_in_place) {
-        continue;
+      held[i] = Cells::read(shared, cell_of(i));
+      count[i] = !Cells::is_clear(held[i]);  // updates that leave it clear would leave x as it is, too
+    }
+    if (!kSets && p.counts) {
+#pragma unroll
+      for (int i = 0; i < kItems; ++i) count[i] = load_shared<4>(shared, count_at(cell_of(i))).lane[0];
+    }
+
+    if constexpr (kSets) {
+      const char* own_updates = updates + (origin[0].update + share.update);
+      Word<sizeof(Update)> last[kItems] = {};
+#pragma unroll
+      for (int i = 0; i < kItems; ++i) {
+        if (!count[i]) continue;
+        const char* line = own_updates + share.offset_of(i, step.update_stride);
+        last[i] = load<sizeof(Update)>(line + i64(held[i] - 1) * p.picks.middle.update_stride);
       }
-      store(out + at.out, old[i]);
+#pragma unroll
+      for (int i = 0; i < kItems; ++i) word[i] = count[i] ? convert_word<T, Update>(last[i]) : word[i];
+    } else {
+      Cell total[kItems];
+#pragma unroll
+      for (int i = 0; i < kItems; ++i) {
+        total[i] = Cells::value_of(held[i]);
+        if (p.include_self) total[i] = combine<kReduce>(convert<Cell>(item<T>(word[i], 0)), total[i]);
+      }
+      if (kReduce == Reduce::kAdd && kIsFloat<T> && p.divides) {
+#pragma unroll
+        for (int i = 0; i < kItems; ++i) total[i] /= Cell(greater(count[i] + p.include_self, 1u));
+      }
+#pragma unroll
+      for (int i = 0; i < kItems; ++i) word[i] = count[i] ? bit_cast<Word<sizeof(T)>>(convert<T>(total[i])) : word[i];
+    }
+    char* own_out = out + (origin[0].out + share.out);
+#pragma unroll
+    for (int i = 0; i < kItems; ++i) {
+      if (count[i] || !p.is_in_place) store(own_out + share.offset_of(i, step.out_stride), word[i]);
     }
   }
 }

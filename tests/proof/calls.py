@@ -268,6 +268,7 @@ def scatter_nd(rng, palette):
         "reduce": rng.choice(reductions[: 4 if dst.kind == "complex" else None]),
         "bounds": bounds,
         "deterministic": rng.randint(0, 2) == 2,
+        "include_self": rng.randint(0, 3) != 3,
     }
     return _call(
         rng, palette, "scatter_nd", inputs, options, shape, dst, has_bad_indices=bad

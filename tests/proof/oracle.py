@@ -83,9 +83,14 @@ def _fill_exactly(call, x, indices, updates, rng):
         own[rng.random(own.shape) < 0.6] = neutral
 
 
+def _reference(name, *arrays, **options):
+    op = find_op(name)
+    return op.reference(*op.completed(arrays), **op.default_options | options)
+
+
 def _scatter(call, x, indices, updates, reduce):
     options = call.options | {"reduce": reduce}
-    return find_op("scatter_nd").reference(x, indices, updates, **options)
+    return _reference("scatter_nd", x, indices, updates, **options)
 
 
 def expected_result(call, arrays):
@@ -100,7 +105,7 @@ def expected_result(call, arrays):
         options = {"subscript": Subscript(**options, masks=masks)}
     if "dtype" in options:
         options["dtype"] = as_dtype(options["dtype"])
-    return np.array(find_op(call.op).reference(*arrays, **options))
+    return np.array(_reference(call.op, *arrays, **options))
 
 
 def first_bad_index(call, arrays):
@@ -137,7 +142,7 @@ def _same(got, expected, any_nan, any_zero=False):
 
 def _holds_an_update(call, arrays, got, any_nan):
     _, indices, updates = arrays
-    held = find_op("gather_nd").reference(got, indices, 0, call.options["bounds"])
+    held = _reference("gather_nd", got, indices, bounds=call.options["bounds"])
     offered = np.broadcast_to(cast(updates, as_dtype(got.dtype)), held.shape)
     matches = _same(held, offered, any_nan)
     return _scatter(call, np.zeros(got.shape, bool), indices, matches, "max")

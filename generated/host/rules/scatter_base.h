@@ -4,6 +4,7 @@
 
 #include "../program.h"
 #include "copy_select.h"
+#include "cuda_target.h"
 #include "ir_dtypes.h"
 #include "ir_indexing.h"
 #include "ir_scaling.h"
@@ -95,19 +96,29 @@ inline DType cell_type(DType dtype) {
   return info(dtype).kind == Kind::kFloat ? DType::kFloat32 : DType::kInt32;
 }
 
-// A sort takes several launches, and pays once a row costs more than its key.
-constexpr Int kMinRowsToSort = Int(1) << 15;
-
+// And either a row costs much more than its key, or x much more than the updates.
 constexpr Int kMinSliceBytesToSort = 64;
 
-// For the same bits on every run, or where the GPU has no fast atomic.
+// A sort takes several launches, so it needs this many times `tuned_from_bytes` to pay.
+constexpr Int kTunedSizesToSort = 256;
+
+constexpr Int kMinItemsPerUpdateToSort = 32;
+
+// For the same bits on every run, or where the alternative costs more.
 inline bool wants_sort(Program& program, const ScatterJob& job) {
   const Lookup& lookup = job.lookup;
-  const bool is_float = info(lookup.table.dtype).kind == Kind::kFloat;
-  const bool swaps = is_float && (job.reduce == Reduction::kMin || job.reduce == Reduction::kMax);
-  const bool pays = (swaps || job.reduce == Reduction::kMean) && lookup.rows() >= kMinRowsToSort &&
-      lookup.table_slice().nbytes() >= kMinSliceBytesToSort;
-  return program.has_scratch && (job.needs_order || pays);
+  const CudaTarget& target = program.target;
+  const View& updates = lookup.slices;
+  const View x = job.distinct(lookup.table);
+  const bool is_mean = job.reduce == Reduction::kMean;
+  const bool swaps = info(x.dtype).kind == Kind::kFloat &&
+      (job.reduce == Reduction::kMin || job.reduce == Reduction::kMax);
+  const bool has_wide_rows = (swaps || is_mean) && lookup.table_slice().nbytes() >= kMinSliceBytesToSort &&
+      floor_div(updates.nbytes(), kTunedSizesToSort) >= target.tuned_from_bytes;
+  // Any other mean takes scratch memory of the size of x, and two passes over it.
+  const bool is_sparse_mean = is_mean && floor_div(x.size(), kMinItemsPerUpdateToSort) >= updates.size() &&
+      floor_div(x.nbytes(), kTunedSizesToSort) >= target.tuned_from_bytes;
+  return program.has_scratch && (job.needs_order || has_wide_rows || is_sparse_mean);
 }
 
 // For a strategy that goes on in place.

@@ -64,6 +64,9 @@ inline bool try_whole_scatter(Program& program, const ScatterJob& job) {
 }
 
 inline Checked<bool> plan_in_steps(Program& program, const ScatterJob& job) {
+  if (job.needs_order) {  // this folder has no kernel for the sort
+    return false;
+  }
   if (job.needs_counts()) return plan_counted(program, job);
   STRIDEGEN_TRY(copy_start(program, job));
   return reduce_in_place(program, replace(job, &ScatterJob::start, job.lookup.table));

@@ -66,9 +66,9 @@ struct ScatterStagedParams {
   bool counts;  // whether each cell counts its updates
   bool divides;  // for a mean
   OwnedAxis lines;  // the outer axis of a tile
-  OwnedAxis along;  // its middle axis in x: the indexed one
-  OwnedAxis picks;  // its middle axis in the indices and the updates
   OwnedAxis columns;  // its inner axis
+  OwnedSweep along;  // over x, whose middle axis is the indexed one
+  OwnedSweep picks;  // over the indices and the updates
   Int all_lines;
   Int all_columns;
   Int line_tiles;
@@ -82,9 +82,9 @@ struct ScatterStagedParams {
     to.u32(counts);
     to.u32(divides);
     to.record(lines);
+    to.record(columns);
     to.record(along);
     to.record(picks);
-    to.record(columns);
     to.count(all_lines);
     to.count(all_columns);
     to.divisor(line_tiles);
@@ -120,9 +120,9 @@ inline bool plan_staged_scatter(Program& program, const ScatterJob& job) {
       job.needs_counts(),
       divides,
       tiles->lines,
-      tiles->along,
-      tiles->picks,
       tiles->columns,
+      /*along=*/tiles->sweep(tiles->along),
+      /*picks=*/tiles->sweep(tiles->picks),
       tiles->all_lines,
       tiles->all_columns,
       /*line_tiles=*/tiles->axes[1].extent,

@@ -99,6 +99,25 @@ inline Int tile_width(Int columns, Int most, Int itemsize) {
   return ceil_div(sectors, ceil_div(sectors, floor_div(most, sector))) * sector;
 }
 
+// A thread takes this many items at once.
+constexpr Int kOwnedShare = 8;
+
+// How threads share out a tile of x, or of the updates.
+struct OwnedSweep {
+  Int length;  // of the middle axis
+  bool steps_lines;  // or else a thread steps along the middle axis
+  OwnedAxis step;  // between a thread's items; its extent is how far
+  OwnedAxis middle;  // as far along it as a thread's first item may be
+
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
+  void pack(Packer& to) const {
+    to.u32(length);
+    to.u32(steps_lines);
+    to.record(step);
+    to.record(middle);
+  }
+};
+
 struct OwnedTiles {
   OwnedAxis lines;
   OwnedAxis along;  // the indexed axis of x
@@ -109,6 +128,18 @@ struct OwnedTiles {
   List<OwnedAxis> axes;  // from tile to tile: along columns, along lines, then others
 
   Int count() const { return product(axes.map([&](const OwnedAxis& axis) -> Int { return axis.extent; })); }
+
+  // Either way, neighbouring threads take neighbouring items.
+  OwnedSweep sweep(const OwnedAxis& middle) const {
+    if (lines.extent >= kOwnedShare) {
+      Int apart = ceil_div(lines.extent, kOwnedShare);
+      OwnedAxis step = lines.scaled(apart, apart);
+      return OwnedSweep{middle.extent, true, step, middle};
+    }
+    Int apart = ceil_div(middle.extent, kOwnedShare);
+    OwnedAxis step = middle.scaled(apart, apart);
+    return OwnedSweep{middle.extent, false, step, replace(middle, &OwnedAxis::extent, apart)};
+  }
 };
 
 // None if no tile with at most that many items of x can take whole sectors.
@@ -136,7 +167,9 @@ inline std::optional<OwnedTiles> owned_tiles(const Lookup& lookup, const View& x
   const Int wanted = floor_div(kOwnedTileItems, max(along.extent, picks.extent));
   const Int width = tile_width(columns.extent, min(max(wanted, 32), room), info(out.dtype).itemsize);
   if (!width) return std::nullopt;
-  const Int height = min(max(floor_div(min(wanted, room), width), 1), lines.extent);
+  const Int most = max(floor_div(min(wanted, room), width), 1);
+  const Int whole_shares = most < kOwnedShare ? most : most - floor_mod(most, kOwnedShare);
+  const Int height = min(whole_shares, lines.extent);
   return OwnedTiles{
       /*lines=*/replace(lines, &OwnedAxis::extent, height),
       along,

@@ -19,10 +19,6 @@ template <Reduce R, typename Value> struct SharedCells {
     store_shared(shared, cell * kBytes, bit_cast<Word<kBytes>>(identity<R, Held>()));
   }
 
-  template <int Size> static STRIDEGEN_INLINE bool is_clear(const char (&shared)[Size], u32 cell) {
-    return bit_cast<Bits<kBytes>>(load_shared<kBytes>(shared, cell * kBytes)) == bit_cast<Bits<kBytes>>(identity<R, Held>());
-  }
-
   template <int Size> static STRIDEGEN_INLINE void reduce(char (&shared)[Size], u32 cell, Value update) {
     STRIDEGEN_CHECK_SHARED(shared, cell * kBytes, kBytes);
     Held held = bit_cast<Held>(update);
@@ -30,9 +26,16 @@ template <Reduce R, typename Value> struct SharedCells {
     reduce_item<R>(reinterpret_cast<Held*>(shared + cell * kBytes), held);
   }
 
+  template <int Size> static STRIDEGEN_INLINE Held read(const char (&shared)[Size], u32 cell) {
+    return item<Held>(load_shared<kBytes>(shared, cell * kBytes), 0);
+  }
+
+  static STRIDEGEN_INLINE bool is_clear(Held held) {
+    return bit_cast<Bits<kBytes>>(held) == bit_cast<Bits<kBytes>>(identity<R, Held>());
+  }
+
   // Of a cell that got an update.
-  template <int Size> static STRIDEGEN_INLINE Value value(const char (&shared)[Size], u32 cell) {
-    const Held held = item<Held>(load_shared<kBytes>(shared, cell * kBytes), 0);
+  static STRIDEGEN_INLINE Value value_of(Held held) {
     if constexpr (kKeyed) return held == kLowest<Held> ? not_a_number<Value>() : bit_cast<Value>(flipped(held));
     else return held;
   }

@@ -882,15 +882,22 @@ struct OwnedAxis32 {
   u32 position_stride;  // in the caller's indices, for reports
 };
 
+struct OwnedSweep32 {
+  u32 length;  // of the middle axis
+  u32 steps_lines;  // or else a thread steps along the middle axis
+  OwnedAxis32 step;  // between a thread's items; its extent is how far
+  OwnedAxis32 middle;  // as far along it as a thread's first item may be
+};
+
 struct ScatterStagedParams_r9_o32 {
   u32 is_in_place;
   u32 include_self;
   u32 counts;  // whether each cell counts its updates
   u32 divides;  // for a mean
   OwnedAxis32 lines;  // the outer axis of a tile
-  OwnedAxis32 along;  // its middle axis in x: the indexed one
-  OwnedAxis32 picks;  // its middle axis in the indices and the updates
   OwnedAxis32 columns;  // its inner axis
+  OwnedSweep32 along;  // over x, whose middle axis is the indexed one
+  OwnedSweep32 picks;  // over the indices and the updates
   u32 all_lines;
   u32 all_columns;
   Divisor32 line_tiles;
