@@ -177,17 +177,19 @@ def radix_sort(program: CudaProgram, keys: View, key_bits: int) -> SortedRows | 
     rows, key = keys.size, keys.dtype
     bits = offset_width(program, 0, rows)
     number = dtypes.OF_SIZE[bits // 8]
-    if not _has_sort(program, key, number):
-        return None
     to = SortedRows(program.scratch([rows], key), program.scratch([rows], number))
     tile_rows = keys_per_thread(key, bits) * SORT_THREADS
     if rows <= tile_rows:
         whole = BlockSortSpec(dtype=key, offset_bits=bits)
+        if not program.has(whole):
+            return None
         pointers = [to.keys.pointer, to.order.pointer, keys.pointer]
         enqueue(program, whole, 1, pointers, BlockSortParams(rows, key_bits))
         return to
 
     params = _shared_out(program, rows, tile_rows)
+    if not _has_passes(program, key, number, params.is_scanned):
+        return None
     counts = program.scratch([params.shares + 1, SORT_THREADS], number)
     passes = ceil_div(key_bits, DIGIT_BITS)
     # The first pass reads no row numbers, so a lone one needs no room for them.
@@ -203,13 +205,12 @@ def radix_sort(program: CudaProgram, keys: View, key_bits: int) -> SortedRows | 
     return source
 
 
-def _has_sort(program: CudaProgram, key: DType, number: DType) -> bool:
+def _has_passes(program: CudaProgram, key: DType, number: DType, scans: bool) -> bool:
     bits = 8 * number.itemsize
     return (
-        program.has(BlockSortSpec(dtype=key, offset_bits=bits))
-        and program.has(CountSpec(dtype=key, offset_bits=bits))
-        and program.has(ScanSpec(dtype=number, offset_bits=bits))
+        program.has(CountSpec(dtype=key, offset_bits=bits))
         and program.has(PlaceSpec(dtype=key, offset_bits=bits))
+        and (not scans or program.has(ScanSpec(dtype=number, offset_bits=bits)))
     )
 
 

@@ -85,8 +85,9 @@ def walking_cases(dtype: DType, vec: int, words: int, rank: int) -> Iterator[Cas
         items = np.random.default_rng(0).choice(edges, x.shape)
         yield replace(case, values={**case.values, 0: items})
 
-    offsets = np.array([-1, 4, 90, 30, 500, 2**40, 600, 610, 0, 700, 771, 770])
-    picks = draw_indices([770], [23], dtypes.INT64, bad=True)[:, 0]
+    # Segments that overlap, and are cut between shares.
+    offsets = np.array([-1, 4, 90, 30, 2500, 2**40, 2600, 2610, 0, 3700, 5001, 5000])
+    picks = draw_indices([5000], [23], dtypes.INT64, bad=True)[:, 0]
     for bounds, weights in (("defer", dtypes.FLOAT32), ("clip", dtypes.FLOAT64)):
         label, weights = f"bad offsets, {bounds}", weights if is_float else None
         case = segments_case(label, rows(23, 9), offsets, picks, weights, bounds=bounds)
