@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from codegen.ir.scalar import Scalar
+from codegen.ir.view import Pointer
 
 Row = tuple[str, str]  # a label and its text
 
@@ -15,6 +16,8 @@ def plain(value: Any) -> Any:
     """The value of a field, as JSON can hold it. An open scalar gives its name."""
     if isinstance(value, Scalar):
         return value.name
+    if isinstance(value, Pointer):
+        return {"slot": value.slot, "offset": value.offset}
     if isinstance(value, Mapping):
         return {name: plain(inner) for name, inner in value.items()}
     if hasattr(value, "__len__"):

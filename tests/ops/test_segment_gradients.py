@@ -75,6 +75,14 @@ def test_second_derivatives(backend):
     torch.testing.assert_close(curvature(ours), curvature(want))
 
 
+def test_complex_rows_with_real_weights(backend):
+    ours, _, (x, weights) = calls(backend, "add", "bags")
+    inputs = x * (1 - 2j), weights
+    got = gradients(lambda x, w: (ours(x, w) * (3 + 1j)).real, inputs)
+    want = gradients(lambda x, w: 3 * ours(x.real, w) - ours(x.imag, w), inputs)
+    torch.testing.assert_close(got, want)
+
+
 def test_16_bit_gradients_are_summed_in_float32(backend):
     x = torch.ones(2, 1, dtype=torch.float16, device=backend, requires_grad=True)
     picks = torch.zeros(3000, dtype=torch.int32, device=backend)

@@ -289,6 +289,12 @@ def test_scratch_memory_does_not_grow_with_the_entries(entries):
     assert 0 < sum(program.scratch_bytes) < 2**20
 
 
+def test_explain_names_the_kernel():
+    x, offsets = np.ones((5, 4), F32), np.array([0, 3])
+    text = str(codegen.explain(codegen.segment_reduce, x, offsets))
+    assert "segment_walk_f32" in text
+
+
 def test_entries_past_2_to_the_32_in_sparse_memory():
     x, first = sparse_bytes(4 * (2**32 + 2**20)).view(F32), 2**32 - 1000
     x[first : first + 3000] = np.arange(3000)

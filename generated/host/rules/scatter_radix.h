@@ -10,67 +10,6 @@
 
 namespace stridegen::host {
 
-struct BlockSortSpec {
-  Int rank = 1;
-  DType dtype;
-  Int vec_size = 1;  // items moved by one access
-  std::optional<DType> index_type = std::nullopt;
-  Int offset_bits = 32;
-
-  static constexpr char kName[] = "codegen.targets.cuda.scatter.radix:BlockSortSpec";
-  static constexpr Int kThreads = 512;
-  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
-};
-
-struct CountSpec {
-  Int rank = 1;
-  DType dtype;
-  Int vec_size = 1;  // items moved by one access
-  std::optional<DType> index_type = std::nullopt;
-  Int offset_bits = 32;
-
-  static constexpr char kName[] = "codegen.targets.cuda.scatter.radix:CountSpec";
-  static constexpr Int kThreads = 512;
-  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
-};
-
-// It sees no key, so `dtype` is that of the counts.
-struct ScanSpec {
-  Int rank = 1;
-  DType dtype;
-  Int vec_size = 1;  // items moved by one access
-  std::optional<DType> index_type = std::nullopt;
-  Int offset_bits = 32;
-
-  static constexpr char kName[] = "codegen.targets.cuda.scatter.radix:ScanSpec";
-  static constexpr Int kThreads = 512;
-  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
-};
-
-struct PlaceSpec {
-  Int rank = 1;
-  DType dtype;
-  Int vec_size = 1;  // items moved by one access
-  std::optional<DType> index_type = std::nullopt;
-  Int offset_bits = 32;
-
-  static constexpr char kName[] = "codegen.targets.cuda.scatter.radix:PlaceSpec";
-  static constexpr Int kThreads = 512;
-  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
-};
-
-inline bool has_sort(Program& program, DType key, DType number) {
-  const Int bits = 8 * info(number).itemsize;
-  return program.has(
-      BlockSortSpec{/*rank=*/1, /*dtype=*/key, /*vec_size=*/1, /*index_type=*/std::nullopt, /*offset_bits=*/bits}) &&
-      program.has(
-          CountSpec{/*rank=*/1, /*dtype=*/key, /*vec_size=*/1, /*index_type=*/std::nullopt, /*offset_bits=*/bits}) &&
-      program.has(
-          ScanSpec{/*rank=*/1, /*dtype=*/number, /*vec_size=*/1, /*index_type=*/std::nullopt, /*offset_bits=*/bits}) &&
-      program.has(
-          PlaceSpec{/*rank=*/1, /*dtype=*/key, /*vec_size=*/1, /*index_type=*/std::nullopt, /*offset_bits=*/bits});
-}
-
 struct SortedRows {
   View keys;  // in order
   View order;  // the row that each came from
@@ -88,6 +27,18 @@ inline Int keys_per_thread(DType key, Int offset_bits) {
 constexpr Int kDigitBits = 9;
 
 constexpr Int kSortThreads = Int(1) << kDigitBits;
+
+struct BlockSortSpec {
+  Int rank = 1;
+  DType dtype;
+  Int vec_size = 1;  // items moved by one access
+  std::optional<DType> index_type = std::nullopt;
+  Int offset_bits = 32;
+
+  static constexpr char kName[] = "codegen.targets.cuda.scatter.radix:BlockSortSpec";
+  static constexpr Int kThreads = 512;
+  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
+};
 
 struct BlockSortParams {
   Int rows;
@@ -140,6 +91,56 @@ inline SortPassParams shared_out(Program& program, Int rows, Int tile_rows) {
   return SortPassParams{rows, block_rows, blocks, blocks > few, 0, 0};
 }
 
+struct CountSpec {
+  Int rank = 1;
+  DType dtype;
+  Int vec_size = 1;  // items moved by one access
+  std::optional<DType> index_type = std::nullopt;
+  Int offset_bits = 32;
+
+  static constexpr char kName[] = "codegen.targets.cuda.scatter.radix:CountSpec";
+  static constexpr Int kThreads = 512;
+  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
+};
+
+struct PlaceSpec {
+  Int rank = 1;
+  DType dtype;
+  Int vec_size = 1;  // items moved by one access
+  std::optional<DType> index_type = std::nullopt;
+  Int offset_bits = 32;
+
+  static constexpr char kName[] = "codegen.targets.cuda.scatter.radix:PlaceSpec";
+  static constexpr Int kThreads = 512;
+  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
+};
+
+// It sees no key, so `dtype` is that of the counts.
+struct ScanSpec {
+  Int rank = 1;
+  DType dtype;
+  Int vec_size = 1;  // items moved by one access
+  std::optional<DType> index_type = std::nullopt;
+  Int offset_bits = 32;
+
+  static constexpr char kName[] = "codegen.targets.cuda.scatter.radix:ScanSpec";
+  static constexpr Int kThreads = 512;
+  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
+};
+
+inline bool has_passes(Program& program, DType key, DType number, bool scans) {
+  const Int bits = 8 * info(number).itemsize;
+  return program.has(
+      CountSpec{/*rank=*/1, /*dtype=*/key, /*vec_size=*/1, /*index_type=*/std::nullopt, /*offset_bits=*/bits}) &&
+      program.has(
+          PlaceSpec{/*rank=*/1, /*dtype=*/key, /*vec_size=*/1, /*index_type=*/std::nullopt, /*offset_bits=*/bits}) &&
+      (
+          !scans ||
+          program.has(
+              ScanSpec{
+                  /*rank=*/1, /*dtype=*/number, /*vec_size=*/1, /*index_type=*/std::nullopt, /*offset_bits=*/bits}));
+}
+
 inline void sort_by_digit(
     Program& program, const SortedRows& to, const SortedRows& source, const View& counts,
     const SortPassParams& params) {
@@ -168,18 +169,19 @@ inline std::optional<SortedRows> radix_sort(Program& program, const View& keys, 
   const DType key = keys.dtype;
   const Int bits = offset_width(program, 0, rows);
   const DType number = look_up(kOfSize, floor_div(bits, 8));
-  if (!has_sort(program, key, number)) return std::nullopt;
   SortedRows to = SortedRows{program.scratch(List<Int>{rows}, key), program.scratch(List<Int>{rows}, number)};
   const Int tile_rows = keys_per_thread(key, bits) * kSortThreads;
   if (rows <= tile_rows) {
     const BlockSortSpec whole = BlockSortSpec{
         /*rank=*/1, /*dtype=*/key, /*vec_size=*/1, /*index_type=*/std::nullopt, /*offset_bits=*/bits};
+    if (!program.has(whole)) return std::nullopt;
     const List<Pointer> pointers = List<Pointer>{to.keys.pointer(), to.order.pointer(), keys.pointer()};
     enqueue(program, whole, 1, pointers, BlockSortParams{rows, key_bits});
     return to;
   }
 
   SortPassParams params = shared_out(program, rows, tile_rows);
+  if (!has_passes(program, key, number, params.is_scanned)) return std::nullopt;
   const View counts = program.scratch(List<Int>{params.shares + 1, kSortThreads}, number);
   const Int passes = ceil_div(key_bits, kDigitBits);
   // The first pass reads no row numbers, so a lone one needs no room for them.
