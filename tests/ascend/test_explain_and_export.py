@@ -87,6 +87,15 @@ def test_exported_copy_has_its_offset_baked_in():
     assert_same_bits(y, x[1:, 3:].T)
 
 
+def test_exported_copy_of_more_axes_than_its_threads_take_as_arguments():
+    x, y = random_array((2,) * 12, np.int8), np.empty((2,) * 12, np.int8)
+    program, (out, source) = new_program(2), views_of(y, x)
+    ascend.plan_copy(program, out, source.transpose())
+    assert "AxisTable" in source_of(program)
+    run_exported(program, y, x)
+    assert_same_bits(y, x.T)
+
+
 def test_exported_fill_spells_a_64_bit_pattern():
     y, program = np.zeros(500, np.int16), new_program(1)
     ascend.plan_fill(program, *views_of(y), np.int16(-2).tobytes())

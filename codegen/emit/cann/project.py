@@ -12,7 +12,7 @@ from codegen.ir.dtypes import as_dtype
 from codegen.ir.names import unknown_choice
 from codegen.ops.registry import BUILT_IN, op_names
 
-OPERATORS = {
+OPERATORS: dict[str, Operator] = {
     module.OPERATOR.op: module.OPERATOR
     for module in (strided_slice, tile, gather_nd, scatter_nd_add)
 }

@@ -24,7 +24,7 @@ def values_for(struct: Struct, record: Any) -> dict[str, Any]:
 
 
 def _leaves(record: Any) -> dict[str, Any]:
-    leaves = {}
+    leaves: dict[str, Any] = {}
     for name, value in vars(record).items():
         leaves |= _leaves(value) if dataclasses.is_dataclass(value) else {name: value}
     return leaves
