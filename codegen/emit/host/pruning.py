@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from codegen.emit.host.declining import declines
 from codegen.emit.rules.library import Definition
 from codegen.targets.cuda import primitives
 from codegen.targets.cuda.spec import CudaSpec
@@ -12,8 +13,6 @@ from codegen.targets.cuda.spec import CudaSpec
 _NOT_CODE = re.compile(r'//.*|"(?:\\.|[^"\\\n])*"|/\*.*?\*/')
 _CALL = re.compile(r"(?<![\w.>])(?<!std::)(\w+)\(")
 _PARAMETER_NAME = re.compile(r" (?:\w+|/\*\w+\*/)(?=[,)]| = )")
-# These launch and return True, or decline.
-_STRATEGY = re.compile(r"inline (bool|Checked<bool>) (plan|try)_")
 
 
 def pruned(
@@ -22,22 +21,31 @@ def pruned(
     callers: Mapping[str, str],
 ) -> list[Definition]:
     """What the C++ files `callers` reach, where only specs of `held` classes exist."""
+    bodies = {definition: definition for definition in definitions.values()}
+    for function, answer in known_answers(definitions, held).items():
+        bodies[definitions[function]] = _stub(definitions[function], answer)
+    kept = _reached_by(callers, bodies)
+    for copy in kept.values():
+        copy.uses = {kept[used]: None for used in copy.uses if used in kept}
+    return list(kept.values())
+
+
+def known_answers(
+    definitions: Mapping[Any, Definition], held: Collection[type]
+) -> dict[Any, str]:
+    """The rules that can launch none of the `held` specs, each with what it returns."""
     kinds = {
         definition: kind
         for kind, definition in definitions.items()
         if isinstance(kind, type) and issubclass(kind, CudaSpec)
     }
-    bodies = {definition: definition for definition in definitions.values()}
-    for definition in definitions.values():
-        if answer := _answer_without_kernels(definition):
+    answers = {}
+    for function, definition in definitions.items():
+        if answer := _answer_without_kernels(function, definition):
             wanted = {kinds[used] for used in _reach(definition) if used in kinds}
             if wanted and wanted.isdisjoint(held):
-                bodies[definition] = _stub(definition, answer)
-
-    kept = _reached_by(callers, bodies)
-    for copy in kept.values():
-        copy.uses = {kept[used]: None for used in copy.uses if used in kept}
-    return list(kept.values())
+                answers[function] = answer
+    return answers
 
 
 def without_names(signature: str) -> str:
@@ -45,17 +53,21 @@ def without_names(signature: str) -> str:
     return _PARAMETER_NAME.sub("", signature)
 
 
-def _answer_without_kernels(function: Definition) -> str | None:
+def _answer_without_kernels(function: Any, definition: Definition) -> str | None:
     """What it returns if none of its kernels is built, where that is known."""
-    if _STRATEGY.match(function.declaration):
+    if any(line.startswith("template") for line in definition.lines):
+        return None  # it may launch whatever spec it is given
+    if definition.declaration.startswith("inline bool ") and declines(function):
         return "false"
-    is_primitive = function.name in primitives.__all__
-    if is_primitive and function.declaration.startswith("inline Checked<> "):
-        work = function.name.removeprefix("plan_").replace("_", " ")
+    is_primitive = definition.name in primitives.__all__
+    if is_primitive and definition.declaration.startswith("inline Checked<> "):
+        work = definition.name.removeprefix("plan_").replace("_", " ")
+        remedy = (
+            "--op copy" if work in ("copy", "scaled copy", "fill") else "their --op"
+        )
         return (
-            f'refuse(Code::kNotBuilt, "this call needs {work} kernels, and none was'
-            ' built; ", "generate the library with an --op that has them, or with no'
-            ' filter")'
+            f'refuse(Code::kNotBuilt, "this call needs {work} kernels too; ", "generate'
+            f' the library with {remedy} among its filters, or with none")'
         )
     return None
 
