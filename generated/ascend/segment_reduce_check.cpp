@@ -29,7 +29,7 @@ __simt_callee__ inline bool IsBadOffset(int32_t type, __gm__ uint8_t* offsets, i
                                         int64_t position, int64_t rows) {
   const int64_t offset = IndexAt(type, offsets, step, position);
   const int64_t before = position == 0 ? 0 : IndexAt(type, offsets, step, position - 1);
-  return offset < 0 || offset > rows || (offset < before && before <= rows);
+  return offset < 0 || offset > rows || offset < before;
 }
 
 __simt_callee__ inline void Report(__gm__ Fault* fault, uint64_t position, int32_t type,
@@ -67,7 +67,6 @@ __simt_vf__ __launch_bounds__(1) inline void ReportBadSegment(
     __gm__ uint8_t* offsets, __gm__ uint8_t* indices, __gm__ Fault* fault,
     int64_t offsetStep, int64_t indexStep, int64_t segments, int64_t rows, int64_t xRows,
     int32_t offsetType, int32_t indexType, int32_t skips) {
-  constexpr uint64_t kInOffsets = uint64_t{1} << 62;
   if (fault->seen == 0) return;
   fault->seen = 1;
   if (fault->earliest != 0) return;  // an earlier call's report stands

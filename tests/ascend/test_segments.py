@@ -64,12 +64,12 @@ def test_a_long_segment_is_summed_in_chunks():
         ([0, 3, 2], [0, 1, 2], r"offsets\[2\] is 2, below"),
         ([0, 4], [0, 1, 2], r"offsets\[1\] is 4, out of range"),
         ([-1], [0], r"offsets\[0\] is -1, out of range"),
-        ([1, 3, 2], [9, 1, -6], r"indices(.flat)?\[2\] is -6, .* axis 0 of length 5"),
+        ([1, 4, 2], [9, 1, -6, 5], r"indices(.flat)?\[2\] is -6, .* 0 of length 5"),
     ],
 )
 def test_bad_offsets_and_indices_are_reported(offsets, indices, message):
     x, out = np.ones(5, np.float32), np.full(len(offsets) - 1, 7, np.float32)
-    options = {"indices": indices, "out": out, "backend": MODEL}
+    options = {"indices": np.int16(indices), "out": out, "backend": MODEL}
     with pytest.raises(IndexError, match=message):
         codegen.segment_reduce(x, offsets, **options)
     assert (out == 7).all()

@@ -26,11 +26,13 @@ def check_cases(spec: AscendSpec) -> Iterator[Case]:
         case = _gather(spec, f"only the {label} is bad", x, (901,), 9, "defer")
         case.values[1][at, at] = 2
         yield replace(case, bad_index=True)
+    yield _with_padding(_gather(spec, "", x, (2, 5), 2, "defer", bad=True))
 
 
 def row_gather_cases(spec: AscendSpec) -> Iterator[Case]:
     rows = View.dense((2, 5, 3, 135), dtypes.FLOAT16, offset=2)[:, ::-1, :, 2:]
     yield _gather(spec, "rows", rows, (61,), 3, "drop", bad=True)
+    yield _with_padding(_gather(spec, "", rows, (61,), 3, "clip", bad=True))
     yield _gather(spec, "batches", rows, (2, 9), 2, "clip", batch_dims=1, bad=True)
     long = View.dense((3, 1301), dtypes.INT64)
     yield _gather(spec, "pieces of rows", long, (9,), 1, "drop", bad=True)
@@ -50,6 +52,7 @@ def row_add_cases(spec: AscendSpec) -> Iterator[Case]:
     size = spec.word_bytes
     rows = View.dense((5, 3, 256 // size + 5), spec.dtype, offset=size)[::-1, :, 2:]
     yield _scatter(spec, "rows", rows, 53, 2, "add", "drop")
+    yield _with_padding(_scatter(spec, "", rows, 53, 2, "add", "clip"))
     long = View.dense((3, 9000 // size + 1), spec.dtype)
     yield _scatter(spec, "pieces of rows", long, 4, 1, "add", "clip")
     for label, over in ROW_ENDS.items():
@@ -70,6 +73,10 @@ def ordered_cases(spec: AscendSpec, reduce: str) -> Iterator[Case]:
     yield _scatter(spec, "many owners", deep, 201, 9, reduce, "drop", ordered=ordered)
     wide = View.dense((3, 1802), spec.dtype)[:, ::-2]
     yield _scatter(spec, "wide slices", wide, 5, 1, reduce, "clip", ordered=ordered)
+
+
+def _with_padding(case: Case) -> Case:
+    return replace(case, label="padding", options={**case.options, "negative": "skip"})
 
 
 def _gather(

@@ -43,7 +43,8 @@ def check_scales_in_float32(scaling: Scaling, source: DType, target: DType) -> N
 
 def factors_for(scaling: Scaling, result: View) -> tuple[list[View], dict[str, Any]]:
     """A view and the fields for each factor. That of a number is never read."""
-    arrays, fields = [], {}
+    arrays: list[View] = []
+    fields: dict[str, Any] = {}
     for name, factor in scaling._asdict().items():
         array = factor.array if factor else None
         number = factor.number if factor else _NEUTRAL[name]

@@ -27,12 +27,13 @@ def column_cases(spec: AscendSpec) -> Iterator[Case]:
         yield _case(spec, f"{reduce} of chunks", rows, _SKEWED, reduce=reduce)
     for bounds in ("drop", "clip"):
         yield _case(spec, f"bad offsets, {bounds}", rows, _BAD, bounds=bounds)
+    yield _case(spec, "overlaps", rows, (0, 191, 0, 0, 400), bounds="drop")
     table = View.dense((7, 3), dtypes.FLOAT16)
     picks = indices_into((400,), 7, dtypes.INT32)
     weights = View.dense((800,), dtypes.FLOAT32)[::-2]
     yield _case(spec, "weights", table, _SKEWED, picks, weights, bounds="clip")
     picks[1][256:320] = -1  # a whole chunk of padding
-    options = {"bounds": "drop", "negative": "skip"}
+    options: dict[str, Any] = {"bounds": "drop", "negative": "skip"}
     for reduce in ("mean", "min"):
         label = f"{reduce} with padding"
         yield _case(spec, label, table, _SKEWED, picks, reduce=reduce, **options)

@@ -7,7 +7,6 @@ from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.dtypes import INT32, INT64, DType
 from codegen.ir.spec import STANDARD_RANK
-from codegen.ir.steps import IN_OFFSETS
 from codegen.ir.struct import Field, Struct
 from codegen.targets.ascend import segment_cases
 from codegen.targets.ascend.lookup_specs import SKIPS
@@ -70,10 +69,6 @@ class CheckSegments(AscendSpec):
     rank: int = STANDARD_RANK
     dtype: DType = dtypes.UINT8
     offset_bits: int = 64
-
-    @property
-    def offsets_bit(self) -> int:
-        return IN_OFFSETS.bit_length() - 1
 
     @property
     def params(self) -> Struct:

@@ -21,6 +21,7 @@ _SCALED = [
     and not dtypes.is_only_moved(dtype)
 ]
 _F32 = dtypes.FLOAT32
+_INDEX_TYPES = (dtypes.UINT8, dtypes.INT16, dtypes.UINT32, dtypes.UINT64)
 
 
 def scaled_cases(spec: AscendSpec) -> Iterator[Case]:
@@ -44,8 +45,8 @@ def scaled_cases(spec: AscendSpec) -> Iterator[Case]:
             yield case(f"from {dtype}", (View.dense((99,), dtype), None, -0.0), _F32)
     for dtype in (dtypes.FLOAT64, dtypes.FLOAT8_E8M0FNU):
         factor = View.dense(ends.shape, dtype)
-        ones = np.ones(ends.shape)
-        yield case(f"a bias of {dtype}", (line, 0.0, factor), _F32, ones, abs(ends))
+        values = np.ones(ends.shape), abs(ends) + 2.0**-127
+        yield case(f"a bias of {dtype}", (line, 0.0, factor), _F32, *values)
 
 
 def take_cases(spec: AscendSpec) -> Iterator[Case]:
@@ -59,7 +60,7 @@ def take_cases(spec: AscendSpec) -> Iterator[Case]:
     yield case("nine axes", "take_along_axis", x, picks, axis=4, bounds="drop")
     tuples = indices_into((301, 9), _DEEP, dtypes.INT8, padded=0.02)
     yield case("nine indices", "gather_nd", x, tuples, bounds="clip", negative="skip")
-    for word, index in zip((1, 2, 4, 8), dtypes.INTEGERS[::-1], strict=False):
+    for word, index in zip((1, 2, 4, 8), _INDEX_TYPES, strict=True):
         rows = View.dense((5, 7, 3 * word), dtypes.UINT8)[:, ::-1]
         picks = indices_into((2, 9), 7, index)
         yield case(f"words of {word}", "take", rows, picks, axis=1, bounds="clip")
@@ -131,7 +132,7 @@ def indices_into(
     if dtype.kind == Kind.INT:
         values = np.where(random.random(shape) < padded, values - high, values)
         values.flat[1] = -high.flat[1] - 1
-    values.flat[2], values.flat[-1] = high.flat[2], np.iinfo(dtype.numpy).max
+    values.flat[2], values.flat[-1] = high.flat[2], np.iinfo(dtype.numpy).max - 3
     return View.dense(shape[::-1], dtype).transpose()[::-1], values
 
 

@@ -44,7 +44,7 @@ class WalkSpec(AscendSpec):
 
     walked: ClassVar[tuple[str, ...]]  # each has a step on every axis
     numbers: ClassVar[tuple[Field, ...]]
-    headers = ("ascend/reduce_items.h", "ascend/walk.h")
+    headers: ClassVar[tuple[str, ...]] = ("ascend/reduce_items.h", "ascend/walk.h")
     stretches = 2
 
     dtype: DType = dtypes.UINT8
