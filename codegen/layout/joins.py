@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from codegen.ir.many import Many
 from codegen.ir.regions import Region
-from codegen.ir.view import ALIGNMENT, View
+from codegen.ir.view import ALIGNMENT, Pointer, Span, View
 from codegen.layout.arithmetic import alignment
 
 
@@ -18,12 +18,43 @@ class JoinAxis(NamedTuple):
         return view.strides[self.number] if moves else 0
 
 
+class JoinPosition(NamedTuple):
+    axis: JoinAxis
+    at: int
+
+
 class Join(NamedTuple):
     """A row is dense in the destination, and holds a piece of each part in turn."""
 
     axis: int  # of the views, along which the parts follow each other
     axes: tuple[JoinAxis, ...]  # merged as far as all parts allow, innermost first
     row_rank: int  # how many of them make a row. At least one more follows
+    origin: tuple[JoinPosition, ...]  # where it starts, in a larger one
+
+    @property
+    def slice_bytes(self) -> int:
+        """What the destination spans at one position of the outermost axis."""
+        span = Span(0, self.axes[0].dst)
+        for axis in self.axes[:-1]:
+            span = span.repeated(axis.extent, axis.dst)
+        return span.nbytes
+
+    def band(self, first: int, count: int) -> "Join":
+        """Only some positions of the outermost axis."""
+        outermost = self.axes[-1]
+        return self._replace(
+            axes=(*self.axes[:-1], outermost._replace(extent=count)),
+            origin=(*self.origin, JoinPosition(outermost, first)),
+        )
+
+    def dst_of(self, region: Region) -> Pointer:
+        return region.dst.pointer.advanced(sum(p.at * p.axis.dst for p in self.origin))
+
+    def src_of(self, region: Region) -> Pointer:
+        offset = region.src.offset
+        for position in self.origin:
+            offset += position.at * position.axis.step_in(region.src)
+        return Pointer(region.src.slot, offset)
 
     def piece_bytes(self, region: Region) -> int:
         return region.dst.shape[self.axis] * region.dst.strides[self.axis]
@@ -74,7 +105,7 @@ def find_join(regions: Many[Region], parts: Many[int], axis: int) -> Join | None
         inner, end = outer, dst.strides[outer] * shape[outer]
     if len(axes) == row_rank:
         axes.append(JoinAxis(1, 0, -1))
-    return Join(axis, tuple(axes), row_rank)
+    return Join(axis, tuple(axes), row_rank, ())
 
 
 def _merge_in_all(

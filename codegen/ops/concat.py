@@ -71,13 +71,16 @@ class Concat(Op):
         regions: Many[Region] = []
         start = 0
         for array in arrays:
+            if not array.size:
+                continue
             if axis is None:
                 regions.append(Region(stretch_of(out, start, array.shape), array))
-            elif array.size:
+                start += array.size
+            else:
                 offset = out.offset + start * out.strides[joined]
                 dst = replace(out, shape=array.shape, offset=offset)
                 regions.append(Region(dst, array))
-            start += array.size if axis is None else array.shape[joined]
+                start += array.shape[joined]
         program.copy_regions(regions)
 
     def reference(

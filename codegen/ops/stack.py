@@ -60,6 +60,8 @@ class Stack(Op):
         axis: int,
         dtype: DType | None,
     ) -> None:
+        if not out.size:
+            return
         position = axis % out.rank
         shape = (*out.shape[:position], 1, *out.shape[position + 1 :])
         regions: Many[Region] = []

@@ -7,13 +7,58 @@
 
 namespace stridegen {
 
+// Where the units of a word lie, from the `first`th unit of the rows on: their addresses,
+// and their strides along the outermost axis. Those past `wanted` repeat the last one.
+template <int kUnits, typename Params>
+STRIDEGEN_INLINE void find_units(u64 (&from)[kUnits], i32 (&stride)[kUnits], u32 first, int wanted, const Params& p) {
+  u32 parts[kUnits], rows[kUnits], columns[kUnits];
+  u32 row = first, column = peel(row, p.row_units), part = entry_holding(column, p.parts, p.count);
+#pragma unroll
+  for (int k = 0; k < kUnits; ++k) {
+    parts[k] = part;
+    rows[k] = row;
+    columns[k] = column - p.parts[part].first;
+    from[k] = p.parts[part].src;
+    stride[k] = p.parts[part].stride;
+    column += k + 1 < wanted;
+    if (column == p.parts[part + 1].first) ++part;
+    if (part == p.count) part = column = 0, ++row;
+  }
+
+  const auto move = [&](int k, u32 axis, u32 steps) { from[k] += i64(i32(steps)) * p.strides[axis * p.count + parts[k]].bytes; };
+  const auto walk = [&](u32 (&rest)[kUnits], u32 innermost, u32 stop) {
+#pragma unroll 1
+    for (u32 axis = innermost; axis != stop; ++axis) {
+#pragma unroll
+      for (int k = 0; k < kUnits; ++k) move(k, axis, peel(rest[k], p.axes[axis].extent));
+    }
+  };
+  walk(columns, 0, p.joined_axis);
+#pragma unroll
+  for (int k = 0; k < kUnits; ++k) move(k, p.joined_axis, columns[k]);
+  walk(rows, p.joined_axis + 1, p.rank);
+#pragma unroll
+  for (int k = 0; k < kUnits; ++k) from[k] += i64(i32(rows[k])) * stride[k];
+}
+
+template <typename Dst, typename Src, int kItems, int kUnits>
+STRIDEGEN_INLINE auto assemble_converted(const Held<kItems * sizeof(Src)> (&units)[kUnits]) {
+  Held<kItems * sizeof(Dst)> converted[kUnits];
+#pragma unroll
+  for (int k = 0; k < kUnits; ++k) {
+    if constexpr (kSame<Dst, Src>) converted[k] = units[k];
+    else converted[k] = held(convert_word<Dst, Src>(part<kItems * sizeof(Src)>(units[k], 0)));
+  }
+  return assemble<kItems * sizeof(Dst)>(converted);
+}
+
 // Joins parts of any layouts and widths into one destination, whose rows hold a piece of
 // each. A thread assembles aligned words of it from units, the widest accesses that all
 // parts allow, so no sector is split however narrow they are.
-// The outermost axis is cut into kSlabs slabs, and a thread takes the same word of each.
-// It therefore finds its units' parts and addresses once, and then only adds strides.
-template <typename Count, typename Offset, typename Dst, typename Src, int kItems, int kUnits, int kSlabs,
-          int kInFlight, int kThreads, typename Params>
+// The outermost axis is cut into a few slabs, and a thread takes the same word of each. It
+// therefore finds its units once, and then only adds strides.
+template <typename Count, typename Offset, typename Dst, typename Src, int kItems, int kUnits, int kInFlight,
+          int kThreads, typename Params>
 STRIDEGEN_BODY void regions_joined(char* dst, const Params& p) {
   constexpr int kUnit = kItems * sizeof(Dst), kSrcUnit = kItems * sizeof(Src), kBytes = kUnits * kUnit;
   Count run = first_of_thread<Count, 1, kThreads>();
@@ -21,103 +66,85 @@ STRIDEGEN_BODY void regions_joined(char* dst, const Params& p) {
   const Count slot = peel(run, p.slots_each);
   dst += place_of<Count, Offset>(run, p.run_axes, p.run_rank).dst;
   const Piece<Offset> piece = piece_of_run<kBytes>(dst, slot, p.run_bytes);
-  const Count position = run * p.run_bytes + piece.first;  // among the bytes of the slab
-
-  // Each unit's part, its row, and its place in that part's piece of the row.
-  u32 parts[kUnits];
-  Count rows[kUnits], rest[kUnits];
-  Count row = position / kUnit, column = peel(row, p.row_units);
-  u32 part = entry_holding(column, p.parts, p.count);
-#pragma unroll
-  for (int k = 0; k < kUnits; ++k) {
-    parts[k] = part;
-    rows[k] = row;
-    rest[k] = column - p.parts[part].first;
-    if (++column == p.parts[part + 1].first) ++part;
-    if (part == p.count) part = column = 0, ++row;
+  if (!piece.bytes) return;
+  const Offset position = Offset(run) * p.run_bytes + piece.first;  // among the bytes of a slab
+  // The last slab may end before this word, or inside it.
+  const int last_bytes = int(lesser<Offset>(p.last_slab_bytes - position, piece.bytes));
+  const int whole_slabs = p.slabs - (last_bytes < piece.bytes);
+  if (p.has_gaps) {
+#pragma unroll 1
+    for (int slab = 0; slab < whole_slabs; ++slab) prepare_run_edge(dst + slab * p.slab_stride, piece, p.run_bytes);
   }
+  dst += piece.first;
 
   u64 from[kUnits];
-  i32 row_stride[kUnits];
-#pragma unroll
-  for (int k = 0; k < kUnits; ++k) {
-    from[k] = p.parts[parts[k]].src;
-    row_stride[k] = p.parts[parts[k]].stride;
-  }
+  i32 stride[kUnits];
+  find_units(from, stride, Count(position) / kUnit, piece.bytes / kUnit, p);
+  const auto load_unit = [&](int slab, int k) {
+    return held(load<kSrcUnit>(global_at(from[k] + i64(slab * p.slab_rows) * stride[k])));
+  };
+
 #pragma unroll 1
-  for (u32 axis = 0; axis != p.rank; ++axis) {
-    const bool ends_piece = axis == p.joined_axis;
+  for (int slab = 0; slab < whole_slabs; slab += kInFlight) {
+    Held<kSrcUnit> units[kInFlight][kUnits];
+#pragma unroll
+    for (int i = 0; i < kInFlight; ++i) {
+      // Past the last slab it is loaded again, so no load is predicated.
+#pragma unroll
+      for (int k = 0; k < kUnits; ++k) units[i][k] = load_unit(lesser(slab + i, whole_slabs - 1), k);
+    }
+    Word<kBytes> words[kInFlight];
+#pragma unroll
+    for (int i = 0; i < kInFlight; ++i) words[i] = assemble_converted<Dst, Src, kItems>(units[i]);
+#pragma unroll
+    for (int i = 0; i < kInFlight; ++i) {
+      if (slab + i < whole_slabs) store_some(dst + (slab + i) * p.slab_stride, words[i], kUnits > 1 ? piece.bytes : kBytes);
+    }
+  }
+
+  if (kUnits > 1 && 0 < last_bytes && last_bytes < piece.bytes) {
+    Held<kSrcUnit> units[kUnits] = {};
 #pragma unroll
     for (int k = 0; k < kUnits; ++k) {
-      const Count steps = ends_piece ? rest[k] : peel(rest[k], p.axes[axis].extent);
-      from[k] += i64(i32(steps)) * p.strides[axis * p.count + parts[k]].bytes;
-      if (ends_piece) rest[k] = rows[k];
+      if (k * kUnit < last_bytes) units[k] = load_unit(whole_slabs, k);
     }
-  }
-#pragma unroll
-  for (int k = 0; k < kUnits; ++k) from[k] += i64(i32(rest[k])) * row_stride[k];
-
-  Offset left = p.bytes - Offset(position);  // the last slab may be short
-#pragma unroll 1
-  for (int slab = 0; slab < kSlabs && left > 0; slab += kInFlight) {
-    Word<kSrcUnit> units[kInFlight][kUnits] = {};
-    int bytes[kInFlight];
-#pragma unroll
-    for (int i = 0; i < kInFlight; ++i) {
-      bytes[i] = int(lesser<Offset>(piece.bytes, left));
-      left = greater<Offset>(left - p.slab_bytes, 0);
-#pragma unroll
-      for (int k = 0; k < kUnits; ++k) {
-        const u64 at = from[k] + i64((slab + i) * p.slab_rows) * row_stride[k];
-        if (k * kUnit < bytes[i]) units[i][k] = load<kSrcUnit>(global_at(at));
-      }
-    }
-#pragma unroll
-    for (int i = 0; i < kInFlight; ++i) {
-      Word<kBytes> word = {};
-#pragma unroll
-      for (int k = 0; k < kUnits; ++k) copy_part<kUnit>(word, k, convert_unit<Dst, Src>(units[i][k]), 0);
-      char* to = dst + i64(slab + i) * p.slab_stride;
-      if (p.has_gaps && bytes[i]) prepare_run_edge(to, piece, p.run_bytes);
-      if constexpr (kUnits > 1) store_some(to + piece.first, word, bytes[i]);
-      else if (bytes[i]) store(to + piece.first, word);
-    }
+    store_some(dst + whole_slabs * p.slab_stride, assemble_converted<Dst, Src, kItems>(units), last_bytes);
   }
 }
 
-extern "C" __global__ void __launch_bounds__(256) concat_joined_w16_r9_o32(
+extern "C" __global__ void STRIDEGEN_BOUNDS(256, 3) concat_joined_w16_r9_o32(
     char* __restrict__ dst,
     const __grid_constant__ JoinedParams32 p) {
-  regions_joined<u32, i32, /*Dst=*/c128, /*Src=*/c128, /*kItems=*/1, /*kUnits=*/1, /*kSlabs=*/4,
+  regions_joined<u32, i32, /*Dst=*/c128, /*Src=*/c128, /*kItems=*/1, /*kUnits=*/1,
       /*kInFlight=*/4, /*kThreads=*/256>(dst, p);
 }
 
-extern "C" __global__ void __launch_bounds__(256) concat_joined_w1_r9_o32(
+extern "C" __global__ void STRIDEGEN_BOUNDS(256, 3) concat_joined_w1_r9_o32(
     char* __restrict__ dst,
     const __grid_constant__ JoinedParams32 p) {
-  regions_joined<u32, i32, /*Dst=*/u8, /*Src=*/u8, /*kItems=*/1, /*kUnits=*/8, /*kSlabs=*/8,
-      /*kInFlight=*/4, /*kThreads=*/256>(dst, p);
+  regions_joined<u32, i32, /*Dst=*/u8, /*Src=*/u8, /*kItems=*/1, /*kUnits=*/8, /*kInFlight=*/4,
+      /*kThreads=*/256>(dst, p);
 }
 
-extern "C" __global__ void __launch_bounds__(256) concat_joined_w2_r9_o32(
+extern "C" __global__ void STRIDEGEN_BOUNDS(256, 3) concat_joined_w2_r9_o32(
     char* __restrict__ dst,
     const __grid_constant__ JoinedParams32 p) {
-  regions_joined<u32, i32, /*Dst=*/u16, /*Src=*/u16, /*kItems=*/1, /*kUnits=*/8, /*kSlabs=*/8,
-      /*kInFlight=*/4, /*kThreads=*/256>(dst, p);
+  regions_joined<u32, i32, /*Dst=*/u16, /*Src=*/u16, /*kItems=*/1, /*kUnits=*/8, /*kInFlight=*/4,
+      /*kThreads=*/256>(dst, p);
 }
 
-extern "C" __global__ void __launch_bounds__(256) concat_joined_w4_r9_o32(
+extern "C" __global__ void STRIDEGEN_BOUNDS(256, 3) concat_joined_w4_r9_o32(
     char* __restrict__ dst,
     const __grid_constant__ JoinedParams32 p) {
-  regions_joined<u32, i32, /*Dst=*/u32, /*Src=*/u32, /*kItems=*/1, /*kUnits=*/4, /*kSlabs=*/8,
-      /*kInFlight=*/4, /*kThreads=*/256>(dst, p);
+  regions_joined<u32, i32, /*Dst=*/u32, /*Src=*/u32, /*kItems=*/1, /*kUnits=*/4, /*kInFlight=*/4,
+      /*kThreads=*/256>(dst, p);
 }
 
-extern "C" __global__ void __launch_bounds__(256) concat_joined_w8_r9_o32(
+extern "C" __global__ void STRIDEGEN_BOUNDS(256, 3) concat_joined_w8_r9_o32(
     char* __restrict__ dst,
     const __grid_constant__ JoinedParams32 p) {
-  regions_joined<u32, i32, /*Dst=*/u64, /*Src=*/u64, /*kItems=*/1, /*kUnits=*/2, /*kSlabs=*/4,
-      /*kInFlight=*/4, /*kThreads=*/256>(dst, p);
+  regions_joined<u32, i32, /*Dst=*/u64, /*Src=*/u64, /*kItems=*/1, /*kUnits=*/2, /*kInFlight=*/4,
+      /*kThreads=*/256>(dst, p);
 }
 
 }  // namespace stridegen

@@ -2,6 +2,7 @@
 // Strides, offsets and spans are in bytes. Grids and blocks are one-dimensional.
 #include "stridegen/extension.h"
 #include "stridegen/unaligned.h"
+#include "stridegen/units.h"
 #include "stridegen/params.h"
 
 namespace stridegen {
@@ -14,8 +15,8 @@ template <typename Count, typename Offset, int kUnit, int kUnits, int kSlabs, in
           int kThreads, typename Params>
 STRIDEGEN_BODY void extend_pack(char* dst, const char* src, const Params& p) {
   constexpr int kBytes = kUnits * kUnit, kEntry = sizeof(Count);
-  // The offset of a row or column of constants. Any sum with it lies past the end of x.
-  constexpr Count kNowhere = Count(-1) / 2;
+  const auto is_constant = [&](const ExtendedPlace<Count, Offset>& place) { return place.is_past_x() && p.x.has_constant; };
+  // In units. That of a row of constants lies past the end of x.
   alignas(8) __shared__ char row_offsets[kMostRows * kSlabs * kEntry];
 
   const Count first_slot = Count(blockIdx.x) * kThreads;
@@ -27,7 +28,7 @@ STRIDEGEN_BODY void extend_pack(char* dst, const char* src, const Params& p) {
     ExtendedPlace<Count, Offset> row[1];
     row[0] = {lesser<Count>(number, p.rows - 1), p.row_origin};
     locate_extended(row, p.x.axes, p.column_rank, p.x.rank, p.x.repeats);
-    const Count offset = row[0].is_past_x && p.x.has_constant ? kNowhere : Count(row[0].src);
+    const Count offset = is_constant(row[0]) ? p.src_units : Count(row[0].src) / kUnit;
     store_shared(row_offsets, n * kEntry, bit_cast<Word<kEntry>>(offset));
   }
 
@@ -38,61 +39,69 @@ STRIDEGEN_BODY void extend_pack(char* dst, const char* src, const Params& p) {
 #pragma unroll
   for (int k = 0; k < kUnits; ++k) at[k] = {column + k, p.column_origin};
   locate_extended(at, p.x.axes, 0, p.column_rank, p.x.repeats);
-  Count column_offset[kUnits];
+  u64 columns[kUnits];
+  Count room[kUnits];  // a row is read only if its offset is less
 #pragma unroll
-  for (int k = 0; k < kUnits; ++k) column_offset[k] = at[k].is_past_x && p.x.has_constant ? kNowhere : Count(at[k].src);
-  const int in_first_row = int(lesser<Count>(p.row_units.value - column, kUnits));
+  for (int k = 0; k < kUnits; ++k) {
+    columns[k] = kept_address(src + at[k].src);
+    room[k] = is_constant(at[k]) ? 0 : p.src_units - Count(at[k].src) / kUnit;
+  }
+  const int in_upper_row = int(lesser<Count>(p.row_units.value - column, kUnits));  // the rest is in the next
   __syncthreads();
 
   Offset left = piece.bytes ? p.bytes - piece.first : 0;  // the last slab may be short
 #pragma unroll 1
   for (int slab = 0; slab < kSlabs && left > 0; slab += kInFlight) {
     const int entry = (int(row - first_row) * kSlabs + slab) * kEntry;
-    Word<kUnit> units[kInFlight][kUnits];
+    Count upper[kInFlight], lower[kInFlight];
 #pragma unroll
     for (int i = 0; i < kInFlight; ++i) {
-      const Count upper = bit_cast<Count>(load_shared<kEntry>(row_offsets, entry + i * kEntry));
-      const Count lower = bit_cast<Count>(load_shared<kEntry>(row_offsets, entry + (kSlabs + i) * kEntry));
+      upper[i] = bit_cast<Count>(load_shared<kEntry>(row_offsets, entry + i * kEntry));
+      lower[i] = bit_cast<Count>(load_shared<kEntry>(row_offsets, entry + (kSlabs + i) * kEntry));
+    }
+    Held<kUnit> units[kInFlight][kUnits];
 #pragma unroll
-      for (int k = 0; k < kUnits; ++k) {
-        const Count offset = (k < in_first_row ? upper : lower) + column_offset[k];
-        units[i][k] = word_of_pattern<kUnit>(p.x.constant);
-        if (offset < p.src_bytes) units[i][k] = load<kUnit>(src + offset);
+    for (int k = 0; k < kUnits; ++k) {
+#pragma unroll
+      for (int i = 0; i < kInFlight; ++i) {
+        const Count offset = k < in_upper_row ? upper[i] : lower[i];
+        units[i][k] = word_of_pattern<sizeof(Held<kUnit>)>(p.x.constant);
+        if (offset < room[k]) units[i][k] = held(load<kUnit>(global_at(columns[k] + u64(offset) * kUnit)));
       }
     }
+    Word<kBytes> words[kInFlight];
+#pragma unroll
+    for (int i = 0; i < kInFlight; ++i) words[i] = assemble<kUnit>(units[i]);
 #pragma unroll
     for (int i = 0; i < kInFlight; ++i) {
-      Word<kBytes> word = {};
-#pragma unroll
-      for (int k = 0; k < kUnits; ++k) copy_part<kUnit>(word, k, units[i][k], 0);
-      store_some(dst + (p.bytes - left), word, int(lesser<Offset>(piece.bytes, left)));
+      store_some(dst + (p.bytes - left), words[i], int(lesser<Offset>(piece.bytes, left)));
       left = greater<Offset>(left - p.slab_bytes, 0);
     }
   }
 }
 
-extern "C" __global__ void __launch_bounds__(256) pad_extend_pack_w1_r9_o32(
+extern "C" __global__ void STRIDEGEN_BOUNDS(256, 3) pad_extend_pack_w1_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ ExtendPackParams_r9_o32 p) {
   extend_pack<u32, i32, /*kUnit=*/1, /*kUnits=*/8, /*kSlabs=*/8, /*kInFlight=*/4,
       /*kMostRows=*/34, /*kThreads=*/256>(dst, src, p);
 }
 
-extern "C" __global__ void __launch_bounds__(256) pad_extend_pack_w2_r9_o32(
+extern "C" __global__ void STRIDEGEN_BOUNDS(256, 3) pad_extend_pack_w2_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ ExtendPackParams_r9_o32 p) {
   extend_pack<u32, i32, /*kUnit=*/2, /*kUnits=*/8, /*kSlabs=*/8, /*kInFlight=*/4,
       /*kMostRows=*/66, /*kThreads=*/256>(dst, src, p);
 }
 
-extern "C" __global__ void __launch_bounds__(256) pad_extend_pack_w4_r9_o32(
+extern "C" __global__ void STRIDEGEN_BOUNDS(256, 3) pad_extend_pack_w4_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ ExtendPackParams_r9_o32 p) {
   extend_pack<u32, i32, /*kUnit=*/4, /*kUnits=*/4, /*kSlabs=*/8, /*kInFlight=*/4,
       /*kMostRows=*/66, /*kThreads=*/256>(dst, src, p);
 }
 
-extern "C" __global__ void __launch_bounds__(256) pad_extend_pack_w8_r9_o32(
+extern "C" __global__ void STRIDEGEN_BOUNDS(256, 3) pad_extend_pack_w8_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ ExtendPackParams_r9_o32 p) {
   extend_pack<u32, i32, /*kUnit=*/8, /*kUnits=*/2, /*kSlabs=*/4, /*kInFlight=*/4,

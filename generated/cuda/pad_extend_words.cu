@@ -2,6 +2,7 @@
 // Strides, offsets and spans are in bytes. Grids and blocks are one-dimensional.
 #include "stridegen/extension.h"
 #include "stridegen/unaligned.h"
+#include "stridegen/units.h"
 #include "stridegen/params.h"
 
 namespace stridegen {
@@ -21,7 +22,7 @@ STRIDEGEN_BODY void extend_words(char* dst, const char* src, const Params& p) {
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {
     word[i] = word_of_pattern<kBytes>(p.x.constant);
-    if (!(at[i].is_past_x && p.x.has_constant)) word[i] = load<kBytes>(src + at[i].src);
+    if (!(at[i].is_past_x() && p.x.has_constant)) word[i] = load<kBytes>(src + at[i].src);
   }
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {

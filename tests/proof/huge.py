@@ -6,6 +6,8 @@ GPU can run it small, or only plan it at full size.
 
 import bisect
 import functools
+import itertools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -16,6 +18,7 @@ import codegen
 from codegen.ir import dtypes
 from codegen.targets.case_layouts import dense, flipped, padded, stepped
 from codegen.targets.cuda.launch import LIMIT_32
+from codegen.targets.cuda.regions.base import TableSpec
 from tests.proof.layouts import placed
 
 # A prime, so that an offset that is wrong by a power of two reads another value.
@@ -189,6 +192,51 @@ def new_result(op, device, size):
         lambda on: results.append(getattr(codegen, op)(*arguments, backend=on)),
         verify,
     )
+
+
+def moving(lay_out, row, out_row, device, size):
+    """`lay_out` gives the call, and windows of its result with what they must show."""
+    rows = size.count(math.prod(out_row))
+    x = device.xp.empty((rows, *row), np.uint8)
+    memory, out = guarded(device, dense((rows, *out_row), dtypes.UINT8))
+    call, windows = lay_out(x, out)
+
+    def fill():
+        set_all(memory, POISON)
+        repeat_into(device, x, random_block(np.uint8, 0, POISON))
+
+    def verify():
+        for got, expected in windows:
+            assert_equal(got, expected)
+        set_all(out, POISON)
+        assert_equal(memory, POISON)
+
+    return Steps(fill, lambda on: call(out=out, backend=on), verify)
+
+
+def _columns_swapped(x, out):
+    parts = [x[:, 4:], x[:, :4]]
+    windows = zip((out[:, :-4], out[:, -4:]), parts, strict=True)
+    return functools.partial(codegen.concat, parts, 1), windows
+
+
+def _blocks_reversed(x, out):
+    ends = [len(x) * n // 9 for n in range(10)]
+    blocks = list(itertools.pairwise(ends))
+    parts = [x[len(x) - end : len(x) - begin, : out.shape[1]] for begin, end in blocks]
+    windows = zip((out[begin:end] for begin, end in blocks), parts, strict=True)
+    return functools.partial(codegen.concat, parts), windows
+
+
+def _rolled(x, out):
+    windows = [(out[:, 16:], x[:, :-16]), (out[:, :16], x[:, -16:])]
+    return functools.partial(codegen.roll, x, 16, 1), windows
+
+
+def _padded_rows(x, out):
+    windows = [(out[:, 1:-2], x), (out[:, 0], 7), (out[:, -2:], 7)]
+    widths = (0, 0), (1, 2)
+    return functools.partial(codegen.pad, x, widths, constant_values=7), windows
 
 
 def _fill_backwards(device, indices, group):
@@ -399,6 +447,11 @@ SCENARIOS = {
     "contiguous": _scenario("transpose", new_result, "contiguous"),
     "strided_slice": _scenario("rows", new_result, "strided_slice"),
     "tile": _scenario("splat", new_result, "tile"),
+    "concat narrow parts": _scenario("joined", moving, _columns_swapped, [7], [7]),
+    "concat long parts": _scenario("flat", moving, _blocks_reversed, [33], [33]),
+    "concat crops": _scenario("boxes", moving, _blocks_reversed, [48], [32]),
+    "roll aligned rows": _scenario("extend_words", moving, _rolled, [112], [112]),
+    "pad odd rows": _scenario("extend_pack", moving, _padded_rows, [110], [113]),
     "gather aligned rows": _scenario("check words", gathering, 1024),
     "gather odd rows": _scenario("check rows", gathering, 1001),
     "gather points": _scenario("check words", gathering, 1, sizes=_FOR_POINTS),
@@ -456,4 +509,6 @@ def assert_strategies(name, size, specs):
     names = sorted({spec.name for spec in specs})
     assert strategies <= {spec.strategy for spec in specs}, f"these ran: {names}"
     widest = max(spec.offset_bits for spec in specs if spec.strategy in strategies)
+    if all(isinstance(spec, TableSpec) for spec in specs):
+        return  # their offsets count from many 64-bit addresses
     assert widest == 64 or size.bytes < 2**31, f"these ran: {names}"

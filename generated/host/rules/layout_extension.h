@@ -125,15 +125,6 @@ inline Extended simplified_extension(const Extended& extended) {
   return replace(extended, &Extended::src, src, &Extended::axes, axes);
 }
 
-// Only some positions of the result, along one axis.
-inline Extended window_of(const Extended& extended, Int number, Int begin, Int end) {
-  List<ExtendedAxis> axes = extended.axes;
-  const ExtendedAxis axis = axes[number];
-  axes[number] = replace(axis, &ExtendedAxis::extent, end - begin, &ExtendedAxis::start, axis.start - begin);
-  const Pointer dst = extended.dst.advanced(begin * axis.dst);
-  return simplified_extension(replace(extended, &Extended::dst, dst, &Extended::axes, axes));
-}
-
 // For views that hold items.
 inline Extended extended_of(const View& out, const View& x, const Extension& extension) {
   const List<Int>& starts = extension.starts;
@@ -141,6 +132,15 @@ inline Extended extended_of(const View& out, const View& x, const Extension& ext
       [&](Int n) { return ExtendedAxis{out.shape[n], x.shape[n], starts[n], x.strides[n], out.strides[n]}; });
   const Extended extended = Extended{x.dtype, out.pointer(), x.pointer(), extension.mode, axes};
   return simplified_extension(extended);
+}
+
+// Only some positions of the result, along one axis.
+inline Extended window_of(const Extended& extended, Int number, Int begin, Int end) {
+  List<ExtendedAxis> axes = extended.axes;
+  const ExtendedAxis axis = axes[number];
+  axes[number] = replace(axis, &ExtendedAxis::extent, end - begin, &ExtendedAxis::start, axis.start - begin);
+  const Pointer dst = extended.dst.advanced(begin * axis.dst);
+  return simplified_extension(replace(extended, &Extended::dst, dst, &Extended::axes, axes));
 }
 
 }  // namespace stridegen::host

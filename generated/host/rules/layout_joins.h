@@ -49,11 +49,43 @@ inline bool merge_in_all(const Many<Region>& regions, const Many<Int>& parts, In
   return true;
 }
 
+struct JoinPosition {
+  JoinAxis axis;
+  Int at;
+};
+
 // A row is dense in the destination, and holds a piece of each part in turn.
 struct Join {
   Int axis;  // of the views, along which the parts follow each other
   List<JoinAxis> axes;  // merged as far as all parts allow, innermost first
   Int row_rank;  // how many of them make a row. At least one more follows
+  List<JoinPosition> origin;  // where it starts, in a larger one
+
+  // What the destination spans at one position of the outermost axis.
+  Int slice_bytes() const {
+    Span span = Span{0, axes[0].dst};
+    for (const JoinAxis& axis : axes.before(-1)) span = span.repeated(axis.extent, axis.dst);
+    return span.nbytes();
+  }
+
+  // Only some positions of the outermost axis.
+  Join band(Int first, Int count) const {
+    const JoinAxis outermost = axes[-1];
+    return replace(
+        *this, &Join::axes, axes.before(-1) + List<JoinAxis>{replace(outermost, &JoinAxis::extent, count)},
+        &Join::origin, origin + List<JoinPosition>{JoinPosition{outermost, first}});
+  }
+
+  Pointer dst_of(const Region& region) const {
+    return region.dst.pointer().advanced(
+        sum(origin.map([&](const JoinPosition& p) -> Int { return p.at * p.axis.dst; })));
+  }
+
+  Pointer src_of(const Region& region) const {
+    Int offset = region.src.offset;
+    for (const JoinPosition& position : origin) offset += position.at * position.axis.step_in(region.src);
+    return Pointer{region.src.slot, offset};
+  }
 
   Int piece_bytes(const Region& region) const { return region.dst.shape[axis] * region.dst.strides[axis]; }
 };
@@ -81,7 +113,7 @@ inline std::optional<Join> find_join(const Many<Region>& regions, const Many<Int
     end = dst.strides[outer] * shape[outer];
   }
   if (axes.size() == row_rank) axes.append(JoinAxis{1, 0, -1});
-  return Join{axis, axes, row_rank};
+  return Join{axis, axes, row_rank, {}};
 }
 
 // How many items one aligned access can move, in every part.

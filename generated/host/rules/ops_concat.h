@@ -63,14 +63,16 @@ struct Concat {
     Many<Region> regions = {};
     Int start = 0;
     for (const View& array : arrays) {
+      if (!array.size()) continue;
       if (!axis.has_value()) {
         regions.append(Region{stretch_of(out, start, array.shape), array});
-      } else if (array.size()) {
+        start += array.size();
+      } else {
         const Int offset = out.offset + start * out.strides[joined];
         const View dst = replace(out, &View::shape, array.shape, &View::offset, offset);
         regions.append(Region{dst, array});
+        start += array.shape[joined];
       }
-      start += (!axis.has_value() ? array.size() : array.shape[joined]);
     }
     STRIDEGEN_TRY(copy_regions(program, regions));
     return {};

@@ -39,6 +39,7 @@ struct Stack {
   Checked<> plan(
       Program& program, const View& out, const Many<View>& arrays, Int axis,
       const std::optional<DType>& /*dtype*/) const {
+    if (!out.size()) return {};
     const Int position = floor_mod(axis, out.rank());
     const List<Int> shape = out.shape.before(position) + List<Int>{1} + out.shape.from(position + 1);
     Many<Region> regions = {};

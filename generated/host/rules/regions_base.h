@@ -17,18 +17,32 @@ inline bool repays_a_launch(Program& program, Int nbytes) {
 // Narrower runs share too many of their sectors to be written by a launch of their own.
 constexpr Int kWideRunBytes = 4 * kSectorBytes;
 
-// Enough to repay finding a word's units; more only lengthens the last wave.
-inline Int slab_count(Int units) { return units >= 4 ? 8 : 4; }
+// The length of the destination's contiguous pieces.
+inline Int run_bytes_of(const Pairing& pairing) {
+  Int run_bytes = pairing.dst_size();
+  for (const Axis& axis : pairing.axes) {
+    if (axis.dst == run_bytes) run_bytes *= axis.extent;
+  }
+  return run_bytes;
+}
 
 // More would spread a warp's loads over too many cache lines, or spill.
 inline Int units_in_word(Int dst_unit, Int src_unit) {
   return min(8, floor_div(kAlignment, dst_unit), floor_div(2 * kAlignment, src_unit));
 }
 
+// Enough to repay finding a word's units; more only lengthens the last wave.
+inline Int slab_count(Int units) { return units >= 4 ? 8 : 4; }
+
 // So many that all slabs start at the same place in a sector.
 inline Int rows_in_slab(Int rows, Int row_stride, Int slabs) {
   const Int period = floor_div(kSectorBytes, alignment({row_stride}, kSectorBytes));
   return min(ceil_div(rows, slabs * period) * period, rows);
+}
+
+// Whether there are rows for most of them.
+inline bool fills_slabs(Int rows, Int row_stride, Int slabs) {
+  return 2 * rows > slabs * rows_in_slab(rows, row_stride, slabs);
 }
 
 }  // namespace stridegen::host

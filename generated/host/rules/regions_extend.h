@@ -3,19 +3,25 @@
 #pragma once
 
 #include "../program.h"
+#include "copy_fill.h"
 #include "copy_select.h"
 #include "cuda_launch.h"
 #include "ir_regions.h"
 #include "ir_target.h"
 #include "ir_view.h"
-#include "layout_axes.h"
 #include "layout_extension.h"
-#include "layout_planes.h"
 #include "regions_base.h"
 #include "regions_extend_pack.h"
 #include "regions_extend_words.h"
+#include "regions_staging.h"
 
 namespace stridegen::host {
+
+inline bool is_better_transposed_first(Program& program, const Extended& extended) {
+  const List<ExtendedAxis> padded = extended.axes.where([&](const ExtendedAxis& axis) { return !axis.is_plain(); });
+  if (padded.empty() || padded[0].length * std::abs(padded[0].dst) >= kWideRunBytes) return false;
+  return is_large_transpose(program, extended.as_copy());
+}
 
 // Whether to part x from its borders along an axis, and give it to a tuned copy.
 inline bool is_better_in_pieces(Program& program, const Extended& extended, Int number) {
@@ -24,22 +30,33 @@ inline bool is_better_in_pieces(Program& program, const Extended& extended, Int 
   const Int inside = min(axis.start + axis.length, axis.extent) - max(axis.start, 0);
   // Each border is well smaller than the whole, so the pieces stay few.
   if (inside <= floor_div(axis.extent, 3) || inside * std::abs(axis.dst) < kWideRunBytes) return false;
-  const Region copy = extended.as_copy();
-  if (find_planes(Pairing::of(copy.dst, copy.src)).has_value()) return true;
+  if (is_large_transpose(program, extended.as_copy())) return true;
   const Extended words = extended.in_words();
   return info(words.dtype).itemsize < kAlignment && !packs_well(words);
 }
 
 inline Checked<> plan_extended(Program& program, const Extended& extended, const Extension& extension);
 
-inline void plan_pieces(Program& program, const Extended& extended, Int number, const Extension& extension) {
+inline Checked<> plan_border(Program& program, const Extended& border, const Extension& extension) {
+  if (border.mode == PadMode::kConstant) {
+    STRIDEGEN_TRY(plan_fill(program, border.result(), extension.value));
+  } else {
+    plan_extended(program, border, extension);
+  }
+  return {};
+}
+
+inline Checked<> plan_extended(Program& program, const Extended& extended, const Extension& extension);
+
+inline Checked<> plan_pieces(Program& program, const Extended& extended, Int number, const Extension& extension) {
   // x is copied apart from its borders along one axis
   const ExtendedAxis axis = extended.axes[number];
   const Int begin = max(axis.start, 0);
   const Int end = min(axis.start + axis.length, axis.extent);
   plan_extended(program, window_of(extended, number, begin, end), extension);
-  if (begin > 0) plan_extended(program, window_of(extended, number, 0, begin), extension);
-  if (end < axis.extent) plan_extended(program, window_of(extended, number, end, axis.extent), extension);
+  if (begin > 0) STRIDEGEN_TRY(plan_border(program, window_of(extended, number, 0, begin), extension));
+  if (end < axis.extent) STRIDEGEN_TRY(plan_border(program, window_of(extended, number, end, axis.extent), extension));
+  return {};
 }
 
 inline bool launch_extended(Program& program, const Extended& extended, const Extension& extension) {
@@ -54,7 +71,7 @@ inline Checked<> plan_extended(Program& program, const Extended& extended, const
   if (padded.empty()) {
     STRIDEGEN_TRY(plan_copy(program, extended.result(), extended.x()));
   } else if (is_better_in_pieces(program, extended, padded[-1])) {
-    plan_pieces(program, extended, padded[-1], extension);
+    STRIDEGEN_TRY(plan_pieces(program, extended, padded[-1], extension));
   } else if (!launch_extended(program, extended, extension)) {
     return refuse(
         Code::kNotBuilt, "no kernel was built for this ", program.op, " of ", extended.dtype, " with ",
@@ -65,7 +82,14 @@ inline Checked<> plan_extended(Program& program, const Extended& extended, const
 
 inline Checked<> plan_extension(Program& program, const View& out, const View& x, const Extension& extension) {
   STRIDEGEN_TRY(check_served(program, Primitive::kRegions, out.dtype));
-  STRIDEGEN_TRY(plan_extended(program, extended_of(out, x, extension), extension));
+  Extended extended = extended_of(out, x, extension);
+  if (program.has_scratch && is_better_transposed_first(program, extended)) {
+    // x is transposed first: its borders would split its sectors
+    const View scratch = scratch_like(program, out.with_axes(x.shape, out.strides));
+    STRIDEGEN_TRY(plan_copy(program, scratch, x));
+    extended = extended_of(out, scratch, extension);
+  }
+  STRIDEGEN_TRY(plan_extended(program, extended, extension));
   return {};
 }
 

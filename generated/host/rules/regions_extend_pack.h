@@ -60,7 +60,7 @@ inline bool packs_well(const Extended& extended) {
   const PackedRows rows = packed_rows(extended);
   const Int unit = info(extended.dtype).itemsize;
   const Int slabs = slab_count(units_in_word(unit, unit));
-  return 2 * rows.count() > slabs * rows_in_slab(rows.count(), rows.row_bytes(), slabs);
+  return fills_slabs(rows.count(), rows.row_bytes(), slabs);
 }
 
 struct ExtendPackSpec {
@@ -95,7 +95,7 @@ struct ExtendPackParams {
   Int column_rank;  // how many axes make a row
   Int column_origin;  // src is x's lowest byte; this and the next lead to item 0
   Int row_origin;
-  Int src_bytes;
+  Int src_units;  // from its lowest byte to its highest
   ExtendedFields x;
 
   static constexpr Int kAlignedTo = Packer::kAsOffsets;
@@ -109,7 +109,7 @@ struct ExtendPackParams {
     to.u32(column_rank);
     to.offset(column_origin);
     to.offset(row_origin);
-    to.count(src_bytes);
+    to.count(src_units);
     to.record(x);
   }
 };
@@ -137,7 +137,7 @@ inline bool plan_extend_pack(Program& program, const Extended& extended, const E
       rows.column_rank,
       /*column_origin=*/x.offset - row_span.begin,
       /*row_origin=*/row_span.begin - span.begin,
-      /*src_bytes=*/span.nbytes(),
+      /*src_units=*/floor_div(span.nbytes(), info(extended.dtype).itemsize),
       /*x=*/extended_fields(rows.extended, extension)};
   const Int word = spec.units() * info(extended.dtype).itemsize;
   const Int slots = slots_in_run(params.slab_bytes, word, extended.dst.offset, {});

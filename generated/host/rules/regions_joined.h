@@ -25,7 +25,7 @@ inline bool fits_table(const Many<Region>& regions, const Many<Int>& parts, cons
       if (std::abs(axis.step_in(regions[part].src)) > kLimit32) return false;
     }
   }
-  return join.axes.size() <= kMostJoinAxes;
+  return join.axes.size() <= kMostJoinAxes && join.slice_bytes() <= kLimit32;
 }
 
 struct JoinedSpec {
@@ -53,6 +53,15 @@ inline JoinedSpec joined_spec(const Region& region, Int vec_size) {
   if (dst == src) return JoinedSpec{/*rank=*/1, /*dtype=*/look_up(kOfSize, vec_size * info(dst).itemsize)};
   return JoinedSpec{
       /*rank=*/1, /*dtype=*/dst, vec_size, /*index_type=*/std::nullopt, /*offset_bits=*/32, /*cast_from=*/src};
+}
+
+// Whether the outermost axis is too short for slabs, and its slices are large.
+inline bool is_better_in_slices(Program& program, const JoinedSpec& spec, const Join& join) {
+  const JoinAxis outermost = join.axes[-1];
+  if (spec.units() == 1 || join.axes.size() == join.row_rank + 1) return false;
+  if (fills_slabs(outermost.extent, outermost.dst, spec.slabs())) return false;
+  const Int items = product(join.axes.before(-1).map([&](const JoinAxis& axis) -> Int { return axis.extent; }));
+  return repays_a_launch(program, items * join.axes[0].dst);
 }
 
 // Together they fill the 4,096 bytes that parameters hold before CUDA 12.1.
@@ -88,9 +97,9 @@ struct JoinStride {
 };
 
 struct JoinedParams {
-  Int bytes;  // to write
-  Int slab_bytes;  // of those, in a whole slab
-  Int slab_rows;  // its extent along the outermost axis
+  Int slabs;
+  Int last_slab_bytes;  // to write
+  Int slab_rows;  // of the others, along the outermost axis
   Int slab_stride;
   Int slots;  // aligned words that the contiguous runs of a slab may touch
   Int slots_each;
@@ -106,8 +115,8 @@ struct JoinedParams {
 
   static constexpr Int kAlignedTo = 8;
   void pack(Packer& to) const {
-    to.offset(bytes);
-    to.offset(slab_bytes);
+    to.i32(slabs);
+    to.offset(last_slab_bytes);
     to.i32(slab_rows);
     to.offset(slab_stride);
     to.count(slots);
@@ -126,20 +135,16 @@ struct JoinedParams {
   }
 };
 
-// For a stretch of the outermost axis.
 inline JoinedParams joined_params(
-    const JoinedSpec& spec, const Many<Region>& regions, const Many<Int>& parts, const Join& join, Int first_row,
-    Int rows) {
+    const JoinedSpec& spec, const Many<Region>& regions, const Many<Int>& parts, const Join& join) {
   const View head = regions[parts[0]].dst;
   const JoinAxis outermost = join.axes[-1];
   const Int unit = spec.word_bytes();
   Many<JoinPart> table = {};
   Int row_bytes = 0;
   for (Int part : parts) {
-    const View src = regions[part].src;
-    const Int step = outermost.step_in(src);
-    const Pointer start = src.pointer().advanced(first_row * step);
-    table.append(JoinPart{start, floor_div(row_bytes, unit), step});
+    const Int step = outermost.step_in(regions[part].src);
+    table.append(JoinPart{join.src_of(regions[part]), floor_div(row_bytes, unit), step});
     row_bytes += join.piece_bytes(regions[part]);
   }
   table.append(replace(table[0], &JoinPart::first, floor_div(row_bytes, unit)));
@@ -153,21 +158,22 @@ inline JoinedParams joined_params(
     for (Int part : parts) strides.append(JoinStride{axis.step_in(regions[part].src) * items});
   }
 
+  const Int rows = outermost.extent;
   const Int slab_rows = rows_in_slab(rows, outermost.dst, spec.slabs());
+  const Int slabs = ceil_div(rows, slab_rows);
   List<Axis> outer = join.axes.from(join.row_rank).map(
       [&](const JoinAxis& each) { return Axis{each.extent, 0, each.dst}; });
   outer[-1] = Axis{slab_rows, 0, outermost.dst};
-  const Int slab_bytes = row_bytes * count(outer);
   List<Axis> runs = merge(outer);
   Int run_bytes = row_bytes;
   if (!runs.empty() && runs[0].dst == row_bytes) run_bytes *= runs.pop(0).extent;
-  const Int start_byte = head.offset + first_row * outermost.dst;
+  const Int start_byte = join.dst_of(regions[parts[0]]).offset;
   const Int each_run = slots_in_run(run_bytes, spec.units() * unit, start_byte, dst_steps(runs));
   return JoinedParams{
-      /*bytes=*/floor_div(slab_bytes, slab_rows) * rows,
-      slab_bytes,
+      slabs,
+      /*last_slab_bytes=*/row_bytes * count(outer.before(-1)) * (rows - (slabs - 1) * slab_rows),
       slab_rows,
-      /*slab_stride=*/slab_rows < rows ? slab_rows * outermost.dst : 0,
+      /*slab_stride=*/slabs > 1 ? slab_rows * outermost.dst : 0,
       /*slots=*/each_run * count(runs),
       /*slots_each=*/each_run,
       run_bytes,
@@ -181,31 +187,44 @@ inline JoinedParams joined_params(
       strides};
 }
 
-inline bool plan_joined(Program& program, const Many<Region>& regions, const Many<Int>& parts, const Join& join) {
-  const Region head = regions[parts[0]];
+// Each of as many parts as a table holds.
+inline bool launch_batches(
+    Program& program, const JoinedSpec& spec, const Many<Region>& regions, const Many<Int>& parts, const Join& join) {
+  Int most = min(kMostJoinedParts, floor_div(kMostJoinStrides, join.axes.size() - 1));
+  most -= floor_mod(most, kSectorBytes);  // batches of equal parts then meet at a sector's end
+  for (Int batch = 0; batch < ceil_div(parts.size(), most); ++batch) {
+    const Many<Int> some = parts.between(batch * most, (batch + 1) * most);
+    const JoinedParams params = joined_params(spec, regions, some, join);
+    const Int blocks = ceil_div(params.slots, spec.threads);
+    if (!launch(program, spec, blocks, {join.dst_of(regions[some[0]])}, params)) return false;
+  }
+  return true;
+}
+
+// Each spans little enough of the destination for 32-bit offsets.
+inline bool launch_bands(
+    Program& program, const JoinedSpec& spec, const Many<Region>& regions, const Many<Int>& parts, const Join& join) {
   const JoinAxis outermost = join.axes[-1];
-  // Of the destination, at one position along the outermost axis.
-  Span span = Span{0, info(head.dst.dtype).itemsize};
-  for (const JoinAxis& axis : join.axes.before(-1)) span = span.repeated(axis.extent, axis.dst);
-  if (outermost.extent == 1 && span.nbytes() > parts.size() * kSmallPartBytes) return false;
-  if (span.nbytes() > kLimit32 || !fits_table(regions, parts, join)) return false;
-  const JoinedSpec spec = joined_spec(head, joined_vec_size(regions, parts, join));
-  // Launches of equal parts then meet at the ends of sectors.
-  Int most_parts = min(kMostJoinedParts, floor_div(kMostJoinStrides, join.axes.size() - 1));
-  most_parts -= floor_mod(most_parts, kSectorBytes);
-  const Int most_rows = 1 + floor_div(kLimit32 - span.nbytes(), max(std::abs(outermost.dst), 1));
-  for (Int band = 0; band < ceil_div(outermost.extent, most_rows); ++band) {
-    const Int first_row = band * most_rows;
-    const Int rows = min(most_rows, outermost.extent - first_row);
-    for (Int batch = 0; batch < ceil_div(parts.size(), most_parts); ++batch) {
-      const Many<Int> some = parts.between(batch * most_parts, (batch + 1) * most_parts);
-      const JoinedParams params = joined_params(spec, regions, some, join, first_row, rows);
-      const Pointer dst = regions[some[0]].dst.pointer().advanced(first_row * outermost.dst);
-      const Int blocks = ceil_div(params.slots, spec.threads);
-      if (!launch(program, spec, blocks, {dst}, params)) return false;
+  const bool is_sliced = is_better_in_slices(program, spec, join);
+  const Int most = is_sliced ? 1 : 1 + floor_div(kLimit32 - join.slice_bytes(), max(std::abs(outermost.dst), 1));
+  for (Int number = 0; number < ceil_div(outermost.extent, most); ++number) {
+    const Join band = join.band(number * most, min(most, outermost.extent - number * most));
+    if (is_sliced) {
+      const Join inner = replace(band, &Join::axes, band.axes.before(-1));
+      if (!launch_bands(program, spec, regions, parts, inner)) return false;
+    } else if (!launch_batches(program, spec, regions, parts, band)) {
+      return false;
     }
   }
   return true;
+}
+
+inline bool plan_joined(Program& program, const Many<Region>& regions, const Many<Int>& parts, const Join& join) {
+  const JoinAxis outermost = join.axes[-1];
+  if (outermost.extent == 1 && join.slice_bytes() > parts.size() * kSmallPartBytes) return false;
+  if (!fits_table(regions, parts, join)) return false;
+  const JoinedSpec spec = joined_spec(regions[parts[0]], joined_vec_size(regions, parts, join));
+  return launch_bands(program, spec, regions, parts, join);
 }
 
 }  // namespace stridegen::host

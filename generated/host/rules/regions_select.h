@@ -15,6 +15,7 @@
 #include "regions_boxes.h"
 #include "regions_flat.h"
 #include "regions_joined.h"
+#include "regions_staging.h"
 
 namespace stridegen::host {
 
@@ -29,10 +30,7 @@ inline bool has_widest_words(const Pairing& pairing) {
 inline bool is_better_alone(Program& program, const Region& region) {
   if (!repays_a_launch(program, region.dst.nbytes())) return false;
   const Pairing pairing = Pairing::of(region.dst, region.src);
-  Int run_bytes = pairing.dst_size();
-  for (const Axis& axis : pairing.axes) {
-    if (axis.dst == run_bytes) run_bytes *= axis.extent;
-  }
+  const Int run_bytes = run_bytes_of(pairing);
   if (is_flat(pairing) || run_bytes < kWideRunBytes) return false;
   if (find_planes(pairing).has_value()) return true;
   return run_bytes >= kLongRunBytes && !has_widest_words(pairing);
@@ -49,7 +47,8 @@ struct RegionKind {
 inline bool can_share(Program& program, const Pairing& pairing) {
   if (max(pairing.dst_span().nbytes(), pairing.src_span().nbytes()) > kLimit32) return false;
   const bool is_large = repays_a_launch(program, pairing.dst_bytes());
-  return is_flat(pairing) || !is_large || has_widest_words(pairing);
+  if (is_flat(pairing) || !is_large) return true;
+  return has_widest_words(pairing) && !find_planes(pairing).has_value();
 }
 
 inline RegionKind kind_of_region(const Pairing& pairing) {
@@ -123,7 +122,7 @@ inline Many<Int> plan_joins(Program& program, const Many<Region>& regions, const
   return left;
 }
 
-inline Checked<> plan_regions(Program& program, const Many<Region>& regions) {
+inline Checked<> plan_as_given(Program& program, const Many<Region>& regions) {
   Many<Int> shared = {};
   for (Int number = 0; number < regions.size(); ++number) {
     const Region region = regions[number];
@@ -138,6 +137,24 @@ inline Checked<> plan_regions(Program& program, const Many<Region>& regions) {
     }
   }
   STRIDEGEN_TRY(plan_apart(program, regions, plan_joins(program, regions, shared)));
+  return {};
+}
+
+inline Checked<> plan_regions(Program& program, const Many<Region>& regions) {
+  const Many<Int> staged = regions_to_stage(program, regions);
+  if (staged.empty()) {
+    STRIDEGEN_TRY(plan_as_given(program, regions));
+    return {};
+  }
+  Many<Region> first = {};
+  Many<Region> second = regions;
+  for (Int number : staged) {
+    const View scratch = scratch_like(program, regions[number].dst);
+    first.append(Region{scratch, regions[number].src});
+    second[number] = Region{regions[number].dst, scratch};
+  }
+  STRIDEGEN_TRY(plan_as_given(program, first));
+  STRIDEGEN_TRY(plan_as_given(program, second));
   return {};
 }
 

@@ -8,7 +8,9 @@ namespace stridegen {
 template <typename Count, typename Offset> struct ExtendedPlace {
   Count rest;
   Offset src = 0, dst = 0;
-  bool is_past_x = false;
+  Offset margins = 0;  // the bitwise or of its distances to x's ends
+
+  STRIDEGEN_INLINE bool is_past_x() const { return margins < 0; }
 };
 
 // Walks places through axes `first` to before `stop`, innermost first. Where x `repeats`, a
@@ -36,7 +38,7 @@ STRIDEGEN_INLINE void locate_extended(ExtendedPlace<Count, Offset> (&places)[N],
     } else {
 #pragma unroll
       for (int i = 0; i < N; ++i) {
-        places[i].is_past_x |= Count(at[i]) > Count(axis.bound);
+        places[i].margins |= at[i] | (axis.bound - at[i]);
         places[i].src += greater<Offset>(lesser(at[i], axis.bound), 0) * axis.src_stride;
       }
     }

@@ -125,9 +125,9 @@ struct JoinStride32 {
 };
 
 struct JoinedParams32 {
-  i32 bytes;  // to write
-  i32 slab_bytes;  // of those, in a whole slab
-  i32 slab_rows;  // its extent along the outermost axis
+  i32 slabs;
+  i32 last_slab_bytes;  // to write
+  i32 slab_rows;  // of the others, along the outermost axis
   i32 slab_stride;
   u32 slots;  // aligned words that the contiguous runs of a slab may touch
   Divisor32 slots_each;
@@ -717,7 +717,7 @@ struct ExtendPackParams_r9_o32 {
   u32 column_rank;  // how many axes make a row
   i32 column_origin;  // src is x's lowest byte; this and the next lead to item 0
   i32 row_origin;
-  u32 src_bytes;
+  u32 src_units;  // from its lowest byte to its highest
   Extended_r9_o32 x;
 };
 

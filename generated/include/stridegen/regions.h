@@ -1,18 +1,9 @@
 // Tables of arrays that travel in a kernel's parameters.
 #pragma once
 
-#include "stridegen/base.h"
+#include "stridegen/units.h"
 
 namespace stridegen {
-
-// The compiler cannot tell where a number points, and would use generic accesses.
-STRIDEGEN_INLINE char* global_at(u64 address) {
-  char* at = reinterpret_cast<char*>(address);
-#ifdef __CUDA_ARCH__
-  __builtin_assume(__isGlobal(at));
-#endif
-  return at;
-}
 
 // The last of `count` entries whose `first` is at most `number`. All lanes take equally many steps.
 template <typename Entries> STRIDEGEN_INLINE u32 entry_holding(u32 number, const Entries& entries, u32 count) {

@@ -11,7 +11,7 @@ from codegen.ir.spec import WORD_SIZES, points_of_word
 from codegen.ir.target import Primitive, Target
 from codegen.ir.view import ALIGNMENT, MAX_BYTES, times
 from codegen.layout.arithmetic import alignment, ceil_div
-from codegen.layout.axes import SECTOR_BYTES
+from codegen.layout.axes import SECTOR_BYTES, Pairing
 from codegen.targets.cuda.launch import CudaProgram
 from codegen.targets.cuda.spec import CastingSpec
 from codegen.targets.cuda.target import adjusted
@@ -88,6 +88,15 @@ def repays_a_launch(program: CudaProgram, nbytes: int) -> bool:
     return nbytes >= times(program.target.tuned_from_bytes, 32)
 
 
+def run_bytes_of(pairing: Pairing) -> int:
+    """The length of the destination's contiguous pieces."""
+    run_bytes = pairing.dst_size
+    for axis in pairing.axes:
+        if axis.dst == run_bytes:
+            run_bytes *= axis.extent
+    return run_bytes
+
+
 def units_in_word(dst_unit: int, src_unit: int) -> int:
     """More would spread a warp's loads over too many cache lines, or spill."""
     return min(8, ALIGNMENT // dst_unit, 2 * ALIGNMENT // src_unit)
@@ -102,3 +111,8 @@ def rows_in_slab(rows: int, row_stride: int, slabs: int) -> int:
     """So many that all slabs start at the same place in a sector."""
     period = SECTOR_BYTES // alignment([row_stride], SECTOR_BYTES)
     return min(ceil_div(rows, slabs * period) * period, rows)
+
+
+def fills_slabs(rows: int, row_stride: int, slabs: int) -> bool:
+    """Whether there are rows for most of them."""
+    return 2 * rows > slabs * rows_in_slab(rows, row_stride, slabs)

@@ -1,23 +1,38 @@
 """Which strategies serve a pad or a roll."""
 
-from codegen.ir.regions import Extension
+from codegen.ir.regions import Extension, PadMode
 from codegen.ir.target import Primitive
 from codegen.ir.view import ALIGNMENT, View
-from codegen.layout.axes import Pairing
 from codegen.layout.extension import Extended, extended_of, window_of
-from codegen.layout.planes import find_planes
+from codegen.targets.cuda.copy.fill import plan_fill
 from codegen.targets.cuda.copy.select import plan_copy
 from codegen.targets.cuda.launch import CudaProgram, NotBuiltError, check_served
 from codegen.targets.cuda.regions.base import WIDE_RUN_BYTES, repays_a_launch
 from codegen.targets.cuda.regions.extend_pack import packs_well, plan_extend_pack
 from codegen.targets.cuda.regions.extend_words import plan_extend_words
+from codegen.targets.cuda.regions.staging import is_large_transpose, scratch_like
 
 
 def plan_extension(
     program: CudaProgram, out: View, x: View, extension: Extension
 ) -> None:
     check_served(program, Primitive.REGIONS, out.dtype)
-    _plan_extended(program, extended_of(out, x, extension), extension)
+    extended = extended_of(out, x, extension)
+    if program.has_scratch and _is_better_transposed_first(program, extended):
+        program.notes.append(
+            "x is transposed first: its borders would split its sectors"
+        )
+        scratch = scratch_like(program, out.with_axes(x.shape, out.strides))
+        plan_copy(program, scratch, x)
+        extended = extended_of(out, scratch, extension)
+    _plan_extended(program, extended, extension)
+
+
+def _is_better_transposed_first(program: CudaProgram, extended: Extended) -> bool:
+    padded = [axis for axis in extended.axes if not axis.is_plain]
+    if not padded or padded[0].length * abs(padded[0].dst) >= WIDE_RUN_BYTES:
+        return False
+    return is_large_transpose(program, extended.as_copy)
 
 
 def _plan_extended(
@@ -58,8 +73,7 @@ def _is_better_in_pieces(program: CudaProgram, extended: Extended, number: int) 
     # Each border is well smaller than the whole, so the pieces stay few.
     if inside <= axis.extent // 3 or inside * abs(axis.dst) < WIDE_RUN_BYTES:
         return False
-    copy = extended.as_copy
-    if find_planes(Pairing.of(copy.dst, copy.src)) is not None:
+    if is_large_transpose(program, extended.as_copy):
         return True
     words = extended.in_words()
     return words.dtype.itemsize < ALIGNMENT and not packs_well(words)
@@ -73,8 +87,13 @@ def _plan_pieces(
     begin, end = max(axis.start, 0), min(axis.start + axis.length, axis.extent)
     _plan_extended(program, window_of(extended, number, begin, end), extension)
     if begin > 0:
-        _plan_extended(program, window_of(extended, number, 0, begin), extension)
+        _plan_border(program, window_of(extended, number, 0, begin), extension)
     if end < axis.extent:
-        _plan_extended(
-            program, window_of(extended, number, end, axis.extent), extension
-        )
+        _plan_border(program, window_of(extended, number, end, axis.extent), extension)
+
+
+def _plan_border(program: CudaProgram, border: Extended, extension: Extension) -> None:
+    if border.mode == PadMode.CONSTANT:
+        plan_fill(program, border.result, extension.value)
+    else:
+        _plan_extended(program, border, extension)

@@ -40,7 +40,7 @@ class ExtendPackParams(NamedTuple):
         Offset, "src is x's lowest byte; this and the next lead to item 0"
     ]
     row_origin: Offset
-    src_bytes: Count
+    src_units: Annotated[Count, "from its lowest byte to its highest"]
     x: ExtendedFields
 
 
@@ -52,6 +52,10 @@ class ExtendPackSpec(ExtendSpec):
     in_flight = 4  # words that a thread loads before it stores one
 
     tiling_key: int = 44
+
+    @property
+    def min_blocks(self) -> int:  # type: ignore[override]
+        return 3 if self.offset_bits == 32 else 0
 
     @property
     def units(self) -> int:
@@ -145,7 +149,7 @@ def packs_well(extended: Extended) -> bool:
         return False
     rows, unit = _packed_rows(extended), extended.dtype.itemsize
     slabs = base.slab_count(base.units_in_word(unit, unit))
-    return 2 * rows.count > slabs * base.rows_in_slab(rows.count, rows.row_bytes, slabs)
+    return base.fills_slabs(rows.count, rows.row_bytes, slabs)
 
 
 def plan_extend_pack(
@@ -172,7 +176,7 @@ def plan_extend_pack(
         column_rank=rows.column_rank,
         column_origin=x.offset - row_span.begin,
         row_origin=row_span.begin - span.begin,
-        src_bytes=span.nbytes,
+        src_units=span.nbytes // extended.dtype.itemsize,
         x=extended_fields(rows.extended, extension),
     )
     word = spec.units * extended.dtype.itemsize

@@ -47,7 +47,7 @@ class ExtendWordsParams(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class ExtendSpec(UnitSpec):
     buffers = ("dst", "src")
-    headers = ("extension.h", "unaligned.h")
+    headers = ("extension.h", "unaligned.h", "units.h")
 
     op: str = "pad"
 

@@ -1,5 +1,6 @@
 """Parts that lie side by side in one destination, however narrow they are."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple
@@ -9,7 +10,7 @@ from codegen.ir.case import Case
 from codegen.ir.many import Many
 from codegen.ir.matrix import Matrix
 from codegen.ir.regions import Region
-from codegen.ir.view import Address, Span, View
+from codegen.ir.view import Address, View
 from codegen.ir.wire import I32, U32, Count, Divisor, Flag, Offset
 from codegen.layout.arithmetic import ceil_div, slots_in_run
 from codegen.layout.axes import SECTOR_BYTES, Axis, count, dst_steps, merge
@@ -48,9 +49,9 @@ class JoinStride(NamedTuple):
 
 
 class JoinedParams(NamedTuple):
-    bytes: Annotated[Offset, "to write"]
-    slab_bytes: Annotated[Offset, "of those, in a whole slab"]
-    slab_rows: Annotated[I32, "its extent along the outermost axis"]
+    slabs: I32
+    last_slab_bytes: Annotated[Offset, "to write"]
+    slab_rows: Annotated[I32, "of the others, along the outermost axis"]
     slab_stride: Offset
     slots: Annotated[
         Count, "aligned words that the contiguous runs of a slab may touch"
@@ -84,6 +85,7 @@ class JoinedSpec(base.TableSpec):
     strategy = "joined"
     template = "cuda/regions_joined.j2"
     record = JoinedParams
+    min_blocks = 3
 
     tiling_key: int = 42
 
@@ -132,31 +134,69 @@ def specs(matrix: Matrix) -> Iterator[JoinedSpec]:
 def plan_joined(
     program: CudaProgram, regions: Many[Region], parts: Many[int], join: Join
 ) -> bool:
-    head, outermost = regions[parts[0]], join.axes[-1]
-    # Of the destination, at one position along the outermost axis.
-    span = Span(0, head.dst.dtype.itemsize)
-    for axis in join.axes[:-1]:
-        span = span.repeated(axis.extent, axis.dst)
-    if outermost.extent == 1 and span.nbytes > len(parts) * SMALL_PART_BYTES:
+    outermost = join.axes[-1]
+    if outermost.extent == 1 and join.slice_bytes > len(parts) * SMALL_PART_BYTES:
         return False
-    if span.nbytes > LIMIT_32 or not _fits_table(regions, parts, join):
+    if not _fits_table(regions, parts, join):
         return False
-    spec = _joined_spec(head, joined_vec_size(regions, parts, join))
+    spec = _joined_spec(regions[parts[0]], joined_vec_size(regions, parts, join))
     program.notes.append(f"{len(parts)} parts joined from {spec.word_bytes}-byte units")
-    # Launches of equal parts then meet at the ends of sectors.
-    most_parts = min(MOST_JOINED_PARTS, MOST_JOIN_STRIDES // (len(join.axes) - 1))
-    most_parts -= most_parts % SECTOR_BYTES
-    most_rows = 1 + (LIMIT_32 - span.nbytes) // max(abs(outermost.dst), 1)
-    for band in range(ceil_div(outermost.extent, most_rows)):
-        first_row = band * most_rows
-        rows = min(most_rows, outermost.extent - first_row)
-        for batch in range(ceil_div(len(parts), most_parts)):
-            some = parts[batch * most_parts : (batch + 1) * most_parts]
-            params = _joined_params(spec, regions, some, join, first_row, rows)
-            dst = regions[some[0]].dst.pointer.advanced(first_row * outermost.dst)
-            blocks = ceil_div(params.slots, spec.threads)
-            if not launch(program, spec, blocks, [dst], params):
+    return _launch_bands(program, spec, regions, parts, join)
+
+
+def _launch_bands(
+    program: CudaProgram,
+    spec: JoinedSpec,
+    regions: Many[Region],
+    parts: Many[int],
+    join: Join,
+) -> bool:
+    """Each spans little enough of the destination for 32-bit offsets."""
+    outermost = join.axes[-1]
+    is_sliced = _is_better_in_slices(program, spec, join)
+    most = (
+        1
+        if is_sliced
+        else 1 + (LIMIT_32 - join.slice_bytes) // max(abs(outermost.dst), 1)
+    )
+    for number in range(ceil_div(outermost.extent, most)):
+        band = join.band(number * most, min(most, outermost.extent - number * most))
+        if is_sliced:
+            inner = band._replace(axes=band.axes[:-1])
+            if not _launch_bands(program, spec, regions, parts, inner):
                 return False
+        elif not _launch_batches(program, spec, regions, parts, band):
+            return False
+    return True
+
+
+def _is_better_in_slices(program: CudaProgram, spec: JoinedSpec, join: Join) -> bool:
+    """Whether the outermost axis is too short for slabs, and its slices are large."""
+    outermost = join.axes[-1]
+    if spec.units == 1 or len(join.axes) == join.row_rank + 1:
+        return False
+    if base.fills_slabs(outermost.extent, outermost.dst, spec.slabs):
+        return False
+    items = math.prod(axis.extent for axis in join.axes[:-1])
+    return base.repays_a_launch(program, items * join.axes[0].dst)
+
+
+def _launch_batches(
+    program: CudaProgram,
+    spec: JoinedSpec,
+    regions: Many[Region],
+    parts: Many[int],
+    join: Join,
+) -> bool:
+    """Each of as many parts as a table holds."""
+    most = min(MOST_JOINED_PARTS, MOST_JOIN_STRIDES // (len(join.axes) - 1))
+    most -= most % SECTOR_BYTES  # batches of equal parts then meet at a sector's end
+    for batch in range(ceil_div(len(parts), most)):
+        some = parts[batch * most : (batch + 1) * most]
+        params = _joined_params(spec, regions, some, join)
+        blocks = ceil_div(params.slots, spec.threads)
+        if not launch(program, spec, blocks, [join.dst_of(regions[some[0]])], params):
+            return False
     return True
 
 
@@ -165,7 +205,7 @@ def _fits_table(regions: Many[Region], parts: Many[int], join: Join) -> bool:
         for axis in join.axes:
             if abs(axis.step_in(regions[part].src)) > LIMIT_32:
                 return False
-    return len(join.axes) <= MOST_JOIN_AXES
+    return len(join.axes) <= MOST_JOIN_AXES and join.slice_bytes <= LIMIT_32
 
 
 def _joined_spec(region: Region, vec_size: int) -> JoinedSpec:
@@ -180,18 +220,13 @@ def _joined_params(
     regions: Many[Region],
     parts: Many[int],
     join: Join,
-    first_row: int,
-    rows: int,
 ) -> JoinedParams:
-    """For a stretch of the outermost axis."""
     head, outermost, unit = regions[parts[0]].dst, join.axes[-1], spec.word_bytes
     table: Many[JoinPart] = []
     row_bytes = 0
     for part in parts:
-        src = regions[part].src
-        step = outermost.step_in(src)
-        start = src.pointer.advanced(first_row * step)
-        table.append(JoinPart(start, row_bytes // unit, step))
+        step = outermost.step_in(regions[part].src)
+        table.append(JoinPart(join.src_of(regions[part]), row_bytes // unit, step))
         row_bytes += join.piece_bytes(regions[part])
     table.append(table[0]._replace(first=row_bytes // unit))
 
@@ -204,20 +239,23 @@ def _joined_params(
         for part in parts:
             strides.append(JoinStride(axis.step_in(regions[part].src) * items))
 
+    rows = outermost.extent
     slab_rows = base.rows_in_slab(rows, outermost.dst, spec.slabs)
+    slabs = ceil_div(rows, slab_rows)
     outer = [Axis(each.extent, 0, each.dst) for each in join.axes[join.row_rank :]]
     outer[-1] = Axis(slab_rows, 0, outermost.dst)
-    slab_bytes = row_bytes * count(outer)
     runs, run_bytes = list(merge(outer)), row_bytes
     if runs and runs[0].dst == row_bytes:
         run_bytes *= runs.pop(0).extent
-    start_byte = head.offset + first_row * outermost.dst
+    start_byte = join.dst_of(regions[parts[0]]).offset
     each_run = slots_in_run(run_bytes, spec.units * unit, start_byte, dst_steps(runs))
     return JoinedParams(
-        bytes=slab_bytes // slab_rows * rows,
-        slab_bytes=slab_bytes,
+        slabs=slabs,
+        last_slab_bytes=row_bytes
+        * count(outer[:-1])
+        * (rows - (slabs - 1) * slab_rows),
         slab_rows=slab_rows,
-        slab_stride=slab_rows * outermost.dst if slab_rows < rows else 0,
+        slab_stride=slab_rows * outermost.dst if slabs > 1 else 0,
         slots=each_run * count(runs),
         slots_each=each_run,
         run_bytes=run_bytes,

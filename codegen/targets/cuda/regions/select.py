@@ -13,10 +13,15 @@ from codegen.layout.joins import continues_along, find_join, joining_axis
 from codegen.layout.planes import find_planes
 from codegen.targets.cuda.copy.select import plan_copy
 from codegen.targets.cuda.launch import LIMIT_32, CudaProgram, check_served
-from codegen.targets.cuda.regions.base import WIDE_RUN_BYTES, repays_a_launch
+from codegen.targets.cuda.regions.base import (
+    WIDE_RUN_BYTES,
+    repays_a_launch,
+    run_bytes_of,
+)
 from codegen.targets.cuda.regions.boxes import plan_boxes
 from codegen.targets.cuda.regions.flat import is_flat, plan_flat
 from codegen.targets.cuda.regions.joined import plan_joined
+from codegen.targets.cuda.regions.staging import regions_to_stage, scratch_like
 
 # A sector that is split at each end of such a run costs less than narrow loads do.
 LONG_RUN_BYTES = 4096
@@ -31,6 +36,22 @@ class RegionKind(NamedTuple):
 
 
 def plan_regions(program: CudaProgram, regions: Many[Region]) -> None:
+    staged = regions_to_stage(program, regions)
+    if not staged:
+        _plan_as_given(program, regions)
+        return
+    program.notes.append(f"{len(staged)} narrow parts are cast or transposed first")
+    first: Many[Region] = []
+    second = list(regions)
+    for number in staged:
+        scratch = scratch_like(program, regions[number].dst)
+        first.append(Region(scratch, regions[number].src))
+        second[number] = Region(regions[number].dst, scratch)
+    _plan_as_given(program, first)
+    _plan_as_given(program, second)
+
+
+def _plan_as_given(program: CudaProgram, regions: Many[Region]) -> None:
     shared: Many[int] = []
     for number in range(len(regions)):
         region = regions[number]
@@ -50,10 +71,7 @@ def _is_better_alone(program: CudaProgram, region: Region) -> bool:
     if not repays_a_launch(program, region.dst.nbytes):
         return False
     pairing = Pairing.of(region.dst, region.src)
-    run_bytes = pairing.dst_size
-    for axis in pairing.axes:
-        if axis.dst == run_bytes:
-            run_bytes *= axis.extent
+    run_bytes = run_bytes_of(pairing)
     if is_flat(pairing) or run_bytes < WIDE_RUN_BYTES:
         return False
     if find_planes(pairing) is not None:
@@ -125,7 +143,9 @@ def _can_share(program: CudaProgram, pairing: Pairing) -> bool:
     if max(pairing.dst_span.nbytes, pairing.src_span.nbytes) > LIMIT_32:
         return False
     is_large = repays_a_launch(program, pairing.dst_bytes)
-    return is_flat(pairing) or not is_large or _has_widest_words(pairing)
+    if is_flat(pairing) or not is_large:
+        return True
+    return _has_widest_words(pairing) and find_planes(pairing) is None
 
 
 def _kind_of_region(pairing: Pairing) -> RegionKind:
