@@ -81,6 +81,7 @@ def _scaled() -> list[Spec]:
         "transpose_bf16_to_e4m3fn_128x128_r": (by_item, number),
         "transpose_bf16_to_e4m3fn_64x256": (by_half, by_word),
         "staged_u8_to_f16_p3": (by_item, by_word),
+        "staged_u8_to_f16_p1": (by_item, by_word),
         "staged_f32_to_f64_r": (number, by_half),
         "pack_u8_to_f16": (by_item, by_word),
         "repeat_u8_to_f16": (by_word, one),

@@ -40,23 +40,28 @@ struct ScaledCopy {
 
   // A piece of the destination's run at `run`, which has rows along the inner axis, one after
   // another along the middle one.
-  template <int N, typename Index, typename Divisor>
+  template <bool kRowIsOneItem = false, int N, typename Index, typename Divisor>
   STRIDEGEN_INLINE auto walked(const Word<sizeof(Src)> (&items)[N], const At& run, Piece<Index> piece,
-                               const Divisor& row_items) const {
-    auto row = decltype(row_items.value)(piece.first) / u32(sizeof(Dst));
-    auto column = peel(row, row_items);
+                               [[maybe_unused]] const Divisor& row_items) const {
     Real values[N];
-    At places[N];
 #pragma unroll
-    for (int k = 0; k < N; ++k) {
-      values[k] = Real(widen(item<Src>(items[k], 0)));
-      const bool is_stored = k * int(sizeof(Dst)) < piece.bytes;
-      places[k] = is_stored ? run.moved(grid.inner, column).moved(grid.middle, row) : run;
-      const bool wraps = ++column == row_items.value;
-      column = wraps ? 0 : column;
-      row += wraps;
+    for (int k = 0; k < N; ++k) values[k] = Real(widen(item<Src>(items[k], 0)));
+    const int count = piece.bytes / int(sizeof(Dst));
+    auto row = decltype(row_items.value)(piece.first) / u32(sizeof(Dst));
+    if constexpr (kRowIsOneItem) {
+      factors.apply(values, grid.scaling, run.moved(grid.middle, row), grid.middle, greater(count, 1));
+    } else {
+      auto column = peel(row, row_items);
+      At places[N];
+#pragma unroll
+      for (int k = 0; k < N; ++k) {
+        places[k] = k < count ? run.moved(grid.inner, column).moved(grid.middle, row) : run;
+        const bool wraps = ++column == row_items.value;
+        column = wraps ? 0 : column;
+        row += wraps;
+      }
+      factors.apply(values, grid.scaling, places);
     }
-    factors.apply(values, grid.scaling, places);
     return round_word<Dst>(values);
   }
 };
