@@ -72,7 +72,8 @@ STRIDEGEN_BODY void copy_staged(char* dst, const char* src, const Params& p, con
       walk.next();
     }
     if constexpr (!kSame<Scaling, Unscaled>) {
-      word = scaling.walked(unscaled, scaling.at(tile.number, 0, tile.b, tile.a + run), piece, p.inner_items);
+      const auto factors = scaling.at(tile.number, 0, tile.b, tile.a + run);
+      word = scaling.template walked<kPeriod == 1>(unscaled, factors, piece, p.inner_items);
     }
     store_some(start + piece.first, word, piece.bytes);
   }

@@ -1,6 +1,5 @@
 """`scale` and `bias` on contiguous, copy and flip."""
 
-import math
 import random
 from collections import Counter
 from dataclasses import replace
@@ -147,7 +146,7 @@ def test_integers_and_bool_are_cast_from_the_float(name):
     assert scaled(name, flags, "float16", scale=-8, bias=1).tolist() == [-7, 1]
 
 
-@pytest.mark.parametrize("name", CUDA_BACKENDS)
+@everywhere
 def test_a_number_is_copied_with_its_factors(name):
     device = device_named(name)
     dst, scale = device.put(np.zeros((2, 3), "f4")), device.put(np.float32([1, 2, 4]))
@@ -211,7 +210,7 @@ def test_large_calls_keep_their_tuned_strategy(side):
             strategy_of("contiguous", x.transpose(), scale, **to_float8) == "transpose"
         )
     rows = strategy_of("contiguous", x, dense((side, 1), single), **to_float8)
-    assert rows == ("strided" if math.gcd(side, 2) == 2 else "channels")
+    assert rows == ("channels" if side % 2 else "strided")
     images = dense((8, side, side, 3), dtypes.UINT8)[:, 16:-16, 16:-16]
     inputs = images.transpose(0, 3, 1, 2), *[dense((3, 1, 1), single)] * 2
     assert strategy_of("flip", *inputs, axis=3, dtype="float16") == "channels"
