@@ -73,7 +73,7 @@ template <FactorForm kForm, typename T = void> struct Factor {
   template <typename Real, int N, typename Fields, typename OffsetOf, typename Combine>
   static STRIDEGEN_INLINE void apply_at(Real (&values)[N], const Fields& factor, Real constant,
                                         [[maybe_unused]] OffsetOf offset_of, Combine combine) {
-    if (kForm == FactorForm::kNone || (kForm == FactorForm::kAny && !factor.is_given)) return;
+    if (kForm == FactorForm::kAny && !factor.is_given) return;
     if constexpr (kForm == FactorForm::kPerWord) constant = read<Real>(array_of(factor) + offset_of(0));
 #pragma unroll
     for (int k = 0; k < N; ++k) {
@@ -83,7 +83,7 @@ template <FactorForm kForm, typename T = void> struct Factor {
       } else if constexpr (kForm == FactorForm::kAny) {
         if (factor.item_bytes) other = read_any<Real>(array_of(factor) + offset_of(k), factor.item_bytes, Type(factor.type));
       }
-      values[k] = combine(values[k], other);
+      if (kForm != FactorForm::kNone) values[k] = combine(values[k], other);
     }
   }
 
