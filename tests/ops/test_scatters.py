@@ -24,7 +24,6 @@ KINDS = [
     ("mean", np.float32, None),
     ("max", np.float32, None),
     ("mean", BF16, None),
-    ("mean", np.complex64, None),
     ("min", np.int8, None),
     ("mul", np.int32, None),
     ("add", np.float32, np.float16),
@@ -35,6 +34,7 @@ MORE_KINDS = [
     for dtype in (np.bool_, np.uint8, np.int16, np.uint64, np.float16, np.float64)
     for reduce in ("set", "add", "mul", "min", "max")
 ] + [
+    ("mean", np.complex64, None),
     ("mean", np.float64, np.int32),
     ("mean", np.float16, np.float32),
     ("mean", np.complex64, np.float32),
@@ -154,6 +154,19 @@ def test_a_mean_of_16_bit_floats_is_summed_in_float32(backend, shape, axis):
     options = {"include_self": False, "backend": recorder}
     got = codegen.index_reduce(x, indices, 3, axis, "mean", **options)
     assert (got == [3, 0]).all()
+
+
+@pytest.mark.parametrize("reduce, sign", [("max", 1), ("min", -1)])
+def test_staged_floats_are_ordered_with_nan_and_zeros(backend, reduce, sign):
+    recorder = device_named(backend).recorder(min_rank=9, tuned_from_bytes=0)
+    pairs = [[-0.0, 0.0], [0.0, -0.0], [np.inf, -np.nan], [-np.inf] * 2, [-2, -1e-45]]
+    updates, x = sign * np.float32(pairs), np.ones((5, 1), np.float32)
+    options = {"include_self": False, "backend": recorder}
+    got = codegen.index_reduce(x, [0, 0], updates, 1, reduce, **options)[:, 0]
+    expected = sign * np.float32([0, 0, np.nan, -np.inf, -1e-45])
+    np.testing.assert_array_equal(got, expected)
+    assert np.array_equal(np.signbit(got[:2]), np.signbit(expected[:2]))
+    assert strategies(recorder) == {"staged"}
 
 
 def bad_calls():
@@ -303,6 +316,20 @@ def test_short_lines_take_one_launch(op, x, indices, updates, axis, reduce):
     shapes, dtypes = (x, indices, updates or indices), ("f32", "i64", "f32")
     specs = planned(op, shapes, dtypes, axis=axis, reduce=reduce, include_self=False)
     assert [spec.strategy for spec in specs] == ["staged"]
+
+
+@pytest.mark.parametrize("reduce", ["mean", "max"])
+def test_many_wide_rows_are_sorted_and_x_is_not_copied(reduce):
+    shapes = (200_001, 67), (2_000_000,), (2_000_000, 67)
+    options = {"reduce": reduce, "include_self": False}
+    specs = planned("index_reduce", shapes, ("f32", "i64", "f32"), **options)
+    assert not [s for s in specs if s.strategy == "atomic" or s.name.startswith("copy")]
+
+
+def test_a_mean_of_few_updates_makes_no_pass_over_x():
+    shapes, dtypes = ((2**24,), (100,), (100,)), ("f32", "i64", "f32")
+    specs = planned("index_reduce", shapes, dtypes, in_place=True, reduce="mean")
+    assert not {spec.strategy for spec in specs} & {"fill", "settle", "offsets"}
 
 
 def test_a_float8_cache_is_written_in_one_launch_of_wide_loads():

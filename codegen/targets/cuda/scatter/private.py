@@ -127,11 +127,10 @@ def specs(matrix: Matrix) -> Iterator[PrivateSpec]:
                 )
 
 
-def _suits_private(program: CudaProgram, job: ScatterJob) -> bool:
+def suits_private(program: CudaProgram, job: ScatterJob) -> bool:
     x, updates = job.distinct(job.lookup.table), job.lookup.slices
     return (
         job.reduce != Reduction.SET
-        and job.scale is None
         and x.dtype.kind != Kind.COMPLEX
         # A partial product can overflow where the product from x onward would not.
         and not (job.reduce == Reduction.MUL and x.dtype.kind == Kind.FLOAT)
@@ -143,7 +142,7 @@ def _suits_private(program: CudaProgram, job: ScatterJob) -> bool:
 
 @SCATTERS.at(20)
 def plan_private(program: CudaProgram, job: ScatterJob) -> bool:
-    if not _suits_private(program, job):
+    if job.scale is not None or not suits_private(program, job):
         return False
     lookup, x, updates = job.lookup, job.distinct(job.lookup.table), job.lookup.slices
     cells = View.dense(x.shape, dtypes.UINT8)

@@ -45,6 +45,7 @@ from codegen.targets.cuda.scaling import (
 )
 from codegen.targets.cuda.scatter.atomic import AtomicSpec, atomic_widths
 from codegen.targets.cuda.scatter.base import SCATTERS, ScatterJob
+from codegen.targets.cuda.scatter.private import suits_private
 
 
 class ScaledScatterParams(NamedTuple):
@@ -136,6 +137,8 @@ def plan_scaled_scatter(program: CudaProgram, job: ScatterJob) -> bool:
     """With the widest word that the layout allows, if its factors lie evenly."""
     if job.scale is None:
         return False
+    if program.has_scratch and suits_private(program, job):
+        return False  # atomics would queue for longer than a pass that scales takes
     lookup = job.lookup
     pairing = Pairing.of(lookup.table_slice, lookup.one_slice)
     factors = _factors_in_slice(job, job.scale)

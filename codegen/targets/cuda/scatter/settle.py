@@ -91,7 +91,8 @@ class SettleSpec(CudaSpec):
         dtype = self.dtype if self.divides else dtypes.UINT8
         vec = self.word_bytes // dtype.itemsize
         row = 17 * vec
-        layouts = {"rows": (dense((67, row), dtype, vec), dense((67, row), dtype))}
+        shape = (67, row) if self.rank > 1 else (1100,)
+        layouts = {"rows": (dense(shape, dtype, vec), dense(shape, dtype))}
         if self.rank > 2:
             planes = flipped(padded((5, 2, row), dtype, vec), 0)
             layouts["planes"] = planes, padded(planes.shape, dtype, 3 * vec)
@@ -122,8 +123,9 @@ def specs(matrix: Matrix) -> Iterator[SettleSpec]:
     for rank in matrix.top_ranks:
         for dtype in dtypes.FLOATS:
             yield SettleSpec(reduce=mean, dtype=dtype, rank=rank, offset_bits=64)
-        yield SettleSpec(reduce=mean, dtype=dtypes.FLOAT32, vec_size=4, rank=rank)
-        yield SettleSpec(reduce=Reduction.SET, dtype=dtypes.OF_SIZE[16], rank=rank)
+        if rank > 1:  # the words of a slice share a count, which takes an axis
+            yield SettleSpec(reduce=mean, dtype=dtypes.FLOAT32, vec_size=4, rank=rank)
+            yield SettleSpec(reduce=Reduction.SET, dtype=dtypes.OF_SIZE[16], rank=rank)
 
 
 class Settling(NamedTuple):

@@ -103,7 +103,7 @@ def specs(matrix: Matrix) -> Iterator[ScatterStagedSpec]:
     """Sums, means and "set" of the usual floats. The rest is emitted on demand."""
     kinds = [(Reduction.SET, dtypes.UINT16), (Reduction.SET, dtypes.UINT32)]
     kinds += [(Reduction.ADD, d) for d in dtypes.FLOATS if d.itemsize <= 4]
-    for rank in matrix.top_ranks:
+    for rank in (rank for rank in matrix.top_ranks if rank > 1):  # as tiles need
         for reduce, dtype in kinds:
             for index_type in matrix.each_index_type:
                 yield ScatterStagedSpec(
