@@ -72,6 +72,11 @@ class ScaledScatterSpec(AtomicSpec, ScalingSpec):
         return False
 
     @property
+    def per_thread(self) -> int:
+        """Rows. More would not leave room in the registers for their products."""
+        return 4 if self.reduce in (Reduction.SET, Reduction.ADD) else 2
+
+    @property
     def name(self) -> str:
         return f"scatter_{self.items}{self.scaling_suffix}_{self.suffix}"
 
