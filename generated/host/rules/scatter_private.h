@@ -40,7 +40,7 @@ inline bool suits_private(Program& program, const ScatterJob& job) {
   const View x = job.distinct(job.lookup.table);
   const View& updates = job.lookup.slices;
   // A partial product can overflow where the product from x onward would not.
-  return job.reduce != Reduction::kSet && !job.scale.has_value() && info(x.dtype).kind != Kind::kComplex &&
+  return job.reduce != Reduction::kSet && info(x.dtype).kind != Kind::kComplex &&
       !(job.reduce == Reduction::kMul && info(x.dtype).kind == Kind::kFloat) &&
       updates.nbytes() >= program.target.tuned_from_bytes &&
       x.size() <= floor_div(PrivateSpec::shared_bytes, info(cell_type(x.dtype)).itemsize) &&
@@ -70,7 +70,7 @@ struct PrivateParams {
 };
 
 inline bool plan_private(Program& program, const ScatterJob& job) {
-  if (!suits_private(program, job)) return false;
+  if (job.scale.has_value() || !suits_private(program, job)) return false;
   const Lookup& lookup = job.lookup;
   const View x = job.distinct(job.lookup.table);
   const View& updates = job.lookup.slices;

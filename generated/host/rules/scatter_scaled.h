@@ -15,6 +15,7 @@
 #include "layout_lookup.h"
 #include "scatter_atomic.h"
 #include "scatter_base.h"
+#include "scatter_private.h"
 
 namespace stridegen::host {
 
@@ -43,13 +44,8 @@ struct ScaledScatterSpec {
 
   static constexpr Int threads = 256;
 
-  // Rows. A compare-and-swap waits for each, so it gains little from more.
-  Int per_thread() const {
-    if (reduce == Reduction::kAdd && info(dtype).itemsize >= 2) return word_bytes() == 16 ? 8 : 4;
-    return reduce == Reduction::kSet ? 4 : 2;
-  }
-
-  Int word_bytes() const { return info(dtype).itemsize * vec_size; }
+  // Rows. More would not leave room in the registers for their products.
+  Int per_thread() const { return reduce == Reduction::kSet || reduce == Reduction::kAdd ? 4 : 2; }
 
   static constexpr char kName[] = "codegen.targets.cuda.scatter.scaled:ScaledScatterSpec";
   static constexpr Int kThreads = 256;
@@ -84,6 +80,9 @@ struct ScaledScatterParams {
 // With the widest word that the layout allows, if its factors lie evenly.
 inline bool plan_scaled_scatter(Program& program, const ScatterJob& job) {
   if (!job.scale.has_value()) return false;
+  if (program.has_scratch && suits_private(program, job)) {
+    return false;  // atomics would queue for longer than a pass that scales takes
+  }
   const Lookup& lookup = job.lookup;
   const Pairing pairing = Pairing::of(lookup.table_slice(), lookup.one_slice());
   const Pairing factors = factors_in_slice(job, *job.scale);

@@ -54,7 +54,7 @@ constexpr Int kMaxItemsPerUpdate = 4;
 
 inline bool tiles_pay(Program& program, const OwnedTiles& tiles) {
   const Int updates = tiles.lines.extent * tiles.picks.extent * tiles.columns.extent;
-  const bool is_spread = tiles.count() >= program.target.multiprocessors;
+  const bool is_spread = tiles.blocks() >= program.target.multiprocessors;
   // as its cells count in 32 bits
   return tiles.along.extent <= kMaxItemsPerUpdate * tiles.picks.extent &&
       (is_spread || updates <= 4 * kOwnedTileItems) && updates <= kLimit32;
@@ -130,7 +130,7 @@ inline bool plan_staged_scatter(Program& program, const ScatterJob& job) {
       /*lookup=*/replace(fields, &LookupFields::row_axes, fields.row_axes.before(1))};
   const List<Pointer> pointers = List<Pointer>{
       lookup.table.pointer(), job.start.pointer(), lookup.slices.pointer(), lookup.indices.pointer(), kFaultRecord};
-  return launch(program, spec, tiles->count(), pointers, params);
+  return launch(program, spec, tiles->blocks(), pointers, params);
 }
 
 }  // namespace stridegen::host

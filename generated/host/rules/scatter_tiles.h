@@ -127,7 +127,7 @@ struct OwnedTiles {
   Int all_columns;
   List<OwnedAxis> axes;  // from tile to tile: along columns, along lines, then others
 
-  Int count() const { return product(axes.map([&](const OwnedAxis& axis) -> Int { return axis.extent; })); }
+  Int blocks() const { return product(axes.map([&](const OwnedAxis& axis) -> Int { return axis.extent; })); }
 
   // Either way, neighbouring threads take neighbouring items.
   OwnedSweep sweep(const OwnedAxis& middle) const {

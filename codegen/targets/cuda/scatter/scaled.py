@@ -62,7 +62,7 @@ class ScaledScatterParams(NamedTuple):
 class ScaledScatterSpec(AtomicSpec, ScalingSpec):
     strategy = "scaled"
     primitive = Primitive.SCATTER_ALONG
-    record = ScaledScatterParams
+    record = ScaledScatterParams  # type: ignore[assignment]
     headers = ("atomics.h", "lookup.h", "scaling.h")  # type: ignore[assignment]
 
     tiling_key: int = 52

@@ -127,7 +127,7 @@ def _suits_staging(program: CudaProgram, job: ScatterJob) -> bool:
 
 def _tiles_pay(program: CudaProgram, tiles: OwnedTiles) -> bool:
     updates = tiles.lines.extent * tiles.picks.extent * tiles.columns.extent
-    is_spread = tiles.count >= program.target.multiprocessors
+    is_spread = tiles.blocks >= program.target.multiprocessors
     return (
         tiles.along.extent <= MAX_ITEMS_PER_UPDATE * tiles.picks.extent
         and (is_spread or updates <= 4 * OWNED_TILE_ITEMS)
@@ -156,7 +156,7 @@ def plan_staged_scatter(program: CudaProgram, job: ScatterJob) -> bool:
         reduce=reduce,
     )
     program.notes.append(
-        f"the indexed axis is short, so each of {tiles.count} blocks reduces"
+        f"the indexed axis is short, so each of {tiles.blocks} blocks reduces"
         f" {tiles.lines.extent * tiles.columns.extent} lines of it in shared memory"
     )
     fields = lookup_fields(lookup, job.bounds)
@@ -182,4 +182,4 @@ def plan_staged_scatter(program: CudaProgram, job: ScatterJob) -> bool:
         lookup.indices.pointer,
         FAULT_RECORD,
     ]
-    return launch(program, spec, tiles.count, pointers, params)
+    return launch(program, spec, tiles.blocks, pointers, params)

@@ -60,10 +60,10 @@ def staged_cases(spec: ReducingSpec, index: DType, most_cells: int) -> Iterator[
 
     if dtype.kind == "float" and spec.reduce == "add":
         x = dense((5, 11, 3), dtype)
-        for include_self, out in ((True, None), (False, x)):
+        for include_self, place in ((True, None), (False, x)):
             options = {"axis": 1, "reduce": "mean", "include_self": include_self}
             label = f"a mean, include_self={include_self}"
-            yield case(label, x, picks([14], 11), out, **options)
+            yield case(label, x, picks([14], 11), place, **options)
     if dtype.kind == "float" and not sets and not spec.casts:
         # NumPy does not say which zero is the lesser.
         edges = edge_floats(dtype, signed_zeros=spec.reduce == "add")

@@ -77,7 +77,7 @@ class OwnedTiles(NamedTuple):
     axes: list[OwnedAxis]  # from tile to tile: along columns, along lines, then others
 
     @property
-    def count(self) -> int:
+    def blocks(self) -> int:
         return math.prod(axis.extent for axis in self.axes)
 
     def sweep(self, middle: OwnedAxis) -> OwnedSweep:
