@@ -24,7 +24,7 @@ _FILTERS = {
     "dtype": "A dtype, such as float16, fp16 or half.",
     "index-type": "int32 or int64. Another integer type widens the matrix.",
     "tiling-key": "A strategy, by number or by name.",
-    "cast": "FROM:TO. Adds the copy kernels for that cast.",
+    "cast": "FROM:TO. Adds tuned kernels for that cast.",
 }
 
 

@@ -35,6 +35,8 @@ def test_the_documented_consumer_builds(tmp_path):
     )
     assert (folder / "app").is_file() and example.is_file()
     assert "code=[compute_90,sm_90]" in (folder / "compile_commands.json").read_text()
+    include = tmp_path / "third_party" / "stridegen" / "include"
+    run("nvcc", "-c", f"-I{include}", tmp_path / "sum_rows.cpp", "-o", folder / "sum.o")
     if has_gpu() and backend_for().arch >= 90:
         assert run(folder / "app") == "ok: 2 5\n"
         assert run(example).count(" right\n") == 1
