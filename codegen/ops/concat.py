@@ -106,7 +106,7 @@ class Concat(Op):
         **_: Any,
     ) -> Sequence[Tensor]:
         if axis is not None:
-            return grad.split([array.shape[axis] for array in arrays], axis)
+            return list(grad.split([array.shape[axis] for array in arrays], axis))
         pieces = grad.split([math.prod(array.shape) for array in arrays])
         return [
             piece.reshape(array.shape)

@@ -93,7 +93,8 @@ class Pad(Op):
         items = np.concatenate([np.frombuffer(constant, x.dtype), x.ravel()])
         numbers = np.arange(1, x.size + 1).reshape(x.shape)
         spelled: Any = mode.value
-        return items[np.pad(numbers, np.reshape(pad_width, (-1, 2)), spelled)]
+        shown = np.pad(numbers, np.reshape(pad_width, (-1, 2)), spelled)
+        return np.asarray(items[shown])
 
     def cases(self) -> Iterator[Case]:
         x = View.dense((3, 1, 4), dtypes.FLOAT32)[::-1]

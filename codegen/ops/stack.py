@@ -93,7 +93,7 @@ class Stack(Op):
         axis: int,
         **_: Any,
     ) -> Sequence[Tensor]:
-        return grad.unbind(axis)
+        return list(grad.unbind(axis))
 
     def batched(
         self, context: Context, arrays: Sequence[Tensor], axis: int, **rest: Any

@@ -161,6 +161,13 @@ def test_a_few_large_slices_take_a_launch_each(backend):
     move.check(device_named(backend))
 
 
+def test_more_axes_than_a_join_holds(backend):
+    part = padded((2,) * 10, FLOAT16)
+    move = Move("stack", [part, flipped(part, 3)], {"axis": -1}, target=UNTUNED)
+    assert move.strategies() == ["boxes"]
+    move.check(device_named(backend))
+
+
 def far_rows(columns, stride):
     return replace(dense((5, columns), FLOAT16), strides=(stride, 2))
 

@@ -32,7 +32,7 @@ class Box(NamedTuple):
 
 
 class BoxesParams(NamedTuple):
-    count: U32
+    box_count: U32
     boxes: Annotated[Many[Box], Room(MOST_BOXES, by_rank=False, counted=False)]
     axes: Annotated[Many[AxisFields], Room(MOST_BOX_AXES, by_rank=False, counted=False)]
 

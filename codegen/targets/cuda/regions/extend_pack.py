@@ -117,7 +117,7 @@ class PackedRows(NamedTuple):
         return self.row_units * self.extended.dtype.itemsize
 
     @property
-    def count(self) -> int:
+    def row_count(self) -> int:
         return self.extended.size // self.row_units
 
 
@@ -149,7 +149,7 @@ def packs_well(extended: Extended) -> bool:
         return False
     rows, unit = _packed_rows(extended), extended.dtype.itemsize
     slabs = base.slab_count(base.units_in_word(unit, unit))
-    return base.fills_slabs(rows.count, rows.row_bytes, slabs)
+    return base.fills_slabs(rows.row_count, rows.row_bytes, slabs)
 
 
 def plan_extend_pack(
@@ -163,12 +163,12 @@ def plan_extend_pack(
         dtype=dtypes.OF_SIZE[extended.dtype.itemsize],
         offset_bits=extended_width(program, extended),
     )
-    slab_rows = base.rows_in_slab(rows.count, rows.row_bytes, spec.slabs)
+    slab_rows = base.rows_in_slab(rows.row_count, rows.row_bytes, spec.slabs)
     x = extended.x
     span, row_span = x.span, x.axes(0, rows.column_rank).span
     params = ExtendPackParams(
         bytes=extended.nbytes,
-        rows=rows.count,
+        rows=rows.row_count,
         slab_bytes=min(slab_rows * rows.row_bytes, extended.nbytes),
         slab_rows=slab_rows,
         row_units=rows.row_units,

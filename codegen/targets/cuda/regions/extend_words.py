@@ -66,22 +66,16 @@ class ExtendWordsSpec(ExtendSpec):
         return adjusted(super().case_target(target), tuned_from_bytes=MAX_BYTES)
 
     def cases(self) -> Iterator[Case]:
-        dtype = self.dtype
+        dtype, word, last = self.dtype, self.word_bytes, slice(-self.rank, None)
         # As many axes as the kernel has, up to three; the last pads are wider than x.
-        shape, widths = (3, 2, 5)[-self.rank :], ((1, 2), (0, 3), (13, 21))[
-            -self.rank :
-        ]
-        x = flipped(stepped(shape, dtype, 2), 0)
-        out = padded(
-            [n + sum(pair) for n, pair in zip(shape, widths, strict=True)], dtype
-        )
+        x = flipped(stepped((3, 2, 5)[last], dtype, 2), 0)
+        widths = ((1, 2), (0, 3), (13, 21))[last]
+        out = flipped(padded((6, 5, 39)[last], dtype), -1)
         for mode in PadMode:
             options = {"pad_width": widths, "mode": mode, "constant_values": 77}
-            yield Case(mode, "pad", (x,), options, flipped(out, -1))
-        word = self.word_bytes
-        x = padded((5, 3, 3 * word)[-self.rank :], dtypes.UINT8, word)
-        options = {"shift": (word, -1), "axis": (-1, 0)[: min(self.rank, 2)]}
-        options["shift"] = options["shift"][: self.rank]
+            yield Case(mode, "pad", (x,), options, out)
+        x = padded((5, 3, 3 * word)[last], dtypes.UINT8, word)
+        options = {"shift": (-1, word)[last], "axis": (0, -1)[last]}
         yield Case("bytes rolled by a word", "roll", (x,), options)
 
 

@@ -30,7 +30,7 @@ class FlatRegion(NamedTuple):
 
 
 class FlatParams(NamedTuple):
-    count: U32
+    region_count: U32
     regions: Annotated[
         Many[FlatRegion], Room(MOST_FLAT_REGIONS, by_rank=False, counted=False)
     ]

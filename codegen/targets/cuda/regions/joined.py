@@ -67,7 +67,7 @@ class JoinedParams(NamedTuple):
         Room(MOST_JOIN_AXES - 1, by_rank=False),
         "all but the outermost, innermost first",
     ]
-    count: U32
+    part_count: U32
     parts: Annotated[
         Many[JoinPart],
         Room(MOST_JOINED_PARTS + 1, by_rank=False, counted=False),
@@ -264,7 +264,7 @@ def _joined_params(
         row_units=row_bytes // unit,
         joined_axis=join.row_rank - 1,
         axes=extents,
-        count=len(parts),
+        part_count=len(parts),
         parts=table,
         strides=strides,
     )
