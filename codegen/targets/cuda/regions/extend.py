@@ -19,9 +19,7 @@ def plan_extension(
     check_served(program, Primitive.REGIONS, out.dtype)
     extended = extended_of(out, x, extension)
     if program.has_scratch and _is_better_transposed_first(program, extended):
-        program.notes.append(
-            "x is transposed first: its borders would split its sectors"
-        )
+        program.notes.append("x has short rows, so it is transposed first")
         scratch = scratch_like(program, out.with_axes(x.shape, out.strides))
         plan_copy(program, scratch, x)
         extended = extended_of(out, scratch, extension)

@@ -85,7 +85,7 @@ class JoinedSpec(base.TableSpec):
     strategy = "joined"
     template = "cuda/regions_joined.j2"
     record = JoinedParams
-    min_blocks = 3
+    min_blocks = 3  # with four, narrow units spill
 
     tiling_key: int = 42
 
@@ -154,11 +154,8 @@ def _launch_bands(
     """Each spans little enough of the destination for 32-bit offsets."""
     outermost = join.axes[-1]
     is_sliced = _is_better_in_slices(program, spec, join)
-    most = (
-        1
-        if is_sliced
-        else 1 + (LIMIT_32 - join.slice_bytes) // max(abs(outermost.dst), 1)
-    )
+    fitting = 1 + (LIMIT_32 - join.slice_bytes) // max(abs(outermost.dst), 1)
+    most = 1 if is_sliced else fitting
     for number in range(ceil_div(outermost.extent, most)):
         band = join.band(number * most, min(most, outermost.extent - number * most))
         if is_sliced:
@@ -216,10 +213,7 @@ def _joined_spec(region: Region, vec_size: int) -> JoinedSpec:
 
 
 def _joined_params(
-    spec: JoinedSpec,
-    regions: Many[Region],
-    parts: Many[int],
-    join: Join,
+    spec: JoinedSpec, regions: Many[Region], parts: Many[int], join: Join
 ) -> JoinedParams:
     head, outermost, unit = regions[parts[0]].dst, join.axes[-1], spec.word_bytes
     table: Many[JoinPart] = []
@@ -242,6 +236,7 @@ def _joined_params(
     rows = outermost.extent
     slab_rows = base.rows_in_slab(rows, outermost.dst, spec.slabs)
     slabs = ceil_div(rows, slab_rows)
+    last_rows = rows - (slabs - 1) * slab_rows
     outer = [Axis(each.extent, 0, each.dst) for each in join.axes[join.row_rank :]]
     outer[-1] = Axis(slab_rows, 0, outermost.dst)
     runs, run_bytes = list(merge(outer)), row_bytes
@@ -251,9 +246,7 @@ def _joined_params(
     each_run = slots_in_run(run_bytes, spec.units * unit, start_byte, dst_steps(runs))
     return JoinedParams(
         slabs=slabs,
-        last_slab_bytes=row_bytes
-        * count(outer[:-1])
-        * (rows - (slabs - 1) * slab_rows),
+        last_slab_bytes=row_bytes * count(outer[:-1]) * last_rows,
         slab_rows=slab_rows,
         slab_stride=slab_rows * outermost.dst if slabs > 1 else 0,
         slots=each_run * count(runs),
