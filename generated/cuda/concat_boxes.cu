@@ -13,7 +13,7 @@ namespace stridegen {
 template <typename Count, typename Offset, typename Dst, typename Src, int kItems, int kWords, int kThreads,
           typename Params>
 STRIDEGEN_BODY void regions_boxes(char* /*dst, which is in the table too*/, const Params& p) {
-  const auto& box = p.boxes[entry_holding(blockIdx.x, p.boxes, p.count)];
+  const auto& box = p.boxes[entry_holding(blockIdx.x, p.boxes, p.box_count)];
   const Count first = (blockIdx.x - box.first) * (kWords * kThreads) + threadIdx.x;
   Place<Count, Offset> at[kWords];
 #pragma unroll

@@ -15,7 +15,7 @@ template <typename Count, typename Offset, typename Dst, typename Src, int kItem
           int kThreads, typename Params>
 STRIDEGEN_BODY void regions_flat(char* /*dst, which is in the table too*/, const Params& p) {
   constexpr int kDstSize = sizeof(Dst), kSrcSize = sizeof(Src), kBytes = kItems * kDstSize;
-  const auto& region = p.regions[entry_holding(blockIdx.x, p.regions, p.count)];
+  const auto& region = p.regions[entry_holding(blockIdx.x, p.regions, p.region_count)];
   char* dst = global_at(region.dst);
   const char* src = global_at(region.src);
   const struct { Offset begin, end; } span = {0, Offset(region.items) * kSrcSize};

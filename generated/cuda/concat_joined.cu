@@ -12,7 +12,7 @@ namespace stridegen {
 template <int kUnits, typename Params>
 STRIDEGEN_INLINE void find_units(u64 (&from)[kUnits], i32 (&stride)[kUnits], u32 first, int wanted, const Params& p) {
   u32 parts[kUnits], rows[kUnits], columns[kUnits];
-  u32 row = first, column = peel(row, p.row_units), part = entry_holding(column, p.parts, p.count);
+  u32 row = first, column = peel(row, p.row_units), part = entry_holding(column, p.parts, p.part_count);
 #pragma unroll
   for (int k = 0; k < kUnits; ++k) {
     parts[k] = part;
@@ -22,10 +22,12 @@ STRIDEGEN_INLINE void find_units(u64 (&from)[kUnits], i32 (&stride)[kUnits], u32
     stride[k] = p.parts[part].stride;
     column += k + 1 < wanted;
     if (column == p.parts[part + 1].first) ++part;
-    if (part == p.count) part = column = 0, ++row;
+    if (part == p.part_count) part = column = 0, ++row;
   }
 
-  const auto move = [&](int k, u32 axis, u32 steps) { from[k] += i64(i32(steps)) * p.strides[axis * p.count + parts[k]].bytes; };
+  const auto move = [&](int k, u32 axis, u32 steps) {
+    from[k] += i64(i32(steps)) * p.strides[axis * p.part_count + parts[k]].bytes;
+  };
   const auto walk = [&](u32 (&rest)[kUnits], u32 innermost, u32 stop) {
 #pragma unroll 1
     for (u32 axis = innermost; axis != stop; ++axis) {
@@ -76,6 +78,7 @@ STRIDEGEN_BODY void regions_joined(char* dst, const Params& p) {
     for (int slab = 0; slab < whole_slabs; ++slab) prepare_run_edge(dst + slab * p.slab_stride, piece, p.run_bytes);
   }
   dst += piece.first;
+  const int bytes = kUnits > 1 ? piece.bytes : kBytes;  // a word of one unit is never cut
 
   u64 from[kUnits];
   i32 stride[kUnits];
@@ -98,7 +101,7 @@ STRIDEGEN_BODY void regions_joined(char* dst, const Params& p) {
     for (int i = 0; i < kInFlight; ++i) words[i] = assemble_converted<Dst, Src, kItems>(units[i]);
 #pragma unroll
     for (int i = 0; i < kInFlight; ++i) {
-      if (slab + i < whole_slabs) store_some(dst + (slab + i) * p.slab_stride, words[i], kUnits > 1 ? piece.bytes : kBytes);
+      if (slab + i < whole_slabs) store_some(dst + (slab + i) * p.slab_stride, words[i], bytes);
     }
   }
 

@@ -15,9 +15,11 @@ template <typename Count, typename Offset, int kUnit, int kUnits, int kSlabs, in
           int kThreads, typename Params>
 STRIDEGEN_BODY void extend_pack(char* dst, const char* src, const Params& p) {
   constexpr int kBytes = kUnits * kUnit, kEntry = sizeof(Count);
-  const auto is_constant = [&](const ExtendedPlace<Count, Offset>& place) { return place.is_past_x() && p.x.has_constant; };
-  // In units. That of a row of constants lies past the end of x.
-  alignas(8) __shared__ char row_offsets[kMostRows * kSlabs * kEntry];
+  const auto is_constant = [&](const ExtendedPlace<Count, Offset>& place) {
+    return place.is_past_x() && p.x.has_constant;
+  };
+  // Where the block's rows lie in x, in units. A row of constants lies past its end.
+  alignas(16) __shared__ char row_offsets[kMostRows * kSlabs * kEntry];
 
   const Count first_slot = Count(blockIdx.x) * kThreads;
   Count first_row = Count(piece_of_run<kBytes>(dst, first_slot, p.slab_bytes).first) / kUnit;

@@ -52,13 +52,13 @@ constexpr Int kMostBoxes = 56;
 constexpr Int kMostBoxAxes = 114;
 
 struct BoxesParams {
-  Int count;
+  Int box_count;
   Many<Box> boxes;
   Many<AxisFields> axes;
 
   static constexpr Int kAlignedTo = 8;
   void pack(Packer& to) const {
-    to.u32(count);
+    to.u32(box_count);
     to.array(boxes, 56, [&](const auto& item) { to.record(item); });
     to.array(axes, 114, [&](const auto& item) { to.record(item); });
   }

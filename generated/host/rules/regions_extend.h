@@ -84,7 +84,7 @@ inline Checked<> plan_extension(Program& program, const View& out, const View& x
   STRIDEGEN_TRY(check_served(program, Primitive::kRegions, out.dtype));
   Extended extended = extended_of(out, x, extension);
   if (program.has_scratch && is_better_transposed_first(program, extended)) {
-    // x is transposed first: its borders would split its sectors
+    // x has short rows, so it is transposed first
     const View scratch = scratch_like(program, out.with_axes(x.shape, out.strides));
     STRIDEGEN_TRY(plan_copy(program, scratch, x));
     extended = extended_of(out, scratch, extension);

@@ -33,7 +33,7 @@ struct PackedRows {
   }
 
   Int row_bytes() const { return row_units() * info(extended.dtype).itemsize; }
-  Int count() const { return floor_div(extended.size(), row_units()); }
+  Int row_count() const { return floor_div(extended.size(), row_units()); }
 };
 
 inline PackedRows packed_rows(const Extended& extended) {
@@ -60,7 +60,7 @@ inline bool packs_well(const Extended& extended) {
   const PackedRows rows = packed_rows(extended);
   const Int unit = info(extended.dtype).itemsize;
   const Int slabs = slab_count(units_in_word(unit, unit));
-  return fills_slabs(rows.count(), rows.row_bytes(), slabs);
+  return fills_slabs(rows.row_count(), rows.row_bytes(), slabs);
 }
 
 struct ExtendPackSpec {
@@ -123,13 +123,13 @@ inline bool plan_extend_pack(Program& program, const Extended& extended, const E
       /*vec_size=*/1,
       /*index_type=*/std::nullopt,
       /*offset_bits=*/extended_width(program, extended)};
-  const Int slab_rows = rows_in_slab(rows.count(), rows.row_bytes(), spec.slabs());
+  const Int slab_rows = rows_in_slab(rows.row_count(), rows.row_bytes(), spec.slabs());
   const View x = extended.x();
   const Span span = x.span();
   const Span row_span = x.axes(0, rows.column_rank).span();
   const ExtendPackParams params = ExtendPackParams{
       extended.nbytes(),
-      /*rows=*/rows.count(),
+      /*rows=*/rows.row_count(),
       /*slab_bytes=*/min(slab_rows * rows.row_bytes(), extended.nbytes()),
       slab_rows,
       rows.row_units(),

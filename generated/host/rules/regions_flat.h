@@ -55,12 +55,12 @@ struct FlatRegion {
 };
 
 struct FlatParams {
-  Int count;
+  Int region_count;
   Many<FlatRegion> regions;
 
   static constexpr Int kAlignedTo = 8;
   void pack(Packer& to) const {
-    to.u32(count);
+    to.u32(region_count);
     to.array(regions, 170, [&](const auto& item) { to.record(item); });
   }
 };

@@ -109,7 +109,7 @@ struct JoinedParams {
   Int row_units;
   Int joined_axis;  // the last one of a row
   List<JoinExtent> axes;  // all but the outermost, innermost first
-  Int count;
+  Int part_count;
   Many<JoinPart> parts;  // and then the end of the row
   Many<JoinStride> strides;  // of every part, for each of the axes in turn
 
@@ -129,7 +129,7 @@ struct JoinedParams {
     to.u32(joined_axis);
     to.u32(axes.size());
     to.array(axes, 7, [&](const auto& item) { to.record(item); });
-    to.u32(count);
+    to.u32(part_count);
     to.array(parts, 161, [&](const auto& item) { to.record(item); });
     to.array(strides, 288, [&](const auto& item) { to.record(item); });
   }
@@ -161,6 +161,7 @@ inline JoinedParams joined_params(
   const Int rows = outermost.extent;
   const Int slab_rows = rows_in_slab(rows, outermost.dst, spec.slabs());
   const Int slabs = ceil_div(rows, slab_rows);
+  const Int last_rows = rows - (slabs - 1) * slab_rows;
   List<Axis> outer = join.axes.from(join.row_rank).map(
       [&](const JoinAxis& each) { return Axis{each.extent, 0, each.dst}; });
   outer[-1] = Axis{slab_rows, 0, outermost.dst};
@@ -171,7 +172,7 @@ inline JoinedParams joined_params(
   const Int each_run = slots_in_run(run_bytes, spec.units() * unit, start_byte, dst_steps(runs));
   return JoinedParams{
       slabs,
-      /*last_slab_bytes=*/row_bytes * count(outer.before(-1)) * (rows - (slabs - 1) * slab_rows),
+      /*last_slab_bytes=*/row_bytes * count(outer.before(-1)) * last_rows,
       slab_rows,
       /*slab_stride=*/slabs > 1 ? slab_rows * outermost.dst : 0,
       /*slots=*/each_run * count(runs),
@@ -182,7 +183,7 @@ inline JoinedParams joined_params(
       /*row_units=*/floor_div(row_bytes, unit),
       /*joined_axis=*/join.row_rank - 1,
       /*axes=*/extents,
-      /*count=*/parts.size(),
+      /*part_count=*/parts.size(),
       /*parts=*/table,
       strides};
 }
@@ -206,7 +207,8 @@ inline bool launch_bands(
     Program& program, const JoinedSpec& spec, const Many<Region>& regions, const Many<Int>& parts, const Join& join) {
   const JoinAxis outermost = join.axes[-1];
   const bool is_sliced = is_better_in_slices(program, spec, join);
-  const Int most = is_sliced ? 1 : 1 + floor_div(kLimit32 - join.slice_bytes(), max(std::abs(outermost.dst), 1));
+  const Int fitting = 1 + floor_div(kLimit32 - join.slice_bytes(), max(std::abs(outermost.dst), 1));
+  const Int most = is_sliced ? 1 : fitting;
   for (Int number = 0; number < ceil_div(outermost.extent, most); ++number) {
     const Join band = join.band(number * most, min(most, outermost.extent - number * most));
     if (is_sliced) {

@@ -93,7 +93,7 @@ struct Axis32 {
 };
 
 struct BoxesParams32 {
-  u32 count;
+  u32 box_count;
   Box32 boxes[56];
   Axis32 axes[114];
 };
@@ -106,7 +106,7 @@ struct FlatRegion32 {
 };
 
 struct FlatParams32 {
-  u32 count;
+  u32 region_count;
   FlatRegion32 regions[170];
 };
 
@@ -139,7 +139,7 @@ struct JoinedParams32 {
   u32 joined_axis;  // the last one of a row
   u32 rank;
   JoinExtent32 axes[7];  // all but the outermost, innermost first
-  u32 count;
+  u32 part_count;
   JoinPart32 parts[161];  // and then the end of the row
   JoinStride32 strides[288];  // of every part, for each of the axes in turn
 };

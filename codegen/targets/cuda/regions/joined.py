@@ -108,8 +108,8 @@ class JoinedSpec(base.TableSpec):
         def case(label: str, parts: list[View], axis: int, out: View) -> Case:
             return Case(label, "concat", (parts,), {"axis": axis, "dtype": dst}, out)
 
-        parts = [dense((411, width * vec), src, vec) for width in (3, 1, 2, 1)]
-        yield case("narrow parts", parts, 1, dense((411, 7 * vec), dst, vec))
+        parts = [dense((2477, width * vec), src, vec) for width in (3, 1, 2, 1)]
+        yield case("narrow parts", parts, 1, dense((2477, 7 * vec), dst, vec))
         parts = [
             flipped(padded((67, 3, 11 * vec), src, vec), 0),
             dense((67, 1, vec), src).broadcast_to((67, 3, vec)),
