@@ -64,8 +64,11 @@ inline bool try_whole_scatter(Program& program, const ScatterJob& job) {
 }
 
 inline Checked<bool> plan_in_steps(Program& program, const ScatterJob& job) {
-  if (job.needs_order) {  // this folder has no kernel for the sort
-    return false;
+  if (job.needs_order) {
+    return refuse(
+        Code::kNotBuilt, "no kernel was built for this deterministic ", job.reduce, " in ", program.op,
+        "; generate the library with no filter and a --rank that holds its axes, or make the ",
+        "indices distinct and clear `deterministic`");
   }
   if (job.needs_counts()) return plan_counted(program, job);
   STRIDEGEN_TRY(copy_start(program, job));

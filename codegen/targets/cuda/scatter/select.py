@@ -11,7 +11,7 @@ from codegen.layout.lookup import Lookup
 from codegen.targets.cuda.copy.select import plan_copy
 from codegen.targets.cuda.gather.check import await_if_raising, check_ahead
 from codegen.targets.cuda.indexed import not_built
-from codegen.targets.cuda.launch import CudaProgram, check_served
+from codegen.targets.cuda.launch import CudaProgram, NotBuiltError, check_served
 from codegen.targets.cuda.scatter.base import (
     WHOLE_SCATTERS,
     ScatterJob,
@@ -125,8 +125,12 @@ def _try_whole_scatter(program: CudaProgram, job: ScatterJob) -> bool:
 
 
 def _plan_in_steps(program: CudaProgram, job: ScatterJob) -> bool:
-    if job.needs_order:  # this folder has no kernel for the sort
-        return False
+    if job.needs_order:
+        raise NotBuiltError(
+            f"no kernel was built for this deterministic {job.reduce} in {program.op};"
+            " generate the library with no filter and a --rank that holds its axes, or"
+            " make the indices distinct and clear `deterministic`"
+        )
     if job.needs_counts:
         return plan_counted(program, job)
     copy_start(program, job)
