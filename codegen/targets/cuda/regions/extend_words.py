@@ -66,16 +66,16 @@ class ExtendWordsSpec(ExtendSpec):
         return adjusted(super().case_target(target), tuned_from_bytes=MAX_BYTES)
 
     def cases(self) -> Iterator[Case]:
-        dtype, word, last = self.dtype, self.word_bytes, slice(-self.rank, None)
+        dtype, word, first = self.dtype, self.word_bytes, -self.rank
         # As many axes as the kernel has, up to three; the last pads are wider than x.
-        x = flipped(stepped((3, 2, 5)[last], dtype, 2), 0)
-        widths = ((1, 2), (0, 3), (13, 21))[last]
-        out = flipped(padded((6, 5, 39)[last], dtype), -1)
+        x = flipped(stepped((3, 2, 5)[first:], dtype, 2), 0)
+        widths = ((1, 2), (0, 3), (13, 21))[first:]
+        out = flipped(padded((6, 5, 39)[first:], dtype), -1)
         for mode in PadMode:
             options = {"pad_width": widths, "mode": mode, "constant_values": 77}
             yield Case(mode, "pad", (x,), options, out)
-        x = padded((5, 3, 3 * word)[last], dtypes.UINT8, word)
-        options = {"shift": (-1, word)[last], "axis": (0, -1)[last]}
+        x = padded((5, 3, 3 * word)[first:], dtypes.UINT8, word)
+        options = {"shift": (-1, word)[first:], "axis": (0, -1)[first:]}
         yield Case("bytes rolled by a word", "roll", (x,), options)
 
 
