@@ -42,7 +42,7 @@ class FolderProgram final : public Program {
 Checked<List<Int>> read_numbers(const char* name, const std::int64_t* numbers, int count);
 Checked<List<Int>> read_item(const char* name, const void* item, DType dtype);
 Checked<Subscript> read_subscript(const Slice& slice);
-inline std::optional<Int> read_axis(int axis) { return axis == kNoAxis ? std::nullopt : std::optional<Int>(axis); }
+inline std::optional<Int> read_axis(int axis) { return axis == stridegen::kNoAxis ? std::nullopt : std::optional<Int>(axis); }
 inline constexpr char kZeroItem[kAlignment] = {};
 
 inline Checked<> check_unset(const char* op, const char* name, bool is_unset) {

@@ -9,7 +9,7 @@ from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.indexing import Reduction
 from codegen.ir.slicing import Masks, Subscript, resolve_slice
-from codegen.ir.view import View
+from codegen.ir.view import ALIGNMENT, View
 from codegen.ops.registry import find_op
 
 CASTS = ((dtypes.UINT8, dtypes.FLOAT16), (dtypes.FLOAT32, dtypes.BFLOAT16))
@@ -40,7 +40,7 @@ def spoiled(case, rng):
     new = rng.choice(
         (
             View.dense(old.shape, dtype),
-            replace(old, offset=old.offset + 1),
+            replace(old, offset=(old.offset + 1) % ALIGNMENT),
             replace(old, shape=at_axis(old.shape, rng.choice((0, 1, 2)))),
             replace(old, strides=at_axis(old.strides, 0)),
             old.select(range(1, old.rank)),
@@ -73,7 +73,7 @@ def random_layout(rng, shape, dtype, disorder=0.25):
             strides[axis], offset = -step, offset + step * (shape[axis] - 1)
         step *= shape[axis] + (rng.choice((1, 3, 16)) if rng.random() < disorder else 0)
     offset += dtype.itemsize * rng.randrange(16) if rng.random() < disorder else 0
-    return View(tuple(shape), tuple(strides), dtype, offset)
+    return View(tuple(shape), tuple(strides), dtype, offset % ALIGNMENT)
 
 
 def _dtypes(rng):

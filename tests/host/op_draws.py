@@ -121,6 +121,7 @@ def _along(rng, dtype, by_item):
     """x, indices, their axis, and the shape of what they select."""
     x = _array(rng, dtype, 3)
     axis, picks = _axis(rng, x), rng.choice((1, 7, 500, 4096))
+    picks = 1 if x.size // x.shape[axis] * picks > 10**10 else picks
     picked = (picks,) if by_item or rng.random() < 0.8 else (3, picks)
     shape = _with_extent(x.shape, axis, *picked)
     index_type = rng.choice(_INDEX_TYPES)

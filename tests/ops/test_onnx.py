@@ -29,8 +29,10 @@ def pad(backend, x, pads, value=0, axes=None, *, mode=b"constant"):
     widths = np.zeros((x.ndim, 2), int)
     widths[slice(None) if axes is None else axes] = pads.reshape(2, -1).T
     # A negative width crops.
+    lengths = x.shape + widths.sum(1)
     x = x[tuple(slice(-min(a, 0), min(b, 0) or None) for a, b in widths)]
-    widths = np.maximum(widths, 0)
+    before = np.clip(widths[:, 0], 0, lengths)
+    widths = np.stack([before, lengths - x.shape - before], 1)
     number = np.asarray(value).item()
     return [
         codegen.pad(x, widths, mode.decode(), constant_values=number, backend=backend)
@@ -103,6 +105,8 @@ def test_every_op_has_cases():
 def test_node(case, backend):
     (node,), ((inputs, outputs),) = case.model.graph.node, case.data_sets
     attributes = {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
+    rest = iter(inputs)  # an input with no name was left out
+    inputs = [next(rest) if name else 0 for name in node.input]
     if node.op_type == "Split":
         attributes["num_outputs"] = len(outputs)
     call = functools.partial(
