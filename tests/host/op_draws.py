@@ -1,6 +1,7 @@
 """Seeded random calls of the ops that join, pad, scale, and index along an axis."""
 
 import functools
+import math
 import random
 
 from codegen.ir import dtypes
@@ -141,11 +142,15 @@ def _take_along(rng, label):
     return Case(label, "take_along_axis", (x, indices), {"axis": axis, **_policy(rng)})
 
 
-def _reducing(rng):
+def _reducing(rng, x, shape):
+    reduce = rng.choice(("set", "add", "add", "mul", "min", "max", "mean"))
+    # The standard folder sorts neither narrow products nor the largest arrays.
+    is_small = max(x.span.nbytes, math.prod(shape)) < 10**7
+    sorts = is_small and (reduce != "mul" or x.dtype == dtypes.FLOAT32)
     return {
-        "reduce": rng.choice(("set", "add", "add", "mul", "min", "max", "mean")),
+        "reduce": reduce,
         "include_self": rng.random() < 0.6,
-        "deterministic": rng.random() < 0.25,
+        "deterministic": sorts and rng.random() < 0.4,
         **_policy(rng),
     }
 
@@ -154,13 +159,17 @@ def _index_reduce(rng, label):
     x, indices, axis, shape = _along(rng, rng.choice(_ROUNDED), by_item=False)
     updates = random_layout(rng, shape, rng.choice((x.dtype, *_ROUNDED[2:])), 0.1)
     inputs = x, indices, updates, _factor(rng, shape) if rng.random() < 0.3 else None
-    return Case(label, "index_reduce", inputs, {"axis": axis, **_reducing(rng)}, x)
+    return Case(
+        label, "index_reduce", inputs, {"axis": axis, **_reducing(rng, x, shape)}, x
+    )
 
 
 def _put_along(rng, label):
     x, indices, axis, shape = _along(rng, rng.choice(_ROUNDED), by_item=True)
     inputs = x, indices, random_layout(rng, shape, x.dtype, 0.1)
-    return Case(label, "put_along_axis", inputs, {"axis": axis, **_reducing(rng)}, x)
+    return Case(
+        label, "put_along_axis", inputs, {"axis": axis, **_reducing(rng, x, shape)}, x
+    )
 
 
 def _segment_reduce(rng, label):

@@ -183,7 +183,7 @@ def test_each_strategy_and_each_fallback_equals_numpy(library):
     for cases in groups.values():
         for case in cases[:4]:
             assert problem_on_shim(library, case) is None, case
-    strategies = {spec.strategy for spec in library.specs.values()}
-    assert strategies - {taken.strategy for _, taken, _ in groups} <= {"check", "sweep"}
+    keys = {taken.tiling_key for _, taken, _ in groups}
+    assert keys >= {*range(1, 10), 11, 12, 20, 21}
     fallbacks = {wanted.strategy for wanted, _, is_fallback in groups if is_fallback}
     assert fallbacks >= {"channels", "transpose", "private"}
