@@ -2,11 +2,26 @@
 #pragma once
 
 #include <array>
-#include <cstring>
+#include <memory_resource>
 
 #include "status.h"
 
 namespace stridegen::host {
+
+// A thread keeps the blocks that it frees. malloc would give them back to the system on every call.
+struct Block {
+  Block(Int size = 0) : bytes(size), data(size ? pool().allocate(size) : nullptr) {}
+  Block(Block&& other) : bytes(other.bytes), data(std::exchange(other.data, nullptr)) {}
+  void operator=(Block&& other) { std::swap(bytes, other.bytes), std::swap(data, other.data); }
+  ~Block() { data ? pool().deallocate(data, bytes) : void(); }
+  static std::pmr::memory_resource& pool() {
+    thread_local std::pmr::unsynchronized_pool_resource blocks({/*blocks in a chunk=*/1, /*largest block=*/4 << 20});
+    return blocks;
+  }
+
+  Int bytes;
+  void* data;
+};
 
 // The address of a spec's kName, then its fields as numbers.
 using Key = std::array<Int, 16>;
@@ -16,11 +31,6 @@ template <typename T> Int key_part(std::optional<T> field) { return field ? Int(
 template <typename... Fields> Key key_of(const char* name, Fields... fields) {
   return {Int(reinterpret_cast<std::intptr_t>(name)), key_part(fields)...};
 }
-
-// A place in the parameters that takes an address at the launch.
-struct Relocation {
-  Int at, slot, offset;
-};
 
 // Writes a record as the struct that a kernel of this rank and offset width declares.
 class Packer {
@@ -69,6 +79,7 @@ class Packer {
     while (relocations.size() > kept) relocations.pop(-1);
   }
 
+  struct Relocation { Int at, slot, offset; };  // a place that takes an address at the launch
   Many<Relocation> relocations;
 
  private:

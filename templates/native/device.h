@@ -46,15 +46,15 @@ class Device {
   void run(host::Program& program, void* stream, bool waits) {
     Fault* record = waits ? take_host_record() : nullptr;
     program.fault_record = waits ? reinterpret_cast<std::intptr_t>(record) : deferred_record_;
+    program.link();
     int error = 0;
     {
       const nb::gil_scoped_release unlocked;  // a launch waits while the queue is full
-      for (const host::Step& step : program.steps) {
-        host::Arguments arguments;
+      for (host::Step& step : program.steps) {
         error = step.kind == host::Step::Kind::kAwaitBounds
                     ? stream_synchronize_(stream)
                     : launch_kernel_(step.kernel, step.blocks, 1, 1, step.threads, 1, 1, 0, stream,
-                                     program.list_arguments(step, arguments), nullptr);
+                                     step.arguments, nullptr);
         if (error || (step.kind == host::Step::Kind::kAwaitBounds && record->seen)) break;
       }
     }

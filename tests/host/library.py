@@ -14,9 +14,7 @@ from codegen.backends.cxx import build_library
 from codegen.emit import output
 from codegen.emit.host import host_files
 from codegen.emit.host.project import folder_of
-from codegen.emit.source import by_file
 from codegen.emit.templates import include_dir
-from codegen.ir.matrix import Matrix
 from codegen.ir.spec import Spec
 from codegen.ir.steps import Launch
 from codegen.ir.struct import Struct
@@ -106,20 +104,8 @@ def library_of(matrix):
     return Library(matrix)
 
 
-def load(spec):
-    """Compile a kernel with its file, as the matrix tests do, to share their cache."""
-    CpuBackend().load(_standard_files().get(spec, [spec]))
-
-
 def run(launch, memory):
-    load(launch.spec)
     CpuBackend().launch(launch.as_launch(), launch.addresses, memory)
-
-
-@functools.cache
-def _standard_files():
-    units = by_file([kernel.spec for kernel in kernels_of(Matrix(targets=("cuda",)))])
-    return {spec: unit for unit in units.values() for spec in unit}
 
 
 def _compile(files, specs):

@@ -7,6 +7,7 @@ import random
 from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.regions import PadMode
+from codegen.ir.view import View
 from tests.host.draws import CASTS, MOVED, random_layout, random_shape
 
 _SIZES = (40, 2000, 70_000, 70_000, 10**6, 2 * 10**7, 10**10)
@@ -19,7 +20,7 @@ def random_op_cases():
     rng = random.Random(3)
     kinds = (
         *(_concat, _stack, _copy_many, _roll, _pad, _flip, _scaled_copy),
-        *(_take, _take_along, _index_reduce, _put_along, _segment_reduce),
+        *(_take, _take_along, _index_reduce, _put_along, _segment_reduce, _float8_rows),
     )
     return [rng.choice(kinds)(rng, f"op draw {number}") for number in range(3000)]
 
@@ -170,6 +171,21 @@ def _put_along(rng, label):
     return Case(
         label, "put_along_axis", inputs, {"axis": axis, **_reducing(rng, x, shape)}, x
     )
+
+
+def _float8_rows(rng, label):
+    """A quantised table or cache, which has tuned kernels in the standard folder."""
+    rows, width = rng.choice((50, 9000)), rng.choice((128, 131, 1024))
+    table = View.dense((100_000, width), dtypes.FLOAT8S[0])
+    indices = View.dense([rows], rng.choice(_INDEX_TYPES))
+    if rng.random() < 0.5:
+        inputs = table, indices, View.dense((rows, 1), dtypes.FLOAT32)
+        return Case(
+            label, "take", inputs, {"axis": 0, "dtype": dtypes.BFLOAT16, **_policy(rng)}
+        )
+    updates = View.dense((rows, width), dtypes.BFLOAT16)
+    inputs = table, indices, updates, View.dense((), dtypes.FLOAT32)
+    return Case(label, "index_reduce", inputs, {"reduce": "set", **_policy(rng)}, table)
 
 
 def _segment_reduce(rng, label):

@@ -14,7 +14,6 @@ from codegen.targets.case_indices import draw_indices
 from codegen.targets.cuda.target import CudaTarget
 from codegen.verify.case import plan_case, run_case
 from scripts.benchmark.cxx_library import view_at
-from tests.host.library import load
 
 # Each buffer gets the middle of its own range of addresses.
 _SLOT_BYTES = 1 << 52
@@ -78,8 +77,6 @@ def problem_on_shim(library, case):
         launch.as_launch(tuple(map(_pointer_at, launch.addresses)))
         for launch in outcome.launches
     ]
-    for step in steps:
-        load(step.spec)
     if len(case.inputs) > 1 and not case.values:
         x, indices = case.inputs[:2]
         extents = x.shape[case.options.get("batch_dims", 0) :][: indices.shape[-1]]

@@ -91,6 +91,7 @@ def assert_same_plan(library, case, has_workspace=False):
     assert not scratch or end <= WORKSPACE - 3 + needed.value
     slots = [0, *(0 if x is case.out else n for n, x in enumerate(arrays, 1))]
     bases = [*map(address_of, slots), *scratch, address_of(FAULT_SLOT)]
+    bases[0] *= op.has_result
     for ours, theirs in zip(outcome.launches, program.launches, strict=True):
         spec = theirs.spec
         shape = ours.spec, ours.blocks, ours.threads, ours.stream
@@ -109,10 +110,12 @@ def test_every_call_has_the_same_plan(library):
     assert {outcome.code for outcome in outcomes} == {Code.OK}
     launched = {launch.spec for outcome in outcomes for launch in outcome.launches}
     reached = {type(spec) for spec in launched}
-    assert reached == {type(spec) for spec in library.specs.values()}
-    widths = {(type(spec), spec.offset_bits) for spec in launched}
-    built = {(type(spec), spec.offset_bits) for spec in library.specs.values()}
-    assert {kind.strategy for kind, _ in built - widths} <= {"check"}
+    # Only empty slices need the check alone, and spoiled calls have those.
+    built = {type(spec) for spec in library.specs.values()}
+    assert {kind.strategy for kind in built - reached} == {"check"}
+    wide = {type(spec) for spec in launched if spec.offset_bits == 64}
+    built = {type(spec) for spec in library.specs.values() if spec.offset_bits == 64}
+    assert {kind.strategy for kind in built - wide} == {"check"}
 
 
 def test_calls_without_a_workspace_are_served_or_refused_alike(library):

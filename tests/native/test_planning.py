@@ -96,6 +96,7 @@ def assert_same_steps(machine, case, rng):
     scratch = range(FIRST_SCRATCH_SLOT, FIRST_SCRATCH_SLOT + len(machine.scratch))
     records = machine.driver.records if program.waits else [machine.driver.deferred]
     bases = [*map(address_of, [0, *slots, *scratch]), ctypes.addressof(records[0])]
+    bases[0] *= op.has_result
     for ours, theirs in zip(machine.driver.steps, program.steps, strict=True):
         if not isinstance(theirs, Launch):
             assert ours == "wait", case

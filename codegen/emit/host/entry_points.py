@@ -79,7 +79,9 @@ def entry_point_of(op: Op) -> EntryPoint:
     written = op.input_names[0] if op.in_place else op.destination
     if op.has_result:
         entry.declare("View", written)
-        reading = f'program.read_view("{written}", {written}, /*is_destination=*/true)'
+        reading = (
+            f'host::read_view(program, "{written}", {written}, /*is_destination=*/true)'
+        )
         entry.read("destination", reading)
     else:
         entry.arguments.append("std::nullopt")
@@ -130,18 +132,18 @@ def _add_input(entry: EntryPoint, declared: Input, is_declared: bool) -> None:
     if declared.many:
         entry.declare("const View*" if declared.written else "const ConstView*", name)
         entry.declare("int", f"{name}_count")
-        reading = f'read_views("{name}", {name}, {name}_count)'
+        reading = f'read_views(program, "{name}", {name}, {name}_count)'
     elif declared.is_factor:
         entry.declare("const ArrayOrNumber&", name)
-        reading = f'read_factor("{name}", {name})'
+        reading = f'read_factor(program, "{name}", {name})'
     elif declared.optional:
         entry.declare("const ConstView*", name)
-        reading = f'read_optional("{name}", {name})'
+        reading = f'read_optional(program, "{name}", {name})'
     else:
         if not is_declared:
             entry.declare("ConstView", name)
-        reading = f'read_view("{name}", {name})'
-    entry.read(f"{name}_view", f"program.{reading}")
+        reading = f'read_view(program, "{name}", {name})'
+    entry.read(f"{name}_view", f"host::{reading}")
 
 
 def _add_option(entry: EntryPoint, option: Option) -> None:
@@ -166,7 +168,9 @@ def _add_option(entry: EntryPoint, option: Option) -> None:
     elif kind is OptionKind.DTYPE:
         entry.arguments.append("destination.dtype")
     elif option.choices is Bounds:
-        entry.read(name, "program.read_bounds(options.on_bad_index, options.fault)")
+        entry.read(
+            name, "host::read_bounds(program, options.on_bad_index, options.fault)"
+        )
     else:
         entry.arguments.append("host::Order::kC")
 

@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
-from codegen.emit.host.arguments import view_in_bytes
+from codegen.emit.host import arguments
 from codegen.emit.host.headers import header_name, headers_of
 from codegen.emit.rules.library import Library
 from codegen.emit.rules.values import Static
@@ -39,6 +39,15 @@ _CALL_RULES = (
     operands.sharing_among,
     check_blocks,
 )
+# What templates/host/folder.h and folder.cpp call.
+_ARGUMENT_RULES = (
+    arguments.check_list,
+    arguments.check_given_rank,
+    arguments.check_unset,
+    arguments.scratch_addresses,
+    arguments.check_workspace,
+    arguments.view_in_bytes,
+)
 
 
 @dataclass(frozen=True)
@@ -58,7 +67,11 @@ class Call:
 class Planner:
     library: Library
     calls: list[Call]
-    headers: dict[str, str]  # by name within rules/
+
+    @functools.cached_property
+    def headers(self) -> dict[str, str]:
+        """By name within rules/."""
+        return headers_of(self.library.definitions.values(), _support_for)
 
     @property
     def call_headers(self) -> list[str]:
@@ -85,16 +98,14 @@ def planner() -> Planner:
     members[Program, "strategies"] = Static(primitives)
     given = DType, Kind, Program, *public_enums(), launch.enqueue, times
     library = Library(given, members, _is_field)
-    for rule in (*_CALL_RULES, view_in_bytes):
+    for rule in (*_CALL_RULES, *_ARGUMENT_RULES):
         library.function(rule, None)
     library.spell(Factor)  # calls.h takes one apart
     calls = [_translate(library, op) for op in BUILT_IN]
     for record, definition in library.definitions.items():
         if isinstance(record, type) and (lines := _extra_members(record)):
             definition.members[sys.maxsize, ""] = lines
-    return Planner(
-        library, calls, headers_of(library.definitions.values(), _support_for)
-    )
+    return Planner(library, calls)
 
 
 def _support_for(text: str) -> str:

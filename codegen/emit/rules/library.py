@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import dataclasses
+import functools
 import inspect
 import json
 import re
@@ -53,6 +54,7 @@ class Library:
         self.definitions: dict[Any, Definition] = {}
         self._known: dict[Any, Any] = {}  # signatures, and how constants are read
         self._users: list[Definition] = []
+        self.fields = functools.cache(self._fields)
 
     @contextlib.contextmanager
     def _using(self, key: Any, name: str, module: str) -> Iterator[Definition]:
@@ -103,7 +105,7 @@ class Library:
         head = python.docstring_of(python.definition_of(kind))
         return [*head, f"{word} {kind.__name__} {{", *(f"  {line}" for line in lines)]
 
-    def fields(self, record: Any) -> dict[str, tuple[Any, Any]]:
+    def _fields(self, record: Any) -> dict[str, tuple[Any, Any]]:
         """Each one's type and default."""
         defaults = dict.fromkeys(getattr(record, "_fields", ()), MISSING)
         defaults |= getattr(record, "_field_defaults", {})
