@@ -9,8 +9,8 @@ static Status enter_concat(
     void* workspace, std::size_t* workspace_bytes, View out, const ConstView* arrays, int arrays_count, int axis,
     Stream stream) {
   host::FolderProgram program("concat", workspace, workspace_bytes);
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
-  STRIDEGEN_ASSIGN(const auto& arrays_view, program.read_views("arrays", arrays, arrays_count));
+  STRIDEGEN_ASSIGN(const auto& destination, host::read_view(program, "out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& arrays_view, host::read_views(program, "arrays", arrays, arrays_count));
   STRIDEGEN_TRY(host::call_concat(program, destination, arrays_view, host::read_axis(axis), destination.dtype));
   return program.run(stream);
 }
@@ -29,10 +29,10 @@ static Status enter_contiguous(
     void* workspace, std::size_t* workspace_bytes, View out, ConstView x, const ArrayOrNumber& scale,
     const ArrayOrNumber& bias, Stream stream) {
   host::FolderProgram program("contiguous", workspace, workspace_bytes);
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
-  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
-  STRIDEGEN_ASSIGN(const auto& scale_view, program.read_factor("scale", scale));
-  STRIDEGEN_ASSIGN(const auto& bias_view, program.read_factor("bias", bias));
+  STRIDEGEN_ASSIGN(const auto& destination, host::read_view(program, "out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, host::read_view(program, "x", x));
+  STRIDEGEN_ASSIGN(const auto& scale_view, host::read_factor(program, "scale", scale));
+  STRIDEGEN_ASSIGN(const auto& bias_view, host::read_factor(program, "bias", bias));
   STRIDEGEN_TRY(
       host::call_contiguous(program, destination, x_view, scale_view, bias_view, destination.dtype, host::Order::kC));
   return program.run(stream);
@@ -52,10 +52,10 @@ static Status enter_copy(
     void* workspace, std::size_t* workspace_bytes, View dst, ConstView src, const ArrayOrNumber& scale,
     const ArrayOrNumber& bias, Stream stream) {
   host::FolderProgram program("copy", workspace, workspace_bytes);
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("dst", dst, /*is_destination=*/true));
-  STRIDEGEN_ASSIGN(const auto& src_view, program.read_view("src", src));
-  STRIDEGEN_ASSIGN(const auto& scale_view, program.read_factor("scale", scale));
-  STRIDEGEN_ASSIGN(const auto& bias_view, program.read_factor("bias", bias));
+  STRIDEGEN_ASSIGN(const auto& destination, host::read_view(program, "dst", dst, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& src_view, host::read_view(program, "src", src));
+  STRIDEGEN_ASSIGN(const auto& scale_view, host::read_factor(program, "scale", scale));
+  STRIDEGEN_ASSIGN(const auto& bias_view, host::read_factor(program, "bias", bias));
   STRIDEGEN_TRY(host::call_copy(program, destination, src_view, scale_view, bias_view));
   return program.run(stream);
 }
@@ -74,8 +74,8 @@ static Status enter_copy_many(
     void* workspace, std::size_t* workspace_bytes, const View* dsts, int dsts_count, const ConstView* srcs,
     int srcs_count, Stream stream) {
   host::FolderProgram program("copy_many", workspace, workspace_bytes);
-  STRIDEGEN_ASSIGN(const auto& dsts_view, program.read_views("dsts", dsts, dsts_count));
-  STRIDEGEN_ASSIGN(const auto& srcs_view, program.read_views("srcs", srcs, srcs_count));
+  STRIDEGEN_ASSIGN(const auto& dsts_view, host::read_views(program, "dsts", dsts, dsts_count));
+  STRIDEGEN_ASSIGN(const auto& srcs_view, host::read_views(program, "srcs", srcs, srcs_count));
   STRIDEGEN_TRY(host::call_copy_many(program, std::nullopt, dsts_view, srcs_view));
   return program.run(stream);
 }
@@ -92,7 +92,7 @@ Status with_workspace::copy_many(
 
 static Status enter_fill(void* workspace, std::size_t* workspace_bytes, View dst, const void* value, Stream stream) {
   host::FolderProgram program("fill", workspace, workspace_bytes);
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("dst", dst, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& destination, host::read_view(program, "dst", dst, /*is_destination=*/true));
   STRIDEGEN_ASSIGN(const auto& item, host::read_item("value", value, destination.dtype));
   STRIDEGEN_TRY(host::call_fill(program, destination, item));
   return program.run(stream);
@@ -111,10 +111,10 @@ static Status enter_flip(
     void* workspace, std::size_t* workspace_bytes, View out, ConstView x, const ArrayOrNumber& scale,
     const ArrayOrNumber& bias, const std::int64_t* axis, int axis_count, Stream stream) {
   host::FolderProgram program("flip", workspace, workspace_bytes);
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
-  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
-  STRIDEGEN_ASSIGN(const auto& scale_view, program.read_factor("scale", scale));
-  STRIDEGEN_ASSIGN(const auto& bias_view, program.read_factor("bias", bias));
+  STRIDEGEN_ASSIGN(const auto& destination, host::read_view(program, "out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, host::read_view(program, "x", x));
+  STRIDEGEN_ASSIGN(const auto& scale_view, host::read_factor(program, "scale", scale));
+  STRIDEGEN_ASSIGN(const auto& bias_view, host::read_factor(program, "bias", bias));
   STRIDEGEN_ASSIGN(const auto& axis_list, host::read_numbers("axis", axis, axis_count));
   STRIDEGEN_TRY(
       host::call_flip(
@@ -139,10 +139,10 @@ static Status enter_gather_nd(
     void* workspace, std::size_t* workspace_bytes, View out, ConstView x, ConstView indices,
     const GatherOptions& options, Stream stream) {
   host::FolderProgram program("gather_nd", workspace, workspace_bytes);
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
-  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
-  STRIDEGEN_ASSIGN(const auto& indices_view, program.read_view("indices", indices));
-  STRIDEGEN_ASSIGN(const auto& bounds, program.read_bounds(options.on_bad_index, options.fault));
+  STRIDEGEN_ASSIGN(const auto& destination, host::read_view(program, "out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, host::read_view(program, "x", x));
+  STRIDEGEN_ASSIGN(const auto& indices_view, host::read_view(program, "indices", indices));
+  STRIDEGEN_ASSIGN(const auto& bounds, host::read_bounds(program, options.on_bad_index, options.fault));
   STRIDEGEN_ASSIGN(const auto& negative_choice, host::read_choice("negative", options.negative, 2));
   STRIDEGEN_TRY(
       host::call_gather_nd(program, destination, x_view, indices_view, options.batch_dims, bounds, negative_choice));
@@ -163,13 +163,13 @@ static Status enter_index_reduce(
     void* workspace, std::size_t* workspace_bytes, View x, ConstView indices, ConstView updates,
     const ArrayOrNumber& scale, Reduction reduce, const IndexReduceOptions& options, Stream stream) {
   host::FolderProgram program("index_reduce", workspace, workspace_bytes);
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("x", x, /*is_destination=*/true));
-  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
-  STRIDEGEN_ASSIGN(const auto& indices_view, program.read_view("indices", indices));
-  STRIDEGEN_ASSIGN(const auto& updates_view, program.read_view("updates", updates));
-  STRIDEGEN_ASSIGN(const auto& scale_view, program.read_factor("scale", scale));
+  STRIDEGEN_ASSIGN(const auto& destination, host::read_view(program, "x", x, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, host::read_view(program, "x", x));
+  STRIDEGEN_ASSIGN(const auto& indices_view, host::read_view(program, "indices", indices));
+  STRIDEGEN_ASSIGN(const auto& updates_view, host::read_view(program, "updates", updates));
+  STRIDEGEN_ASSIGN(const auto& scale_view, host::read_factor(program, "scale", scale));
   STRIDEGEN_ASSIGN(const auto& reduce_choice, host::read_choice("reduce", reduce, 6));
-  STRIDEGEN_ASSIGN(const auto& bounds, program.read_bounds(options.on_bad_index, options.fault));
+  STRIDEGEN_ASSIGN(const auto& bounds, host::read_bounds(program, options.on_bad_index, options.fault));
   STRIDEGEN_ASSIGN(const auto& negative_choice, host::read_choice("negative", options.negative, 2));
   STRIDEGEN_TRY(
       host::call_index_reduce(
@@ -194,8 +194,8 @@ static Status enter_pad(
     void* workspace, std::size_t* workspace_bytes, View out, ConstView x, const std::int64_t* pad_width,
     int pad_width_count, PadMode mode, const void* constant_values, Stream stream) {
   host::FolderProgram program("pad", workspace, workspace_bytes);
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
-  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
+  STRIDEGEN_ASSIGN(const auto& destination, host::read_view(program, "out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, host::read_view(program, "x", x));
   STRIDEGEN_ASSIGN(const auto& pad_width_list, host::read_numbers("pad_width", pad_width, pad_width_count));
   STRIDEGEN_ASSIGN(const auto& mode_choice, host::read_choice("mode", mode, 5));
   STRIDEGEN_ASSIGN(
@@ -221,12 +221,12 @@ static Status enter_put_along_axis(
     void* workspace, std::size_t* workspace_bytes, View x, ConstView indices, ConstView updates, Reduction reduce,
     const PutAlongAxisOptions& options, Stream stream) {
   host::FolderProgram program("put_along_axis", workspace, workspace_bytes);
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("x", x, /*is_destination=*/true));
-  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
-  STRIDEGEN_ASSIGN(const auto& indices_view, program.read_view("indices", indices));
-  STRIDEGEN_ASSIGN(const auto& updates_view, program.read_view("updates", updates));
+  STRIDEGEN_ASSIGN(const auto& destination, host::read_view(program, "x", x, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, host::read_view(program, "x", x));
+  STRIDEGEN_ASSIGN(const auto& indices_view, host::read_view(program, "indices", indices));
+  STRIDEGEN_ASSIGN(const auto& updates_view, host::read_view(program, "updates", updates));
   STRIDEGEN_ASSIGN(const auto& reduce_choice, host::read_choice("reduce", reduce, 6));
-  STRIDEGEN_ASSIGN(const auto& bounds, program.read_bounds(options.on_bad_index, options.fault));
+  STRIDEGEN_ASSIGN(const auto& bounds, host::read_bounds(program, options.on_bad_index, options.fault));
   STRIDEGEN_ASSIGN(const auto& negative_choice, host::read_choice("negative", options.negative, 2));
   STRIDEGEN_TRY(
       host::call_put_along_axis(
@@ -251,8 +251,8 @@ static Status enter_roll(
     void* workspace, std::size_t* workspace_bytes, View out, ConstView x, const std::int64_t* shift, int shift_count,
     const std::int64_t* axis, int axis_count, Stream stream) {
   host::FolderProgram program("roll", workspace, workspace_bytes);
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
-  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
+  STRIDEGEN_ASSIGN(const auto& destination, host::read_view(program, "out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, host::read_view(program, "x", x));
   STRIDEGEN_ASSIGN(const auto& shift_list, host::read_numbers("shift", shift, shift_count));
   STRIDEGEN_ASSIGN(const auto& axis_list, host::read_numbers("axis", axis, axis_count));
   STRIDEGEN_TRY(
@@ -276,12 +276,12 @@ static Status enter_scatter_nd(
     void* workspace, std::size_t* workspace_bytes, View x, ConstView indices, ConstView updates, Reduction reduce,
     const ScatterOptions& options, Stream stream) {
   host::FolderProgram program("scatter_nd", workspace, workspace_bytes);
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("x", x, /*is_destination=*/true));
-  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
-  STRIDEGEN_ASSIGN(const auto& indices_view, program.read_view("indices", indices));
-  STRIDEGEN_ASSIGN(const auto& updates_view, program.read_view("updates", updates));
+  STRIDEGEN_ASSIGN(const auto& destination, host::read_view(program, "x", x, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, host::read_view(program, "x", x));
+  STRIDEGEN_ASSIGN(const auto& indices_view, host::read_view(program, "indices", indices));
+  STRIDEGEN_ASSIGN(const auto& updates_view, host::read_view(program, "updates", updates));
   STRIDEGEN_ASSIGN(const auto& reduce_choice, host::read_choice("reduce", reduce, 6));
-  STRIDEGEN_ASSIGN(const auto& bounds, program.read_bounds(options.on_bad_index, options.fault));
+  STRIDEGEN_ASSIGN(const auto& bounds, host::read_bounds(program, options.on_bad_index, options.fault));
   STRIDEGEN_ASSIGN(const auto& negative_choice, host::read_choice("negative", options.negative, 2));
   STRIDEGEN_TRY(
       host::call_scatter_nd(
@@ -307,11 +307,11 @@ static Status enter_scatter_nd_add(
     const ScatterOptions& options, Stream stream) {
   host::FolderProgram program("scatter_nd_add", workspace, workspace_bytes);
   STRIDEGEN_TRY(host::check_unset(program.op, "options.include_self", options.include_self == true));
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("x", x, /*is_destination=*/true));
-  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
-  STRIDEGEN_ASSIGN(const auto& indices_view, program.read_view("indices", indices));
-  STRIDEGEN_ASSIGN(const auto& updates_view, program.read_view("updates", updates));
-  STRIDEGEN_ASSIGN(const auto& bounds, program.read_bounds(options.on_bad_index, options.fault));
+  STRIDEGEN_ASSIGN(const auto& destination, host::read_view(program, "x", x, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, host::read_view(program, "x", x));
+  STRIDEGEN_ASSIGN(const auto& indices_view, host::read_view(program, "indices", indices));
+  STRIDEGEN_ASSIGN(const auto& updates_view, host::read_view(program, "updates", updates));
+  STRIDEGEN_ASSIGN(const auto& bounds, host::read_bounds(program, options.on_bad_index, options.fault));
   STRIDEGEN_ASSIGN(const auto& negative_choice, host::read_choice("negative", options.negative, 2));
   STRIDEGEN_TRY(
       host::call_scatter_nd_add(
@@ -334,13 +334,13 @@ static Status enter_segment_reduce(
     void* workspace, std::size_t* workspace_bytes, View out, ConstView x, ConstView offsets, const ConstView* indices,
     const ConstView* weights, Reduction reduce, const SegmentReduceOptions& options, Stream stream) {
   host::FolderProgram program("segment_reduce", workspace, workspace_bytes);
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
-  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
-  STRIDEGEN_ASSIGN(const auto& offsets_view, program.read_view("offsets", offsets));
-  STRIDEGEN_ASSIGN(const auto& indices_view, program.read_optional("indices", indices));
-  STRIDEGEN_ASSIGN(const auto& weights_view, program.read_optional("weights", weights));
+  STRIDEGEN_ASSIGN(const auto& destination, host::read_view(program, "out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, host::read_view(program, "x", x));
+  STRIDEGEN_ASSIGN(const auto& offsets_view, host::read_view(program, "offsets", offsets));
+  STRIDEGEN_ASSIGN(const auto& indices_view, host::read_optional(program, "indices", indices));
+  STRIDEGEN_ASSIGN(const auto& weights_view, host::read_optional(program, "weights", weights));
   STRIDEGEN_ASSIGN(const auto& reduce_choice, host::read_choice("reduce", reduce, 6));
-  STRIDEGEN_ASSIGN(const auto& bounds, program.read_bounds(options.on_bad_index, options.fault));
+  STRIDEGEN_ASSIGN(const auto& bounds, host::read_bounds(program, options.on_bad_index, options.fault));
   STRIDEGEN_ASSIGN(const auto& negative_choice, host::read_choice("negative", options.negative, 2));
   STRIDEGEN_TRY(
       host::call_segment_reduce(
@@ -365,8 +365,8 @@ static Status enter_stack(
     void* workspace, std::size_t* workspace_bytes, View out, const ConstView* arrays, int arrays_count, int axis,
     Stream stream) {
   host::FolderProgram program("stack", workspace, workspace_bytes);
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
-  STRIDEGEN_ASSIGN(const auto& arrays_view, program.read_views("arrays", arrays, arrays_count));
+  STRIDEGEN_ASSIGN(const auto& destination, host::read_view(program, "out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& arrays_view, host::read_views(program, "arrays", arrays, arrays_count));
   STRIDEGEN_TRY(host::call_stack(program, destination, arrays_view, axis, destination.dtype));
   return program.run(stream);
 }
@@ -384,8 +384,8 @@ Status with_workspace::stack(
 static Status enter_strided_slice(
     void* workspace, std::size_t* workspace_bytes, View out, ConstView x, const Slice& slice, Stream stream) {
   host::FolderProgram program("strided_slice", workspace, workspace_bytes);
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
-  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
+  STRIDEGEN_ASSIGN(const auto& destination, host::read_view(program, "out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, host::read_view(program, "x", x));
   STRIDEGEN_ASSIGN(const auto& subscript, host::read_subscript(slice));
   STRIDEGEN_TRY(host::call_strided_slice(program, destination, x_view, subscript));
   return program.run(stream);
@@ -404,11 +404,11 @@ static Status enter_take(
     void* workspace, std::size_t* workspace_bytes, View out, ConstView x, ConstView indices, const ArrayOrNumber& scale,
     const TakeOptions& options, Stream stream) {
   host::FolderProgram program("take", workspace, workspace_bytes);
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
-  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
-  STRIDEGEN_ASSIGN(const auto& indices_view, program.read_view("indices", indices));
-  STRIDEGEN_ASSIGN(const auto& scale_view, program.read_factor("scale", scale));
-  STRIDEGEN_ASSIGN(const auto& bounds, program.read_bounds(options.on_bad_index, options.fault));
+  STRIDEGEN_ASSIGN(const auto& destination, host::read_view(program, "out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, host::read_view(program, "x", x));
+  STRIDEGEN_ASSIGN(const auto& indices_view, host::read_view(program, "indices", indices));
+  STRIDEGEN_ASSIGN(const auto& scale_view, host::read_factor(program, "scale", scale));
+  STRIDEGEN_ASSIGN(const auto& bounds, host::read_bounds(program, options.on_bad_index, options.fault));
   STRIDEGEN_ASSIGN(const auto& negative_choice, host::read_choice("negative", options.negative, 2));
   STRIDEGEN_TRY(
       host::call_take(
@@ -433,10 +433,10 @@ static Status enter_take_along_axis(
     void* workspace, std::size_t* workspace_bytes, View out, ConstView x, ConstView indices,
     const TakeAlongAxisOptions& options, Stream stream) {
   host::FolderProgram program("take_along_axis", workspace, workspace_bytes);
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
-  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
-  STRIDEGEN_ASSIGN(const auto& indices_view, program.read_view("indices", indices));
-  STRIDEGEN_ASSIGN(const auto& bounds, program.read_bounds(options.on_bad_index, options.fault));
+  STRIDEGEN_ASSIGN(const auto& destination, host::read_view(program, "out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, host::read_view(program, "x", x));
+  STRIDEGEN_ASSIGN(const auto& indices_view, host::read_view(program, "indices", indices));
+  STRIDEGEN_ASSIGN(const auto& bounds, host::read_bounds(program, options.on_bad_index, options.fault));
   STRIDEGEN_ASSIGN(const auto& negative_choice, host::read_choice("negative", options.negative, 2));
   STRIDEGEN_TRY(
       host::call_take_along_axis(program, destination, x_view, indices_view, options.axis, bounds, negative_choice));
@@ -458,8 +458,8 @@ static Status enter_tile(
     void* workspace, std::size_t* workspace_bytes, View out, ConstView x, const std::int64_t* reps, int reps_count,
     Stream stream) {
   host::FolderProgram program("tile", workspace, workspace_bytes);
-  STRIDEGEN_ASSIGN(const auto& destination, program.read_view("out", out, /*is_destination=*/true));
-  STRIDEGEN_ASSIGN(const auto& x_view, program.read_view("x", x));
+  STRIDEGEN_ASSIGN(const auto& destination, host::read_view(program, "out", out, /*is_destination=*/true));
+  STRIDEGEN_ASSIGN(const auto& x_view, host::read_view(program, "x", x));
   STRIDEGEN_ASSIGN(const auto& reps_list, host::read_numbers("reps", reps, reps_count));
   STRIDEGEN_TRY(host::call_tile(program, destination, x_view, reps_list, destination.dtype, host::Order::kC));
   return program.run(stream);

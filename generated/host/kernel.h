@@ -3,11 +3,29 @@
 #pragma once
 
 #include <array>
-#include <cstring>
+#include <vector>
 
 #include "status.h"
 
 namespace stridegen::host {
+
+// A thread keeps the blocks that it frees. malloc would give them back to the system on every call.
+struct Block {
+  Block(Int least = 0) : bytes(least ? Int(1) << bit_length(least - 1) : 0) {
+    if (least && spares().empty()) data.reset(new char[bytes]);
+    else if (least) data = std::move(spares().back()), spares().pop_back();
+  }
+  Block(Block&&) = default;
+  Block& operator=(Block&&) = default;
+  ~Block() { data && bytes <= 32 << 20 ? spares().push_back(std::move(data)) : void(); }
+  std::vector<std::unique_ptr<char[]>>& spares() const {
+    thread_local std::vector<std::unique_ptr<char[]>> by_size[64];
+    return by_size[bit_length(bytes)];
+  }
+
+  Int bytes;
+  std::unique_ptr<char[]> data;
+};
 
 // The address of a spec's kName, then its fields as numbers.
 using Key = std::array<Int, 16>;
@@ -17,11 +35,6 @@ template <typename T> Int key_part(std::optional<T> field) { return field ? Int(
 template <typename... Fields> Key key_of(const char* name, Fields... fields) {
   return {Int(reinterpret_cast<std::intptr_t>(name)), key_part(fields)...};
 }
-
-// A place in the parameters that takes an address at the launch.
-struct Relocation {
-  Int at, slot, offset;
-};
 
 // Writes a record as the struct that a kernel of this rank and offset width declares.
 class Packer {
@@ -70,6 +83,7 @@ class Packer {
     while (relocations.size() > kept) relocations.pop(-1);
   }
 
+  struct Relocation { Int at, slot, offset; };  // a place that takes an address at the launch
   Many<Relocation> relocations;
 
  private:

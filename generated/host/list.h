@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <cassert>
 #include <cstring>
-#include <initializer_list>
 #include <memory>
-#include <type_traits>
+#include <utility>
 
 #include "numbers.h"
 
@@ -22,28 +21,28 @@ namespace stridegen::host {
 // A tile doubles the axes of an array of the highest rank, and a byte copy adds one.
 constexpr Int kListCapacity = 66, kUsualItems = 4;
 struct Nothing {};
+struct Block;  // of the heap, for a Many that has outgrown its own room
 
 template <typename T, bool kGrows = false> class List {
  public:
   List() {}  // clearing the items would cost more than planning
-  List(std::initializer_list<T> items) { for (const T& item : items) append(item); }
-  template <std::size_t N> explicit List(const T (&items)[N]) : size_(N) { std::uninitialized_copy_n(items, N, items_); }
-  template <bool kIsMany = kGrows, typename = std::enable_if_t<kIsMany>> List(const List<T>& few) { for (const T& item : few) append(item); }
+  List(std::initializer_list<T> items) { take(items.begin(), Int(items.size())); }
+  template <std::size_t N> explicit List(const T (&items)[N]) { take(items, N); }
+  template <bool kIsMany = kGrows, typename = std::enable_if_t<kIsMany>> List(const List<T>& few) { take(few.begin(), few.size()); }
   List(const List& other) { *this = other; }
   // Planning is mostly this, so the usual few items go in one block of a fixed size.
   List& operator=(const List& other) {
     if (this == &other) return *this;
     const Int in_block = std::is_trivially_copyable_v<T> && !kGrows ? kUsualItems : 0;
     std::memcpy(static_cast<void*>(items_), other.items_, in_block * sizeof(T));
-    size_ = min(in_block, other.size_);
-    while (size_ < other.size_) append(other.begin()[size_]);
+    take(other.begin(), other.size_, in_block);
     return *this;
   }
 
   Int size() const { return size_; }
   bool empty() const { return size_ == 0; }
   T* begin() const {
-    if constexpr (kGrows) return heap_ ? reinterpret_cast<T*>(heap_.get()) : const_cast<T*>(items_);
+    if constexpr (kGrows) return heap_.data ? reinterpret_cast<T*>(heap_.data.get()) : const_cast<T*>(items_);
     else return const_cast<T*>(items_);
   }
   T* end() const { return begin() + size_; }
@@ -56,14 +55,7 @@ template <typename T, bool kGrows = false> class List {
   bool operator!=(const List& other) const { return !(*this == other); }
 
   void append(const T& item) {
-    if constexpr (kGrows) {
-      if (size_ >= kInline && !(size_ & (size_ - 1))) {  // it doubles at each power of two
-        decltype(heap_) larger(new char[2 * size_ * sizeof(T)]);
-        new (std::uninitialized_copy_n(begin(), size_++, reinterpret_cast<T*>(larger.get()))) T(item);
-        return heap_.swap(larger);
-      }
-    }
-    assert(kGrows || size_ < kInline);
+    [[maybe_unused]] const Heap outgrown = make_room(size_ + 1);  // the item may lie in it
     new (begin() + size_++) T(item);
   }
   T pop(Int at) {
@@ -74,11 +66,7 @@ template <typename T, bool kGrows = false> class List {
   void operator+=(const List& more) {
     for (const T& item : more) append(item);
   }
-  List operator+(const List& more) const {
-    List both = *this;
-    both += more;
-    return both;
-  }
+  friend List operator+(List both, const List& more) { return both += more, both; }
   List operator*(Int times) const {
     List all;
     for (; times > 0; --times) all += *this;
@@ -95,9 +83,8 @@ template <typename T, bool kGrows = false> class List {
   List from(Int first) const { return between(first, size_); }
   List before(Int stop) const { return between(0, stop); }
   List reversed() const {
-    List back;
-    for (Int at = size_; at--;) back.append(begin()[at]);
-    return back;
+    List back = *this;
+    return std::reverse(back.begin(), back.end()), back;
   }
 
   template <typename Function> auto map(Function function) const {
@@ -123,6 +110,23 @@ template <typename T, bool kGrows = false> class List {
   }
 
  private:
+  using Heap = std::conditional_t<kGrows, Block, Nothing>;
+
+  Heap make_room(Int items) {
+    assert(kGrows || items <= kInline);
+    if constexpr (kGrows) {
+      if (items > max(kInline, heap_.bytes / Int(sizeof(T)))) {
+        Heap larger(max(items, 4 * size_) * sizeof(T));
+        std::uninitialized_copy_n(begin(), size_, reinterpret_cast<T*>(larger.data.get()));
+        return std::exchange(heap_, std::move(larger));
+      }
+    }
+    return {};
+  }
+  void take(const T* items, Int count, Int copied = 0) {
+    size_ = 0, make_room(count), size_ = count;
+    for (Int at = copied; at < count; ++at) new (begin() + at) T(items[at]);
+  }
   Int position(Int at) const {
     assert(-size_ <= at && at < size_);
     return at < 0 ? at + size_ : at;
@@ -131,7 +135,7 @@ template <typename T, bool kGrows = false> class List {
 
   static constexpr Int kInline = !kGrows ? kListCapacity : sizeof(T) > 64 ? 4 : 16;
   Int size_ = 0;
-  std::conditional_t<kGrows, std::unique_ptr<char[]>, Nothing> heap_;
+  Heap heap_;
   union {
     T items_[kInline];
   };

@@ -2,9 +2,8 @@
 // Python's arithmetic, where C++ has none or another.
 #pragma once
 
-#include <cstddef>
+#include <cmath>
 #include <cstdint>
-#include <cstdlib>
 #include <initializer_list>
 #include <limits>
 #include <numeric>
@@ -35,13 +34,7 @@ constexpr Int bit_length(Int value) {
   return bits + (value != 0);
 }
 
-constexpr Int isqrt(Int value) {
-  Int root = 0;
-  for (Int bit = Int(1) << (bit_length(value) / 2); bit; bit /= 2) {
-    if (root + bit <= value / (root + bit)) root += bit;
-  }
-  return root;
-}
+inline Int isqrt(Int value) { return Int(std::sqrt(double(value))); }  // exact below 2^52
 
 // A constant dict. Rules ask only for keys that it has.
 template <typename Key, typename Value> struct Entry {

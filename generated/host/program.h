@@ -3,7 +3,6 @@
 #pragma once
 
 #include <memory_resource>
-#include <vector>
 
 #include "rules/cuda_target.h"
 #include "rules/ir_target.h"
@@ -18,15 +17,9 @@ struct Step {
   const void* kernel = nullptr;
   Int blocks = 0, threads = 0, pointer_count = 0;
   Pointer pointers[kMostPointers] = {};
-  char* params = nullptr;
-  const Relocation* relocations = nullptr;
-  Int relocation_count = 0;
-};
-
-// A step's pointers and parameters, in the form that CUDA takes.
-struct Arguments {
-  Int addresses[kMostPointers];
-  void* list[kMostPointers + 1];
+  void* params = nullptr;
+  Int addresses[kMostPointers] = {};  // with `arguments`, in the form that CUDA takes
+  void* arguments[kMostPointers + 1] = {};
 };
 
 // As Program in codegen/ir/program.py. A subclass says where kernels come from.
@@ -58,21 +51,19 @@ class Program {
   Int mark() const { return Int(steps.size()); }
   void rewind(Int mark) { steps.resize(mark); }
 
-  template <typename T> T* keep(const T* items, Int count) {
-    return static_cast<T*>(std::memcpy(memory_.allocate(count * sizeof(T) + 1), items, count * sizeof(T)));
+  char* keep(const Packer& packer, const char* bytes) {
+    char* kept = static_cast<char*>(std::memcpy(memory_.allocate(packer.size()), bytes, packer.size()));
+    for (const auto& [at, slot, offset] : packer.relocations) relocations_.push_back({kept + at, {slot, offset}});
+    return kept;
   }
 
-  void** list_arguments(const Step& step, Arguments& arguments) const {
-    for (Int n = 0; n < step.pointer_count; ++n) {
-      arguments.addresses[n] = address(step.pointers[n]);
-      arguments.list[n] = &arguments.addresses[n];
+  // Gives the steps their addresses, once every slot has its base.
+  void link() {
+    for (const auto& [place, pointer] : relocations_) *reinterpret_cast<Int*>(place) = address(pointer);
+    for (Step& step : steps) {
+      for (Int n = 0; n < step.pointer_count; ++n) step.arguments[n] = &(step.addresses[n] = address(step.pointers[n]));
+      step.arguments[step.pointer_count] = step.params;
     }
-    for (Int n = 0; n < step.relocation_count; ++n) {
-      const Int placed = address({step.relocations[n].slot, step.relocations[n].offset});
-      std::memcpy(step.params + step.relocations[n].at, &placed, sizeof(placed));
-    }
-    arguments.list[step.pointer_count] = step.params;
-    return arguments.list;
   }
 
  protected:
@@ -83,6 +74,7 @@ class Program {
   static constexpr Int kUsualSteps = 16;
   char room_[24 << 10];
   std::pmr::monotonic_buffer_resource memory_{room_, sizeof(room_)};
+  std::pmr::vector<std::pair<char*, Pointer>> relocations_{&memory_};
 
  public:
   const char* op;
@@ -101,8 +93,7 @@ void enqueue(Program& program, const Spec& spec, Int blocks, const List<Pointer>
   Step step{Step::Kind::kLaunch, program.find(spec.key()), blocks, Spec::kThreads, pointers.size()};
   assert(pointers.size() <= kMostPointers);
   std::copy(pointers.begin(), pointers.end(), step.pointers);
-  step.params = program.keep(bytes, packer.size());
-  step.relocations = program.keep(packer.relocations.begin(), step.relocation_count = packer.relocations.size());
+  step.params = program.keep(packer, bytes);
   if (blocks) program.steps.push_back(step);
 }
 

@@ -2,8 +2,6 @@
 // What stands for an exception: a rule that may raise returns a Checked value.
 #pragma once
 
-#include <charconv>
-#include <cstdio>
 #include <optional>
 
 #include "dtypes.h"
@@ -61,8 +59,12 @@ class Message {
     *at_ = '\0';
   }
   void add(int number) { add(Int(number)); }
-  void add(Int number) { add_number("%lld", static_cast<long long>(number)); }
-  void add(std::uint64_t number) { add_number("%llu", static_cast<unsigned long long>(number)); }
+  void add(Int number) { add(number < 0 ? "-" : ""), add(number < 0 ? 0 - std::uint64_t(number) : std::uint64_t(number)); }
+  void add(std::uint64_t number) {
+    const char last_digit[] = {char('0' + number % 10), '\0'};
+    if (number >= 10) add(number / 10);
+    add(last_digit);
+  }
   template <typename Enum> auto add(Enum member) -> decltype(void(name_of(member))) { add(name_of(member)); }
   void add(const List<Int>& numbers) {
     add("(");
@@ -71,23 +73,7 @@ class Message {
   }
 
  private:
-  template <typename Number> void add_number(const char* format, Number number) {
-    char digits[24];
-    std::snprintf(digits, sizeof(digits), format, number);
-    add(digits);
-  }
-
   char *at_, *last_;
-};
-
-// As in "arrays[2]".
-struct PartName {
-  PartName(const char* list, Int number) {
-    char* at = std::copy_n(list, std::strlen(list), text);
-    *at++ = '[';
-    std::strcpy(std::to_chars(at, at + 20, number).ptr, "]");
-  }
-  char text[64];
 };
 
 template <typename... Parts> Refusal refuse(Code code, const Parts&... parts) {
@@ -97,5 +83,8 @@ template <typename... Parts> Refusal refuse(Code code, const Parts&... parts) {
   (message.add(parts), ...);
   return refusal;
 }
+
+// Its text is as in "arrays[2]".
+inline Refusal part_name(const char* list, Int number) { return refuse(Code::kInvalidArgument, list, "[", number, "]"); }
 
 }  // namespace stridegen::host

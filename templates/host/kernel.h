@@ -2,7 +2,7 @@
 #pragma once
 
 #include <array>
-#include <memory_resource>
+#include <vector>
 
 #include "status.h"
 
@@ -10,17 +10,20 @@ namespace stridegen::host {
 
 // A thread keeps the blocks that it frees. malloc would give them back to the system on every call.
 struct Block {
-  Block(Int size = 0) : bytes(size), data(size ? pool().allocate(size) : nullptr) {}
-  Block(Block&& other) : bytes(other.bytes), data(std::exchange(other.data, nullptr)) {}
-  void operator=(Block&& other) { std::swap(bytes, other.bytes), std::swap(data, other.data); }
-  ~Block() { data ? pool().deallocate(data, bytes) : void(); }
-  static std::pmr::memory_resource& pool() {
-    thread_local std::pmr::unsynchronized_pool_resource blocks({/*blocks in a chunk=*/1, /*largest block=*/4 << 20});
-    return blocks;
+  Block(Int least = 0) : bytes(least ? Int(1) << bit_length(least - 1) : 0) {
+    if (least && spares().empty()) data.reset(new char[bytes]);
+    else if (least) data = std::move(spares().back()), spares().pop_back();
+  }
+  Block(Block&&) = default;
+  Block& operator=(Block&&) = default;
+  ~Block() { data && bytes <= 32 << 20 ? spares().push_back(std::move(data)) : void(); }
+  std::vector<std::unique_ptr<char[]>>& spares() const {
+    thread_local std::vector<std::unique_ptr<char[]>> by_size[64];
+    return by_size[bit_length(bytes)];
   }
 
   Int bytes;
-  void* data;
+  std::unique_ptr<char[]> data;
 };
 
 // The address of a spec's kName, then its fields as numbers.

@@ -41,7 +41,7 @@ template <typename T, bool kGrows = false> class List {
   Int size() const { return size_; }
   bool empty() const { return size_ == 0; }
   T* begin() const {
-    if constexpr (kGrows) return heap_.data ? static_cast<T*>(heap_.data) : const_cast<T*>(items_);
+    if constexpr (kGrows) return heap_.data ? reinterpret_cast<T*>(heap_.data.get()) : const_cast<T*>(items_);
     else return const_cast<T*>(items_);
   }
   T* end() const { return begin() + size_; }
@@ -65,11 +65,7 @@ template <typename T, bool kGrows = false> class List {
   void operator+=(const List& more) {
     for (const T& item : more) append(item);
   }
-  List operator+(const List& more) const {
-    List both = *this;
-    both += more;
-    return both;
-  }
+  friend List operator+(List both, const List& more) { return both += more, both; }
   List operator*(Int times) const {
     List all;
     for (; times > 0; --times) all += *this;
@@ -86,9 +82,8 @@ template <typename T, bool kGrows = false> class List {
   List from(Int first) const { return between(first, size_); }
   List before(Int stop) const { return between(0, stop); }
   List reversed() const {
-    List back;
-    for (Int at = size_; at--;) back.append(begin()[at]);
-    return back;
+    List back = *this;
+    return std::reverse(back.begin(), back.end()), back;
   }
 
   template <typename Function> auto map(Function function) const {
@@ -120,8 +115,8 @@ template <typename T, bool kGrows = false> class List {
     assert(kGrows || items <= kInline);
     if constexpr (kGrows) {
       if (items > max(kInline, heap_.bytes / Int(sizeof(T)))) {
-        Heap larger(4 * items * sizeof(T));
-        std::uninitialized_copy_n(begin(), size_, static_cast<T*>(larger.data));
+        Heap larger(max(items, 4 * size_) * sizeof(T));
+        std::uninitialized_copy_n(begin(), size_, reinterpret_cast<T*>(larger.data.get()));
         return std::exchange(heap_, std::move(larger));
       }
     }

@@ -1,7 +1,7 @@
 // The steps of one call. Planning only lists them, so a call that is refused launches nothing.
 #pragma once
 
-#include <vector>
+#include <memory_resource>
 
 #include "rules/cuda_target.h"
 #include "rules/ir_target.h"
