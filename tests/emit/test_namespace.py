@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from codegen.backends.ascend_runtime import compile_kernels
+from codegen.backends.ascend_source import for_host
 from codegen.emit.namespace import renamed
 from codegen.emit.output import files_of
 from codegen.ir.matrix import Matrix
@@ -78,6 +80,15 @@ def test_a_kernel_that_renaming_breaks_fails_the_build(monkeypatch):
     monkeypatch.setattr("codegen.emit.output.renamed", but_for_symbols)
     printed = stridegen(f"{BUILD} --cpu --namespace acme", status=1)
     assert "FAILED cuda/copy_strided_w4.cu" in printed
+
+
+def test_a_renamed_ascend_kernel_compiles_with_its_folders_headers():
+    filters = "--op copy --target ascend --tiling-key rows"
+    stridegen(f"build {filters} --emit-only --namespace acme")
+    (kernel,) = kernels_in("generated/manifest.json")
+    file = Path("generated", kernel["file"])
+    source = for_host(file.read_text(), file, [Path("generated/include")], {})
+    assert list(compile_kernels(source)) == ["acme_ascend_copy_rows"]
 
 
 def test_check_and_a_change_of_name(tmp_path):
