@@ -8,6 +8,7 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
 endif()
 project(stridegen LANGUAGES CXX CUDA)
 find_package(CUDAToolkit 12 REQUIRED)
+include(GNUInstallDirs)
 
 option(STRIDEGEN_BUILD_EXAMPLE "Build stridegen_example" ${PROJECT_IS_TOP_LEVEL})
 # A parent can export a static library that links ours only if ours is exported too.
@@ -72,7 +73,10 @@ add_library(stridegen STATIC
   host/kernels.cpp
 )
 add_library(stridegen::stridegen ALIAS stridegen)
-target_include_directories(stridegen PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_include_directories(stridegen PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+)
 target_compile_features(stridegen PUBLIC cxx_std_17)
 set_target_properties(stridegen PROPERTIES
   CUDA_STANDARD 17
@@ -97,7 +101,6 @@ endif()
 
 if(STRIDEGEN_INSTALL)
   include(CMakePackageConfigHelpers)
-  include(GNUInstallDirs)
   set(config ${CMAKE_CURRENT_BINARY_DIR}/stridegenConfig)
   file(CONFIGURE OUTPUT ${config}.cmake @ONLY CONTENT [[
 include(CMakeFindDependencyMacro)
@@ -107,7 +110,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/stridegenTargets.cmake")
   write_basic_package_version_file(${config}Version.cmake VERSION 0.1.0 COMPATIBILITY SameMajorVersion)
 
   set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/stridegen)
-  install(TARGETS stridegen EXPORT stridegenTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(TARGETS stridegen EXPORT stridegenTargets)
   install(FILES include/stridegen/stridegen.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/stridegen)
   install(FILES ${config}.cmake ${config}Version.cmake DESTINATION ${package_dir})
   install(EXPORT stridegenTargets NAMESPACE stridegen:: DESTINATION ${package_dir})
