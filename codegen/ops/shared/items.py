@@ -19,7 +19,12 @@ def as_item(name: str, value: Any, dtype: DType) -> bytes:
             f"{name} is {value!r:.80}; pass an array, or numbers that fit in 64 bits"
         )
     source = as_dtype(array.dtype, f"dtype of {name}")
-    if dtype.kind != "float8" or source.kind in ("complex", "float8"):
+    if source.kind == "complex" and dtype.kind != "complex":
+        raise TypeError(
+            f"{name} is {value}, and {dtype} would drop the imaginary part; pass a real"
+            " number"
+        )
+    if dtype.kind != "float8" or source.kind == "float8":
         check_cast(source, dtype)
     elif dtype.name == "float8_e8m0fnu" and array < 0:
         raise ValueError(f"{name} is {value}; {dtype} has no sign, so pass 0 or more")
