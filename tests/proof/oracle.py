@@ -122,8 +122,8 @@ def wrong_elements(call, arrays, got, expected):
     reduce = call.options.get("reduce", "set")
     src = call.inputs[-1 if call.op == "scatter_nd" else 0] if arrays else None
     computes = reduce != "set" or src is None or src.dtype.numpy != got.dtype
-    # A zero's sign depends on the order in a complex product, and in NumPy's minimum.
-    any_zero = reduce in ("min", "max") or (reduce == "mul" and got.dtype.kind == "c")
+    # A zero's sign depends on the order in a complex product.
+    any_zero = reduce == "mul" and got.dtype.kind == "c"
     right = _same(got, expected, computes, any_zero)
     keeps_any = reduce == "set" and not call.options.get("deterministic", True)
     if keeps_any and not right.all():

@@ -111,9 +111,26 @@ def scattered(
         if not include_self:
             places, values = np.delete(places, firsts), np.delete(values, firsts)
         totals = totals.astype(np.float32 if widens else x.dtype)
-        _UFUNCS[reduce].at(totals, places, values.astype(totals.dtype))
+        _reduce_at(totals, places, values.astype(totals.dtype), reduce)
         if reduce == "mean":
             for part in (totals.real, totals.imag)[: 1 + (dtype.kind == "complex")]:
                 part /= (counts + include_self).astype(part.dtype)
         result[hit] = totals.astype(x.dtype)
     return result.reshape(x.shape)
+
+
+def _reduce_at(
+    totals: NDArray[Any], places: NDArray[Any], values: NDArray[Any], reduce: str
+) -> None:
+    """In min and max, -0.0 is below 0.0. NumPy takes either."""
+    if reduce not in ("min", "max") or as_dtype(totals.dtype).kind != "float":
+        _UFUNCS[reduce].at(totals, places, values)
+        return
+    winner = -0.0 if reduce == "min" else 0.0
+    has_it, is_it = (
+        (items == 0) & (np.signbit(items) == np.signbit(winner))
+        for items in (totals, values)
+    )
+    has_it[places[is_it]] = True
+    _UFUNCS[reduce].at(totals, places, values)
+    totals[has_it & (totals == 0)] = winner
