@@ -150,6 +150,8 @@ def as_float(what: str, value: Any) -> float:
 
 
 def is_several(value: Any) -> bool:
+    if isinstance(value, (int, dict)):  # torch.compile cannot ask a size for __iter__
+        return False
     return isinstance(value, (tuple, list)) or (
         hasattr(value, "__iter__") and getattr(value, "ndim", 1) != 0
     )
@@ -173,6 +175,20 @@ def flat_pairs(what: str, value: Any) -> tuple[Any, ...]:
             f"{what} is {value!r}; pass a number, one pair, or a pair for each axis"
         )
     return tuple(number for pair in pairs for number in (pair[0], pair[-1]))
+
+
+def pairs_by_axis(what: str, widths: Mapping[Any, Any], rank: int) -> tuple[Any, ...]:
+    """`flat_pairs` of a dict from axes to a number or a pair. Other axes get zeros."""
+    pairs = [(0, 0)] * rank
+    for axis, width in widths.items():
+        pair = flat_pairs(f"{what}[{axis!r}]", width)
+        if not -rank <= as_integer(f"an axis in {what}", axis) < rank or len(pair) != 2:
+            raise ValueError(
+                f"{what} is {widths!r}; with an array of rank {rank}, map axes from"
+                f" {-rank} to {rank - 1} to a number or one pair"
+            )
+        pairs[axis] = pair
+    return tuple(number for pair in pairs for number in pair)
 
 
 def as_choice(what: str, value: Any, choices: Iterable[StrEnum]) -> Any:

@@ -39,13 +39,14 @@ class Scalar:
 
 def as_number(what: str, value: Any) -> Any:
     """A Python number. A Scalar, or one that PyTorch is tracing, stays as it is."""
-    if isinstance(value, np.generic):
+    if isinstance(value, np.generic | np.ndarray) and not value.ndim:
         value = value.item()
     if isinstance(value, bool | int | float | complex | Scalar):
         return value
     if type(value).__name__ in ("SymInt", "SymFloat", "SymBool"):
         return value
-    raise TypeError(f"{what} is {value!r:.80}; pass a number")
+    remedy = ", such as its .item()" if getattr(value, "ndim", None) == 0 else ""
+    raise TypeError(f"{what} is {value!r:.80}; pass a number{remedy}")
 
 
 def holds_scalar(value: Any) -> bool:

@@ -1,5 +1,6 @@
 """The slow path of a call: arguments that are not plain arrays of a known library."""
 
+import numbers
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -55,6 +56,8 @@ def call_converted(
 
 
 def _as_array_or_values(name: str, declared: Input, value: Any) -> Any:
+    if declared.or_number and isinstance(value, str | numbers.Number):
+        declared.as_number(value)  # for its error: those that we take do not get here
     are_values = isinstance(value, scalars.PYTHON_VALUES) and not declared.written
     return value if are_values else as_array(name, value)
 

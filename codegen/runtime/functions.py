@@ -8,6 +8,8 @@ import linecache
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+import numpy as np
+
 from codegen.ir.op import Op
 from codegen.ir.options import (
     REQUIRED,
@@ -16,6 +18,7 @@ from codegen.ir.options import (
     as_integer,
     flat_pairs,
     is_several,
+    pairs_by_axis,
 )
 from codegen.ir.slicing import Masks
 from codegen.runtime.call import dispatch as _dispatch
@@ -56,9 +59,11 @@ def _declared_function(op: Op) -> Any:
 def _source_of(op: Op) -> str:
     options = op.options or ()
     by_position = [x.name for x in op.declared_inputs if not x.optional]
+    casts: list[str] = []  # they come before the factors, as in `contiguous`
     by_name = [f"{x.name}=None" for x in op.declared_inputs if x.optional]
     for option in options:
-        (by_name if option.by_name_only else by_position).extend(_parameters(option))
+        named = casts if option.kind is OptionKind.DTYPE else by_name
+        (named if option.by_name_only else by_position).extend(_parameters(option))
     if op.needs_destination:
         by_position.insert(0, op.destination)
         out = f"_no_destination() if {op.destination} is None else {op.destination}"
@@ -67,9 +72,10 @@ def _source_of(op: Op) -> str:
         out = "out"
     else:
         out = "None"
-    parameters = ", ".join([*by_position, "*", *by_name, "backend=None"])
+    parameters = ", ".join([*by_position, "*", *casts, *by_name, "backend=None"])
     inputs = "".join(f"{name}, " for name in op.input_names)
-    pairs = "".join(f"({option.name!r}, {_hashable(option)}), " for option in options)
+    first = (*op.input_names, op.destination)[0]
+    pairs = "".join(f"({o.name!r}, {_hashable(o, first)}), " for o in options)
     return (
         "def _make(_op, _defaults):\n"
         f"    def function({parameters}):\n"
@@ -86,8 +92,11 @@ def _parameters(option: Option) -> list[str]:
     return [f"{option.name}=_defaults[{option.name!r}]"]
 
 
-def _hashable(option: Option) -> str:
-    """The value as a key of the plans: 1.0 must not find the plan of 1."""
+def _hashable(option: Option, array: str) -> str:
+    """The value as a key of the plans: 1.0 must not find the plan of 1.
+
+    `array` names the one whose axes the option counts.
+    """
     name = option.name
     match option.kind:
         case OptionKind.INTEGER:
@@ -95,7 +104,7 @@ def _hashable(option: Option) -> str:
         case OptionKind.SIZES:
             value = f"_sizes({name!r}, {name})"
         case OptionKind.PAIRS:
-            value = f"_pairs({name!r}, {name})"
+            value = f"_pairs({name!r}, {name}, {array})"
         case OptionKind.SUBSCRIPT:
             return f"_subscript(begin, end, strides, ({', '.join(_MASKS)}))"
         case _:
@@ -116,7 +125,10 @@ def _sizes(name: str, value: Any) -> tuple[int, ...]:
     return _integers(name, value if several else (value,))
 
 
-def _pairs(name: str, value: Any) -> tuple[int, ...]:
+def _pairs(name: str, value: Any, array: Any) -> tuple[int, ...]:
+    if isinstance(value, dict):
+        rank = array.ndim if hasattr(array, "ndim") else np.ndim(array)
+        return _integers(name, pairs_by_axis(name, value, rank))
     return _integers(name, flat_pairs(name, value))
 
 
