@@ -1,11 +1,17 @@
 """Each op that joins, pads, scales or indexes, under what PyTorch does to programs."""
 
+import contextlib
 import io
 
+import numpy as np
 import pytest
 
 torch = pytest.importorskip("torch")
 
+from torch.autograd import forward_ad  # noqa: E402
+from torch.utils.flop_counter import FlopCounterMode  # noqa: E402
+
+import codegen  # noqa: E402
 from tests.ops.calls import CALLS, operands, value_and_gradient  # noqa: E402
 
 each_call = pytest.mark.parametrize(("ours", "theirs"), CALLS.values(), ids=CALLS)
@@ -46,6 +52,59 @@ def test_transforms(name, backend):
         )
     else:
         assert_close(tangent, (jacobian * batch[1]).sum((-2, -1)))
+
+
+def test_one_graph_serves_every_factor_and_width(backend):
+    def call(x, picks, number):
+        rolled = codegen.roll(x, x.shape[0] // 2, 0)
+        padded = codegen.pad(rolled, {-1: (0, x.shape[0])})
+        scaled = codegen.flip(padded, 1, scale=number, bias=1 / number)
+        return codegen.index_reduce(scaled, picks, number, scale=number, bounds="drop")
+
+    torch.compiler.reset()
+    compiled = torch.compile(call, backend="aot_eager", fullgraph=True, dynamic=True)
+    for rows, number, stance in ((5, 0.1, "default"), (9, -3.7, "fail_on_recompile")):
+        x, picks, _ = operands(backend, rows)
+        with torch.compiler.set_stance(stance):
+            result = value_and_gradient(compiled, x, picks, number)
+        assert_close(result, value_and_gradient(call, x, picks, number), rtol=0, atol=0)
+
+
+def test_a_constant_from_numpy_breaks_the_graph(backend):
+    x, _, _ = operands(backend)
+    compiled = torch.compile(
+        lambda c: codegen.pad(x, 1, constant_values=c), backend="eager"
+    )
+    assert compiled(np.float32(2))[0, 0] == 2
+    with pytest.raises(TypeError, match=r"constant_values is tensor.* its \.item\(\)"):
+        compiled(x[0, 0])
+
+
+PRODUCTS = {
+    "flip": lambda x, w, *_: codegen.flip(x, 1, scale=w[:, None]),
+    "index_reduce": lambda x, w, picks, _: codegen.index_reduce(
+        x, picks, x, scale=w[:, None]
+    ),
+    "segment_reduce": lambda x, w, _, offsets: codegen.segment_reduce(
+        x, offsets, weights=w
+    ),
+}
+
+
+@pytest.mark.parametrize("product", PRODUCTS.values(), ids=PRODUCTS)
+@pytest.mark.parametrize(
+    "mode", [contextlib.nullcontext, lambda: FlopCounterMode(display=False)]
+)
+def test_a_gradient_has_a_tangent(product, mode, backend):
+    """Under a dispatch mode the call goes through its operator."""
+    x, *others = operands(backend, 4)
+    w, tangent = x[:, 0].clone().requires_grad_(), x.cos()
+    (expected,) = torch.autograd.grad(product(tangent, w, *others).sum(), w)
+    with forward_ad.dual_level(), mode():
+        result = product(forward_ad.make_dual(x, tangent), w, *others)
+        assert_close(forward_ad.unpack_dual(result)[1], product(tangent, w, *others))
+        (gradient,) = torch.autograd.grad(result.sum(), w)
+        assert_close(forward_ad.unpack_dual(gradient).tangent, expected)
 
 
 def test_an_exported_program_holds_them_all(backend):

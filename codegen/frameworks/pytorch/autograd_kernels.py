@@ -11,7 +11,12 @@ import torch
 
 from codegen.frameworks.pytorch import private, reverse_mode
 from codegen.frameworks.pytorch.context import refuse_write
-from codegen.frameworks.pytorch.forward_mode import has_tangent, push_forward
+from codegen.frameworks.pytorch.forward_mode import (
+    has_tangent,
+    keeps_a_tangent,
+    make_dual,
+    push_forward,
+)
 from codegen.frameworks.pytorch.inputs import form_of, names_where, tensors_in
 from codegen.frameworks.pytorch.node import Recipe, StridegenOperator
 from codegen.frameworks.pytorch.reverse_mode import needs_backward
@@ -36,8 +41,13 @@ def differentiate(op: Op, operator: Any, keys: Any, *arguments: Any) -> Any:
     inputs, kept = reverse_mode.prepared(
         op, given, backend, options, dual + needed, call_operator
     )
+    tangent = None
     if dual:
-        return push_forward(op, inputs, backend, options, dual, call_operator)
+        result, tangent = push_forward(
+            op, inputs, backend, options, dual, call_operator
+        )
+        if not (needed and keeps_a_tangent(kept, dual)):
+            return make_dual(result, tangent)
     modes = torch.is_grad_enabled(), private.tangents_enabled()
 
     def forward(_: Op, tensors: Sequence[Any], *_call: Any) -> Any:
@@ -47,6 +57,7 @@ def differentiate(op: Op, operator: Any, keys: Any, *arguments: Any) -> Any:
             return private.below_autograd(operator, keys, given)
 
     recipe = Recipe(op, kept, form_of(inputs), forward, call_operator)
+    recipe.tangent = tangent
     with private.allow_single_level():
         result = StridegenOperator.apply(
             (recipe, backend, options, None), *tensors_in(inputs)

@@ -9,8 +9,14 @@ import torch
 from codegen.frameworks.pytorch import literals, operators, private, reverse_mode
 from codegen.frameworks.pytorch.autograd_kernels import is_differentiated
 from codegen.frameworks.pytorch.context import Runner, refuse_unrecorded, refuse_write
-from codegen.frameworks.pytorch.forward_mode import has_tangent, push_forward
-from codegen.frameworks.pytorch.inputs import is_list, names_where, tensors_in
+from codegen.frameworks.pytorch.forward_mode import (
+    has_tangent,
+    keeps_a_tangent,
+    make_dual,
+    push_forward,
+)
+from codegen.frameworks.pytorch.inputs import form_of, is_list, names_where, tensors_in
+from codegen.frameworks.pytorch.node import Recipe, Stridegen
 from codegen.frameworks.pytorch.routing import call_operator
 from codegen.frameworks.pytorch.schemas import checked_options
 from codegen.frameworks.pytorch.tensors import check_storage, torch_library
@@ -94,8 +100,14 @@ def _differentiate(
     if out is not None:
         refuse_write(dual[0])
     needed = names_where(is_differentiated, names, values)
-    inputs, _ = reverse_mode.prepared(op, arrays, backend, options, needed, dispatch)
-    return push_forward(op, inputs, backend, options, dual, dispatch)
+    inputs, kept = reverse_mode.prepared(op, arrays, backend, options, needed, dispatch)
+    result, tangent = push_forward(op, inputs, backend, options, dual, dispatch)
+    if not (result.requires_grad and keeps_a_tangent(kept, dual)):
+        return make_dual(result, tangent)
+    recipe = Recipe(op, kept, form_of(inputs), dispatch, dispatch)
+    recipe.tangent = tangent
+    call = recipe, backend, options, result.detach()
+    return Stridegen.apply(call, *tensors_in(inputs))
 
 
 def _from_numpy(name: str, _: Input, value: Any) -> Any:

@@ -1,4 +1,8 @@
-"""The tangent of a call's result."""
+"""The tangent of a call's result.
+
+A call that needs a gradient too gets a node that keeps its inputs with their tangents,
+so that the gradient has a tangent as well.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -36,8 +40,8 @@ def push_forward(
     options: Options,
     dual: Sequence[str],
     runner: Runner,
-) -> Any:
-    """`dual` names the inputs that have a tangent."""
+) -> tuple[Any, Any]:
+    """The result and its tangent. `dual` names the inputs that have one."""
     context = RuleContext(runner, backend, dual)
     if op.tangent is None and not op.is_linear:
         raise NotImplementedError(
@@ -57,6 +61,15 @@ def push_forward(
     else:
         checked = checked_options(op, options)
         tangent = op.tangent(context, tangents, *primals, **checked)
+    return result, tangent
+
+
+def keeps_a_tangent(kept: Sequence[str], dual: Sequence[str]) -> bool:
+    """Whether the gradient reads anything that has one."""
+    return any(name in kept for name in (*dual, "result"))
+
+
+def make_dual(result: Any, tangent: Any) -> Any:
     return forward_ad.make_dual(result, tangent, level=_LEVEL)
 
 

@@ -67,7 +67,10 @@ def as_tensor(
     if type(value) in _STAND_INS:
         # Held exactly, then rounded once. PyTorch's casts to 16 bits round twice.
         wide = torch_dtype(as_dtype(type(known)))
-        exact = torch.full((), value, dtype=wide, device=device)
+        if isinstance(value, torch.SymFloat):  # torch.full would fix it in the graph
+            exact = torch.ones((), dtype=wide, device=device) * value
+        else:
+            exact = torch.full((), value, dtype=wide, device=device)
         if wide == dtype:
             return exact
         return call_operator(contiguous.OP, [exact], None, None, (("dtype", dtype),))

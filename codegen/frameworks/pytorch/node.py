@@ -42,6 +42,7 @@ class Recipe:
             n for n, name in enumerate((*self.names, "result")) if name in kept
         ]
         self.outlined = [n for n in range(len(self.names)) if n not in self.kept]
+        self.tangent: Any = None  # of the result, while forward mode makes the node
         self._last_options: tuple[Options | None, dict[str, Any]] = None, {}
 
     def checked(self, options: Options) -> dict[str, Any]:
@@ -61,7 +62,7 @@ class _Rules:
                 filled(recipe.form, tensors) if recipe.form else tensors + recipe.absent
             )
             result = recipe.forward(recipe.op, inputs, None, backend, options)
-        remembered: tuple[Any, ...] = recipe, backend, options
+        remembered: list[Any] = [recipe, backend, options]
         for n in recipe.outlined:
             remembered += tensors[n].shape, tensors[n].dtype
         ctx.remembered = remembered
@@ -72,6 +73,12 @@ class _Rules:
                 saved += (tensors[n],)
             ctx.save_for_backward(*saved)
         return result
+
+    @staticmethod
+    def jvp(ctx: Any, *_: Any) -> Any:
+        recipe = ctx.remembered[0]
+        tangent, recipe.tangent = recipe.tangent, None
+        return tangent
 
     @staticmethod
     def backward(ctx: Any, grad: Any) -> tuple[Any, ...]:
