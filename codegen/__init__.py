@@ -16,6 +16,7 @@ _LAZY = {
     "CompileError": "codegen.backends.base",
     "KernelTrap": "codegen.backends.base",
     "MissingToolError": "codegen.backends.base",
+    "accelerate": "codegen.frameworks.pytorch.dropin.block",
     "explain": "codegen.explainer.explanation",
     "plan_ascend_slice": "codegen.targets.ascend.tiling",
 }
@@ -27,6 +28,7 @@ __all__ = [
     "KernelTrap",
     "MissingToolError",
     "__version__",
+    "accelerate",
     "check_bounds",
     "explain",
     "plan_ascend_slice",

@@ -6,6 +6,7 @@ from codegen._version import __version__
 from codegen.backends.ascend_model import AscendModel
 from codegen.backends.base import Backend, CompileError, KernelTrap, MissingToolError
 from codegen.explainer.explanation import explain
+from codegen.frameworks.pytorch.dropin.block import accelerate
 from codegen.runtime.api import check_bounds
 from codegen.targets.ascend.tiling.hardware import AscendPlatform
 from codegen.targets.ascend.tiling.slice_plan import plan_ascend_slice
@@ -17,6 +18,7 @@ __all__ = [
     "KernelTrap",
     "MissingToolError",
     "__version__",
+    "accelerate",
     "check_bounds",
     "concat",
     "contiguous",

@@ -34,6 +34,8 @@ class Backend(ABC):
 
     ran_on: str  # as reports spell it
     compiled_with: str
+    # Where calls with bounds="defer" report. On the host, 0 is the process's record.
+    deferred_record: int = 0
 
     @property
     @abstractmethod

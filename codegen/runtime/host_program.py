@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from codegen.backends.base import HostBackend, Region
 from codegen.frameworks.numpy_arrays import aligned_bytes
+from codegen.ir.dtypes import UINT64
 from codegen.ir.program import Program
 from codegen.ir.scalar import with_each
 from codegen.ir.steps import Launch
@@ -46,6 +47,8 @@ def run_on_host(
     ]
     if program.waits:
         record = np.zeros_like(record)
+    elif backend.deferred_record:
+        record = array_at(backend.deferred_record, View.dense(record.shape, UINT64))
     owned: list[NDArray[Any]] = [*map(allocate, program.scratch_bytes), record]
     for array in owned:
         bases.append(array.ctypes.data)

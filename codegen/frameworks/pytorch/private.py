@@ -146,3 +146,18 @@ def call_backward_directly(function: Any) -> None:
     """Spare the engine the Python that looks `function.backward` up on each call."""
     if node := getattr(function, "_backward_cls", None):
         node.apply = function.backward
+
+
+def hidden_from_the_compiler(function: Any) -> Any:
+    """torch.compile then traces neither it nor what it calls.
+
+    The public way takes seconds to import.
+    """
+    try:
+        frames = torch._C._dynamo.eval_frame
+        skip = frames._FrameAction.SKIP
+        strategy = frames._FrameExecStrategy(skip, skip)
+        frames.set_code_exec_strategy(function.__code__, strategy)
+    except AttributeError:
+        return torch.compiler.disable(function)
+    return function

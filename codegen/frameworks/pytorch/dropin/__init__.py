@@ -1,0 +1,1 @@
+"""`accelerate`: our kernels in place of PyTorch's own, inside its eager ops."""
