@@ -175,6 +175,13 @@ def as_dtype(value: object, what: str = "dtype") -> DType:
     return _BY_NAME[name]
 
 
+def part_type(dtype: DType) -> DType:
+    """That of a complex number's two parts. Any other is its own."""
+    if dtype.kind != Kind.COMPLEX:
+        return dtype
+    return FLOAT32 if dtype == COMPLEX64 else FLOAT64
+
+
 def is_only_moved(dtype: DType) -> bool:
     """Whether it is a float8 or float4 type that has no casts."""
     return dtype.kind == Kind.FLOAT8 and dtype not in (

@@ -14,6 +14,8 @@ class Primitive(StrEnum):
     FILL = "fill"
     SLICE = "slice"
     GATHER = "gather"
+    GATHER_ALONG = "gather_along"  # what only a gather along an axis adds to it
+    GATHER_CAST = "gather_cast"  # and what a cast or a scale adds
     SCATTER = "scatter"
     SCATTER_ADD = "scatter_add"  # the part of SCATTER that adds
     SCATTER_ALONG = "scatter_along"  # what only a scatter along an axis adds to it

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from codegen.ir.dtypes import DType
 from codegen.ir.view import ALIGNMENT
 
 
@@ -15,6 +16,11 @@ def alignment(values: Sequence[int], widest: int = ALIGNMENT) -> int:
     for value in values:
         bits |= value
     return bits & -bits
+
+
+def most_items(dst: DType, src: DType) -> int:
+    """As many as one access can move on both sides of a cast."""
+    return ALIGNMENT // max(dst.itemsize, src.itemsize)
 
 
 def slots_in_run(run_bytes: int, word: int, start: int, steps: Sequence[int]) -> int:

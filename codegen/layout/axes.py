@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 from codegen.ir.dtypes import DType
 from codegen.ir.scaling import Scaling
 from codegen.ir.view import ALIGNMENT, Pointer, Span, View
-from codegen.layout.arithmetic import alignment
+from codegen.layout.arithmetic import alignment, most_items
 from codegen.layout.factors import Factors, factor_strides, factors_of
 
 SECTOR_BYTES = 32
@@ -107,8 +107,15 @@ class Pairing:
         return cls(dst.dtype, src.dtype, dst.pointer, src.pointer, axes).simplified()
 
     @classmethod
+    def in_order(cls, dst: View, src: View) -> "Pairing":
+        """With the axes in C order, so that other arrays can share its numbering."""
+        merged = merge(paired_axes(dst, src)[::-1])
+        axes = merged if merged else (Axis(1, src.dtype.itemsize, dst.dtype.itemsize),)
+        return cls(dst.dtype, src.dtype, dst.pointer, src.pointer, axes)
+
+    @classmethod
     def scaled(cls, dst: View, src: View, scaling: Scaling) -> "Pairing":
-        """The same, with factors that were broadcast to that shape."""
+        """As `of`, with factors that were broadcast to that shape."""
         scale = factor_strides(scaling.scale, dst.shape)
         bias = factor_strides(scaling.bias, dst.shape)
         axes = tuple(
@@ -213,7 +220,7 @@ class Pairing:
             dst_step |= self.axes[number].dst
             src_step |= self.axes[number].src
         return [
-            ALIGNMENT // max(self.src_size, self.dst_size),
+            most_items(self.dst_type, self.src_type),
             alignment([self.axes[0].extent]),
             alignment([self.src.offset]) // self.src_size,
             alignment([self.dst.offset]) // self.dst_size,

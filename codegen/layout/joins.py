@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from codegen.ir.many import Many
 from codegen.ir.regions import Region
-from codegen.ir.view import ALIGNMENT, Pointer, Span, View
-from codegen.layout.arithmetic import alignment
+from codegen.ir.view import Pointer, Span, View
+from codegen.layout.arithmetic import alignment, most_items
 
 
 class JoinAxis(NamedTuple):
@@ -136,5 +136,5 @@ def joined_vec_size(regions: Many[Region], parts: Many[int], join: Join) -> int:
         src_bits |= src.offset
         for axis in others:
             src_bits |= axis.step_in(src)
-    widest = ALIGNMENT // max(dst_size, src_size)
+    widest = most_items(head.dst.dtype, head.src.dtype)
     return alignment([dst_bits // dst_size, src_bits // src_size], widest)

@@ -19,12 +19,10 @@ from codegen.ir.indexing import (
     indexed_axis,
     selected_shape,
 )
-from codegen.ir.matrix import Matrix
 from codegen.ir.op import Indexing, Op
 from codegen.ir.options import BOUNDS, NEGATIVE, SCALE, Input, Option, OptionKind
 from codegen.ir.program import Program
 from codegen.ir.scaling import Factor, Scaling, checked_scaling
-from codegen.ir.spec import Spec
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
 from codegen.ops.shared.gather_gradient import summed_into_x
@@ -53,7 +51,7 @@ class Take(Op):
         BOUNDS,
         NEGATIVE,
     )
-    primitives = (Primitive.GATHER,)
+    primitives = (Primitive.GATHER, Primitive.GATHER_ALONG, Primitive.GATHER_CAST)
     cxx_summary = "The slices of x across an axis that `indices` select."
     gradient_reads = ("indices", "scale")
 
@@ -108,13 +106,6 @@ class Take(Op):
     def indexing(self, *inputs: Any, **options: Any) -> Indexing:
         axis, negative = options["axis"] or 0, options["negative"]
         return Indexing(inputs[0], inputs[1], axis, IndexForm.SLICES, negative)
-
-    def specs(self, matrix: Matrix) -> Iterator[Spec]:
-        from codegen.targets.cuda.gather import any_types, cast, staged
-
-        yield from staged.staged_specs(matrix)
-        yield from cast.cast_specs(matrix)
-        yield from any_types.any_types_specs(matrix)
 
     def cases(self) -> Iterator[Case]:
         x, i64 = View.dense((3, 4, 5), dtypes.FLOAT32), dtypes.INT64

@@ -17,12 +17,10 @@ from codegen.ir.indexing import (
     indexed_axis,
     selected_shape,
 )
-from codegen.ir.matrix import Matrix
 from codegen.ir.op import Indexing, Op
 from codegen.ir.options import BOUNDS, NEGATIVE, Input, Option, OptionKind
 from codegen.ir.program import Program
 from codegen.ir.scaling import Scaling
-from codegen.ir.spec import Spec
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
 from codegen.ops.shared.gather_gradient import summed_into_x
@@ -43,7 +41,7 @@ class TakeAlongAxis(Op):
         BOUNDS,
         NEGATIVE,
     )
-    primitives = (Primitive.GATHER,)
+    primitives = (Primitive.GATHER, Primitive.GATHER_ALONG)
     cxx_summary = "The item of x along an axis that each index selects."
     is_linear = True
     gradient_reads = ("indices",)
@@ -84,11 +82,6 @@ class TakeAlongAxis(Op):
     def indexing(self, *inputs: Any, **options: Any) -> Indexing:
         axis, negative = options["axis"], options["negative"]
         return Indexing(inputs[0], inputs[1], axis, IndexForm.ITEMS, negative)
-
-    def specs(self, matrix: Matrix) -> Iterator[Spec]:
-        from codegen.targets.cuda.gather.staged import staged_specs
-
-        return staged_specs(matrix)
 
     def cases(self) -> Iterator[Case]:
         x, i64 = View.dense((2, 4, 3), dtypes.FLOAT32), dtypes.INT64

@@ -9,15 +9,6 @@ namespace stridegen {
 // given. All of that is chosen at run time, so it moves an item at a time; its bits are
 // those of the tuned casts. A thread's items lie a whole grid apart, and it issues all
 // their loads before it converts any. A complex number is cast part by part.
-template <typename Real, typename Count, typename Offset, typename Params>
-STRIDEGEN_INLINE u64 scaled_item(u64 bits, Count position, const Params& p) {
-  using Factors = Scaler<Real, Factor<FactorForm::kAny>, Factor<FactorForm::kAny>>;
-  const auto at = Factors::template place_of<Count, Offset>(position, p.factors.axes, p.factors.rank);
-  Real value[] = {value_of<Real>(bits, Type(p.src.type))};
-  Factors(p.factors.scaling).apply(value, p.factors.scaling, at, p.factors.inner);
-  return item_of(f64(value[0]), Type(p.dst.type));
-}
-
 template <typename Count, typename Offset, int kItems, int kThreads, typename Params>
 STRIDEGEN_BODY void copy_any_cast(char* dst, const char* src, const Params& p) {
   const Count first = first_of_thread<Count, 1, kThreads>(), step = Count(gridDim.x) * kThreads;
@@ -36,9 +27,8 @@ STRIDEGEN_BODY void copy_any_cast(char* dst, const char* src, const Params& p) {
     for (int i = 0; i < kItems; ++i) {
       const Count position = first + i * step;
       if (position >= p.items) continue;
-      if (p.scales_in_f32) bits[i] = scaled_item<f32, Count, Offset>(bits[i], position, p);
-      else if (p.scales_in_f64) bits[i] = scaled_item<f64, Count, Offset>(bits[i], position, p);
-      else bits[i] = convert_real(bits[i], Type(p.src.type), Type(p.dst.type));
+      bits[i] = convert_scaled<Offset, FactorForm::kAny>(bits[i], Type(p.src.type), Type(p.dst.type), p.factors.scaling,
+                                                         position, p.factors.axes, p.factors.rank);
       store_real(dst + at[i].dst + part * p.dst.part_bytes, p.dst.part_bytes, bits[i]);
     }
   }

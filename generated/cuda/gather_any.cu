@@ -8,15 +8,6 @@ namespace stridegen {
 
 // Gathers, scales and casts between any two dtypes, which it learns at run time, an item to a
 // thread. An item that no index selects becomes zero, whatever its scale.
-template <typename Count, typename Offset, typename Real, typename Params>
-STRIDEGEN_INLINE u64 scaled_item(u64 bits, Count number, const Params& p) {
-  using Any = Scaler<Real, Factor<FactorForm::kAny>, Factor<FactorForm::kNone>>;
-  Real value[] = {value_of<Real>(bits, Type(p.src.type))};
-  const auto at = Any::template place_of<Count, Offset>(number, p.factor_axes, p.factor_rank);
-  Any(p.scaling).apply(value, p.scaling, at, p.factor_axes[0].steps);
-  return item_of(f64(value[0]), Type(p.dst.type));
-}
-
 template <typename Count, typename Offset, typename Index, int kThreads, typename Params>
 STRIDEGEN_BODY void gather_any(char* out, const char* x, const char* indices, char* fault, const Params& p) {
   const Count number = first_of_thread<Count, 1, kThreads>();
@@ -26,17 +17,15 @@ STRIDEGEN_BODY void gather_any(char* out, const char* x, const char* indices, ch
   locate_rows(row, p.lookup);
   follow_indices<Index>(row, indices, p.lookup, fault);
 
-  const Type from = Type(p.src.type), to = Type(p.dst.type);
 #pragma unroll 1
   for (u32 k = 0; k < p.dst.parts; ++k) {
     u64 bits = 0;
     if (row[0].found && k < p.src.parts) {
-      bits = load_real(x + (row[0].table + within.src) + k * p.src.bytes, p.src.bytes);
-      if (!p.scaling.scale.is_given) bits = convert_real(bits, from, to);
-      else if (from == Type::kF64 || to == Type::kF64) bits = scaled_item<Count, Offset, f64>(bits, number, p);
-      else bits = scaled_item<Count, Offset, f32>(bits, number, p);
+      bits = load_real(x + (row[0].table + within.src) + k * p.src.part_bytes, p.src.part_bytes);
+      bits = convert_scaled<Offset, FactorForm::kNone>(bits, Type(p.src.type), Type(p.dst.type), p.scaling, number,
+                                                       p.factor_axes, p.factor_rank);
     }
-    store_real(out + (row[0].slice + within.dst) + k * p.dst.bytes, p.dst.bytes, bits);
+    store_real(out + (row[0].slice + within.dst) + k * p.dst.part_bytes, p.dst.part_bytes, bits);
   }
 }
 

@@ -14,7 +14,6 @@ template <typename Count, typename Offset, bool kDivides, typename T, typename T
 STRIDEGEN_BODY void scatter_settle(char* out, const char* x, const char* totals, const char* counts, const Params& p) {
   constexpr int kBytes = kItems * sizeof(T), kTotalBytes = kItems * sizeof(Total);
   const Count first = first_of_thread<Count, kWords, kThreads>();
-  const char* start = p.is_in_place ? out : x;
   Place<Count, Offset> place[kWords], slice[kWords];
 #pragma unroll
   for (int i = 0; i < kWords; ++i) place[i].rest = slice[i].rest = lesser<Count>(first + i * kThreads, p.words - 1);
@@ -32,7 +31,7 @@ STRIDEGEN_BODY void scatter_settle(char* out, const char* x, const char* totals,
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {
     if (first + i * kThreads >= p.words) continue;
-    if (count[i] ? p.include_self : !p.is_in_place) word[i] = load<kBytes>(start + place[i].src);
+    if (count[i] ? p.include_self : !p.is_in_place) word[i] = load<kBytes>(x + place[i].src);
     if (count[i]) total[i] = load<kTotalBytes>(totals + (first + i * kThreads) * kTotalBytes);
   }
 #pragma unroll

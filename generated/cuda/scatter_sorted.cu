@@ -122,13 +122,7 @@ extern "C" __global__ void __launch_bounds__(256) scatter_offsets_o32(
   using Count = u32;
   const Count target = first_of_thread<Count, 1>();
   if (target > p.targets) return;
-  Count low = 0, high = p.rows;
-  while (low < high) {
-    const Count middle = (low + high) / 2;
-    if (key_at(keys, p.key_bytes, middle) < target) low = middle + 1;
-    else high = middle;
-  }
-  put(offsets, target, low);
+  put(offsets, target, count_passing(p.rows, [&](Count row) { return key_at(keys, p.key_bytes, row) < target; }));
 }
 
 // Builds one level of a tree of partial results over the sorted updates, so that a long

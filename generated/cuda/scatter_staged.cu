@@ -64,7 +64,7 @@ STRIDEGEN_BODY void scatter_staged(char* out, const char* x, const char* updates
   OwnedPlace<Count, Offset> origin[1];
   origin[0].rest = blockIdx.x;
   locate(origin, p.tile_axes, p.tile_rank);
-  const auto shares_of = [&](const auto& sweep) {
+  const auto shares_of = [&](const decltype(p.picks)& sweep) {
     const u32 first_lines = sweep.steps_lines ? lesser(lines, u32(sweep.step.extent.value)) : lines;
     return first_lines * u32(sweep.middle.extent.value) * width;
   };
@@ -133,14 +133,13 @@ STRIDEGEN_BODY void scatter_staged(char* out, const char* x, const char* updates
   }
   __syncthreads();
 
-  const char* start = p.is_in_place ? out : x;
   for (u32 n = threadIdx.x; n < shares_of(p.along); n += kThreads) {
     const Share<Count, Offset> share(n, p.along, lines, p);
     if (share.column >= columns) continue;
     const auto& step = p.along.step;
     Word<sizeof(T)> word[kItems] = {};
     if (!p.is_in_place || (!kSets && p.include_self)) {
-      const char* own_x = start + (origin[0].x + share.x);
+      const char* own_x = x + (origin[0].x + share.x);
 #pragma unroll
       for (int i = 0; i < kItems; ++i) word[i] = load<sizeof(T)>(own_x + share.offset_of(i, step.x_stride));
     }

@@ -30,13 +30,12 @@ STRIDEGEN_BODY void segment_walk(char* out, char* out_carries, const char* x, co
 
   const Fold<T> fold(p.fold);
   const auto carry = [&] { return out_carries + share * u64(p.carries.share_bytes); };
-  const char* starts = p.start.is_copied ? start : out;
   Sum sum;
   sum.clear(fold);
   do {
     const Count first_segment = at.segment;
     const auto out_row = [&](u32 segment) { return out + Offset(first_segment + segment) * p.out_stride; };
-    const Listed listed = window.template list<kBatch>(at, last, p, fault);
+    const Listed listed = window.template list<kBatch>(at, last, x, start, p, fault);
     const u32 round = p.teams.per_block * kBatch, team_steps = (listed.steps + round - 1) / round * kBatch;
     const u32 begin = lane.team * team_steps, end = lane.words ? lesser(begin + team_steps, listed.steps) : 0;
     const u32 head_segment = window.ends_before(begin, listed.ends);
@@ -50,7 +49,7 @@ STRIDEGEN_BODY void segment_walk(char* out, char* out_carries, const char* x, co
       for (u32 i = 0; i < kBatch; ++i) {
         const u8 flag = item<u8>(flags, i);
         if (!(flag & kLoads)) continue;
-        const char* words = (flag & kEnds ? starts + lane.dst : x + lane.src) + window.rows.get(step + i);
+        const char* words = global_at(window.rows.get(step + i)) + (flag & kEnds ? lane.dst : lane.src);
         const Offset gap = flag & kEnds ? lane.dst_gap : lane.src_gap;
 #pragma unroll
         for (int k = 0; k < kWords; ++k) row[i][k] = load<kVec * sizeof(T)>(words + i64(lane.gaps_to(k)) * gap);

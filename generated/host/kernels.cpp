@@ -1326,6 +1326,10 @@ bool FolderProgram::serves(Primitive primitive, [[maybe_unused]] DType dtype) co
       return true;
     case Primitive::kGather:
       return true;
+    case Primitive::kGatherAlong:
+      return List<DType>{DType::kBool, DType::kInt8, DType::kInt16, DType::kInt32, DType::kUint8, DType::kUint16, DType::kUint32, DType::kFloat16, DType::kBfloat16, DType::kFloat32, DType::kFloat8E4m3fn, DType::kFloat8E4m3fnuz, DType::kFloat8E5m2, DType::kFloat8E5m2fnuz, DType::kFloat8E8m0fnu}.contains(dtype);
+    case Primitive::kGatherCast:
+      return List<DType>{DType::kBool, DType::kInt8, DType::kInt16, DType::kInt32, DType::kInt64, DType::kUint8, DType::kUint16, DType::kUint32, DType::kUint64, DType::kFloat16, DType::kBfloat16, DType::kFloat32, DType::kFloat64, DType::kComplex64, DType::kComplex128, DType::kFloat8E4m3fn, DType::kFloat8E4m3fnuz, DType::kFloat8E5m2, DType::kFloat8E5m2fnuz}.contains(dtype);
     case Primitive::kScatter:
       return true;
     case Primitive::kScatterAlong:

@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 import codegen
-from codegen.targets.cuda.scatter.base import MIN_ROWS_TO_SORT
+from codegen.targets.cuda.scatter.base import TUNED_SIZES_TO_SORT
+from codegen.targets.cuda.target import CudaTarget
 from tests.proof.devices import device_named
 from tests.proof.rounds import ROUNDS
 
+ROWS_TO_SORT = TUNED_SIZES_TO_SORT * CudaTarget().tuned_from_bytes // 64  # of 64 bytes
 UFUNCS = {"add": np.add, "mean": np.add, "min": np.minimum, "max": np.maximum}
 
 
@@ -39,7 +41,7 @@ def test_random_calls(backend, reduce, number):
     rng = np.random.default_rng(number)
     is_sum = reduce in ("add", "mean")  # the others are sorted only if that pays
     for _ in range(8 if is_sum else 1):
-        rows = rng.integers(100, 2000) if is_sum else MIN_ROWS_TO_SORT
+        rows = rng.integers(100, 2000) if is_sum else ROWS_TO_SORT
         batches, targets, width = (
             rng.integers(1, 3),
             rng.integers(1, 400),

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from codegen.ir.derivatives import Context, Derivatives, Tensor
-from codegen.ops.shared.tensors import batch_with_rank
+from codegen.ops.shared.tensors import batch_with_rank, real_dtype
 
 
 def is_tensor(context: Context, factor: Any) -> bool:
@@ -18,7 +18,7 @@ def factor_gradients(
     op: Derivatives, context: Context, grad: Tensor, x: Tensor, **options: Any
 ) -> tuple[Tensor, Tensor]:
     """Of the scale and the bias, in the result's shape. `options` move x."""
-    wide = _wide_dtype(context, grad, x)
+    wide = real_dtype(context, grad.dtype, x.dtype)
     of_scale = of_bias = None
     if context.needs("scale"):
         of_scale = context.run(op, x, scale=grad, dtype=wide, **options)
@@ -39,7 +39,7 @@ def scaled_tangent(
     of_x, of_scale, of_bias = tangents
     terms = of_bias if context.needs("bias") else None
     if context.needs("scale"):
-        wide = options | {"dtype": _wide_dtype(context, context.result, x)}
+        wide = options | {"dtype": real_dtype(context, context.result.dtype, x.dtype)}
         terms = context.run(op, x, scale=of_scale, bias=terms, **wide)
     return context.run(op, of_x, scale=scale, bias=terms, **options)
 
@@ -52,8 +52,3 @@ def batched_factors(
         name: batch_with_rank(factor, x.ndim) if is_tensor(context, factor) else factor
         for name, factor in (("scale", scale), ("bias", bias))
     }
-
-
-def _wide_dtype(context: Context, result: Tensor, x: Tensor) -> Any:
-    torch = context.torch
-    return torch.float64 if torch.float64 in (result.dtype, x.dtype) else torch.float32

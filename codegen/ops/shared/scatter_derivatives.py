@@ -18,7 +18,7 @@ from codegen.ir.indexing import (
 )
 from codegen.ir.op import Op
 from codegen.ir.view import View
-from codegen.ops.shared.tensors import dtype_of_sums, quiet
+from codegen.ops.shared.tensors import dtype_of_sums, quiet, real_dtype
 
 # The gather of each form, and the scatter that is its inverse.
 _OPS = {
@@ -154,8 +154,7 @@ class _Call:
     def times(self, tensor: Tensor, factor: Any) -> Tensor:
         """In the precision in which the call scales."""
         torch = self.context.torch
-        is_double = torch.float64 in (self.x.dtype, self.updates.dtype)
-        real = torch.float64 if is_double else torch.float32
+        real = real_dtype(self.context, self.x.dtype, self.updates.dtype)
         return tensor.to(real) * (
             factor.to(real) if torch.is_tensor(factor) else factor
         )

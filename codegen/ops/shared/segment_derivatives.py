@@ -4,7 +4,7 @@ from typing import Any
 
 from codegen.ir.derivatives import Context, Tensor
 from codegen.ir.indexing import Bounds, Negative, Reduction
-from codegen.ops.shared.tensors import quiet
+from codegen.ops.shared.tensors import as_int64, quiet, real_dtype
 
 _OP = "segment_reduce"
 
@@ -24,21 +24,16 @@ class Entries:
         bounds: Bounds,
         negative: Negative,
     ) -> None:
-        self._context, self._x, self._offsets, self._bounds = (
-            context,
-            x,
-            offsets,
-            bounds,
-        )
+        self._context, self._bounds = context, bounds
+        self._x, self._offsets = x, offsets
         self._torch = torch = context.torch
         self._has_indices = indices is not None
-        is_double = x.dtype in (torch.float64, torch.complex128)
-        self._real = torch.float64 if is_double else torch.float32
+        self._real = real_dtype(context, x.dtype)
         rows, segments = x.shape[0], offsets.shape[0] - 1
         if indices is None:
             row = self._range(rows)
         else:
-            given = self._as_int64(indices)
+            given = as_int64(context, indices)
             row = torch.where(given < 0, given + rows, given)
             row = row.clamp(max=rows - 1).clamp(min=0) if bounds == "clip" else row
             row = torch.where(given < 0, -1, row) if negative == "skip" else row
@@ -110,7 +105,7 @@ class Entries:
 
     def _owners(self, entries: int) -> tuple[Tensor, Tensor]:
         """For each entry, the sum of the segments that hold it, and their count."""
-        given = self._as_int64(self._offsets)
+        given = as_int64(self._context, self._offsets)
         clipped = given.clamp(min=0).clamp(max=entries)
         is_kept = clipped[:-1] <= clipped[1:]
         if self._bounds != "clip":
@@ -125,10 +120,3 @@ class Entries:
 
     def _range(self, count: int) -> Tensor:
         return self._torch.arange(count, device=self._offsets.device)
-
-    def _as_int64(self, numbers: Tensor) -> Tensor:
-        torch = self._torch
-        wide = numbers.to(torch.int64)
-        if numbers.dtype != torch.uint64:
-            return wide
-        return torch.where(wide < 0, torch.iinfo(torch.int64).max, wide)

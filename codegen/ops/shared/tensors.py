@@ -19,21 +19,34 @@ def dtype_of_sums(context: Context, dtype: Any) -> Any:
     return context.torch.float32 if dtype.itemsize < 4 else dtype
 
 
+def real_dtype(context: Context, *dtypes: Any) -> Any:
+    """The precision in which a call that meets these dtypes scales."""
+    torch = context.torch
+    is_double = torch.float64 in dtypes or torch.complex128 in dtypes
+    return torch.float64 if is_double else torch.float32
+
+
+def as_int64(context: Context, indices: Tensor) -> Tensor:
+    """A huge index does not turn negative."""
+    torch = context.torch
+    wide = indices.to(torch.int64)
+    if indices.dtype != torch.uint64:
+        return wide
+    return torch.where(wide < 0, torch.iinfo(torch.int64).max, wide)
+
+
 def with_batch_coordinates(context: Context, indices: Tensor, axes: int) -> Tensor:
     """Each tuple, led by its own position along the first `axes` axes."""
     if not axes:
         return indices
     torch = context.torch
-    wide = indices.to(torch.int64)
-    if indices.dtype == torch.uint64:  # a huge index must not turn negative
-        wide = torch.where(wide < 0, torch.iinfo(torch.int64).max, wide)
     coordinates = [
         torch.arange(indices.shape[axis], device=indices.device)
         .reshape(indices.shape[axis], *[1] * (indices.ndim - axis - 1))
         .expand(*indices.shape[:-1], 1)
         for axis in range(axes)
     ]
-    return torch.cat([*coordinates, wide], -1)
+    return torch.cat([*coordinates, as_int64(context, indices)], -1)
 
 
 def batch_with_rank(batch: Tensor, rank: int) -> Tensor:

@@ -118,6 +118,8 @@ _SPECS: dict[Primitive, Callable[[Matrix, int], Iterator[Spec]]] = {
     Primitive.FILL: _fill,
     Primitive.SLICE: _slice,
     Primitive.GATHER: _gather,
+    Primitive.GATHER_ALONG: _gather,
+    Primitive.GATHER_CAST: _gather,
     Primitive.SCATTER: _scatter,
     Primitive.SCATTER_ADD: _scatter_add,
     Primitive.SCATTER_ALONG: _scatter,

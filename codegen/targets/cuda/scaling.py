@@ -77,7 +77,6 @@ class FactorForm(StrEnum):
     ONE = "one"  # an array of one value
     PER_WORD = "per_word"  # an array that has one value for all the items of a word
     PER_ITEM = "per_item"
-    ANY = "any"  # none, a number or an array of any real dtype, as its fields say
 
 
 @dataclass(frozen=True, kw_only=True)

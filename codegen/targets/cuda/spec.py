@@ -19,6 +19,9 @@ from codegen.targets.cuda.params import struct_of
 class CudaSpec(Spec):
     primitive: ClassVar[Primitive]
     record: ClassVar[type]  # of its parameters, in wire types
+    # Buffers that are one array in place, and so are not `__restrict__`. It would not
+    # do to choose between two that are: the compiler then takes both for read-only.
+    may_alias: ClassVar[tuple[str, ...]] = ()
 
     @property
     def params(self) -> Struct:
@@ -38,6 +41,10 @@ class CastingSpec(CudaSpec):
     @property
     def source(self) -> DType:
         return self.cast_from or self.dtype
+
+    @property
+    def cast_name(self) -> str:
+        return f"{self.source.value_ctype}_to_{self.dtype.value_ctype}"
 
 
 def key_fields(kind: type[CudaSpec]) -> list[str]:

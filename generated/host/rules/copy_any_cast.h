@@ -5,8 +5,8 @@
 #include "../program.h"
 #include "copy_base.h"
 #include "copy_scaled.h"
+#include "cuda_any_type.h"
 #include "cuda_launch.h"
-#include "ir_dtypes.h"
 #include "ir_scaling.h"
 #include "ir_view.h"
 #include "layout_arithmetic.h"
@@ -31,25 +31,10 @@ struct AnyCastSpec {
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, cast_from); }
 };
 
-struct AnyItem {
-  Int parts;  // 2 for a complex number
-  Int part_bytes;
-  Int type;  // of a part: a Type
-
-  static constexpr Int kAlignedTo = 4;
-  void pack(Packer& to) const {
-    to.u32(parts);
-    to.u32(part_bytes);
-    to.u32(type);
-  }
-};
-
 struct AnyCastParams {
   Int items;
   AnyItem dst;
   AnyItem src;
-  bool scales_in_f32;
-  bool scales_in_f64;
   List<AxisFields> axes;  // innermost first
   FactorGrid factors;
 
@@ -58,19 +43,11 @@ struct AnyCastParams {
     to.count(items);
     to.record(dst);
     to.record(src);
-    to.u32(scales_in_f32);
-    to.u32(scales_in_f64);
     to.u32(axes.size());
     to.array(axes, to.rank(), [&](const auto& item) { to.record(item); });
     to.record(factors);
   }
 };
-
-inline AnyItem any_item(DType dtype) {
-  if (info(dtype).kind != Kind::kComplex) return AnyItem{1, info(dtype).itemsize, List<DType>(kAll).index(dtype)};
-  const DType part = dtype == DType::kComplex64 ? DType::kFloat32 : DType::kFloat64;
-  return AnyItem{2, info(part).itemsize, List<DType>(kAll).index(part)};
-}
 
 // Up to this many blocks on each multiprocessor, a thread takes just one item.
 constexpr Int kResidentBlocks = 4;
@@ -84,14 +61,11 @@ inline bool plan_any_cast(Program& program, const Pairing& pairing) {
       /*vec_size=*/1,
       /*index_type=*/std::nullopt,
       /*offset_bits=*/bits};
-  const DType real = scaling_dtype(pairing.src_type, pairing.dst_type);
   const Factors factors = pairing.factors.value_or(factors_of(Scaling{std::nullopt, std::nullopt}));
   const AnyCastParams params = AnyCastParams{
       /*items=*/count(pairing.axes),
       /*dst=*/any_item(pairing.dst_type),
       /*src=*/any_item(pairing.src_type),
-      /*scales_in_f32=*/pairing.factors.has_value() && real == DType::kFloat32,
-      /*scales_in_f64=*/pairing.factors.has_value() && real == DType::kFloat64,
       /*axes=*/axis_fields(pairing.axes),
       /*factors=*/factor_grid(factors, {kUnitAxis}, pairing.axes)};
   const Int most = ceil_div(params.items, spec.threads);

@@ -18,7 +18,6 @@ enum class FactorForm {
   kOne,  // an array of one value
   kPerWord,  // an array that has one value for all the items of a word
   kPerItem,
-  kAny,  // none, a number or an array of any real dtype, as its fields say
 };
 
 struct FactorSteps {

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "../program.h"
+#include "cuda_any_type.h"
 #include "cuda_indexed.h"
 #include "cuda_launch.h"
 #include "cuda_scaling.h"
 #include "gather_cast_job.h"
-#include "ir_dtypes.h"
 #include "ir_view.h"
 #include "layout_arithmetic.h"
 #include "layout_axes.h"
@@ -29,23 +29,10 @@ struct GatherAnySpec {
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
 };
 
-struct ItemParts {
-  Int type;  // of a part: a Type
-  Int bytes;  // of a part
-  Int parts;  // of an item: 2 if it is complex
-
-  static constexpr Int kAlignedTo = 4;
-  void pack(Packer& to) const {
-    to.u32(type);
-    to.u32(bytes);
-    to.u32(parts);
-  }
-};
-
 struct GatherAnyParams {
   Int items;
-  ItemParts dst;
-  ItemParts src;
+  AnyItem dst;
+  AnyItem src;
   ScalingFields scaling;
   List<FactorAxis> factor_axes;
   SliceFields slice;
@@ -64,12 +51,6 @@ struct GatherAnyParams {
   }
 };
 
-inline ItemParts parts_of_item(DType dtype) {
-  if (info(dtype).kind != Kind::kComplex) return ItemParts{List<DType>(kAll).index(dtype), info(dtype).itemsize, 1};
-  const DType part = dtype == DType::kComplex64 ? DType::kFloat32 : DType::kFloat64;
-  return ItemParts{List<DType>(kAll).index(part), info(part).itemsize, 2};
-}
-
 inline bool plan_gather_of_any(Program& program, const CastJob& job) {
   const Lookup& lookup = job.lookup;
   const List<Axis>& axes = job.pairing.axes;
@@ -78,8 +59,8 @@ inline bool plan_gather_of_any(Program& program, const CastJob& job) {
       shape.rank, /*dtype=*/DType::kUint8, /*vec_size=*/1, /*index_type=*/lookup.indices.dtype, shape.offset_bits};
   const GatherAnyParams params = GatherAnyParams{
       /*items=*/lookup.slices.size(),
-      /*dst=*/parts_of_item(lookup.slices.dtype),
-      /*src=*/parts_of_item(lookup.table.dtype),
+      /*dst=*/any_item(lookup.slices.dtype),
+      /*src=*/any_item(lookup.table.dtype),
       /*scaling=*/scaling_fields(job.factors),
       job.factor_axes,
       /*slice=*/slice_fields(axes),

@@ -14,10 +14,6 @@
 
 namespace stridegen::host {
 
-inline Int most_items(DType source, DType target) {
-  return floor_div(kAlignment, max(info(source).itemsize, info(target).itemsize));
-}
-
 struct GatherCastSpec {
   Int rank;  // axes after merging; the most it serves, if it counts them at run time
   DType dtype;
@@ -70,13 +66,15 @@ struct GatherCastParams {
 };
 
 // `kind` still lacks its rank, its offset width and its factors.
-template <typename AnyCastSpec>
-inline bool launch_cast(Program& program, const CastJob& job, const AnyCastSpec& kind, Int run_words, Int block_words) {
+template <typename AnyGatherCastSpec>
+inline bool launch_cast(
+    Program& program, const CastJob& job, const AnyGatherCastSpec& kind, Int run_words, Int block_words) {
   const Lookup& lookup = job.lookup;
   const Axis run = job.pairing.axes[0];
   const List<Axis> outer = job.pairing.axes.from(1);
   const KernelShape shape = job.least_shape(program, List<Axis>{Axis{run_words, 0, 0}} + outer);
-  AnyCastSpec spec = replace(kind, &AnyCastSpec::rank, shape.rank, &AnyCastSpec::offset_bits, shape.offset_bits);
+  AnyGatherCastSpec spec = replace(
+      kind, &AnyGatherCastSpec::rank, shape.rank, &AnyGatherCastSpec::offset_bits, shape.offset_bits);
   spec = with_factors(spec, job.factors, job.factor_axes[0].steps);
   const GatherCastParams params = GatherCastParams{
       lookup.rows() * count(outer) * run_words,
@@ -120,7 +118,7 @@ inline bool plan_cast_gather(Program& program, const CastJob& job) {
   const Lookup& lookup = job.lookup;
   const Pairing& pairing = job.pairing;
   const Axis run = job.pairing.axes[0];
-  const Int most = most_items(pairing.src_type, pairing.dst_type);
+  const Int most = most_items(pairing.dst_type, pairing.src_type);
   // The scales of a word's items must lie evenly apart.
   const Int even_scales = job.factor_axes[0].extent;
   const Int aligned = pairing.vec_size(lookup.slices_step(), lookup.table_step());

@@ -25,12 +25,7 @@ struct CastJob {
   Bounds bounds;
 
   static CastJob of(const Lookup& lookup, const Scaling& scaling, Bounds bounds) {
-    const View out = lookup.one_slice();
-    const View x = lookup.table_slice();
-    const List<Axis> merged = merge(paired_axes(out, x).reversed());
-    const List<Axis> axes = !merged.empty() ? merged :
-        List<Axis>{Axis{1, info(x.dtype).itemsize, info(out.dtype).itemsize}};
-    const Pairing pairing = Pairing{out.dtype, x.dtype, out.pointer(), x.pointer(), axes};
+    const Pairing pairing = Pairing::in_order(lookup.one_slice(), lookup.table_slice());
     const List<FactorAxis> varying = merged_factor_axes(host::factor_axes(scaling, lookup.slices.shape).reversed());
     return CastJob{lookup, pairing, factors_of(scaling), varying, bounds};
   }

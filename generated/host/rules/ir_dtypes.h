@@ -48,4 +48,10 @@ constexpr DType kAll[] = {
     DType::kComplex64, DType::kComplex128, DType::kFloat8E4m3fn, DType::kFloat8E4m3fnuz, DType::kFloat8E5m2,
     DType::kFloat8E5m2fnuz, DType::kFloat8E8m0fnu};
 
+// That of a complex number's two parts. Any other is its own.
+inline DType part_type(DType dtype) {
+  if (info(dtype).kind != Kind::kComplex) return dtype;
+  return dtype == DType::kComplex64 ? DType::kFloat32 : DType::kFloat64;
+}
+
 }  // namespace stridegen::host

@@ -21,11 +21,6 @@ struct Scaling {
   bool is_given() const { return scale.has_value() || bias.has_value(); }
 };
 
-// What the item and its factors are cast to, and each result is rounded in.
-inline DType scaling_dtype(DType source, DType target) {
-  return DType::kFloat64 == source || DType::kFloat64 == target ? DType::kFloat64 : DType::kFloat32;
-}
-
 inline Checked<std::optional<Factor>> checked_factor(
     const char* name, const std::optional<Factor>& factor, const List<Int>& shape) {
   if (!factor.has_value() || !factor->array.has_value()) return factor;

@@ -12,6 +12,8 @@ enum class Primitive {
   kFill,
   kSlice,
   kGather,
+  kGatherAlong,  // what only a gather along an axis adds to it
+  kGatherCast,  // and what a cast or a scale adds
   kScatter,
   kScatterAdd,  // the part of SCATTER that adds
   kScatterAlong,  // what only a scatter along an axis adds to it

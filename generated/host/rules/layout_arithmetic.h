@@ -3,10 +3,16 @@
 #pragma once
 
 #include "../kernel.h"
+#include "ir_view.h"
 
 namespace stridegen::host {
 
 inline Int ceil_div(Int count, Int size) { return -floor_div(-count, size); }
+
+// As many as one access can move on both sides of a cast.
+inline Int most_items(DType dst, DType src) {
+  return floor_div(kAlignment, max(info(dst).itemsize, info(src).itemsize));
+}
 
 // The largest power of two, up to `widest`, that divides them all.
 inline Int alignment(const List<Int>& values, Int widest = 16) {

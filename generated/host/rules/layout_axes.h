@@ -83,7 +83,15 @@ struct Pairing {
     return Pairing{dst.dtype, src.dtype, dst.pointer(), src.pointer(), axes}.simplified();
   }
 
-  // The same, with factors that were broadcast to that shape.
+  // With the axes in C order, so that other arrays can share its numbering.
+  static Pairing in_order(const View& dst, const View& src) {
+    const List<Axis> merged = merge(paired_axes(dst, src).reversed());
+    const List<Axis> axes = !merged.empty() ? merged :
+        List<Axis>{Axis{1, info(src.dtype).itemsize, info(dst.dtype).itemsize}};
+    return Pairing{dst.dtype, src.dtype, dst.pointer(), src.pointer(), axes};
+  }
+
+  // As `of`, with factors that were broadcast to that shape.
   static Pairing scaled(const View& dst, const View& src, const Scaling& scaling) {
     const List<Int> scale = factor_strides(scaling.scale, dst.shape);
     const List<Int> bias = factor_strides(scaling.bias, dst.shape);
@@ -171,9 +179,9 @@ struct Pairing {
       src_step |= axes[number].src;
     }
     return List<Int>{
-        floor_div(kAlignment, max(src_size(), dst_size())), alignment({axes[0].extent}),
-        floor_div(alignment({src.offset}), src_size()), floor_div(alignment({dst.offset}), dst_size()),
-        floor_div(alignment({src_step}), src_size()), floor_div(alignment({dst_step}), dst_size())};
+        most_items(dst_type, src_type), alignment({axes[0].extent}), floor_div(alignment({src.offset}), src_size()),
+        floor_div(alignment({dst.offset}), dst_size()), floor_div(alignment({src_step}), src_size()),
+        floor_div(alignment({dst_step}), dst_size())};
   }
 
   List<Axis> axes_in_words(Int vec_size) const {

@@ -133,7 +133,7 @@ inline Int joined_vec_size(const Many<Region>& regions, const Many<Int>& parts, 
     src_bits |= src.offset;
     for (const JoinAxis& axis : others) src_bits |= axis.step_in(src);
   }
-  const Int widest = floor_div(kAlignment, max(dst_size, src_size));
+  const Int widest = most_items(head.dst.dtype, head.src.dtype);
   return alignment({floor_div(dst_bits, dst_size), floor_div(src_bits, src_size)}, widest);
 }
 

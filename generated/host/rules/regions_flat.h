@@ -32,8 +32,13 @@ struct FlatSpec {
 
 inline FlatSpec flat_spec(DType dst, DType src, Int rank) {
   if (dst == src) return FlatSpec{rank, /*dtype=*/DType::kUint8, /*vec_size=*/kAlignment};
-  const Int vec_size = floor_div(kAlignment, max(info(dst).itemsize, info(src).itemsize));
-  return FlatSpec{rank, /*dtype=*/dst, vec_size, /*index_type=*/std::nullopt, /*offset_bits=*/32, /*cast_from=*/src};
+  return FlatSpec{
+      rank,
+      /*dtype=*/dst,
+      /*vec_size=*/most_items(dst, src),
+      /*index_type=*/std::nullopt,
+      /*offset_bits=*/32,
+      /*cast_from=*/src};
 }
 
 // As many as fit the 4,096 bytes that parameters hold before CUDA 12.1.

@@ -8,6 +8,7 @@
 #include "ir_regions.h"
 #include "ir_target.h"
 #include "ir_view.h"
+#include "layout_arithmetic.h"
 #include "layout_axes.h"
 #include "layout_joins.h"
 #include "layout_planes.h"
@@ -23,7 +24,7 @@ namespace stridegen::host {
 constexpr Int kLongRunBytes = 4096;
 
 inline bool has_widest_words(const Pairing& pairing) {
-  return pairing.vec_size() * max(pairing.dst_size(), pairing.src_size()) == kAlignment;
+  return pairing.vec_size() == most_items(pairing.dst_type, pairing.src_type);
 }
 
 // Whether a tuned copy gains more than it loses by the sectors that it splits.

@@ -39,10 +39,7 @@ inline Combining shared_form(Reduction reduce, DType dtype, bool casts = false) 
     return Combining{reduce, look_up(kOfSize, info(dtype).itemsize)};
   }
   const bool sums = reduce == Reduction::kAdd || reduce == Reduction::kMean;
-  if (info(dtype).kind == Kind::kComplex && sums && !casts) {
-    const DType part = dtype == DType::kComplex64 ? DType::kFloat32 : DType::kFloat64;
-    return Combining{reduce, part};
-  }
+  if (info(dtype).kind == Kind::kComplex && sums && !casts) return Combining{reduce, part_type(dtype)};
   return Combining{reduce, dtype};
 }
 

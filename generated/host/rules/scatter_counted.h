@@ -4,6 +4,7 @@
 
 #include "../program.h"
 #include "copy_fill.h"
+#include "ir_dtypes.h"
 #include "ir_indexing.h"
 #include "ir_view.h"
 #include "layout_lookup.h"
@@ -44,7 +45,7 @@ inline List<Int> float_identity(Reduction reduce, DType dtype) {
 inline List<Int> identity_item(Reduction reduce, DType dtype) {
   const Int size = info(dtype).itemsize;
   if (info(dtype).kind == Kind::kComplex) {
-    const DType part = dtype == DType::kComplex64 ? DType::kFloat32 : DType::kFloat64;
+    const DType part = part_type(dtype);
     const List<Int> real = float_identity(reduce, part);
     return real + (reduce == Reduction::kAdd ? real : zeros(info(part).itemsize));
   }

@@ -21,13 +21,6 @@ struct Settling {
   bool include_self;
 };
 
-inline Pairing in_given_order(const View& dst, const View& src) {
-  const List<Axis> axes = merge(paired_axes(dst, src).reversed());
-  const List<Axis> some = !axes.empty() ? axes :
-      List<Axis>{Axis{1, info(src.dtype).itemsize, info(dst.dtype).itemsize}};
-  return Pairing{dst.dtype, src.dtype, dst.pointer(), src.pointer(), some};
-}
-
 // It takes a mean of `dtype`, or else moves words.
 struct SettleSpec {
   Int rank;  // axes after merging; the most it serves, if it counts them at run time
@@ -71,7 +64,7 @@ inline bool launch_settle(Program& program, const Settling& settling, const Pair
   const View& x = settling.x;
   const View& counts = settling.counts;
   const List<Axis> axes = pairing.axes_in_words(vec_size);
-  const List<Axis> count_axes = in_given_order(counts, counts).axes_in_words(vec_size);
+  const List<Axis> count_axes = Pairing::in_order(counts, counts).axes_in_words(vec_size);
   const List<Int> spans = List<View>{out, x, settling.totals, counts}.map(
       [&](const View& view) -> Int { return view.span().nbytes(); });
   // Only a kernel of 64 bits reads counts that are as wide.
@@ -100,8 +93,8 @@ inline bool launch_settle(Program& program, const Settling& settling, const Pair
 inline bool try_settle(Program& program, const Settling& settling) {
   const View& out = settling.out;
   const View& counts = settling.counts;
-  const Pairing pairing = in_given_order(out, settling.x);
-  const List<Axis> to_counts = in_given_order(counts, counts).axes;
+  const Pairing pairing = Pairing::in_order(out, settling.x);
+  const List<Axis> to_counts = Pairing::in_order(counts, counts).axes;
   const Int widest = min(
       pairing.vec_size(), floor_div(16, info(settling.totals.dtype).itemsize),
       to_counts[0].dst == 0 ? alignment({to_counts[0].extent}) : 1);

@@ -97,15 +97,13 @@ struct PartialsSpec {
 
 constexpr Int kFanInBits = 3;  // as in segments.h
 
-inline DType sum_type(DType dtype) { return info(dtype).itemsize == 2 ? DType::kFloat32 : dtype; }
-
 // Partial results of ever more rows, a level to a launch.
 inline std::optional<Pointer> build_tree(
     Program& program, const PartialsSpec& spec, const List<Pointer>& inputs, const SortedParams& params) {
   const List<Int> heights = range(kFanInBits, bit_length(params.rows), kFanInBits);
   const List<Int> levels = heights.map([&](Int height) -> Int { return params.rows >> height; });
   const List<Int> shape = List<Int>{sum(levels), params.slice.words * spec.vec_size};
-  const Pointer partials = program.scratch(shape, sum_type(spec.dtype)).pointer();
+  const Pointer partials = program.scratch(shape, cell_type(spec.dtype)).pointer();
   for (Int below = 0; below < levels.size(); ++below) {
     const SortedParams level = replace(
         params, &SortedParams::level, below + 1, &SortedParams::first_node, sum(levels.before(below)),
@@ -171,7 +169,7 @@ inline bool try_sorted_rows(Program& program, const ScatterJob& job, const Sorte
   const Pairing pairing = Pairing::of(lookup.table_slice(), lookup.one_slice());
   const Int vec_size = pairing.vec_size(lookup.table_step(), lookup.slices_step());
   if (job.reduce == Reduction::kSet) return try_words(program, job, rows, vec_size);
-  const Int widest = floor_div(16, info(sum_type(dtype)).itemsize);
+  const Int widest = floor_div(16, info(cell_type(dtype)).itemsize);
   if (vec_size >= widest && try_words(program, job, rows, widest)) return true;
   return try_words(program, job, rows, 1);
 }

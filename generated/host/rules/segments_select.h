@@ -4,6 +4,7 @@
 
 #include "../program.h"
 #include "cuda_launch.h"
+#include "ir_dtypes.h"
 #include "ir_indexing.h"
 #include "ir_segments.h"
 #include "ir_target.h"
@@ -14,9 +15,8 @@
 namespace stridegen::host {
 
 inline View real_parts(const View& view) {
-  if (info(view.dtype).kind != Kind::kComplex) return view;
-  const bool is_single = view.dtype == DType::kComplex64;
-  return view.split_items(is_single ? DType::kFloat32 : DType::kFloat64);
+  const bool is_complex = info(view.dtype).kind == Kind::kComplex;
+  return is_complex ? view.split_items(part_type(view.dtype)) : view;
 }
 
 inline Checked<> finish_pass(Program& program, const SegmentJob& job, bool is_launched) {

@@ -1,4 +1,4 @@
-// Dense arrays of numbers, read and written through the checked accesses of base.h.
+// Dense arrays of numbers: read and written through the checked accesses of base.h, and searched.
 #pragma once
 
 #include "stridegen/base.h"
@@ -23,5 +23,16 @@ template <typename T, int Size> struct alignas(16) SharedArray {
     store_shared(bytes, n * sizeof(Item), bit_cast<Word<sizeof(Item)>>(value));
   }
 };
+
+// How many of the numbers below `count` pass a test that no number passes after one fails.
+template <typename Count, typename Test> STRIDEGEN_INLINE Count count_passing(Count count, const Test& passes) {
+  Count low = 0;
+  while (low < count) {
+    const Count middle = (low + count) / 2;
+    if (passes(middle)) low = middle + 1;
+    else count = middle;
+  }
+  return low;
+}
 
 }  // namespace stridegen

@@ -186,8 +186,6 @@ struct AnyCastParams_r9_o32 {
   u32 items;
   AnyItem32 dst;
   AnyItem32 src;
-  u32 scales_in_f32;
-  u32 scales_in_f64;
   u32 rank;
   Axis32 axes[9];  // innermost first
   FactorGrid_r9_o32 factors;
@@ -241,8 +239,6 @@ struct AnyCastParams_r9_o64 {
   u64 items;
   AnyItem64 dst;
   AnyItem64 src;
-  u32 scales_in_f32;
-  u32 scales_in_f64;
   u32 rank;
   Axis64 axes[9];  // innermost first
   FactorGrid_r9_o64 factors;
@@ -544,12 +540,6 @@ struct TransposeParams_r9_o64 {
   Plane_r9_o64 plane;
 };
 
-struct ItemParts32 {
-  u32 type;  // of a part: a Type
-  u32 bytes;  // of a part
-  u32 parts;  // of an item: 2 if it is complex
-};
-
 struct Slice_r9_o32 {
   Divisor32 words;
   u32 rank;
@@ -558,19 +548,13 @@ struct Slice_r9_o32 {
 
 struct GatherAnyParams_r9_o32 {
   u32 items;
-  ItemParts32 dst;
-  ItemParts32 src;
+  AnyItem32 dst;
+  AnyItem32 src;
   Scaling32 scaling;
   u32 factor_rank;
   FactorAxis32 factor_axes[9];
   Slice_r9_o32 slice;
   Lookup_r9_o32 lookup;
-};
-
-struct ItemParts64 {
-  u32 type;  // of a part: a Type
-  u32 bytes;  // of a part
-  u32 parts;  // of an item: 2 if it is complex
 };
 
 struct Slice_r9_o64 {
@@ -581,8 +565,8 @@ struct Slice_r9_o64 {
 
 struct GatherAnyParams_r9_o64 {
   u64 items;
-  ItemParts64 dst;
-  ItemParts64 src;
+  AnyItem64 dst;
+  AnyItem64 src;
   Scaling64 scaling;
   u32 factor_rank;
   FactorAxis64 factor_axes[9];

@@ -1,6 +1,7 @@
 // Arithmetic on the way of a move: cast(x * scale + bias), with the product and the sum each rounded.
 #pragma once
 
+#include "stridegen/addresses.h"
 #include "stridegen/any_type.h"
 #include "stridegen/axes.h"
 
@@ -51,21 +52,13 @@ enum class FactorForm {
 template <FactorForm kForm, typename T = void> struct Factor {
   static constexpr bool kVaries = kForm >= FactorForm::kPerWord;
 
-  template <typename Fields> static STRIDEGEN_INLINE const char* array_of(const Fields& factor) {
-#ifdef __CUDA_ARCH__
-    return static_cast<const char*>(__cvta_global_to_generic(factor.array));  // so that its loads are global ones
-#else
-    return reinterpret_cast<const char*>(factor.array);
-#endif
-  }
-
   template <typename Real> static STRIDEGEN_INLINE Real read(const char* at) {
     return Real(widen(item<T>(load<sizeof(T)>(at), 0)));
   }
 
   // The value of a factor that does not vary.
   template <typename Real, typename Fields> static STRIDEGEN_INLINE Real constant(const Fields& factor) {
-    if constexpr (kForm == FactorForm::kOne) return read<Real>(array_of(factor));
+    if constexpr (kForm == FactorForm::kOne) return read<Real>(global_at(factor.array));
     else return Real(factor.number);
   }
 
@@ -74,14 +67,14 @@ template <FactorForm kForm, typename T = void> struct Factor {
   static STRIDEGEN_INLINE void apply_at(Real (&values)[N], const Fields& factor, Real constant,
                                         [[maybe_unused]] OffsetOf offset_of, Combine combine) {
     if (kForm == FactorForm::kAny && !factor.is_given) return;
-    if constexpr (kForm == FactorForm::kPerWord) constant = read<Real>(array_of(factor) + offset_of(0));
+    if constexpr (kForm == FactorForm::kPerWord) constant = read<Real>(global_at(factor.array) + offset_of(0));
 #pragma unroll
     for (int k = 0; k < N; ++k) {
       Real other = constant;
       if constexpr (kForm == FactorForm::kPerItem) {
-        other = read<Real>(array_of(factor) + offset_of(k));
+        other = read<Real>(global_at(factor.array) + offset_of(k));
       } else if constexpr (kForm == FactorForm::kAny) {
-        if (factor.item_bytes) other = read_any<Real>(array_of(factor) + offset_of(k), factor.item_bytes, Type(factor.type));
+        if (factor.item_bytes) other = read_any<Real>(global_at(factor.array) + offset_of(k), factor.item_bytes, Type(factor.type));
       }
       if (kForm != FactorForm::kNone) values[k] = combine(values[k], other);
     }
@@ -94,7 +87,7 @@ template <FactorForm kForm, typename T = void> struct Factor {
                                      Offset step, int count, Combine combine) {
     if constexpr (kForm == FactorForm::kPerItem && N > 1) {
       constexpr int kBytes = N * sizeof(T) < 16 ? N * sizeof(T) : 16, kEach = kBytes / sizeof(T);
-      const char* start = array_of(factor) + first;
+      const char* start = global_at(factor.array) + first;
       if (step == Offset(sizeof(T)) && count == N && misalignment<kBytes>(start) == 0) {
         Word<kBytes> words[N / kEach];
 #pragma unroll
@@ -154,5 +147,24 @@ template <typename Real, typename Scale, typename Bias> struct Scaler {
     return round_word<Dst>(values);
   }
 };
+
+template <typename Real, typename Bias, typename Fields, typename Place>
+STRIDEGEN_INLINE Real scaled_value(u64 bits, Type type, const Fields& fields, const Place (&at)[1]) {
+  Real value[] = {value_of<Real>(bits, type)};
+  Scaler<Real, Factor<FactorForm::kAny>, Bias>(fields).apply(value, fields, at);
+  return value[0];
+}
+
+// An item of any real type, with any scale and a bias of that form, cast to any other. Its
+// factors lie at `position` along `axes`.
+template <typename Offset, FactorForm kBias, typename Count, typename Fields, typename Axes>
+STRIDEGEN_INLINE u64 convert_scaled(u64 bits, Type from, Type to, const Fields& fields, Count position, const Axes& axes,
+                                    u32 rank) {
+  if (!fields.scale.is_given && !fields.bias.is_given) return convert_real(bits, from, to);
+  FactorPlace<Count, Offset> at[] = {{position}};
+  locate(at, axes, rank);
+  if (from == Type::kF64 || to == Type::kF64) return item_of(scaled_value<f64, Factor<kBias>>(bits, from, fields, at), to);
+  return item_of(f64(scaled_value<f32, Factor<kBias>>(bits, from, fields, at)), to);
+}
 
 }  // namespace stridegen

@@ -2,6 +2,7 @@
 // are run-time parameters.
 #pragma once
 
+#include "stridegen/addresses.h"
 #include "stridegen/convert.h"
 #include "stridegen/dense_arrays.h"
 #include "stridegen/lookup.h"
@@ -10,7 +11,7 @@ namespace stridegen {
 
 // Item n, padded with zeros. Nothing here waits for the load, so several can be in flight.
 template <typename Numbers> STRIDEGEN_INLINE u64 bits_at(const Numbers& numbers, u64 n) {
-  const char* at = reinterpret_cast<const char*>(numbers.first) + i64(n) * numbers.stride;
+  const char* at = global_at(numbers.first) + i64(n) * numbers.stride;
   if (numbers.item_bytes == 8) return get<u64>(at, 0);
   if (numbers.item_bytes == 4) return get<u32>(at, 0);
   return numbers.item_bytes == 2 ? get<u16>(at, 0) : get<u8>(at, 0);
@@ -37,19 +38,8 @@ template <typename Real, typename Ranges> STRIDEGEN_INLINE Real weight_of(const 
   return ranges.weights_are_bf16 ? widen(bf16{u16(bits)}) : widen(f16{u16(bits)});
 }
 
-// Writes the record as `report` in lookup.h does. With no record, it traps.
 STRIDEGEN_RARE void report_integer(char* record, u64 position, Integer bad, u64 extent) {
-  if (!record) __trap();
-  STRIDEGEN_CHECK_GLOBAL(record, 8, true);
-  Fault* fault = reinterpret_cast<Fault*>(record);
-  if (~position <= *static_cast<volatile u64*>(&fault->earliest)) return;
-  if (atomicMax(&fault->earliest, ~position) != 0) return;
-  fault->position = position;
-  fault->index = bad.value;
-  fault->is_signed = bad.is_signed;
-  fault->axis = 0;
-  fault->extent = extent;
-  publish(&fault->seen);
+  record_fault(record, position, bad.value, bad.is_signed, 0, extent);
 }
 
 // The entries of a segment. One with bad offsets is empty, unless clipping mends it.

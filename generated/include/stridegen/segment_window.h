@@ -15,17 +15,6 @@ enum StepFlag : u8 {
   kKeeps = 4,  // the segment is empty, so its starting values stay as they are
 };
 
-// How many of the numbers below `count` pass a test that no number passes after one fails.
-template <typename Test> STRIDEGEN_INLINE u32 count_passing(u32 count, const Test& passes) {
-  u32 low = 0;
-  while (low < count) {
-    const u32 middle = (low + count) / 2;
-    if (passes(middle)) low = middle + 1;
-    else count = middle;
-  }
-  return low;
-}
-
 struct Listed {
   u32 ends, steps;
 };
@@ -34,7 +23,7 @@ template <typename Count, typename Offset, typename Real> struct StepWindow {
   static constexpr int kRounds = kWindowSteps / kTeamThreads;
   static constexpr u32 kNoLimit = 2 * kWindowSteps + 1;
   SharedArray<u8, kWindowSteps> flags;
-  SharedArray<Offset, kWindowSteps> rows;  // where what each step loads begins
+  SharedArray<u64, kWindowSteps> rows;  // the address of what each step loads
   SharedArray<Real, kWindowSteps> weights;
   SharedArray<u16, kWindowSteps> entries_before_end;
   // Twice the number of the first segment that does not end in the window, and 1 more if
@@ -44,7 +33,8 @@ template <typename Count, typename Offset, typename Real> struct StepWindow {
   // Lists the steps from `at`, as far as `to` at most, and pads them to a multiple of kBatch.
   // The whole block calls it. After its next barrier, `at` is where the window ends.
   template <u32 kBatch, typename Params>
-  STRIDEGEN_INLINE Listed list(PathPoint<Count>& at, const PathPoint<Count>& to, const Params& p, char* fault) {
+  STRIDEGEN_INLINE Listed list(PathPoint<Count>& at, const PathPoint<Count>& to, const char* x, const char* start,
+                               const Params& p, char* fault) {
     const PathPoint<Count> from = at;
     find_ends(from, to.segment - from.segment, p.ranges, fault);
     __syncthreads();
@@ -55,8 +45,8 @@ template <typename Count, typename Offset, typename Real> struct StepWindow {
     const Count end = segment == to.segment ? to.entry : range.end;
     const bool follows = limit % 2;
     const u32 entries = follows ? u32(lesser<Count>(end - from.entry, kWindowSteps - ends)) : entries_before_end.get(ends - 1);
-    list_entries(from.entry, entries, ends, p, fault);
-    list_ends(from, ends, p);
+    list_entries(from.entry, entries, ends, x, p, fault);
+    list_ends(from, ends, start, p);
     const u32 steps = entries + ends;
     if (threadIdx.x < (0 - steps) % kBatch) flags.put(steps + threadIdx.x, u8(0));
     __syncthreads();
@@ -95,7 +85,7 @@ template <typename Count, typename Offset, typename Real> struct StepWindow {
   }
 
   template <typename Params>
-  STRIDEGEN_INLINE void list_entries(Count first, u32 entries, u32 ends, const Params& p, char* fault) {
+  STRIDEGEN_INLINE void list_entries(Count first, u32 entries, u32 ends, const char* x, const Params& p, char* fault) {
     const bool has_indices = p.ranges.indices.item_bytes, has_weights = p.ranges.weights.item_bytes;
     u64 index[kRounds] = {}, weight[kRounds] = {};
 #pragma unroll
@@ -113,18 +103,19 @@ template <typename Count, typename Offset, typename Real> struct StepWindow {
       const Count row = has_indices ? row_of<Count>(p.ranges, first + n, index[i], fault) : first + n;
       const bool is_found = row < p.ranges.rows;
       flags.put(step, u8(is_found ? kLoads : 0));
-      if (is_found) rows.put(step, Offset(Offset(row) * p.x_stride));
+      if (is_found) rows.put(step, u64(x + Offset(row) * p.x_stride));
       if (has_weights) weights.put(step, weight_of<Real>(p.ranges, weight[i]));
     }
   }
 
-  template <typename Params> STRIDEGEN_INLINE void list_ends(const PathPoint<Count>& from, u32 ends, const Params& p) {
+  template <typename Params>
+  STRIDEGEN_INLINE void list_ends(const PathPoint<Count>& from, u32 ends, const char* start, const Params& p) {
     for (u32 n = threadIdx.x; n < ends; n += kTeamThreads) {
       const u32 entries = entries_before_end.get(n);
       const bool is_empty = n ? entries == entries_before_end.get(n - 1) : !entries && !from.is_inside;
       const bool loads = is_empty ? p.start.is_copied : p.start.is_reduced;
       flags.put(entries + n, u8(kEnds | (loads ? kLoads : 0) | (is_empty && p.start.is_given ? kKeeps : 0)));
-      rows.put(entries + n, Offset(Offset(from.segment + n) * p.start.stride));
+      rows.put(entries + n, u64(start + Offset(from.segment + n) * p.start.stride));
     }
   }
 };

@@ -11,7 +11,8 @@ enum class Type : u32 {
   kE4m3fn, kE4m3fnuz, kE5m2, kE5m2fnuz, kE8m0fnu,
 };
 
-// Calls `visit` with a value of the type, which must be real.
+// Calls `visit` with a value of the type, which must be real. It cannot be a generic lambda,
+// which the NVRTC of CUDA 12.0 takes for host code.
 template <typename Visit> STRIDEGEN_INLINE auto with_real_type(Type type, Visit visit) {
   switch (type) {
     case Type::kBool: return visit(boolean{});
@@ -55,23 +56,28 @@ STRIDEGEN_INLINE void store_real(char* at, u32 bytes, u64 bits) {
   else store(at, from_low_bytes<Word<8>>(bits));
 }
 
+template <typename Real> struct AsValue {
+  u64 bits;
+  template <typename Src> STRIDEGEN_INLINE Real operator()(Src) const { return Real(widen(from_low_bytes<Src>(bits))); }
+};
+
 // An item as a float or a double, rounded to nearest even.
-template <typename Real> STRIDEGEN_RARE Real value_of(u64 bits, Type type) {
-  return with_real_type(type, [=](auto like) { return Real(widen(from_low_bytes<decltype(like)>(bits))); });
-}
+template <typename Real> STRIDEGEN_RARE Real value_of(u64 bits, Type type) { return with_real_type(type, AsValue<Real>{bits}); }
 
 template <typename Real> STRIDEGEN_INLINE Real read_any(const char* at, u32 bytes, Type type) {
   return type == Type::kF32 ? Real(item<f32>(load<4>(at), 0)) : value_of<Real>(load_real(at, bytes), type);
 }
 
-// An f64, i64 or u64 as an item. Only floats are cast to float8, and nothing to e8m0fnu.
-template <typename Value> STRIDEGEN_RARE u64 item_of(Value value, Type type) {
-  return with_real_type(type, [=](auto like) -> u64 {
-    using Dst = decltype(like);
+template <typename Value> struct AsItem {
+  Value value;
+  template <typename Dst> STRIDEGEN_INLINE u64 operator()(Dst) const {
     if constexpr (kSame<Dst, e8m0fnu> || (kIsFloat8<Dst> && !kIsFloat<Value>)) return 0;
     else return in_low_bytes(round_to<Dst>(value));
-  });
-}
+  }
+};
+
+// An f64, i64 or u64 as an item. Only floats are cast to float8, and nothing to e8m0fnu.
+template <typename Value> STRIDEGEN_RARE u64 item_of(Value value, Type type) { return with_real_type(type, AsItem<Value>{value}); }
 
 // Between real types, by way of a 64-bit type that holds the item exactly.
 STRIDEGEN_INLINE u64 convert_real(u64 bits, Type from, Type to) {

@@ -57,29 +57,32 @@ STRIDEGEN_INLINE void publish(u64* flag) {
 #endif
 }
 
-// Records the first bad index of one tuple, if it has any. With no record, it traps.
-template <typename Index, typename Lookup>
-STRIDEGEN_INLINE void report(char* record, const char* tuple, u64 first, const Lookup& lookup) {
+// Records a bad index, unless the record already holds one. With no record, it traps.
+STRIDEGEN_INLINE void record_fault(char* record, u64 position, u64 index, bool is_signed, u32 axis, u64 extent) {
   if (!record) __trap();
   STRIDEGEN_CHECK_GLOBAL(record, 8, true);
   Fault* fault = reinterpret_cast<Fault*>(record);
+  // The read spares millions of bad rows from queueing on one address.
+  if (~position <= *static_cast<volatile u64*>(&fault->earliest)) return;
+  // Whoever raises `earliest` from 0 has claimed the record, and writes the report.
+  if (atomicMax(&fault->earliest, ~position) != 0) return;
+  fault->position = position;
+  fault->index = index;
+  fault->is_signed = is_signed;
+  fault->axis = axis;
+  fault->extent = extent;
+  publish(&fault->seen);
+}
+
+// Records the first bad index of one tuple, if it has any.
+template <typename Index, typename Lookup>
+STRIDEGEN_INLINE void report(char* record, const char* tuple, u64 first, const Lookup& lookup) {
 #pragma unroll 1
   for (u32 depth = 0; depth < lookup.depth; ++depth) {
     const Index index = item<Index>(load<sizeof(Index)>(tuple + i64(depth) * lookup.tuple_step), 0);
     const auto extent = lookup.indexed[depth].extent;
     if (from_start(index, extent) < extent || (lookup.skips_negative && is_negative(index))) continue;
-    const u64 position = first + depth;
-    // The read spares millions of bad rows from queueing on one address.
-    if (~position <= *static_cast<volatile u64*>(&fault->earliest)) return;
-    // Whoever raises `earliest` from 0 has claimed the record, and writes the report.
-    if (atomicMax(&fault->earliest, ~position) != 0) return;
-    fault->position = position;
-    fault->index = u64(index);
-    fault->is_signed = Index(-1) < Index(1);
-    fault->axis = lookup.first_axis + depth;
-    fault->extent = extent;
-    publish(&fault->seen);
-    return;
+    return record_fault(record, first + depth, u64(index), Index(-1) < Index(1), lookup.first_axis + depth, extent);
   }
 }
 
@@ -108,9 +111,10 @@ STRIDEGEN_INLINE void follow_indices(Row<Count, Offset> (&rows)[N], const char* 
 #pragma unroll
       for (int i = 0; i < N; ++i) {
         if (from_start(index[i], wrap) < extent) continue;
-        const bool is_padding = lookup.skips_negative && is_negative(index[i]);
-        if (!is_padding) first_bad = lesser(first_bad, rows[i].number);
-        rows[i].found &= clips && !is_padding;
+        // No branch: the compiler would copy the loop for each policy, and spill in gathers.
+        const bool is_padding = lookup.skips_negative & is_negative(index[i]);
+        first_bad = lesser(first_bad, is_padding ? first_bad : rows[i].number);
+        rows[i].found &= clips & !is_padding;
         at[i] = clips && index[i] > 0 ? extent - 1 : 0;
       }
     }

@@ -1,27 +1,9 @@
 // Words that are assembled from narrower units, each loaded from an address of its own.
 #pragma once
 
-#include "stridegen/base.h"
+#include "stridegen/addresses.h"
 
 namespace stridegen {
-
-// The compiler cannot tell where a number points, and would use generic accesses.
-STRIDEGEN_INLINE char* global_at(u64 address) {
-#ifdef __CUDA_ARCH__
-  return static_cast<char*>(__cvta_global_to_generic(address));
-#else
-  return reinterpret_cast<char*>(address);
-#endif
-}
-
-// An address that stays in registers, where the compiler would sum it again at every use.
-STRIDEGEN_INLINE u64 kept_address(const char* at) {
-  u64 address = reinterpret_cast<u64>(at);
-#ifdef __CUDA_ARCH__
-  asm("" : "+l"(address));
-#endif
-  return address;
-}
 
 // A unit in whole registers. Narrower types would cost a mask at every branch.
 template <int Bytes> using Held = Word<(Bytes < 4 ? 4 : Bytes)>;

@@ -8,14 +8,15 @@ from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.dtypes import DType, Kind
 from codegen.ir.matrix import Matrix
-from codegen.ir.scaling import Scaling, scaling_dtype
+from codegen.ir.scaling import Scaling
 from codegen.ir.target import Target
 from codegen.ir.view import MAX_BYTES, View
-from codegen.ir.wire import U32, Count, Flag
+from codegen.ir.wire import Count
 from codegen.layout.arithmetic import ceil_div
 from codegen.layout.axes import UNIT_AXIS, Pairing, count
 from codegen.layout.factors import factors_of
 from codegen.targets.case_layouts import dense, flipped, padded, small_extents, stepped
+from codegen.targets.cuda.any_type import AnyItem, any_item
 from codegen.targets.cuda.copy import base
 from codegen.targets.cuda.copy.scaled import FactorGrid, factor_grid
 from codegen.targets.cuda.launch import Axes, CudaProgram, axis_fields, launch
@@ -25,18 +26,10 @@ from codegen.targets.cuda.target import adjusted
 RESIDENT_BLOCKS = 4
 
 
-class AnyItem(NamedTuple):
-    parts: Annotated[U32, "2 for a complex number"]
-    part_bytes: U32
-    type: Annotated[U32, "of a part: a Type"]
-
-
 class AnyCastParams(NamedTuple):
     items: Count
     dst: AnyItem
     src: AnyItem
-    scales_in_f32: Flag
-    scales_in_f64: Flag
     axes: Annotated[Axes, "innermost first"]
     factors: FactorGrid
 
@@ -128,14 +121,11 @@ def plan_any_cast(program: CudaProgram, pairing: Pairing) -> bool:
     program.notes.append("one item an access: the dtypes are chosen at run time")
     bits = base.copy_width(program, pairing)
     spec = AnyCastSpec(rank=len(pairing.axes), offset_bits=bits)
-    real = scaling_dtype(pairing.src_type, pairing.dst_type)
     factors = pairing.factors or factors_of(Scaling(None, None))
     params = AnyCastParams(
         items=count(pairing.axes),
-        dst=_any_item(pairing.dst_type),
-        src=_any_item(pairing.src_type),
-        scales_in_f32=pairing.factors is not None and real == dtypes.FLOAT32,
-        scales_in_f64=pairing.factors is not None and real == dtypes.FLOAT64,
+        dst=any_item(pairing.dst_type),
+        src=any_item(pairing.src_type),
         axes=axis_fields(pairing.axes),
         factors=factor_grid(factors, [UNIT_AXIS], pairing.axes),
     )
@@ -143,10 +133,3 @@ def plan_any_cast(program: CudaProgram, pairing: Pairing) -> bool:
     resident = RESIDENT_BLOCKS * program.target.multiprocessors
     blocks = max(ceil_div(most, spec.per_thread), min(most, resident))
     return launch(program, spec, blocks, [pairing.dst, pairing.src], params)
-
-
-def _any_item(dtype: DType) -> AnyItem:
-    if dtype.kind != Kind.COMPLEX:
-        return AnyItem(1, dtype.itemsize, dtypes.ALL.index(dtype))
-    part = dtypes.FLOAT32 if dtype == dtypes.COMPLEX64 else dtypes.FLOAT64
-    return AnyItem(2, part.itemsize, dtypes.ALL.index(part))

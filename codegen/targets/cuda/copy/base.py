@@ -65,7 +65,7 @@ class CopySpec(CastingSpec):
     def items(self) -> str:
         """The part of a name that says what is moved."""
         if self.converts:
-            return f"{self.source.value_ctype}_to_{self.dtype.value_ctype}"
+            return self.cast_name
         return f"b{self.dtype.itemsize}"
 
     @property

@@ -90,6 +90,12 @@ class TransposeSpec(ScalableSpec):
         return ("tiles.h", "unaligned.h", *self.number_headers)
 
     @property
+    def min_blocks(self) -> int:  # type: ignore[override]
+        """Left to itself, the compiler saves registers by issuing some loads late."""
+        narrowing = self.source.itemsize // self.dtype.itemsize
+        return 8 // narrowing if narrowing > 1 and self.aligned == Aligned.BOTH else 0
+
+    @property
     def name(self) -> str:
         tile = f"{self.tile_a}x{self.tile_b}"
         shifted = {"both": "", "dst": "_shift_src", "neither": "_shift_both"}[

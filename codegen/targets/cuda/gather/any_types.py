@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
-from codegen.ir.dtypes import DType, Kind, is_only_moved
+from codegen.ir.dtypes import DType, is_only_moved
 from codegen.ir.matrix import Matrix
-from codegen.ir.target import Target
+from codegen.ir.target import Primitive, Target
 from codegen.ir.view import MAX_BYTES
-from codegen.ir.wire import U32, Count
+from codegen.ir.wire import Count
 from codegen.layout.arithmetic import ceil_div
 from codegen.targets.case_layouts import dense, flipped, padded, stepped
+from codegen.targets.cuda.any_type import AnyItem, any_item
 from codegen.targets.cuda.gather.base import GatherSpec
 from codegen.targets.cuda.gather.cast_job import CastJob, scaled_case
 from codegen.targets.cuda.indexed import (
@@ -29,16 +30,10 @@ from codegen.targets.cuda.scaling import FactorAxes, ScalingFields, scaling_fiel
 from codegen.targets.cuda.target import adjusted
 
 
-class ItemParts(NamedTuple):
-    type: Annotated[U32, "of a part: a Type"]
-    bytes: Annotated[U32, "of a part"]
-    parts: Annotated[U32, "of an item: 2 if it is complex"]
-
-
 class GatherAnyParams(NamedTuple):
     items: Count
-    dst: ItemParts
-    src: ItemParts
+    dst: AnyItem
+    src: AnyItem
     scaling: ScalingFields
     factor_axes: FactorAxes
     slice: SliceFields
@@ -49,6 +44,7 @@ class GatherAnyParams(NamedTuple):
 class GatherAnySpec(GatherSpec):
     strategy = "any"
     template = "cuda/gather_any.j2"
+    primitive = Primitive.GATHER_CAST
     record = GatherAnyParams
     headers = ("lookup.h", "scaling.h")  # type: ignore[assignment]
     stretches = 1
@@ -90,7 +86,7 @@ class GatherAnySpec(GatherSpec):
             yield scaled_case(case, out.dtype, padded((7, 1, 5), dtypes.BFLOAT16))
 
 
-def any_types_specs(matrix: Matrix) -> Iterator[GatherAnySpec]:
+def specs(matrix: Matrix) -> Iterator[GatherAnySpec]:
     for shape in shapes_to_build(matrix, has_flat=False):
         yield GatherAnySpec(**shape)
 
@@ -103,8 +99,8 @@ def plan_gather_of_any(program: CudaProgram, job: CastJob) -> bool:
     )
     params = GatherAnyParams(
         items=lookup.slices.size,
-        dst=_parts_of_item(lookup.slices.dtype),
-        src=_parts_of_item(lookup.table.dtype),
+        dst=any_item(lookup.slices.dtype),
+        src=any_item(lookup.table.dtype),
         scaling=scaling_fields(job.factors),
         factor_axes=job.factor_axes,
         slice=slice_fields(axes),
@@ -112,10 +108,3 @@ def plan_gather_of_any(program: CudaProgram, job: CastJob) -> bool:
     )
     blocks = ceil_div(params.items, spec.threads)
     return launch(program, spec, blocks, job.pointers, params)
-
-
-def _parts_of_item(dtype: DType) -> ItemParts:
-    if dtype.kind != Kind.COMPLEX:
-        return ItemParts(dtypes.ALL.index(dtype), dtype.itemsize, 1)
-    part = dtypes.FLOAT32 if dtype == dtypes.COMPLEX64 else dtypes.FLOAT64
-    return ItemParts(dtypes.ALL.index(part), part.itemsize, 2)

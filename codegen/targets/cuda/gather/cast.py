@@ -6,11 +6,11 @@ from typing import Annotated, NamedTuple, TypeVar
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
-from codegen.ir.dtypes import DType
 from codegen.ir.matrix import Matrix
-from codegen.ir.view import ALIGNMENT, View
+from codegen.ir.target import Primitive
+from codegen.ir.view import View
 from codegen.ir.wire import Count, Divisor, Offset
-from codegen.layout.arithmetic import alignment, ceil_div, slots_in_run
+from codegen.layout.arithmetic import alignment, ceil_div, most_items, slots_in_run
 from codegen.layout.axes import Axis, count, dst_steps
 from codegen.targets.case_layouts import dense, flipped, padded
 from codegen.targets.cuda.gather.base import GatherSpec
@@ -50,6 +50,7 @@ class GatherCastParams(NamedTuple):
 class GatherCastSpec(GatherSpec, ScalingSpec):
     strategy = "cast"
     template = "cuda/gather_cast.j2"
+    primitive = Primitive.GATHER_CAST
     record = GatherCastParams
     headers = ("lookup.h", "scaling.h", "unaligned.h")  # type: ignore[assignment]
     per_thread = 4
@@ -60,8 +61,7 @@ class GatherCastSpec(GatherSpec, ScalingSpec):
 
     @property
     def name(self) -> str:
-        items = f"{self.source.value_ctype}_to_{self.dtype.value_ctype}"
-        kind = f"{items}_v{self.vec_size}{self.scaling_suffix}"
+        kind = f"{self.cast_name}_v{self.vec_size}{self.scaling_suffix}"
         return f"gather_{self.strategy}_{kind}_{self.suffix}"
 
     def cases(self) -> Iterator[Case]:
@@ -96,12 +96,12 @@ class GatherCastRowsSpec(GatherCastSpec):
     tiling_key: int = 16
 
 
-def cast_specs(matrix: Matrix) -> Iterator[GatherCastSpec]:
+def specs(matrix: Matrix) -> Iterator[GatherCastSpec]:
     """A float8 table with a scale for each row, and the matrix's casts without one."""
     dequantised = dtypes.as_dtype("float8_e4m3fn"), dtypes.BFLOAT16
     casts = [(*pair, None) for pair in matrix.casts] + [(*dequantised, dtypes.FLOAT32)]
     for source, target, scale in casts:
-        most = _most_items(source, target)
+        most = most_items(target, source)
         kinds = (GatherCastSpec, GatherCastRowsSpec) if most > 2 else (GatherCastSpec,)
         for kind in kinds if source != target else ():
             for rank in matrix.top_ranks:
@@ -119,13 +119,9 @@ def cast_specs(matrix: Matrix) -> Iterator[GatherCastSpec]:
                     )
 
 
-def _most_items(source: DType, target: DType) -> int:
-    return ALIGNMENT // max(source.itemsize, target.itemsize)
-
-
 def plan_cast_gather(program: CudaProgram, job: CastJob) -> bool:
     lookup, pairing, run = job.lookup, job.pairing, job.pairing.axes[0]
-    most = _most_items(pairing.src_type, pairing.dst_type)
+    most = most_items(pairing.dst_type, pairing.src_type)
     # The scales of a word's items must lie evenly apart.
     even_scales = job.factor_axes[0].extent
     aligned = pairing.vec_size(lookup.slices_step, lookup.table_step)
@@ -167,13 +163,13 @@ def plan_cast_gather(program: CudaProgram, job: CastJob) -> bool:
     )
 
 
-AnyCastSpec = TypeVar("AnyCastSpec", bound=GatherCastSpec)
+AnyGatherCastSpec = TypeVar("AnyGatherCastSpec", bound=GatherCastSpec)
 
 
 def _launch_cast(
     program: CudaProgram,
     job: CastJob,
-    kind: AnyCastSpec,
+    kind: AnyGatherCastSpec,
     run_words: int,
     block_words: int,
 ) -> bool:

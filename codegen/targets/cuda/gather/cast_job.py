@@ -11,7 +11,7 @@ from codegen.ir.indexing import Bounds
 from codegen.ir.scaling import Scaling
 from codegen.ir.steps import FAULT_RECORD
 from codegen.ir.view import Pointer, View
-from codegen.layout.axes import Axis, Pairing, merge, paired_axes
+from codegen.layout.axes import Axis, Pairing
 from codegen.layout.factors import Factors, factors_of
 from codegen.layout.lookup import Lookup
 from codegen.targets.cuda.indexed import KernelShape, kernel_shape
@@ -31,10 +31,7 @@ class CastJob:
 
     @classmethod
     def of(cls, lookup: Lookup, scaling: Scaling, bounds: Bounds) -> "CastJob":
-        out, x = lookup.one_slice, lookup.table_slice
-        merged = merge(paired_axes(out, x)[::-1])
-        axes = merged if merged else (Axis(1, x.dtype.itemsize, out.dtype.itemsize),)
-        pairing = Pairing(out.dtype, x.dtype, out.pointer, x.pointer, axes)
+        pairing = Pairing.in_order(lookup.one_slice, lookup.table_slice)
         varying = merged_factor_axes(factor_axes(scaling, lookup.slices.shape)[::-1])
         return cls(lookup, pairing, factors_of(scaling), varying, bounds)
 

@@ -10,7 +10,7 @@ from codegen.ir.dtypes import DType
 from codegen.ir.indexing import IndexForm
 from codegen.ir.matrix import Matrix
 from codegen.ir.spec import points_of_word
-from codegen.ir.target import Target
+from codegen.ir.target import Primitive, Target
 from codegen.ir.view import ALIGNMENT, Span, View
 from codegen.ir.wire import U32, Count, Divisor, Offset
 from codegen.layout.arithmetic import ceil_div
@@ -61,6 +61,7 @@ class GatherStagedSpec(GatherSpec):
 
     strategy = "staged"
     template = "cuda/gather_staged.j2"
+    primitive = Primitive.GATHER_ALONG
     record = GatherStagedParams
     headers = ("lookup.h", "unaligned.h")  # type: ignore[assignment]
     min_blocks = STAGING_BLOCKS
@@ -94,7 +95,7 @@ class GatherStagedSpec(GatherSpec):
         yield self.along("slices of parts", "take", x, [7], 1, "drop")
 
 
-def staged_specs(matrix: Matrix) -> Iterator[GatherStagedSpec]:
+def specs(matrix: Matrix) -> Iterator[GatherStagedSpec]:
     """Parts of 8 bytes and 64-bit offsets are emitted on demand."""
     for rank in matrix.top_ranks:
         for index_type in matrix.each_index_type:

@@ -34,8 +34,8 @@ class UnitSpec(CastingSpec):
 
     @property
     def group(self) -> str:
-        cast = f"_{self.source.value_ctype}_to_{self.dtype.value_ctype}"
-        return f"{self.op}_{self.strategy}{cast if self.casts else ''}"
+        cast = f"_{self.cast_name}" if self.casts else ""
+        return f"{self.op}_{self.strategy}{cast}"
 
     @property
     def name(self) -> str:

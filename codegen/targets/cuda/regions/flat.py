@@ -11,7 +11,7 @@ from codegen.ir.many import Many
 from codegen.ir.matrix import Matrix
 from codegen.ir.view import ALIGNMENT, Address
 from codegen.ir.wire import U32
-from codegen.layout.arithmetic import ceil_div
+from codegen.layout.arithmetic import ceil_div, most_items
 from codegen.layout.axes import Pairing
 from codegen.targets.case_layouts import dense, padded
 from codegen.targets.cuda.launch import CudaProgram, launch
@@ -71,8 +71,7 @@ def specs(matrix: Matrix) -> Iterator[FlatSpec]:
 def _flat_spec(dst: DType, src: DType, rank: int) -> FlatSpec:
     if dst == src:
         return FlatSpec(rank=rank, dtype=dtypes.UINT8, vec_size=ALIGNMENT)
-    vec_size = ALIGNMENT // max(dst.itemsize, src.itemsize)
-    return FlatSpec(rank=rank, dtype=dst, vec_size=vec_size, cast_from=src)
+    return FlatSpec(rank=rank, dtype=dst, vec_size=most_items(dst, src), cast_from=src)
 
 
 def is_flat(pairing: Pairing) -> bool:

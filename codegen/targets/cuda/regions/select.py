@@ -7,7 +7,7 @@ from codegen.ir.dtypes import DType
 from codegen.ir.many import Many
 from codegen.ir.regions import Region
 from codegen.ir.target import Primitive
-from codegen.ir.view import ALIGNMENT
+from codegen.layout.arithmetic import most_items
 from codegen.layout.axes import Pairing
 from codegen.layout.joins import continues_along, find_join, joining_axis
 from codegen.layout.planes import find_planes
@@ -80,7 +80,7 @@ def _is_better_alone(program: CudaProgram, region: Region) -> bool:
 
 
 def _has_widest_words(pairing: Pairing) -> bool:
-    return pairing.vec_size() * max(pairing.dst_size, pairing.src_size) == ALIGNMENT
+    return pairing.vec_size() == most_items(pairing.dst_type, pairing.src_type)
 
 
 def _plan_joins(

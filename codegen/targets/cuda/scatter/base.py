@@ -57,8 +57,7 @@ def shared_form(reduce: Reduction, dtype: DType, casts: bool = False) -> Combini
         return Combining(reduce, dtypes.OF_SIZE[dtype.itemsize])
     sums = reduce in (Reduction.ADD, Reduction.MEAN)
     if dtype.kind == Kind.COMPLEX and sums and not casts:
-        part = dtypes.FLOAT32 if dtype == dtypes.COMPLEX64 else dtypes.FLOAT64
-        return Combining(reduce, part)
+        return Combining(reduce, dtypes.part_type(dtype))
     return Combining(reduce, dtype)
 
 
@@ -180,20 +179,12 @@ class ReducingSpec(CastingSpec):
         return self.reduce == "set" and not self.casts
 
     @property
-    def item_type(self) -> str:
-        return self.dtype.value_ctype
-
-    @property
-    def update_type(self) -> str:
-        return self.source.value_ctype
-
-    @property
     def items(self) -> str:
         """The part of a name that says what is done to what."""
         if self.moves_words:
             return f"set_w{self.word_bytes}"
-        cast = f"{self.update_type}_to_" if self.casts else ""
-        return f"{self.reduce}_{cast}{self.item_type}_v{self.vec_size}"
+        types = self.cast_name if self.casts else self.dtype.value_ctype
+        return f"{self.reduce}_{types}_v{self.vec_size}"
 
     @property
     def points(self) -> Mapping[DType, int]:

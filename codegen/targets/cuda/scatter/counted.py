@@ -147,7 +147,7 @@ def _identity_item(reduce: Reduction, dtype: DType) -> bytes:
     """The item that changes no other, as `identity` in reduce.h."""
     size = dtype.itemsize
     if dtype.kind == Kind.COMPLEX:
-        part = dtypes.FLOAT32 if dtype == dtypes.COMPLEX64 else dtypes.FLOAT64
+        part = dtypes.part_type(dtype)
         real = _float_identity(reduce, part)
         return real + (real if reduce == Reduction.ADD else bytes(part.itemsize))
     if dtype.kind == Kind.FLOAT:

@@ -16,7 +16,7 @@ from codegen.ir.target import Primitive, Target
 from codegen.ir.view import MAX_BYTES, View
 from codegen.ir.wire import U32, Count, Flag
 from codegen.layout.arithmetic import alignment, ceil_div
-from codegen.layout.axes import Axis, Pairing, count, merge, paired_axes
+from codegen.layout.axes import Pairing, count
 from codegen.targets.case_indices import draw_indices
 from codegen.targets.case_layouts import dense, flipped, padded
 from codegen.targets.cuda.launch import (
@@ -49,6 +49,7 @@ class SettleSpec(CudaSpec):
     primitive = Primitive.SCATTER
     record = SettleParams
     buffers = ("out", "x", "totals", "counts")
+    may_alias = ("out", "x")
     headers = ("axes.h", "convert.h")
     per_thread = 4
 
@@ -142,8 +143,8 @@ class Settling(NamedTuple):
 def try_settle(program: CudaProgram, settling: Settling) -> bool:
     """With the widest word that the layout allows, or else an item at a time."""
     out, counts = settling.out, settling.counts
-    pairing = _in_given_order(out, settling.x)
-    to_counts = _in_given_order(counts, counts).axes
+    pairing = Pairing.in_order(out, settling.x)
+    to_counts = Pairing.in_order(counts, counts).axes
     widest = min(
         pairing.vec_size(),
         16 // settling.totals.dtype.itemsize,
@@ -154,18 +155,12 @@ def try_settle(program: CudaProgram, settling: Settling) -> bool:
     return widest > 1 and _launch_settle(program, settling, pairing, 1)
 
 
-def _in_given_order(dst: View, src: View) -> Pairing:
-    axes = merge(paired_axes(dst, src)[::-1])
-    some = axes if axes else (Axis(1, src.dtype.itemsize, dst.dtype.itemsize),)
-    return Pairing(dst.dtype, src.dtype, dst.pointer, src.pointer, some)
-
-
 def _launch_settle(
     program: CudaProgram, settling: Settling, pairing: Pairing, vec_size: int
 ) -> bool:
     out, x, counts = settling.out, settling.x, settling.counts
     axes = pairing.axes_in_words(vec_size)
-    count_axes = _in_given_order(counts, counts).axes_in_words(vec_size)
+    count_axes = Pairing.in_order(counts, counts).axes_in_words(vec_size)
     spans = [view.span.nbytes for view in [out, x, settling.totals, counts]]
     # Only a kernel of 64 bits reads counts that are as wide.
     bits = max(offset_width(program, max(spans)), 8 * counts.dtype.itemsize)

@@ -67,6 +67,7 @@ class ScatterStagedSpec(IndexSpec, ReducingSpec):
     primitive = Primitive.SCATTER_ALONG
     record = ScatterStagedParams
     buffers = ("out", "x", "updates", "indices", "fault")
+    may_alias = ("out", "x")
     headers = ("cells.h", "lookup.h")  # type: ignore[assignment]
     per_thread = OWNED_SHARE
     # Four blocks leave half of an sm_90's memory to L1, for the loads in flight.

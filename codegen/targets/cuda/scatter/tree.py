@@ -6,7 +6,6 @@ from typing import Annotated, NamedTuple
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
-from codegen.ir.dtypes import DType
 from codegen.ir.indexing import Reduction
 from codegen.ir.matrix import Matrix
 from codegen.ir.spec import WORD_SIZES
@@ -24,7 +23,12 @@ from codegen.targets.cuda.launch import (
     launch,
     offset_width,
 )
-from codegen.targets.cuda.scatter.base import ReducingSpec, ScatterJob, scatter_case
+from codegen.targets.cuda.scatter.base import (
+    ReducingSpec,
+    ScatterJob,
+    cell_type,
+    scatter_case,
+)
 from codegen.targets.cuda.scatter.keys import (
     BadKey,
     KeyBytes,
@@ -144,10 +148,6 @@ class LastSpec(SortedSpec):
     tiling_key: int = 25
 
 
-def _sum_type(dtype: DType) -> DType:
-    return dtypes.FLOAT32 if dtype.itemsize == 2 else dtype
-
-
 def specs(matrix: Matrix) -> Iterator[SortedSpec]:
     """The usual ones. Larger sums fall to `segmented.py`; the rest come on demand."""
     for rank in matrix.top_ranks:
@@ -159,7 +159,7 @@ def specs(matrix: Matrix) -> Iterator[SortedSpec]:
                 )
         for kind in (PartialsSpec, SegmentsSpec):
             for dtype in dtypes.FLOATS:
-                for vec in (1, 16 // _sum_type(dtype).itemsize):
+                for vec in (1, 16 // cell_type(dtype).itemsize):
                     yield kind(
                         reduce=Reduction.ADD, dtype=dtype, vec_size=vec, rank=rank
                     )
@@ -175,7 +175,7 @@ def try_sorted_rows(program: CudaProgram, job: ScatterJob, rows: SortedRows) -> 
     program.notes.append(pairing.why_vec_size(lookup.table_step, lookup.slices_step))
     if job.reduce == Reduction.SET:
         return _try_words(program, job, rows, vec_size)
-    widest = 16 // _sum_type(dtype).itemsize
+    widest = 16 // cell_type(dtype).itemsize
     if vec_size >= widest and _try_words(program, job, rows, widest):
         return True
     return _try_words(program, job, rows, 1)
@@ -235,7 +235,7 @@ def _build_tree(
     heights = range(FAN_IN_BITS, params.rows.bit_length(), FAN_IN_BITS)
     levels = [params.rows >> height for height in heights]
     shape = [sum(levels), params.slice.words * spec.vec_size]
-    partials = program.scratch(shape, _sum_type(spec.dtype)).pointer
+    partials = program.scratch(shape, cell_type(spec.dtype)).pointer
     for below in range(len(levels)):
         level = params._replace(
             level=below + 1,

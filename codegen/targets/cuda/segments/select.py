@@ -38,7 +38,5 @@ def _finish_pass(program: CudaProgram, job: SegmentJob, is_launched: bool) -> No
 
 
 def _real_parts(view: View) -> View:
-    if view.dtype.kind != Kind.COMPLEX:
-        return view
-    is_single = view.dtype == dtypes.COMPLEX64
-    return view.split_items(dtypes.FLOAT32 if is_single else dtypes.FLOAT64)
+    is_complex = view.dtype.kind == Kind.COMPLEX
+    return view.split_items(dtypes.part_type(view.dtype)) if is_complex else view

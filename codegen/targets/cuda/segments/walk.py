@@ -69,6 +69,7 @@ class WalkSpec(FoldingSpec):
     headers = ("segment_window.h",)
     record = WalkParams
     buffers = ("out", "out_carries", "x", "start", "fault")
+    may_alias = ("out", "start")
     min_blocks = WALK_BLOCKS_PER_MULTIPROCESSOR
 
     tiling_key: int = 60
