@@ -32,6 +32,10 @@ extern "C" const char* run_grid(const Grid* grid) try {
 }
 """
 
+# UBSan's check of subscripts, which shim_entries.j2 answers. -Wp takes it past GCC's
+# driver, which would link a runtime that not every system has.
+_CHECK_SUBSCRIPTS = "-Wp,-fsanitize=bounds-strict"
+
 _one_grid_at_a_time = fork_safe_lock()
 _entries = kernel_table()
 
@@ -69,7 +73,9 @@ class CpuBackend(HostBackend):
         if all(spec in _entries for spec in specs):
             return
         with rendering:
-            entries = template("cuda/shim_entries.j2").render(specs=specs)
+            entries = template("cuda/shim_entries.j2").render(
+                specs=specs, checks_subscripts=_checks_subscripts()
+            )
             source = with_outside_headers(render(specs)) + entries
         library = build_library(
             source, [include_dir()], _flags_for(source), _sanitizes()
@@ -105,12 +111,19 @@ class CpuBackend(HostBackend):
 
 def _flags_for(source: str) -> list[str]:
     flags = ["-fno-exceptions", "-fvisibility-inlines-hidden"]
+    if not _sanitizes():
+        return ["-Og", *flags, *[_CHECK_SUBSCRIPTS] * _checks_subscripts()]
     # Sanitized kernels run only their small cases, which takes far less time than
     # compiling them, unless threads work together in shared memory.
-    if not _sanitizes() or "__shared__" in source:
+    if "__shared__" in source:
         return ["-Og", *flags]
     checks_as_calls = "--param=asan-instrumentation-with-call-threshold=0"
     return ["-O0", *flags, *[checks_as_calls] * (not find_compiler().is_clang)]
+
+
+def _checks_subscripts() -> bool:
+    """A sanitized process has UBSan itself."""
+    return not _sanitizes() and not find_compiler().is_clang
 
 
 def _sanitizes() -> bool:

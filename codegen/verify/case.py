@@ -14,8 +14,7 @@ from codegen.backends.base import Backend, HostBackend, KernelTrap
 from codegen.backends.cuda import CudaBackend
 from codegen.frameworks.numpy_arrays import aligned_bytes
 from codegen.ir.case import Case
-from codegen.ir.indexing import IndexForm, Negative
-from codegen.ir.op import Indexing, Op
+from codegen.ir.op import Op
 from codegen.ir.program import Program
 from codegen.ir.target import Primitive, Target
 from codegen.ir.view import ALIGNMENT, View
@@ -26,6 +25,7 @@ from codegen.runtime.deferred import HOST_RECORD
 from codegen.runtime.device_program import DeviceProgram
 from codegen.runtime.faults import Fault
 from codegen.runtime.host_program import run_on_host
+from codegen.verify.reports import is_right_report
 from codegen.verify.sparse import spread_out
 from codegen.verify.values import draw
 
@@ -165,9 +165,7 @@ def run_case(
                     if reported
                     else "a bad index went unreported"
                 )
-            elif reported and not _names_a_bad_index(
-                reported, op.indexing(*arrays, **options)
-            ):
+            elif reported and not is_right_report(reported, op, arrays, options):
                 problems.append(f"the wrong index was reported: {reported}")
         except KernelTrap as trap:
             problems.append(f"trap in {trap}")
@@ -212,29 +210,6 @@ def _execute(
     except IndexError as error:
         return error
     return Fault(*record.tolist()[: len(Fault._fields)]) if record.any() else None
-
-
-def _names_a_bad_index(report: IndexError | Fault, indexing: Indexing | None) -> bool:
-    """An error names the first. A record names any one, and where the first is."""
-    if indexing is None:
-        return True
-    x, indices, first_axis, form, negative = indexing
-    first_axis += x.ndim if first_axis < 0 else 0
-    depth = indices.shape[-1] if form == IndexForm.TUPLES else 1
-    extents = np.array(x.shape[first_axis : first_axis + depth])
-    below = (indices < -extents) & (negative != Negative.SKIP)
-    bad = np.flatnonzero(below | (indices >= extents)).tolist()
-    position = bad[0] if isinstance(report, IndexError) else report.position
-    if position not in bad:
-        return False
-    index, axis = int(indices.flat[position]), first_axis + position % depth
-    if isinstance(report, IndexError):
-        at = [int(n) for n in np.unravel_index(position, indices.shape)]
-        return str(report).startswith(f"indices{at or ''} is {index},")
-    is_signed, earliest = indices.dtype.kind == "i", ~bad[0] % 2**64
-    return report == Fault(
-        1, position, index % 2**64, is_signed, axis, x.shape[axis], earliest
-    )
 
 
 def _execute_on_gpu(

@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
@@ -20,30 +21,29 @@ from scripts.mutate.reach import lines_of_kernels
 
 
 def kernels_for(mutant: Mutant, limit: int) -> list[Spec]:
-    """Up to `limit` standard kernels, and as many made on demand if need be."""
+    """Up to `limit` standard kernels, in turns with as many made on demand."""
     standard, on_demand = _standard(mutant.target), _on_demand(mutant.target)
+    found = next(filter(None, _ever_wider(mutant, standard + on_demand)), [])
+    is_on_demand = set(on_demand).__contains__
+    turns = itertools.zip_longest(
+        _most_unlike([*itertools.filterfalse(is_on_demand, found)], limit, mutant),
+        _most_unlike([*filter(is_on_demand, found)], limit, mutant),
+    )
+    return [spec for turn in turns for spec in turn if spec]
+
+
+def _ever_wider(mutant: Mutant, specs: Sequence[Spec]) -> Iterator[list[Spec]]:
+    """A constant has no code of its own, so the search may have to widen."""
     if mutant.file.endswith(".j2"):
-        spelled = _spelled_with(mutant, standard)
-        # A body spells every branch, and a kernel compiles only its own. A constant
-        # has no code, and a branch that no kernel here takes counts as a survivor.
-        found = _holding(mutant, spelled) or _holding(
-            mutant, _spelled_with(mutant, on_demand)
-        )
-        return _most_unlike(found or spelled, limit)
-    # A constant has no code of its own, so the search widens.
-    for plain, rare in zip(
-        _compiled_from(mutant, standard), _compiled_from(mutant, on_demand), strict=True
-    ):
-        if plain and not mutant.file.endswith(("convert.h", "ascend/reduce.h")):
-            line = f"{Path(mutant.file).name}:{mutant.line}"
-            own = _most_unlike([s for s in plain if line in _lines_of(s)], limit // 2)
-            return own + _most_unlike(
-                [s for s in plain if s not in own], limit - len(own)
-            )
-        if plain or rare:
-            return _most_unlike(rare, limit) + _most_unlike(plain, limit)
-    # Only fault.h has no code at all.
-    return _most_unlike([s for s in standard if "lookup.h" in s.headers], limit)
+        # A body spells every branch, and a kernel compiles only its own. A branch that
+        # no kernel here takes counts as a survivor.
+        spelled = _spelled_with(mutant, specs)
+        yield _holding(mutant, spelled)
+        yield spelled
+    else:
+        yield from _compiled_from(mutant, specs)
+        # Only fault.h has no code at all.
+        yield [spec for spec in specs if "fault" in spec.buffers]
 
 
 @functools.cache
@@ -71,11 +71,8 @@ def _spelled_with(mutant: Mutant, specs: Sequence[Spec]) -> list[Spec]:
         template = version.get_template(str(spec.template))
         return template.render(spec=spec, params=spec.params, family=[spec], first=True)
 
-    users = (
-        spec
-        for spec in specs
-        if spec.template == mutant.file or spec.target == "ascend"
-    )
+    own = [spec for spec in specs if spec.template == mutant.file]
+    users = own if own and mutant.target == "cuda" else specs
     return [spec for spec in users if spell(original, spec) != spell(changed, spec)]
 
 
@@ -85,16 +82,14 @@ def _holding(mutant: Mutant, specs: Sequence[Spec]) -> list[Spec]:
     return [spec for spec in specs if mutant.before.strip() in _lines_of(spec)]
 
 
+@functools.cache
 def _lines_of(spec: Spec) -> frozenset[str]:
-    standard = _lines_in(spec.target, file_of(spec))
-    return (standard if spec in standard else _lines_in(spec.target, None))[spec]
+    return _lines_in(spec.target, file_of(spec))[spec]
 
 
 @functools.cache
-def _lines_in(target: str, file: str | None) -> dict[Spec, frozenset[str]]:
-    """Of one standard file's kernels, or with None of those made on demand."""
-    unit = by_file(_standard(target)).get(file) if file else _on_demand(target)
-    return lines_of_kernels(unit) if unit else {}
+def _lines_in(target: str, file: str) -> dict[Spec, frozenset[str]]:
+    return lines_of_kernels(by_file(_standard(target) + _on_demand(target))[file])
 
 
 def _compiled_from(mutant: Mutant, specs: Sequence[Spec]) -> Iterator[list[Spec]]:
@@ -111,7 +106,10 @@ def _compiled_from(mutant: Mutant, specs: Sequence[Spec]) -> Iterator[list[Spec]
         yield [spec for spec in specs if wanted & _lines_of(spec)]
 
 
-def _most_unlike(specs: Sequence[Spec], limit: int) -> list[Spec]:
+def _most_unlike(specs: Sequence[Spec], limit: int, mutant: Mutant) -> list[Spec]:
+    """Every other one holds the very line, while there are such."""
+    line = f"{Path(mutant.file).name}:{mutant.line}"
+    holders = {s for s in specs if mutant.file.endswith(".h") and line in _lines_of(s)}
     traits = {
         spec: [(f.name, str(getattr(spec, f.name))) for f in fields(spec)]
         for spec in specs
@@ -119,9 +117,10 @@ def _most_unlike(specs: Sequence[Spec], limit: int) -> list[Spec]:
     chosen: list[Spec] = []
     uses = Counter[tuple[str, str]]()
 
-    def novelty(spec: Spec) -> tuple[int, float]:
+    def novelty(spec: Spec) -> tuple[bool, int, float]:
         same_template = sum(spec.template == other.template for other in chosen)
-        return -same_template, sum(0.25 ** uses[trait] for trait in traits[spec])
+        is_due = len(chosen) % 2 == 0 and spec in holders
+        return is_due, -same_template, sum(0.25 ** uses[t] for t in traits[spec])
 
     while traits and len(chosen) < limit:
         chosen.append(max(traits, key=novelty))

@@ -7,6 +7,7 @@ import pytest
 
 from codegen.backends.base import KernelTrap
 from codegen.backends.cpu import THREAD_ORDERS, CpuBackend
+from codegen.backends.cxx import find_compiler
 from tests.backends.probe import THREADS, Probe, run
 from tests.proof.devices import Host, device_named
 
@@ -120,11 +121,29 @@ TRAPS = {
     "warp 1: only some lanes": "if (t != 40) __ballot_sync(~0u, true);",
     "warp 0: only some lanes": "if (t % 2) __syncwarp(); else __syncthreads();",
 }
-# Each is right if threads run in one order, and reads too early in the other.
+if not find_compiler().is_clang:
+    TRAPS |= {
+        "index 4 lies outside its array, at unit": "u64 own[4] = {}; put(t, own[t]);",
+        "index 2 lies outside": "Word<8> word = {}; put(t, word.lane[t]);",
+        "index 3 lies outside": "__shared__ u64 cells[3]; put(t, cells[t]);",
+    }
+_SHUFFLE = "__shfl_sync(~0u, t, 0);"
 RACES = {
-    "from the previous warp": ("t < 32 ? t : t - 32", np.where(T < 32, T, T - 32)),
-    "from the next lane": ("t % 32 < 31 ? t + 1 : t", np.where(LANE < 31, T + 1, T)),
+    "no barrier": through_shared("", "t < 32 ? t : t - 32"),
+    "a warp's barrier between warps": through_shared("__syncwarp();", "95 - t"),
+    "a shuffle before a read": through_shared(_SHUFFLE, "t ^ 1"),
+    "a shuffle before a write": through_shared("__syncwarp();", "t ^ 1")
+    + _SHUFFLE
+    + "store_shared(shared, 8 * t, Word<8>{});",
 }
+EARLY_READ = "alignas(8) __shared__ char cell[8];" + (
+    "put(n, item<u64>(load_shared<8>(cell, 0), 0)); __syncthreads();"
+    "store_shared(cell, 0, Word<8>{});"
+)
+INTERLEAVED = (
+    "const u64 old = *(volatile u64*)out;"
+    "STRIDEGEN_CHECK_INTERLEAVED(); put(0, old + 1);"
+)
 TICKETS = "put(1 + n, atomicAdd((u64*)out, 1ull));"
 ONE_SWAP = "put(1 + t, atomicCAS((u64*)out, *(volatile u64*)out, 1ull + t));"
 
@@ -135,8 +154,10 @@ def compile_together():
         *TRAPS.values(),
         TICKETS,
         ONE_SWAP,
+        EARLY_READ,
+        INTERLEAVED,
     ]
-    bodies += [through_shared("", source) for source, _ in RACES.values()]
+    bodies += RACES.values()
     CpuBackend().load([Probe(body=body) for body in bodies])
 
 
@@ -170,16 +191,19 @@ def test_word_that_only_starts_inside_an_array_is_stray():
 
 
 @pytest.mark.parametrize("name", RACES)
-def test_missing_barrier_shows_even_after_a_run_that_was_right(name):
-    source, picked = RACES[name]
+@pytest.mark.parametrize("order", THREAD_ORDERS)
+def test_race_traps_whichever_thread_comes_first(name, order):
+    with pytest.raises(KernelTrap, match="shared array, with no barrier since thread"):
+        run(on_cpu(order), RACES[name], VALUES)
 
-    def is_right(order):
-        got = run(on_cpu(order), through_shared("", source), VALUES, blocks=8)
-        return got.tolist() == 8 * VALUES[picked].tolist()
 
-    lucky, unlucky = sorted(["forward", "reversed"], reverse="next" in name)
-    outcomes = [is_right(order) for order in (lucky, unlucky, lucky, "shuffled")]
-    assert outcomes == [True, False, True, False]
+def test_block_finds_nothing_that_the_last_one_left():
+    got = run(on_cpu("forward"), EARLY_READ, blocks=2)
+    assert set(got[THREADS:].tolist()) == {0xCDCDCDCDCDCDCDCD}
+
+
+def test_lanes_get_into_a_section_that_no_lock_protects():
+    assert run(on_cpu("forward"), INTERLEAVED)[0] == THREADS // 32
 
 
 def test_each_order_runs_every_thread_once():

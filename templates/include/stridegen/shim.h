@@ -15,9 +15,11 @@ struct Machine {
   Index3 thread{}, block{}, block_dim{}, grid_dim{};
 
   virtual void check_global(const void* address, int bytes, bool is_write) = 0;
-  virtual void check_shared(const void* array, int size, int offset, int bytes) = 0;
+  virtual void check_shared(const void* array, int size, int offset, int bytes, bool is_write) = 0;
+  virtual void bad_subscript(const char* file, unsigned line, int64_t index) = 0;
   virtual void stop_grid() = 0;
   virtual void sync_block() = 0;
+  virtual void sync_warp(unsigned mask) = 0;
   // Waits for the warp, and returns what each of its 32 lanes offered.
   virtual const uint64_t* exchange(unsigned mask, uint64_t offer) = 0;
   virtual void let_other_lanes_run() = 0;
@@ -53,8 +55,13 @@ inline float flush_subnormal(float value) {
 
 #define STRIDEGEN_CHECK_GLOBAL(address, bytes, is_write) \
   ::stridegen::shim::machine->check_global(address, bytes, is_write)
+// Before a store or an atomic.
 #define STRIDEGEN_CHECK_SHARED(array, offset, bytes) \
-  ::stridegen::shim::machine->check_shared(array, sizeof(array), offset, bytes)
+  ::stridegen::shim::machine->check_shared(array, sizeof(array), offset, bytes, true)
+#define STRIDEGEN_CHECK_SHARED_READ(array, offset, bytes) \
+  ::stridegen::shim::machine->check_shared(array, sizeof(array), offset, bytes, false)
+// Between a read and a write that a lock protects, so that a broken lock loses updates.
+#define STRIDEGEN_CHECK_INTERLEAVED() ::stridegen::shim::machine->let_other_lanes_run()
 
 #define __global__
 #define __device__
@@ -71,7 +78,7 @@ inline float flush_subnormal(float value) {
 namespace stridegen {
 
 inline void __syncthreads() { shim::machine->sync_block(); }
-inline void __syncwarp(unsigned mask = ~0u) { shim::machine->exchange(mask, 0); }
+inline void __syncwarp(unsigned mask = ~0u) { shim::machine->sync_warp(mask); }
 inline void __threadfence() {}
 inline void __trap() { shim::machine->stop_grid(); }
 

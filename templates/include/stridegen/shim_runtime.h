@@ -8,6 +8,7 @@
 
 #include "stridegen/shim.h"
 #include "stridegen/shim_fiber.h"
+#include "stridegen/shim_races.h"
 
 namespace stridegen::shim {
 
@@ -70,17 +71,25 @@ class Simulator final : public Machine {
          (unsigned long long)(nearest.end - nearest.begin));
   }
 
-  void check_shared(const void* array, int size, int offset, int bytes) override {
+  void check_shared(const void* array, int size, int offset, int bytes, bool is_write) override {
     if (offset < 0 || offset > size - bytes) {
       trap("stray %d-byte access at byte %d of a shared array of %d bytes", bytes, offset, size);
     }
     if ((reinterpret_cast<uint64_t>(array) + offset) & (bytes - 1)) {
       trap("misaligned %d-byte access at byte %d of a shared array", bytes, offset);
     }
-    for (uint32_t i = 0; i < shared_count_; ++i) {
-      if (shared_[i].array == array) return;
+    const uint32_t start = start_of_shared(array, size);
+    if (start + size > RaceFinder::kMaxBytes) return;
+    const int rival = races_.rival(thread.x, start + offset, bytes, is_write);
+    if (rival != RaceFinder::kNobody) {
+      trap("%s byte %d of a shared array, with no barrier since thread %d %s there", is_write ? "writes" : "reads",
+           offset, rival, is_write ? "read" : "wrote");
     }
-    if (shared_count_ < kMaxSharedArrays) shared_[shared_count_++] = {const_cast<void*>(array), size};
+  }
+
+  void bad_subscript(const char* file, unsigned line, int64_t index) override {
+    const char* slash = strrchr(file, '/');
+    trap("index %lld lies outside its array, at %s:%u", (long long)index, slash ? slash + 1 : file, line);
   }
 
   bool is_global(const void* address) override {
@@ -91,6 +100,10 @@ class Simulator final : public Machine {
 
   void stop_grid() override { trap("the kernel called __trap"); }
   void sync_block() override { pause(State::kAtBarrier); }
+  void sync_warp(unsigned mask) override {
+    warp_syncs_ = true;
+    exchange(mask, 0);
+  }
   void let_other_lanes_run() override { pause(State::kReady); }
 
   const uint64_t* exchange(unsigned mask, uint64_t offer) override {
@@ -178,10 +191,22 @@ class Simulator final : public Machine {
     }
     const uint32_t warps = (grid_.threads + 31) / 32;
     do {
+      races_.block_met();
       uint32_t turns[kMaxThreads / 32];
       deal(turns, warps);
       for (uint32_t i = 0; i < warps && !fault_[0]; ++i) run_warp(32 * turns[i]);
     } while (!fault_[0] && release(0, grid_.threads, State::kAtBarrier));
+  }
+
+  // Where an array would start if those that this block has used lay end to end.
+  uint32_t start_of_shared(const void* array, int size) {
+    uint32_t start = 0;
+    for (uint32_t i = 0; i < shared_count_; start += shared_[i++].size) {
+      if (shared_[i].array == array) return start;
+    }
+    if (shared_count_ == kMaxSharedArrays) return RaceFinder::kMaxBytes;
+    shared_[shared_count_++] = {const_cast<void*>(array), size};
+    return start;
   }
 
   // Otherwise a read that comes too early could find the right value, left by an earlier run.
@@ -195,6 +220,7 @@ class Simulator final : public Machine {
     for (;;) {
       uint32_t turns[32], in_state[4] = {};
       deal(turns, lanes);
+      warp_syncs_ = false;
       for (uint32_t i = 0; i < lanes; ++i) {
         thread = {first + turns[i], 0, 0};
         if (states_[thread.x] == State::kReady) scheduler_.switch_to(fibers_[thread.x]);
@@ -207,6 +233,7 @@ class Simulator final : public Machine {
         snprintf(fault_, sizeof(fault_), "block %u, warp %u: only some lanes reached a warp-wide call", block.x, first / 32);
         return;
       }
+      if (warp_syncs_) races_.warp_met(first / 32);
       memcpy(exchanged_, offers_, sizeof(offers_));
       memset(offers_, 0, sizeof(offers_));
     }
@@ -219,6 +246,8 @@ class Simulator final : public Machine {
   uint64_t offers_[32] = {}, exchanged_[32] = {};
   struct { void* array; int size; } shared_[kMaxSharedArrays];  // that this block has used
   uint32_t shared_count_ = 0;
+  RaceFinder races_;
+  bool warp_syncs_ = false;  // whether the running warp waits at __syncwarp
   uint64_t random_state_ = 1;
   char fault_[256] = {};
 };
