@@ -136,7 +136,7 @@ def run_case(
     wanted = {buffer: buffer.bytes.copy() for buffer in expected}
     raises = case.bad_index and case.options.get("bounds") == "raise"
     may_differ = raises and case.out is None  # a new result is never returned
-    is_exact_cast = result.dtype.kind == "float" and _only_casts(case, op, declared)
+    is_exact_cast = result.dtype.kind == "float" and _casts_all(case, op, declared)
     any_nan = _scales(op, declared) or _may_change_nans(
         case, [b.view for b in expected]
     )
@@ -289,8 +289,10 @@ def _scales(op: Op, given: Sequence[Any]) -> bool:
     return any(declared.is_factor and value is not None for declared, value in pairs)
 
 
-def _only_casts(case: Case, op: Op, given: Sequence[Any]) -> bool:
-    """Whether every item of the result went through our cast, and nothing else."""
+def _casts_all(case: Case, op: Op, given: Sequence[Any]) -> bool:
+    """Whether our cast is the last thing that each item of the result went through."""
+    if _scales(op, given):
+        return is_built_in(op) and "reduce" not in case.options
     return (
         is_built_in(op)
         and op.has_exact_options

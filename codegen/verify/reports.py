@@ -1,6 +1,7 @@
 """Whether a report of a bad index or offset says where it is and what it holds."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,11 +87,11 @@ def _in_segments(
     picks = np.arange(len(x)) if indices is None else indices
     ends, entries = offsets.tolist(), len(picks)
     is_read = np.zeros(entries, bool)
-    for begin, end in zip(ends, ends[1:], strict=False):
+    for begin, end in pairwise(ends):
         if 0 <= begin <= end <= entries:
             is_read[begin:end] = True
     bad = _in_indices(Indexing(x, picks, 0, IndexForm.ITEMS, negative))
-    pairs = enumerate(zip([0, *ends], ends, strict=False))
+    pairs = enumerate(pairwise([0, *ends]))
     out_of_order = [n for n, (last, end) in pairs if not max(last, 0) <= end <= entries]
     return [
         bad._replace(positions=[n for n in bad.positions if is_read[n]]),

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codegen.ir.case import Case
+from codegen.ir.dtypes import as_dtype
 from codegen.ir.view import View
+from codegen.targets.case_casts import values_to_cast
 
 
 def draw(case: Case, number: int, random: np.random.Generator) -> NDArray[Any] | None:
@@ -24,39 +26,10 @@ def draw(case: Case, number: int, random: np.random.Generator) -> NDArray[Any] |
         return _factors(case, view, number, random)
     if reduce == "mul":
         return random.integers(0, 2**63, view.shape) | 1  # even ones soon multiply to 0
-    casts = case.options.get("dtype") not in (None, view.dtype)
-    if casts and kind == "float":
-        return _floats_to_cast(view.shape, random)
-    if casts and view.dtype.is_integer:
-        return _near_ties(view.shape, 8 * view.dtype.itemsize, random)
+    target = as_dtype(case.options.get("dtype") or view.dtype)
+    if target != view.dtype:
+        return values_to_cast(view.shape, view.dtype, target, random)
     return None
-
-
-def _near_ties(
-    shape: tuple[int, ...], bits: int, random: np.random.Generator
-) -> NDArray[np.int64]:
-    """Integers of any length, many of them at a tie of a float or one bit from it."""
-    length = random.integers(1, bits + 1, shape)
-    dropped = np.maximum(length - random.choice([9, 12, 25, 64], shape), 0)
-    kept = random.integers(2**63, 2**64, shape, np.uint64)
-    kept >>= (64 - length + dropped).astype(np.uint64)
-    nudge = random.integers(-1, 2, shape) << random.integers(0, dropped + 1)
-    sizes = (kept.astype(np.int64) << dropped) + nudge
-    return np.asarray(sizes * random.choice([-1, 1], shape))
-
-
-def _floats_to_cast(
-    shape: tuple[int, ...], random: np.random.Generator
-) -> NDArray[np.float64]:
-    """Random bits would nearly all be huge or tiny, and cast to the same few values."""
-    usual = random.normal(size=shape) * 4.0 ** random.integers(-3, 8, shape)
-    ties = _near_ties(shape, 53, random) * 2.0 ** random.integers(-40, 1, shape)
-    limits = 2.0 ** np.array([7, 8, 15, 16, 31, 32, 63, 64, -24, -133, -149])
-    edges = random.choice([0, 1, np.inf, np.nan, *limits], shape)
-    edges = edges * random.choice([-1, 1], shape)
-    return np.asarray(
-        np.choose(random.choice([0, 0, 1, 2], shape), [usual, ties, edges])
-    )
 
 
 def _addends(case: Case, view: View, random: np.random.Generator) -> NDArray[Any]:

@@ -57,9 +57,10 @@ def main(
 def _judge(
     mutants: Sequence[Mutant], limit: int, log: TextIO | None
 ) -> dict[Mutant, Verdict]:
-    verdicts, catchers = {}, set()
+    verdicts, catchers, equivalents = {}, set(), read_equivalents()
     for number, mutant in enumerate(mutants, start=1):
-        specs = kernels_for(mutant, limit)
+        # An equivalent would try them all, only to check its label.
+        specs = kernels_for(mutant, 1 if mutant.name in equivalents else limit)
         verdict = verdicts[mutant] = run_trial(mutant, [*_growing_batches(specs)])
         if verdict.outcome == CAUGHT:
             catchers |= {spec for spec in specs if spec.name == verdict.kernel}

@@ -90,7 +90,9 @@ def _cases_of_each_dtype() -> Iterator[Case]:
     }
     for dst, src in sorted(pairs, key=str):
         if dst != src and dtypes.can_cast(src, dst):
-            into, source = dense([300], dst), dense([300], src)
+            rounds = src.kind == Kind.FLOAT and dst.kind in (Kind.FLOAT, Kind.FLOAT8)
+            items = 3000 if rounds else 300
+            into, source = dense([items], dst), dense([items], src)
             yield base.copy_case(f"{src} to {dst}", into, source)
     for dtype in dtypes.ALL:
         if dtype.kind != Kind.COMPLEX:

@@ -1,7 +1,7 @@
 """A stable radix sort of keys and their row numbers, from the lowest digit up."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, NamedTuple
 
 from codegen.ir import dtypes
@@ -17,7 +17,7 @@ from codegen.targets.case_layouts import dense
 from codegen.targets.cuda.launch import CudaProgram, enqueue, offset_width
 from codegen.targets.cuda.scatter.base import scatter_case
 from codegen.targets.cuda.spec import CudaSpec
-from codegen.targets.cuda.target import adjusted
+from codegen.targets.cuda.target import CudaTarget, adjusted
 
 # As in radix.h. With 9, a bad index past 2^8, 2^16 or 2^24 rows costs no extra pass.
 DIGIT_BITS = 9
@@ -138,7 +138,13 @@ class ScanSpec(RadixSpec):
         return adjusted(super().case_target(target), multiprocessors=10)
 
     def cases(self) -> Iterator[Case]:
-        return self.cases_of(10 * self.rounds * self.threads + 1)
+        yield from self.cases_of(10 * self.rounds * self.threads + 1)
+        # More blocks than one step scans. Keys of one digit take just one pass.
+        blocks = self.batch * self.threads // 32 + 1
+        case = next(self.cases_of(blocks * LEAST_SHARE))
+        small = self.case_target(CudaTarget())
+        target = adjusted(small, multiprocessors=ceil_div(blocks, 2))
+        yield replace(case, target=target)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,6 @@
 """Verification cases for the kernels that reduce segments."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -78,12 +79,14 @@ def walking_cases(dtype: DType, vec: int, words: int, rank: int) -> Iterator[Cas
     lengths = [5000, *[0] * 4000, *[1, 2] * 900, 3000]
     yield segments_case("windows", rows(10700, 2), offsets_of(lengths, 0, "uint32"))
 
-    x = rows(60, 3, signed)
-    for reduce in ("min", "max"):
-        case = segments_case(reduce, x, offsets_of([0, 1, 2, 3] * 10), reduce=reduce)
-        edges = edge_floats(dtype, True) if is_float else np.arange(-128, 128)
-        items = np.random.default_rng(0).choice(edges, x.shape)
+    for of, reduce in itertools.product(dict.fromkeys((signed, dtype)), ("min", "max")):
+        x, offsets = rows(120, 3, of), offsets_of([0, 1, 2, 3] * 20)
+        case = segments_case(f"{reduce} of {of}", x, offsets, reduce=reduce)
+        items = np.random.default_rng(0).choice(_extremes(of), x.shape)
         yield replace(case, values={**case.values, 0: items})
+    if is_float:
+        case = segments_case("a sum of -0.0", rows(3, 3), offsets_of([1, 2]))
+        yield replace(case, values={**case.values, 0: np.array(-0.0)})
 
     # Segments that overlap, and are cut between shares.
     offsets = np.array([-1, 4, 90, 30, 2500, 2**40, 2600, 2610, 0, 3700, 5001, 5000])
@@ -93,10 +96,46 @@ def walking_cases(dtype: DType, vec: int, words: int, rank: int) -> Iterator[Cas
         case = segments_case(label, rows(23, 9), offsets, picks, weights, bounds=bounds)
         yield replace(case, bad_index=bounds == "defer")
 
+    if dtype == dtypes.FLOAT32:  # the dtype has nothing to do with them
+        yield from _bad_number_cases(rows(7, 3))
+
     if rank > 1 and not is_lone:
         x = flipped(padded((50, 2, 3, 3 * vec), dtype, vec), 1)
         out = flipped(padded((3, 2, 3, 3 * vec), dtype, 2 * vec), 0, 2)
         yield segments_case("planes", x, offsets_of([20, 0, 30]), out=out)
+
+
+def _extremes(dtype: DType) -> NDArray[Any]:
+    """With the lowest and the highest NaN of each sign."""
+    if dtype.is_integer:
+        limits = np.iinfo(dtype.numpy)
+        ends = [limits.min, limits.min + 1, limits.max // 2, limits.max - 1, limits.max]
+        return np.array([*ends, limits.max // 2 + 1, 0, 1, 2], dtype.numpy)
+    edges, bits = edge_floats(dtype, True).astype(dtype.numpy), f"i{dtype.itemsize}"
+    infinities = np.array([np.inf, -np.inf], dtype.numpy).view(bits)
+    nans = np.array([*infinities + 1, np.iinfo(bits).max, -1], bits)
+    return np.concatenate([edges, edges, nans.view(dtype.numpy)])
+
+
+def _bad_number_cases(x: View) -> Iterator[Case]:
+    """One bad number at a time, so that no report hides another."""
+    good = np.arange(20) % (2 * x.shape[0]) - x.shape[0]
+    for bounds in ("defer", "raise", "drop", "clip"):
+        reports = bounds in ("defer", "raise")
+        for numbers in ((-1, 5, 9), (0, 9, 8, 20), (0, 20, 21), (21, 3), (2, 1, 1)):
+            offsets, label = np.array(numbers, np.int16), f"offsets {numbers}, {bounds}"
+            case = segments_case(label, x, offsets, good, bounds=bounds)
+            yield replace(case, bad_index=reports)
+        for entry, index in ((2, -x.shape[0] - 1), (18, x.shape[0]), (19, 99)):
+            picks = np.where(np.arange(20) == entry, index, good).astype(np.int8)
+            label = f"index {index}, {bounds}"
+            case = segments_case(label, x, offsets_of([4, 13], 2), picks, bounds=bounds)
+            yield replace(case, bad_index=reports and entry < 19)
+    yield segments_case("no rows", x[:0], offsets_of([20]), good, bounds="clip")
+    for dtype in ("uint8", "uint64"):
+        picks = np.array([1, np.iinfo(dtype).max, 6], dtype)
+        case = segments_case(dtype, x, offsets_of([3]), picks, negative="skip")
+        yield replace(case, bad_index=True)
 
 
 def joining_cases(dtype: DType, rank: int) -> Iterator[Case]:
