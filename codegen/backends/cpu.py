@@ -32,9 +32,9 @@ extern "C" const char* run_grid(const Grid* grid) try {
 }
 """
 
-# UBSan's check of subscripts, which shim_entries.j2 answers. -Wp takes it past GCC's
+# UBSan's checks of subscripts, which shim_entries.j2 answers. -Wp takes them past GCC's
 # driver, which would link a runtime that not every system has.
-_CHECK_SUBSCRIPTS = "-Wp,-fsanitize=bounds-strict"
+_CHECK_SUBSCRIPTS = "-Wp,-fsanitize=bounds-strict,-fsanitize=object-size"
 
 _one_grid_at_a_time = fork_safe_lock()
 _entries = kernel_table()

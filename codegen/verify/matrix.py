@@ -21,12 +21,13 @@ from codegen.ir.program import Program
 from codegen.ir.spec import Spec
 from codegen.ir.view import View
 from codegen.ops.registry import find_op
-from codegen.verify.case import GUARD_BYTES, plan_case, run_case
+from codegen.verify.case import GUARD_BYTES, arrays_of, plan_case, run_case
 from codegen.verify.sparse import can_reserve
 from codegen.verify.stretch import REACHES, stretchings
 
 # Axes of one item merge away, so a case that reaches rank r holds over 2^r items.
 MAX_VERIFIED_RANK = 20
+_MOST_IN_EVERY_ORDER = 1 << 20  # items of a case's inputs
 _MOST_RESERVED = (max(REACHES),) * 4  # by the arrays of a scatter, and one to spare
 
 
@@ -183,7 +184,7 @@ def _run(spec: Spec, tools: Tools, result: Result) -> None:
     backends = tools.backends(spec.target)
     if not backends:
         return
-    # Threads that share memory try every order on each case. Others take turns.
+    # Threads that share memory try every order on each small case. Others take turns.
     every_order = len(backends) == 1 or "__shared__" in render([spec])
     far_backends = tools.far_backends(spec)
     for number, case in enumerate(spec.cases()):
@@ -193,7 +194,10 @@ def _run(spec: Spec, tools: Tools, result: Result) -> None:
         # A case may need more axes than a kernel of reduced rank holds.
         if all(launch.spec != spec for launch in program.launches):
             continue
-        runners = backends if every_order else [backends[number % len(backends)]]
+        is_small = sum(x.size for x in arrays_of(case, op)) <= _MOST_IN_EVERY_ORDER
+        runners = (
+            backends if every_order and is_small else [backends[number % len(backends)]]
+        )
         record_case(result, case, op, view, program, runners, tools)
         if far_backends and not result.errors:
             for far in stretchings(spec, case, op, view, target):

@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 from codegen.ir import dtypes
+from codegen.ir.indexing import Reduction
 from codegen.ir.matrix import Matrix
 from codegen.ir.spec import STANDARD_RANK, Spec
 from codegen.ops.registry import kernels_of
 from codegen.targets.cuda.copy.scaled import ScalableSpec
 from codegen.targets.cuda.scaling import FactorForm
+from codegen.targets.cuda.scatter.staged import ScatterStagedSpec
 
 # Between them they take every branch of convert.h.
 _CASTS = (
@@ -41,7 +43,7 @@ _REDUCED = ("bool", "int8", "float16", "float32", "complex64")
 def sample_on_demand(target: str) -> list[Spec]:
     """They compile as one unit."""
     if target == "cuda":
-        return _casts(target) + _widened() + _scaled()
+        return _casts(target) + _widened() + _scaled() + _cast_moves() + _staged()
     return _casts(target) + _ordered_scatters()
 
 
@@ -98,6 +100,37 @@ def _scaled() -> list[Spec]:
             bias_type=bias[1],
         )
         for part, (scale, bias) in wanted.items()
+    ]
+
+
+def _cast_moves() -> list[Spec]:
+    """The strategies whose text for a plain cast no other kernel here holds."""
+    wanted = (
+        "concat_boxes_bf16_to_e4m3fn_v2",
+        "concat_flat_bf16_to_e4m3fn",
+        "concat_flat_u8_to_f32",
+        "concat_joined_u8_to_f32_v1",
+        "copy_transpose_bf16_to_e4m3fn_128x128_r",
+        "gather_cast_u8_to_f32",
+        "gather_cast_rows_u8_to_f32",
+    )
+    casts = ((dtypes.BFLOAT16, dtypes.FLOAT8_E4M3FN), (dtypes.UINT8, dtypes.FLOAT32))
+    usual = Matrix(targets=("cuda",))
+    added = _added(usual, replace(usual, casts=casts))
+    return [next(s for s in added if s.name.startswith(part)) for part in wanted]
+
+
+def _staged() -> list[Spec]:
+    """Between them they hold each kind of cell in cells.h."""
+    return [
+        ScatterStagedSpec(
+            reduce=reduce, dtype=dtype, rank=STANDARD_RANK, index_type=dtypes.INT16
+        )
+        for reduce, dtype in (
+            (Reduction.MIN, dtypes.FLOAT32),
+            (Reduction.MAX, dtypes.FLOAT64),
+            (Reduction.MUL, dtypes.UINT16),
+        )
     ]
 
 

@@ -4,7 +4,7 @@ import bisect
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from pathlib import Path
 
@@ -92,37 +92,45 @@ def _lines_in(target: str, file: str) -> dict[Spec, frozenset[str]]:
     return lines_of_kernels(by_file(_standard(target) + _on_demand(target))[file])
 
 
-def _compiled_from(mutant: Mutant, specs: Sequence[Spec]) -> Iterator[list[Spec]]:
-    """The kernels that hold the line, then its paragraph, then any of its header."""
-    header = Path(mutant.file).name
+def _paragraph(mutant: Mutant) -> tuple[range, range]:
+    """The numbers of the lines around it, and of all the lines of its file."""
     text = (templates.templates_dir() / mutant.file).read_text(encoding="utf-8")
     blank = [n for n, line in enumerate(["", *text.split("\n")]) if not line]
     after = bisect.bisect(blank, mutant.line)
-    paragraph = range(blank[after - 1], blank[after])
+    return range(blank[after - 1], blank[after]), range(blank[-1])
+
+
+def _held(mutant: Mutant, numbers: Iterable[int], spec: Spec) -> set[int]:
+    """Those lines of a header that the kernel is compiled from."""
+    header = Path(mutant.file).name
+    return {n for n in numbers if f"{header}:{n}" in _lines_of(spec)}
+
+
+def _compiled_from(mutant: Mutant, specs: Sequence[Spec]) -> Iterator[list[Spec]]:
+    """The kernels that hold the line, then its paragraph, then any of its header."""
+    paragraph, header = _paragraph(mutant)
     # A changed `if constexpr` also affects the kernels that took another branch.
     closest = paragraph if "if constexpr" in mutant.before else [mutant.line]
-    for numbers in (closest, paragraph, range(blank[-1])):
-        wanted = {f"{header}:{number}" for number in numbers}
-        yield [spec for spec in specs if wanted & _lines_of(spec)]
+    for numbers in (closest, paragraph, header):
+        yield [spec for spec in specs if _held(mutant, numbers, spec)]
 
 
 def _most_unlike(specs: Sequence[Spec], limit: int, mutant: Mutant) -> list[Spec]:
-    """Every other one holds the very line, while there are such."""
-    line = f"{Path(mutant.file).name}:{mutant.line}"
-    holders = {s for s in specs if mutant.file.endswith(".h") and line in _lines_of(s)}
+    """In a header, those that compile other lines around the mutant come first."""
+    nearby = _paragraph(mutant)[0] if mutant.file.endswith(".h") else ()
+    branches = {spec: frozenset(_held(mutant, nearby, spec)) for spec in specs}
     traits = {
         spec: [(f.name, str(getattr(spec, f.name))) for f in fields(spec)]
         for spec in specs
     }
     chosen: list[Spec] = []
-    uses = Counter[tuple[str, str]]()
+    uses = Counter[object]()
 
-    def novelty(spec: Spec) -> tuple[bool, int, float]:
-        same_template = sum(spec.template == other.template for other in chosen)
-        is_due = len(chosen) % 2 == 0 and spec in holders
-        return is_due, -same_template, sum(0.25 ** uses[t] for t in traits[spec])
+    def novelty(spec: Spec) -> tuple[int, int, float]:
+        rarity = sum(0.25 ** uses[trait] for trait in traits[spec])
+        return -uses[branches[spec]], -uses[spec.template], rarity
 
     while traits and len(chosen) < limit:
-        chosen.append(max(traits, key=novelty))
-        uses.update(traits.pop(chosen[-1]))
+        chosen.append(spec := max(traits, key=novelty))
+        uses.update([branches[spec], spec.template, *traits.pop(spec)])
     return chosen

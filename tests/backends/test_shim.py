@@ -123,9 +123,11 @@ TRAPS = {
 }
 if not find_compiler().is_clang:
     TRAPS |= {
-        "index 4 lies outside its array, at unit": "u64 own[4] = {}; put(t, own[t]);",
-        "index 2 lies outside": "Word<8> word = {}; put(t, word.lane[t]);",
-        "index 3 lies outside": "__shared__ u64 cells[3]; put(t, cells[t]);",
+        "4: an access outside its array, at unit": "u64 own[4] = {}; put(t, own[t]);",
+        "thread 2: an access outside": "Word<8> word = {}; put(t, word.lane[t]);",
+        "thread 5: an access outside": "Word<8> own[5]; own[t] = load<8>(in);"
+        "store(out, own[t]);",
+        "thread 3: an access outside": "__shared__ u64 cells[3]; put(t, cells[t]);",
     }
 _SHUFFLE = "__shfl_sync(~0u, t, 0);"
 RACES = {

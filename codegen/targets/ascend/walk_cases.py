@@ -43,7 +43,7 @@ def scaled_cases(spec: AscendSpec) -> Iterator[Case]:
         if spec.offset_bits == 32:
             yield case(f"to {dtype}", (line, 1.5, None), dtype, ends)
             yield case(f"from {dtype}", (View.dense((256,), dtype), None, -0.0), _F32)
-            yield case(f"ties of {dtype}", (View.dense((700,), _F32), 1.0, None), dtype)
+            yield case(f"ties of {dtype}", (View.dense((700,), _F32), 1.0, -0.0), dtype)
     for dtype in (dtypes.FLOAT64, dtypes.FLOAT8_E8M0FNU):
         factor = View.dense(ends.shape, dtype)
         values = np.ones(ends.shape), abs(ends) + 2.0**-127

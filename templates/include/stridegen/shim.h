@@ -16,7 +16,7 @@ struct Machine {
 
   virtual void check_global(const void* address, int bytes, bool is_write) = 0;
   virtual void check_shared(const void* array, int size, int offset, int bytes, bool is_write) = 0;
-  virtual void bad_subscript(const char* file, unsigned line, int64_t index) = 0;
+  virtual void bad_subscript(const void* site) = 0;
   virtual void stop_grid() = 0;
   virtual void sync_block() = 0;
   virtual void sync_warp(unsigned mask) = 0;

@@ -87,9 +87,11 @@ class Simulator final : public Machine {
     }
   }
 
-  void bad_subscript(const char* file, unsigned line, int64_t index) override {
-    const char* slash = strrchr(file, '/');
-    trap("index %lld lies outside its array, at %s:%u", (long long)index, slash ? slash + 1 : file, line);
+  void bad_subscript(const void* site) override {
+    struct Site { const char* file; uint32_t line; };  // how UBSan's description of a check begins
+    const Site& at = *static_cast<const Site*>(site);
+    const char* slash = strrchr(at.file, '/');
+    trap("an access outside its array, at %s:%u", slash ? slash + 1 : at.file, at.line);
   }
 
   bool is_global(const void* address) override {

@@ -70,6 +70,7 @@ class GatherAnySpec(GatherSpec):
             (dtypes.INT16, dtypes.COMPLEX64),
             (dtypes.COMPLEX128, dtypes.COMPLEX64),
             (f32, dtypes.INT8),
+            (dtypes.INT64, dtypes.INT16),
         ):
             x = stepped((9,), source, -2)
             case = self.along(f"{source} to {target}", "take", x, [270], 0, "defer")

@@ -57,6 +57,16 @@ def staged_cases(spec: ReducingSpec, index: DType, most_cells: int) -> Iterator[
     x = dense((110, 70), dtype)
     options = {"axis": 0, "negative": "skip", "include_self": False}
     yield case("columns, with padding", x, picks((30, 70), 110), None, **options)
+    x = dense((9, 40), dtype)
+    for bounds in ("defer", "clip"):
+        label, bad = f"padding and bad indices, {bounds}", picks((9, 31), 40, bad=True)
+        yield case(label, x, bad, x, negative="skip", bounds=bounds)
+    for at, number in (((0, 0), 40), ((8, 30), -41), ((5, 17), 41)):
+        lone = picks((9, 31), 40)
+        lone[at] = number
+        yield case(f"one bad index at {at}", x, lone, None)
+    x = dense((3, 70, 131), dtype)
+    yield case("tiles cut short", x, picks((3, 19, 131), 70), None, axis=1)
 
     if dtype.kind == "float" and spec.reduce == "add":
         x = dense((5, 11, 3), dtype)

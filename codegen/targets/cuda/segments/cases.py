@@ -147,6 +147,12 @@ def joining_cases(dtype: DType, rank: int) -> Iterator[Case]:
     yield segments_case(
         "long segments", x, offsets, picks, reduce=reduce, negative="skip"
     )
+    if (
+        dtype == dtypes.FLOAT32
+    ):  # segments end in any team's share, or span whole blocks
+        lengths = np.random.default_rng(0).choice([0, 5, 90, 200, 700, 3000], 24)
+        offsets = offsets_of(lengths.tolist())
+        yield segments_case("any lengths", dense((offsets[-1], 65), dtype), offsets)
     row = (2, 3) if rank > 1 else (3,)
     x, out = padded((3000, *row), dtype), flipped(padded((3, *row), dtype, 2), 0, 1)
     offsets = offsets_of([1500, 100, 1400])
