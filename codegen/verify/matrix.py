@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 from codegen.backends import cuda, cxx, nvrtc
@@ -21,6 +22,7 @@ from codegen.ir.program import Program
 from codegen.ir.spec import Spec
 from codegen.ir.view import View
 from codegen.ops.registry import find_op
+from codegen.verify.begin_tensor import begin_tensor_cases
 from codegen.verify.case import GUARD_BYTES, arrays_of, plan_case, run_case
 from codegen.verify.sparse import can_reserve
 from codegen.verify.stretch import REACHES, stretchings
@@ -187,9 +189,9 @@ def _run(spec: Spec, tools: Tools, result: Result) -> None:
     # Threads that share memory try every order on each small case. Others take turns.
     every_order = len(backends) == 1 or "__shared__" in render([spec])
     far_backends = tools.far_backends(spec)
-    for number, case in enumerate(spec.cases()):
+    own = ((c, find_op(c.op, built_in=is_built_in(spec))) for c in spec.cases())
+    for number, (case, op) in enumerate(chain(own, begin_tensor_cases(spec))):
         target = case.target or spec.case_target(backends[0].target)
-        op = find_op(case.op, built_in=is_built_in(spec))
         view, program = plan_case(case, target, op)
         # A case may need more axes than a kernel of reduced rank holds.
         if all(launch.spec != spec for launch in program.launches):

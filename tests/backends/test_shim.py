@@ -117,6 +117,7 @@ TRAPS = {
     + "load_shared<4>(shared, -4);",
     "misaligned 8-byte access at byte 4 of a shared": _SHARED
     + "load_shared<8>(shared, 4);",
+    "misaligned 4-byte write, 1 bytes past": "atomicCAS((u32*)(out + 1), 0u, 1u);",
     "only whole warps": "__shfl_sync(0xffffu, t, 0);",
     "warp 1: only some lanes": "if (t != 40) __ballot_sync(~0u, true);",
     "warp 0: only some lanes": "if (t % 2) __syncwarp(); else __syncthreads();",

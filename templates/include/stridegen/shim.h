@@ -47,6 +47,12 @@ template <typename T> T replace(T* at, T value) {
   return old;
 }
 
+// The host would let an atomic pass at any address.
+template <typename T> T* aligned(T* at) {
+  if (reinterpret_cast<uintptr_t>(at) % sizeof(T)) machine->check_global(at, sizeof(T), true);
+  return at;
+}
+
 inline float flush_subnormal(float value) {
   return __builtin_fabsf(value) < __FLT_MIN__ ? __builtin_copysignf(0.0f, value) : value;
 }
@@ -106,21 +112,23 @@ inline unsigned __ballot_sync(unsigned mask, bool vote) {
 // Other lanes get in between a read and its swap, so retry loops really do retry.
 template <typename T> T atomicCAS(T* at, T expected, T wanted) {
   shim::machine->let_other_lanes_run();
-  return shim::replace(at, *at == expected ? wanted : *at);
+  return shim::replace(shim::aligned(at), *at == expected ? wanted : *at);
 }
-template <typename T> T atomicExch(T* at, T value) { return shim::replace(at, value); }
-template <typename T> T atomicMin(T* at, T value) { return shim::replace(at, value < *at ? value : *at); }
+template <typename T> T atomicExch(T* at, T value) { return shim::replace(shim::aligned(at), value); }
+template <typename T> T atomicMin(T* at, T value) {
+  return shim::replace(shim::aligned(at), value < *at ? value : *at);
+}
 // Truly atomic: it claims a fault record, which another host thread may be clearing.
 template <typename T> T atomicMax(T* at, T value) {
-  T old = __atomic_load_n(at, __ATOMIC_SEQ_CST);
+  T old = __atomic_load_n(shim::aligned(at), __ATOMIC_SEQ_CST);
   while (old < value && !__atomic_compare_exchange_n(at, &old, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) {}
   return old;
 }
-template <typename T> T atomicAdd(T* at, T value) { return shim::replace(at, T(*at + value)); }
+template <typename T> T atomicAdd(T* at, T value) { return shim::replace(shim::aligned(at), T(*at + value)); }
 // As on the GPU, it flushes subnormals in global memory but not in shared memory.
 inline float atomicAdd(float* at, float value) {
   using shim::flush_subnormal;
-  if (!shim::machine->is_global(at)) return shim::replace(at, *at + value);
+  if (!shim::machine->is_global(shim::aligned(at))) return shim::replace(at, *at + value);
   return shim::replace(at, flush_subnormal(flush_subnormal(*at) + flush_subnormal(value)));
 }
 
