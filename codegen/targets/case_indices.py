@@ -56,3 +56,10 @@ def edge_floats(dtype: DType, signed_zeros: bool) -> NDArray[np.float64]:
     feel = normal / float(limits.eps)
     sizes = np.array([1, np.inf, least, normal - least, normal, feel, 2 * feel])
     return np.array([*sizes, *-sizes, np.nan, 0.0, -0.0 if signed_zeros else 3])
+
+
+def odd_constant(dtype: DType) -> Any:
+    """A number whose bytes all differ."""
+    return (
+        np.arange(0x31, 0x31 + dtype.itemsize, dtype=np.uint8).view(dtype.numpy).item()
+    )

@@ -8,7 +8,8 @@ from codegen.ir.matrix import Matrix
 from codegen.ir.spec import STANDARD_RANK, Spec
 from codegen.ops.registry import kernels_of
 from codegen.targets.cuda.copy.scaled import ScalableSpec
-from codegen.targets.cuda.scaling import FactorForm
+from codegen.targets.cuda.scaling import FactorForm, ScalingSpec
+from codegen.targets.cuda.scatter.atomic import AtomicSpec
 from codegen.targets.cuda.scatter.staged import ScatterStagedSpec
 
 # Between them they take every branch of convert.h.
@@ -43,7 +44,8 @@ _REDUCED = ("bool", "int8", "float16", "float32", "complex64")
 def sample_on_demand(target: str) -> list[Spec]:
     """They compile as one unit."""
     if target == "cuda":
-        return _casts(target) + _widened() + _scaled() + _cast_moves() + _staged()
+        scaled = _scaled() + _scaled_by_item()
+        return _casts(target) + _widened() + scaled + _cast_moves() + _scatters()
     return _casts(target) + _ordered_scatters()
 
 
@@ -103,6 +105,16 @@ def _scaled() -> list[Spec]:
     ]
 
 
+def _scaled_by_item() -> list[Spec]:
+    """The matrix's gathers and scatters have one scale for a row, or for all."""
+    specs = (kernel.spec for kernel in kernels_of(Matrix(targets=("cuda",))))
+    scaling = {s.strategy: s for s in specs if isinstance(s, ScalingSpec) and s.scales}
+    return [
+        replace(spec, scale_form=FactorForm.PER_ITEM, rank=STANDARD_RANK)
+        for spec in scaling.values()
+    ]
+
+
 def _cast_moves() -> list[Spec]:
     """The strategies whose text for a plain cast no other kernel here holds."""
     wanted = (
@@ -120,9 +132,9 @@ def _cast_moves() -> list[Spec]:
     return [next(s for s in added if s.name.startswith(part)) for part in wanted]
 
 
-def _staged() -> list[Spec]:
-    """Between them they hold each kind of cell in cells.h."""
-    return [
+def _scatters() -> list[Spec]:
+    """Each kind of cell in cells.h, and the only sum that stays complex."""
+    staged = [
         ScatterStagedSpec(
             reduce=reduce, dtype=dtype, rank=STANDARD_RANK, index_type=dtypes.INT16
         )
@@ -132,6 +144,14 @@ def _staged() -> list[Spec]:
             (Reduction.MUL, dtypes.UINT16),
         )
     ]
+    cast = AtomicSpec(
+        reduce=Reduction.ADD,
+        dtype=dtypes.COMPLEX64,
+        cast_from=dtypes.COMPLEX128,
+        rank=1,
+        index_type=dtypes.UINT16,
+    )
+    return [*staged, cast]
 
 
 def _ordered_scatters() -> list[Spec]:

@@ -1,4 +1,4 @@
-"""python -m scripts.mutate [--seed N] [--count N] [--kernels N] [--only PATTERN]"""
+"""python -m scripts.mutate [--seed N] [--count N] [--kernels N] [--only PATTERN] [--list]"""
 
 import json
 import shutil
@@ -15,7 +15,7 @@ from codegen.emit.templates import templates_dir
 from codegen.ir.spec import Spec
 from scripts.mutate.kernels import kernels_for
 from scripts.mutate.mutants import Mutant, all_mutants, sample
-from scripts.mutate.report import read_equivalents, summary
+from scripts.mutate.report import listing, read_equivalents, summary
 from scripts.mutate.trial import (
     CAUGHT,
     SURVIVED,
@@ -36,8 +36,15 @@ from scripts.mutate.trial import (
 @click.option("--only", default="", help="A regular expression for mutants' names.")
 @click.option("--log", type=click.File("w"), help="Write each verdict here as JSON.")
 @click.option("--sanitize", is_flag=True, help="Verify as `build --sanitize` does.")
+@click.option("--list", "lists", is_flag=True, help="Only print the draw, to label it.")
 def main(
-    seed: int, count: int, kernels: int, only: str, log: TextIO | None, sanitize: bool
+    seed: int,
+    count: int,
+    kernels: int,
+    only: str,
+    log: TextIO | None,
+    sanitize: bool,
+    lists: bool,
 ) -> None:
     """Break the kernels' templates and headers, and count what `build` would catch."""
     if sanitize and not is_sanitized():
@@ -50,6 +57,8 @@ def main(
             raise click.UsageError(f"no mutant matches {only!r}; try a file's name")
         drawn = sample(mutants, count, seed)
         click.echo(f"Drew {len(drawn)} of {len(mutants)} mutants with seed {seed}.")
+        if lists:
+            return click.echo("\n".join(map(listing, drawn)))
         verdicts = _judge(drawn, kernels, log)
     click.echo("\n".join(summary(verdicts, read_equivalents())))
 

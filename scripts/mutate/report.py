@@ -16,6 +16,11 @@ def read_equivalents() -> dict[str, str]:
     return dict(line.split(" ", 1) for line in lines if line and line[0] != "#")
 
 
+def listing(mutant: Mutant, outcome: str = "") -> str:
+    change = f"  - {mutant.before.strip()}\n  + {mutant.after.strip()}"
+    return f"{mutant.name}{outcome}, at line {mutant.line}:\n{change}"
+
+
 def summary(
     verdicts: Mapping[Mutant, Verdict], equivalents: Mapping[str, str]
 ) -> Iterator[str]:
@@ -26,8 +31,7 @@ def summary(
         elif mutant.name in equivalents and outcome == SURVIVED:
             outcome = EQUIVALENT
         elif outcome == SURVIVED:
-            yield f"{mutant.name} survived, at line {mutant.line}:"
-            yield f"  - {mutant.before.strip()}\n  + {mutant.after.strip()}"
+            yield listing(mutant, " survived")
         counts.update((row, outcome) for row in (mutant.kind, mutant.target, "all"))
 
     outcomes = UNCOMPILED, CAUGHT, EQUIVALENT, SURVIVED

@@ -9,7 +9,9 @@ _NOT_DEVICE_CODE = re.compile(r"shim.*|(export|file|kernel|macros|params|structs
 _JINJA = re.compile(r'\{\{.*?\}\}(?!")|\{%.*?%\}|\{#.*?#\}', re.DOTALL)
 # The checks are the shim's own hooks, and are empty on a GPU.
 _NOT_CODE = re.compile(r"(//|static_assert|STRIDEGEN_CHECK).*")
-_FOR_GPU = re.compile(r"#if.*(__CUDA(_ARCH|CC)__|STRIDEGEN_VECTOR_ATOMICS)")
+_FOR_GPU = re.compile(
+    r"#if.*(__CUDA(_ARCH|CC)__|STRIDEGEN_(VECTOR_ATOMICS|HAS_FLOAT8))"
+)
 
 
 def device_files(templates: Path) -> list[str]:

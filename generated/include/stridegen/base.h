@@ -5,6 +5,8 @@
 #ifdef __CUDACC__
 #define STRIDEGEN_CHECK_GLOBAL(address, bytes, is_write)
 #define STRIDEGEN_CHECK_SHARED(array, offset, bytes)
+#define STRIDEGEN_CHECK_SHARED_READ(array, offset, bytes)
+#define STRIDEGEN_CHECK_INTERLEAVED()
 #else
 #include "stridegen/shim.h"
 #endif
@@ -102,7 +104,7 @@ template <int Bytes> STRIDEGEN_INLINE void store(char* at, Word<Bytes> word) {
 
 template <int Bytes, int Size>
 STRIDEGEN_INLINE Word<Bytes> load_shared(const char (&array)[Size], int offset) {
-  STRIDEGEN_CHECK_SHARED(array, offset, Bytes);
+  STRIDEGEN_CHECK_SHARED_READ(array, offset, Bytes);
   return *reinterpret_cast<const Word<Bytes>*>(array + offset);
 }
 

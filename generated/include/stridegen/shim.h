@@ -15,9 +15,11 @@ struct Machine {
   Index3 thread{}, block{}, block_dim{}, grid_dim{};
 
   virtual void check_global(const void* address, int bytes, bool is_write) = 0;
-  virtual void check_shared(const void* array, int size, int offset, int bytes) = 0;
+  virtual void check_shared(const void* array, int size, int offset, int bytes, bool is_write) = 0;
+  virtual void bad_subscript(const void* site) = 0;
   virtual void stop_grid() = 0;
   virtual void sync_block() = 0;
+  virtual void sync_warp(unsigned mask) = 0;
   // Waits for the warp, and returns what each of its 32 lanes offered.
   virtual const uint64_t* exchange(unsigned mask, uint64_t offer) = 0;
   virtual void let_other_lanes_run() = 0;
@@ -45,6 +47,12 @@ template <typename T> T replace(T* at, T value) {
   return old;
 }
 
+// The host would let an atomic pass at any address.
+template <typename T> T* aligned(T* at) {
+  if (reinterpret_cast<uintptr_t>(at) % sizeof(T)) machine->check_global(at, sizeof(T), true);
+  return at;
+}
+
 inline float flush_subnormal(float value) {
   return __builtin_fabsf(value) < __FLT_MIN__ ? __builtin_copysignf(0.0f, value) : value;
 }
@@ -53,8 +61,13 @@ inline float flush_subnormal(float value) {
 
 #define STRIDEGEN_CHECK_GLOBAL(address, bytes, is_write) \
   ::stridegen::shim::machine->check_global(address, bytes, is_write)
+// Before a store or an atomic.
 #define STRIDEGEN_CHECK_SHARED(array, offset, bytes) \
-  ::stridegen::shim::machine->check_shared(array, sizeof(array), offset, bytes)
+  ::stridegen::shim::machine->check_shared(array, sizeof(array), offset, bytes, true)
+#define STRIDEGEN_CHECK_SHARED_READ(array, offset, bytes) \
+  ::stridegen::shim::machine->check_shared(array, sizeof(array), offset, bytes, false)
+// Between a read and a write that a lock protects, so that a broken lock loses updates.
+#define STRIDEGEN_CHECK_INTERLEAVED() ::stridegen::shim::machine->let_other_lanes_run()
 
 #define __global__
 #define __device__
@@ -71,7 +84,7 @@ inline float flush_subnormal(float value) {
 namespace stridegen {
 
 inline void __syncthreads() { shim::machine->sync_block(); }
-inline void __syncwarp(unsigned mask = ~0u) { shim::machine->exchange(mask, 0); }
+inline void __syncwarp(unsigned mask = ~0u) { shim::machine->sync_warp(mask); }
 inline void __threadfence() {}
 inline void __trap() { shim::machine->stop_grid(); }
 
@@ -99,21 +112,23 @@ inline unsigned __ballot_sync(unsigned mask, bool vote) {
 // Other lanes get in between a read and its swap, so retry loops really do retry.
 template <typename T> T atomicCAS(T* at, T expected, T wanted) {
   shim::machine->let_other_lanes_run();
-  return shim::replace(at, *at == expected ? wanted : *at);
+  return shim::replace(shim::aligned(at), *at == expected ? wanted : *at);
 }
-template <typename T> T atomicExch(T* at, T value) { return shim::replace(at, value); }
-template <typename T> T atomicMin(T* at, T value) { return shim::replace(at, value < *at ? value : *at); }
+template <typename T> T atomicExch(T* at, T value) { return shim::replace(shim::aligned(at), value); }
+template <typename T> T atomicMin(T* at, T value) {
+  return shim::replace(shim::aligned(at), value < *at ? value : *at);
+}
 // Truly atomic: it claims a fault record, which another host thread may be clearing.
 template <typename T> T atomicMax(T* at, T value) {
-  T old = __atomic_load_n(at, __ATOMIC_SEQ_CST);
+  T old = __atomic_load_n(shim::aligned(at), __ATOMIC_SEQ_CST);
   while (old < value && !__atomic_compare_exchange_n(at, &old, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) {}
   return old;
 }
-template <typename T> T atomicAdd(T* at, T value) { return shim::replace(at, T(*at + value)); }
+template <typename T> T atomicAdd(T* at, T value) { return shim::replace(shim::aligned(at), T(*at + value)); }
 // As on the GPU, it flushes subnormals in global memory but not in shared memory.
 inline float atomicAdd(float* at, float value) {
   using shim::flush_subnormal;
-  if (!shim::machine->is_global(at)) return shim::replace(at, *at + value);
+  if (!shim::machine->is_global(shim::aligned(at))) return shim::replace(at, *at + value);
   return shim::replace(at, flush_subnormal(flush_subnormal(*at) + flush_subnormal(value)));
 }
 

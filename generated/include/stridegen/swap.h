@@ -33,6 +33,7 @@ template <Reduce R, typename T, int Bytes> STRIDEGEN_INLINE bool try_lock(char* 
   auto* lanes = static_cast<volatile Word<Bytes>*>(reinterpret_cast<Word<Bytes>*>(at))->lane;
   Word<Bytes> word;
   for (int i = 0; i < kLanes; ++i) word.lane[i] = lanes[i];
+  STRIDEGEN_CHECK_INTERLEAVED();
   word = combine_words<R, T>(word, update);
   for (int i = 0; i < kLanes; ++i) lanes[i] = word.lane[i];
   __threadfence();

@@ -83,7 +83,8 @@ class GatherCastSpec(GatherSpec, ScalingSpec):
         case = self.along(label, "take", x, rows, 0, bounds, out)
         if self.scale_type is None:
             return replace(case, options={**case.options, "dtype": self.dtype})
-        scale = padded((*out.shape[:-1], 1), self.scale_type)
+        columns = out.shape[-1] if self.scale_form == FactorForm.PER_ITEM else 1
+        scale = padded((*out.shape[:-1], columns), self.scale_type)
         return scaled_case(case, self.dtype, scale)
 
 

@@ -14,6 +14,7 @@ from codegen.ir.view import ALIGNMENT, Pointer, View
 from codegen.ir.wire import U32, Count, Divisor, Offset
 from codegen.layout.arithmetic import ceil_div, slots_in_run
 from codegen.layout.extension import Extended, ExtendedAxis
+from codegen.targets.case_indices import odd_constant
 from codegen.targets.case_layouts import dense, flipped, padded
 from codegen.targets.cuda.launch import CudaProgram, launch
 from codegen.targets.cuda.regions import base
@@ -74,10 +75,10 @@ class ExtendPackSpec(ExtendSpec):
         return ceil_div(self.threads * self.units * self.word_bytes, row_bytes) + 2
 
     def cases(self) -> Iterator[Case]:
-        dtype = self.dtype
+        dtype, constant = self.dtype, odd_constant(self.dtype)
 
         def case(label: str, x: View, widths: Any, mode: PadMode) -> Case:
-            options = {"pad_width": widths, "mode": mode, "constant_values": 77}
+            options = {"pad_width": widths, "mode": mode, "constant_values": constant}
             shape = [n + sum(pair) for n, pair in zip(x.shape, widths, strict=True)]
             return Case(label, "pad", (x,), options, dense(shape, dtype, 1))
 

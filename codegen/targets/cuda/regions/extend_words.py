@@ -14,6 +14,7 @@ from codegen.ir.view import MAX_BYTES, times
 from codegen.ir.wire import Count, Divisor, Flag, Offset, Pattern
 from codegen.layout.arithmetic import ceil_div
 from codegen.layout.extension import Extended, ExtendedAxis
+from codegen.targets.case_indices import odd_constant
 from codegen.targets.case_layouts import flipped, padded, stepped
 from codegen.targets.cuda.launch import CudaProgram, launch, offset_width
 from codegen.targets.cuda.params import Room
@@ -71,8 +72,9 @@ class ExtendWordsSpec(ExtendSpec):
         x = flipped(stepped((3, 2, 5)[first:], dtype, 2), 0)
         widths = ((1, 2), (0, 3), (13, 21))[first:]
         out = flipped(padded((6, 5, 39)[first:], dtype), -1)
+        constant = odd_constant(dtype)
         for mode in PadMode:
-            options = {"pad_width": widths, "mode": mode, "constant_values": 77}
+            options = {"pad_width": widths, "mode": mode, "constant_values": constant}
             yield Case(mode, "pad", (x,), options, out)
         x = padded((5, 3, 3 * word)[first:], dtypes.UINT8, word)
         options = {"shift": (-1, word)[first:], "axis": (0, -1)[first:]}

@@ -1,10 +1,8 @@
 """A scatter's sorted rows as segments, one for each slice of x."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, NamedTuple
-
-import numpy as np
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
@@ -17,13 +15,12 @@ from codegen.ir.view import View
 from codegen.ir.wire import Count
 from codegen.layout.arithmetic import ceil_div
 from codegen.layout.axes import numbered_axes
-from codegen.targets.case_indices import draw_indices
-from codegen.targets.case_layouts import dense, flipped, padded
 from codegen.targets.cuda.launch import CudaProgram, enqueue, offset_width
-from codegen.targets.cuda.scatter.base import ScatterJob, scatter_case, try_copy_start
+from codegen.targets.cuda.scatter.base import ScatterJob, try_copy_start
 from codegen.targets.cuda.scatter.keys import KeyBytes, keyed_slices, update_axes
 from codegen.targets.cuda.scatter.radix import SortedRows
 from codegen.targets.cuda.segments.base import SegmentJob
+from codegen.targets.cuda.segments.cases import sorted_scatter_cases
 from codegen.targets.cuda.segments.walk import try_walk
 from codegen.targets.cuda.spec import CudaSpec
 
@@ -62,34 +59,7 @@ class KeyOffsetsSpec(CudaSpec):
         return dict.fromkeys((*dtypes.FLOATS, dtypes.COMPLEX64, dtypes.COMPLEX128), 1)
 
     def cases(self) -> Iterator[Case]:
-        """They also reach what the walk does with a scatter's x."""
-        tuples = draw_indices([900], [300], dtypes.INT32, bad=True)
-        tuples[::2] = 7
-        x, updates = dense((300, 17), dtypes.FLOAT32), dense((900, 17), dtypes.FLOAT32)
-        apart, one_row = flipped(padded(x.shape, x.dtype), 0), x[:1].broadcast_to(
-            x.shape
-        )
-        for label, reduce, start, include_self in (
-            ("in place", "add", x, True),
-            ("a mean in place", "mean", x, False),
-            ("from another layout", "mean", apart, True),
-            ("from one row", "add", one_row, False),
-            ("from a reversed row", "add", flipped(x, 1), True),
-        ):
-            case = scatter_case(
-                label, reduce, start, tuples, updates, "drop", False, True
-            )
-            random = np.random.default_rng(0)
-            yield replace(
-                case,
-                options={**case.options, "include_self": include_self},
-                out=x if start is x else None,
-                values={
-                    **case.values,
-                    0: random.integers(-8, 9, x.shape),
-                    2: random.integers(-8, 9, updates.shape),
-                },
-            )
+        return sorted_scatter_cases(17)
 
 
 def specs(matrix: Matrix) -> Iterator[KeyOffsetsSpec]:

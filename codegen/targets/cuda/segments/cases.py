@@ -98,6 +98,8 @@ def walking_cases(dtype: DType, vec: int, words: int, rank: int) -> Iterator[Cas
 
     if dtype == dtypes.FLOAT32:  # the dtype has nothing to do with them
         yield from _bad_number_cases(rows(7, 3))
+        if vec > 1:
+            yield from sorted_scatter_cases(5 * vec)
 
     if rank > 1 and not is_lone:
         x = flipped(padded((50, 2, 3, 3 * vec), dtype, vec), 1)
@@ -136,6 +138,31 @@ def _bad_number_cases(x: View) -> Iterator[Case]:
         picks = np.array([1, np.iinfo(dtype).max, 6], dtype)
         case = segments_case(dtype, x, offsets_of([3]), picks, negative="skip")
         yield replace(case, bad_index=True)
+
+
+def sorted_scatter_cases(width: int) -> Iterator[Case]:
+    """Only these give the walk starting values: the scatter's x."""
+    tuples = draw_indices([900], [300], dtypes.INT32, bad=True)
+    tuples[::2] = 7
+    x, updates = (dense((rows, width), dtypes.FLOAT32) for rows in (300, 900))
+    random = np.random.default_rng(0)
+    old, new = (random.integers(-8, 9, view.shape) for view in (x, updates))
+    for label, reduce, start, include_self in (
+        ("in place", "add", x, True),
+        ("a mean in place", "mean", x, False),
+        ("from another layout", "mean", flipped(padded(x.shape, x.dtype, 4), 0), True),
+        ("from one row", "add", x[:1].broadcast_to(x.shape), False),
+        ("from a reversed row", "add", flipped(x, 1), True),
+    ):
+        inputs = start, dense(tuples.shape, dtypes.INT32), updates
+        options = {
+            "reduce": reduce,
+            "bounds": "drop",
+            "deterministic": True,
+            "include_self": include_self,
+        }
+        out, values = x if start is x else None, {0: old, 1: tuples, 2: new}
+        yield Case(label, "scatter_nd", inputs, options, out, values)
 
 
 def joining_cases(dtype: DType, rank: int) -> Iterator[Case]:
