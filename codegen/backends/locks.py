@@ -1,5 +1,8 @@
 """Locks that a forked child never finds taken by a thread that it does not have."""
 
+# A fork runs the latest hooks first. Ours must wait before logging's takes its lock,
+# which many modules need while they are imported.
+import logging  # noqa: F401
 import os
 import threading
 from contextlib import AbstractContextManager

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from codegen.backends.locks import importing
 from codegen.frameworks import foreign, streams
 from codegen.frameworks.cupy_arrays import cupy_library
 from codegen.frameworks.library import Operand
@@ -36,7 +37,8 @@ def call_converted(
     op.check_input_count(arrays)
     given = [x for x in arrays if x is not None]
     if given and is_tensor(arrays[0]) and torch_library().needs_only_gradient(given):
-        from codegen.frameworks.pytorch.reverse_mode import call_with_gradient
+        with importing:
+            from codegen.frameworks.pytorch.reverse_mode import call_with_gradient
 
         return call_with_gradient(op, arrays, out, backend, options, dispatch)
     target = None if out is None else as_array(op.destination, out)
@@ -83,13 +85,15 @@ def _run(
 ) -> Any:
     named = {op.destination: out, **op.named_arrays(inputs)}
     if any(map(lists_tensors, named.values())):
-        from codegen.frameworks.pytorch.eager import with_lists_stacked
+        with importing:
+            from codegen.frameworks.pytorch.eager import with_lists_stacked
 
         inputs = with_lists_stacked(op, inputs, out)
         named |= op.named_arrays(inputs)
     tensors = {name: array for name, array in named.items() if is_tensor(array)}
     if tensors:
-        from codegen.frameworks.pytorch import eager
+        with importing:
+            from codegen.frameworks.pytorch import eager
 
         if eager.is_recorded(tensors):
             return eager.call_recorded(op, inputs, out, backend, options, dispatch)
@@ -113,7 +117,8 @@ def _run(
 
     arrays = op.map_arrays(placed, inputs)
     if tensors:
-        from codegen.frameworks.pytorch.memory import run_on_memory
+        with importing:
+            from codegen.frameworks.pytorch.memory import run_on_memory
 
         return run_on_memory(op, arrays, out, backend, options)
     return run_direct(op, arrays, out, backend, options, memory_reader)

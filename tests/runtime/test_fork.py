@@ -8,6 +8,9 @@ from tests.commands import python
 DURING_AN_IMPORT = """
 import importlib.machinery, time, numpy as np, codegen
 module, backend = sys.argv[1:]
+if "pytorch" in module:
+    import torch
+    tensor = torch.ones(2, requires_grad=True)
 importing = threading.Event()
 execute = importlib.machinery.SourceFileLoader.exec_module
 
@@ -18,6 +21,8 @@ def slowly(loader, target):
     execute(loader, target)
 
 def call():
+    if "pytorch" in module:
+        return codegen.contiguous(tensor, backend=backend).requires_grad
     result = codegen.contiguous([[1.0, 2.0]], "bfloat16", backend=backend)
     return result.tolist() == [[1, 2]]
 
@@ -56,9 +61,12 @@ except IndexError as error:
         ("codegen.targets.cuda.primitives", "cpu"),
         ("ml_dtypes", "cpu"),
         ("codegen.backends.ascend_model", "ascend-model"),
+        ("codegen.frameworks.pytorch.node", "cpu"),
     ],
 )
 def test_while_another_thread_makes_the_first_call(module, backend, tmp_path):
+    if "pytorch" in module:
+        pytest.importorskip("torch")
     assert python("-c", FORK + DURING_AN_IMPORT, module, backend, cwd=tmp_path) == ""
 
 
