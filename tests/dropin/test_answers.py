@@ -235,3 +235,19 @@ def test_deterministic_mode_fixes_the_order(device, request):
             x.scatter_reduce(0, items, source, "prod")
     assert served.calls.keys() >= {"index_add", "scatter_add", "index_copy", "scatter"}
     assert served.handed_back["scatter_reduce"] == {"deterministic mode": 1}
+
+
+def test_a_graph_layer_moves_whole_rows_at_the_usual_sizes(device):
+    """As graph libraries write it, with an index expanded along the features."""
+    x = numbered(600, 128, device=device).remainder(7).requires_grad_()
+    sources, targets = torch.randint(600, (2, 4200), device=device)
+
+    def step():
+        messages = x.index_select(0, sources)
+        index = targets[:, None].expand_as(messages)
+        sums = torch.zeros_like(x).scatter_add_(0, index, messages)
+        return sums, torch.autograd.grad(sums, x, x.detach())
+
+    served = compare(step, min_bytes=None)
+    ops = "index_select", "scatter_add_", "gather", "index_add_"
+    assert served.bytes == dict.fromkeys(ops, 4200 * 128 * 4)

@@ -87,7 +87,7 @@ def border_pad(
 
 def _widths(x: Tensor, pad: tuple[int, ...]) -> tuple[int, ...]:
     """Before and after each axis, from the first. PyTorch starts from the last."""
-    widths = (0,) * (2 * x.ndim - len(pad))
+    widths: tuple[int, ...] = (0,) * (2 * x.ndim - len(pad))
     for end in range(len(pad), 0, -2):
         widths += pad[end - 2 : end]
     return widths
