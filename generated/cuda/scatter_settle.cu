@@ -53,42 +53,42 @@ STRIDEGEN_BODY void scatter_settle(char* out, const char* x, const char* totals,
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_settle_mean_bf16_v1_r9_o64(
-    char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ totals, const char* __restrict__ counts,
+    char* out, const char* x, const char* __restrict__ totals, const char* __restrict__ counts,
     const __grid_constant__ SettleParams_r9_o64 p) {
   scatter_settle<u64, i64, /*kDivides=*/true, /*T=*/bf16, /*Total=*/f32, /*kItems=*/1,
       /*kWords=*/4, /*kThreads=*/256>(out, x, totals, counts, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_settle_mean_f16_v1_r9_o64(
-    char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ totals, const char* __restrict__ counts,
+    char* out, const char* x, const char* __restrict__ totals, const char* __restrict__ counts,
     const __grid_constant__ SettleParams_r9_o64 p) {
   scatter_settle<u64, i64, /*kDivides=*/true, /*T=*/f16, /*Total=*/f32, /*kItems=*/1,
       /*kWords=*/4, /*kThreads=*/256>(out, x, totals, counts, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_settle_mean_f32_v1_r9_o64(
-    char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ totals, const char* __restrict__ counts,
+    char* out, const char* x, const char* __restrict__ totals, const char* __restrict__ counts,
     const __grid_constant__ SettleParams_r9_o64 p) {
   scatter_settle<u64, i64, /*kDivides=*/true, /*T=*/f32, /*Total=*/f32, /*kItems=*/1,
       /*kWords=*/4, /*kThreads=*/256>(out, x, totals, counts, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_settle_mean_f32_v4_r9_o32(
-    char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ totals, const char* __restrict__ counts,
+    char* out, const char* x, const char* __restrict__ totals, const char* __restrict__ counts,
     const __grid_constant__ SettleParams_r9_o32 p) {
   scatter_settle<u32, i32, /*kDivides=*/true, /*T=*/f32, /*Total=*/f32, /*kItems=*/4,
       /*kWords=*/4, /*kThreads=*/256>(out, x, totals, counts, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_settle_mean_f64_v1_r9_o64(
-    char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ totals, const char* __restrict__ counts,
+    char* out, const char* x, const char* __restrict__ totals, const char* __restrict__ counts,
     const __grid_constant__ SettleParams_r9_o64 p) {
   scatter_settle<u64, i64, /*kDivides=*/true, /*T=*/f64, /*Total=*/f64, /*kItems=*/1,
       /*kWords=*/4, /*kThreads=*/256>(out, x, totals, counts, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_settle_w16_r9_o32(
-    char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ totals, const char* __restrict__ counts,
+    char* out, const char* x, const char* __restrict__ totals, const char* __restrict__ counts,
     const __grid_constant__ SettleParams_r9_o32 p) {
   scatter_settle<u32, i32, /*kDivides=*/false, /*T=*/c128, /*Total=*/c128, /*kItems=*/1,
       /*kWords=*/4, /*kThreads=*/256>(out, x, totals, counts, p);

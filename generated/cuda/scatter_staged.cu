@@ -193,70 +193,70 @@ STRIDEGEN_BODY void scatter_staged(char* out, const char* x, const char* updates
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 4) scatter_staged_add_bf16_v1_i32_r9_o32(
-    char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
+    char* out, const char* x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterStagedParams_r9_o32 p) {
   scatter_staged<u32, i32, /*Index=*/i32, /*kReduce=*/Reduce::kAdd, /*T=*/bf16, /*Update=*/bf16,
       /*Cell=*/f32, /*kItems=*/8, /*kSharedBytes=*/32768, /*kThreads=*/256>(out, x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 4) scatter_staged_add_bf16_v1_i64_r9_o32(
-    char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
+    char* out, const char* x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterStagedParams_r9_o32 p) {
   scatter_staged<u32, i32, /*Index=*/i64, /*kReduce=*/Reduce::kAdd, /*T=*/bf16, /*Update=*/bf16,
       /*Cell=*/f32, /*kItems=*/8, /*kSharedBytes=*/32768, /*kThreads=*/256>(out, x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 4) scatter_staged_add_f16_v1_i32_r9_o32(
-    char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
+    char* out, const char* x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterStagedParams_r9_o32 p) {
   scatter_staged<u32, i32, /*Index=*/i32, /*kReduce=*/Reduce::kAdd, /*T=*/f16, /*Update=*/f16,
       /*Cell=*/f32, /*kItems=*/8, /*kSharedBytes=*/32768, /*kThreads=*/256>(out, x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 4) scatter_staged_add_f16_v1_i64_r9_o32(
-    char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
+    char* out, const char* x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterStagedParams_r9_o32 p) {
   scatter_staged<u32, i32, /*Index=*/i64, /*kReduce=*/Reduce::kAdd, /*T=*/f16, /*Update=*/f16,
       /*Cell=*/f32, /*kItems=*/8, /*kSharedBytes=*/32768, /*kThreads=*/256>(out, x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 4) scatter_staged_add_f32_v1_i32_r9_o32(
-    char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
+    char* out, const char* x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterStagedParams_r9_o32 p) {
   scatter_staged<u32, i32, /*Index=*/i32, /*kReduce=*/Reduce::kAdd, /*T=*/f32, /*Update=*/f32,
       /*Cell=*/f32, /*kItems=*/8, /*kSharedBytes=*/32768, /*kThreads=*/256>(out, x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 4) scatter_staged_add_f32_v1_i64_r9_o32(
-    char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
+    char* out, const char* x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterStagedParams_r9_o32 p) {
   scatter_staged<u32, i32, /*Index=*/i64, /*kReduce=*/Reduce::kAdd, /*T=*/f32, /*Update=*/f32,
       /*Cell=*/f32, /*kItems=*/8, /*kSharedBytes=*/32768, /*kThreads=*/256>(out, x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 4) scatter_staged_set_w2_i32_r9_o32(
-    char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
+    char* out, const char* x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterStagedParams_r9_o32 p) {
   scatter_staged<u32, i32, /*Index=*/i32, /*kReduce=*/Reduce::kSet, /*T=*/u16, /*Update=*/u16,
       /*Cell=*/u32, /*kItems=*/8, /*kSharedBytes=*/32768, /*kThreads=*/256>(out, x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 4) scatter_staged_set_w2_i64_r9_o32(
-    char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
+    char* out, const char* x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterStagedParams_r9_o32 p) {
   scatter_staged<u32, i32, /*Index=*/i64, /*kReduce=*/Reduce::kSet, /*T=*/u16, /*Update=*/u16,
       /*Cell=*/u32, /*kItems=*/8, /*kSharedBytes=*/32768, /*kThreads=*/256>(out, x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 4) scatter_staged_set_w4_i32_r9_o32(
-    char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
+    char* out, const char* x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterStagedParams_r9_o32 p) {
   scatter_staged<u32, i32, /*Index=*/i32, /*kReduce=*/Reduce::kSet, /*T=*/u32, /*Update=*/u32,
       /*Cell=*/u32, /*kItems=*/8, /*kSharedBytes=*/32768, /*kThreads=*/256>(out, x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 4) scatter_staged_set_w4_i64_r9_o32(
-    char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
+    char* out, const char* x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterStagedParams_r9_o32 p) {
   scatter_staged<u32, i32, /*Index=*/i64, /*kReduce=*/Reduce::kSet, /*T=*/u32, /*Update=*/u32,
       /*Cell=*/u32, /*kItems=*/8, /*kSharedBytes=*/32768, /*kThreads=*/256>(out, x, updates, indices, fault, p);

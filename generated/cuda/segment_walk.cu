@@ -94,73 +94,73 @@ STRIDEGEN_BODY void segment_walk(char* out, char* out_carries, const char* x, co
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 3) segment_walk_bf16_v1x8_r9_o64(
-    char* __restrict__ out, char* __restrict__ out_carries, const char* __restrict__ x, const char* __restrict__ start, char* __restrict__ fault,
+    char* out, char* __restrict__ out_carries, const char* __restrict__ x, const char* start, char* __restrict__ fault,
     const __grid_constant__ WalkParams_r9_o64 p) {
   segment_walk<u64, i64, /*T=*/bf16, /*kVec=*/1, /*kWords=*/8, /*kBatch=*/4>(out, out_carries, x, start, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 3) segment_walk_bf16_v8x1_r9_o32(
-    char* __restrict__ out, char* __restrict__ out_carries, const char* __restrict__ x, const char* __restrict__ start, char* __restrict__ fault,
+    char* out, char* __restrict__ out_carries, const char* __restrict__ x, const char* start, char* __restrict__ fault,
     const __grid_constant__ WalkParams_r9_o32 p) {
   segment_walk<u32, i32, /*T=*/bf16, /*kVec=*/8, /*kWords=*/1, /*kBatch=*/8>(out, out_carries, x, start, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 3) segment_walk_f16_v1x8_r9_o64(
-    char* __restrict__ out, char* __restrict__ out_carries, const char* __restrict__ x, const char* __restrict__ start, char* __restrict__ fault,
+    char* out, char* __restrict__ out_carries, const char* __restrict__ x, const char* start, char* __restrict__ fault,
     const __grid_constant__ WalkParams_r9_o64 p) {
   segment_walk<u64, i64, /*T=*/f16, /*kVec=*/1, /*kWords=*/8, /*kBatch=*/4>(out, out_carries, x, start, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 3) segment_walk_f16_v8x1_r9_o32(
-    char* __restrict__ out, char* __restrict__ out_carries, const char* __restrict__ x, const char* __restrict__ start, char* __restrict__ fault,
+    char* out, char* __restrict__ out_carries, const char* __restrict__ x, const char* start, char* __restrict__ fault,
     const __grid_constant__ WalkParams_r9_o32 p) {
   segment_walk<u32, i32, /*T=*/f16, /*kVec=*/8, /*kWords=*/1, /*kBatch=*/8>(out, out_carries, x, start, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 3) segment_walk_f32_v1x4_r9_o64(
-    char* __restrict__ out, char* __restrict__ out_carries, const char* __restrict__ x, const char* __restrict__ start, char* __restrict__ fault,
+    char* out, char* __restrict__ out_carries, const char* __restrict__ x, const char* start, char* __restrict__ fault,
     const __grid_constant__ WalkParams_r9_o64 p) {
   segment_walk<u64, i64, /*T=*/f32, /*kVec=*/1, /*kWords=*/4, /*kBatch=*/8>(out, out_carries, x, start, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 3) segment_walk_f32_v4x1_r9_o32(
-    char* __restrict__ out, char* __restrict__ out_carries, const char* __restrict__ x, const char* __restrict__ start, char* __restrict__ fault,
+    char* out, char* __restrict__ out_carries, const char* __restrict__ x, const char* start, char* __restrict__ fault,
     const __grid_constant__ WalkParams_r9_o32 p) {
   segment_walk<u32, i32, /*T=*/f32, /*kVec=*/4, /*kWords=*/1, /*kBatch=*/8>(out, out_carries, x, start, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 3) segment_walk_f64_v1x2_r9_o64(
-    char* __restrict__ out, char* __restrict__ out_carries, const char* __restrict__ x, const char* __restrict__ start, char* __restrict__ fault,
+    char* out, char* __restrict__ out_carries, const char* __restrict__ x, const char* start, char* __restrict__ fault,
     const __grid_constant__ WalkParams_r9_o64 p) {
   segment_walk<u64, i64, /*T=*/f64, /*kVec=*/1, /*kWords=*/2, /*kBatch=*/8>(out, out_carries, x, start, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 3) segment_walk_f64_v2x1_r9_o32(
-    char* __restrict__ out, char* __restrict__ out_carries, const char* __restrict__ x, const char* __restrict__ start, char* __restrict__ fault,
+    char* out, char* __restrict__ out_carries, const char* __restrict__ x, const char* start, char* __restrict__ fault,
     const __grid_constant__ WalkParams_r9_o32 p) {
   segment_walk<u32, i32, /*T=*/f64, /*kVec=*/2, /*kWords=*/1, /*kBatch=*/8>(out, out_carries, x, start, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 3) segment_walk_u16_v1x8_r9_o64(
-    char* __restrict__ out, char* __restrict__ out_carries, const char* __restrict__ x, const char* __restrict__ start, char* __restrict__ fault,
+    char* out, char* __restrict__ out_carries, const char* __restrict__ x, const char* start, char* __restrict__ fault,
     const __grid_constant__ WalkParams_r9_o64 p) {
   segment_walk<u64, i64, /*T=*/u16, /*kVec=*/1, /*kWords=*/8, /*kBatch=*/4>(out, out_carries, x, start, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 3) segment_walk_u32_v1x4_r9_o64(
-    char* __restrict__ out, char* __restrict__ out_carries, const char* __restrict__ x, const char* __restrict__ start, char* __restrict__ fault,
+    char* out, char* __restrict__ out_carries, const char* __restrict__ x, const char* start, char* __restrict__ fault,
     const __grid_constant__ WalkParams_r9_o64 p) {
   segment_walk<u64, i64, /*T=*/u32, /*kVec=*/1, /*kWords=*/4, /*kBatch=*/8>(out, out_carries, x, start, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 3) segment_walk_u64_v1x2_r9_o64(
-    char* __restrict__ out, char* __restrict__ out_carries, const char* __restrict__ x, const char* __restrict__ start, char* __restrict__ fault,
+    char* out, char* __restrict__ out_carries, const char* __restrict__ x, const char* start, char* __restrict__ fault,
     const __grid_constant__ WalkParams_r9_o64 p) {
   segment_walk<u64, i64, /*T=*/u64, /*kVec=*/1, /*kWords=*/2, /*kBatch=*/8>(out, out_carries, x, start, fault, p);
 }
 
 extern "C" __global__ void STRIDEGEN_BOUNDS(256, 3) segment_walk_u8_v1x8_r9_o64(
-    char* __restrict__ out, char* __restrict__ out_carries, const char* __restrict__ x, const char* __restrict__ start, char* __restrict__ fault,
+    char* out, char* __restrict__ out_carries, const char* __restrict__ x, const char* start, char* __restrict__ fault,
     const __grid_constant__ WalkParams_r9_o64 p) {
   segment_walk<u64, i64, /*T=*/u8, /*kVec=*/1, /*kWords=*/8, /*kBatch=*/4>(out, out_carries, x, start, fault, p);
 }
