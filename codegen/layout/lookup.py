@@ -72,12 +72,12 @@ class Lookup:
 
     @classmethod
     def of_items(cls, x: View, selection: Selection, slices: View) -> "Lookup":
-        """Each item is a row, but for last axes along which the index does not change."""
+        """Each item is a row, but for last axes along which the index is the same."""
         axis, shape = selection.axis, slices.shape
         index_steps, table_steps = selection.indices.steps, list(x.steps)
         rows = x.rank
         while rows - 1 > axis and index_steps[rows - 1] == 0:
-            # An empty axis leaves no index to read, and a slice must not repeat an item.
+            # An empty axis has no index to read, and a slice must not repeat an item.
             if shape[rows - 1] == 0 or shape[rows - 1] != x.shape[rows - 1]:
                 break
             rows -= 1

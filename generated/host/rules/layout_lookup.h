@@ -77,7 +77,7 @@ struct Lookup {
     return Lookup{x, as_tuples(repeated), slices, axis, selection};
   }
 
-  // Each item is a row, but for last axes along which the index does not change.
+  // Each item is a row, but for last axes along which the index is the same.
   static Lookup of_items(const View& x, const Selection& selection, const View& slices) {
     const Int axis = selection.axis;
     const List<Int>& shape = slices.shape;
@@ -85,7 +85,7 @@ struct Lookup {
     List<Int> table_steps = x.steps();
     Int rows = x.rank();
     while (rows - 1 > axis && index_steps[rows - 1] == 0) {
-      // An empty axis leaves no index to read, and a slice must not repeat an item.
+      // An empty axis has no index to read, and a slice must not repeat an item.
       if (shape[rows - 1] == 0 || shape[rows - 1] != x.shape[rows - 1]) break;
       rows -= 1;
     }
