@@ -1,4 +1,4 @@
-"""python -m scripts.mutate [--seed N] [--count N] [--kernels N] [--only PATTERN] [--list]"""
+"""python -m scripts.mutate [--seed N] [--count N] [--only PATTERN] [--list]"""
 
 import json
 import shutil

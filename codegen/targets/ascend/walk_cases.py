@@ -44,6 +44,9 @@ def scaled_cases(spec: AscendSpec) -> Iterator[Case]:
             yield case(f"to {dtype}", (line, 1.5, None), dtype, ends)
             yield case(f"from {dtype}", (View.dense((256,), dtype), None, -0.0), _F32)
             yield case(f"ties of {dtype}", (View.dense((700,), _F32), 1.0, -0.0), dtype)
+    powers = View.dense((256,), dtypes.FLOAT8_E8M0FNU)
+    inputs = View.dense(powers.shape, _F32), powers, None
+    yield case("every power of two", inputs, _F32, np.array(0.75))
     for dtype in (dtypes.FLOAT64, dtypes.FLOAT8_E8M0FNU):
         factor = View.dense(ends.shape, dtype)
         values = np.ones(ends.shape), abs(ends) + 2.0**-127
@@ -96,7 +99,9 @@ def line_cases(spec: AscendSpec) -> Iterator[Case]:
     for name, reductions in {
         "bool": ("add", "min"),
         "uint8": ("add", "max"),
+        "uint64": ("mul", "min", "max"),
         "int16": ("mul", "min"),
+        "int64": ("max",),
         "float16": ("max",),
         "bfloat16": ("mul",),
         "float32": ("min", "mul"),
