@@ -86,6 +86,14 @@ def test_the_command(tmp_path):
     assert files_in(ROOT / "templates") == before
 
 
+def test_a_draw_can_be_listed_without_running_it(tmp_path):
+    options = "--seed", 3, "--count", 2, "--only", "float8", "--list"
+    printed = python("-m", "scripts.mutate", *options, cwd=tmp_path)
+    for mutant in sample(all_mutants(templates_dir(), "float8"), 2, 3):
+        assert mutant.name in printed and f"+ {mutant.after.strip()}" in printed
+    assert "Caught" not in printed
+
+
 def test_a_hang_a_crash_and_a_compile_error(tmp_path):
     program = """
 from dataclasses import replace

@@ -9,15 +9,11 @@
 #include "stridegen/shim.h"
 #include "stridegen/shim_fiber.h"
 #include "stridegen/shim_races.h"
+#include "stridegen/shim_regions.h"
 
 namespace stridegen::shim {
 
 enum class Order : int32_t { kForward, kReversed, kShuffled };
-
-// Addresses that a kernel may touch.
-struct Region {
-  uint64_t begin, end, writable;
-};
 
 // Calls one kernel for the current thread, after setting `machine`.
 using Entry = void (*)(Machine* running, char* const* pointers, const void* params);
@@ -42,6 +38,7 @@ class Simulator final : public Machine {
   // Returns null, or the rule that the kernel broke.
   const char* run(const Grid& grid) {
     grid_ = grid;
+    regions_ = {grid.regions, grid.region_count};
     fault_[0] = '\0';
     if (grid.threads == 0 || grid.threads > kMaxThreads) return "a block holds 1 to 1024 threads";
     block_dim = {grid.threads, 1, 1};
@@ -61,11 +58,8 @@ class Simulator final : public Machine {
     const uint64_t at = reinterpret_cast<uint64_t>(address);
     const char* access = is_write ? "write" : "read";
     if (at & (bytes - 1)) trap("misaligned %d-byte %s, %d bytes past a boundary", bytes, access, int(at % bytes));
-    for (uint32_t i = 0; i < grid_.region_count; ++i) {
-      const Region& region = grid_.regions[i];
-      if (region.begin <= at && at < region.end && bytes <= int64_t(region.end - at) && (region.writable || !is_write)) return;
-    }
-    const Region& nearest = nearest_region(at);
+    if (regions_.allow(at, bytes, is_write)) return;
+    const Region& nearest = regions_.nearest(at);
     trap("stray %d-byte %s at byte %lld of a%s array that spans %llu bytes", bytes, access,
          (long long)(at - nearest.begin), nearest.writable ? "n" : " read-only",
          (unsigned long long)(nearest.end - nearest.begin));
@@ -94,11 +88,7 @@ class Simulator final : public Machine {
     trap("an access outside its array, at %s:%u", slash ? slash + 1 : at.file, at.line);
   }
 
-  bool is_global(const void* address) override {
-    const uint64_t at = reinterpret_cast<uint64_t>(address);
-    const Region& nearest = nearest_region(at);
-    return nearest.begin <= at && at < nearest.end;
-  }
+  bool is_global(const void* address) override { return regions_.allow(reinterpret_cast<uint64_t>(address), 1, false); }
 
   void stop_grid() override { trap("the kernel called __trap"); }
   void sync_block() override { pause(State::kAtBarrier); }
@@ -155,16 +145,6 @@ class Simulator final : public Machine {
     vsnprintf(fault_ + used, sizeof(fault_) - used, format, values);
     va_end(values);
     pause(State::kDone);
-  }
-
-  const Region& nearest_region(uint64_t at) const {
-    static constexpr Region kNone{};
-    const auto distance = [at](const Region& r) { return at < r.begin ? r.begin - at : at < r.end ? 0 : at - r.end + 1; };
-    const Region* nearest = &kNone;
-    for (uint32_t i = 0; i < grid_.region_count; ++i) {
-      if (distance(grid_.regions[i]) < distance(*nearest)) nearest = &grid_.regions[i];
-    }
-    return *nearest;
   }
 
   // Fills `turns` with 0 to count - 1, in the grid's order.
@@ -242,6 +222,7 @@ class Simulator final : public Machine {
   }
 
   Grid grid_{};
+  Regions regions_;
   Context scheduler_;
   Fiber fibers_[kMaxThreads];
   State states_[kMaxThreads];
