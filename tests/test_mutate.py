@@ -67,13 +67,13 @@ def test_only_a_survivor_is_set_aside():
 
 def test_the_command(tmp_path):
     outcomes = {
-        "p.words - 2": CAUGHT,
-        "if (false) prepare_partial_write": SURVIVED,
+        "p.runs.slots - 2": CAUGHT,
+        "if (false) prepare_run_edge": SURVIVED,
         "dst - tile.dst": CAUGHT,
     }
     expected = {
         mutant.name: outcome
-        for mutant in all_mutants(templates_dir(), "copy_strided|ascend/fill_rows")
+        for mutant in all_mutants(templates_dir(), "^copy_rows|ascend/fill_rows")
         for text, outcome in outcomes.items()
         if text in mutant.after
     }
@@ -101,7 +101,7 @@ from codegen.emit.templates import templates_dir
 from scripts.mutate import kernels, mutants, trial
 
 trial.HANG_SECONDS = 0.5
-mutant = mutants.all_mutants(templates_dir(), "copy_strided")[0]
+mutant = mutants.all_mutants(templates_dir(), "^copy_rows")[0]
 for text in ("for (volatile int i = 0; !i;);", "__builtin_trap();", "?"):
     broken = replace(mutant, after=text + mutant.before)
     outcome, _, symptom = trial.run_trial(broken, [kernels.kernels_for(broken, 1)])
