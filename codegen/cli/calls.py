@@ -20,7 +20,7 @@ from codegen.explainer.targets import EXPLAINERS
 from codegen.ir.dtypes import DType, as_dtype
 from codegen.ir.names import unknown_choice
 from codegen.ir.op import Op
-from codegen.ir.options import REQUIRED, Input, Option, OptionKind
+from codegen.ir.options import REQUIRED, Input, Option, OptionKind, flat_pairs
 from codegen.ir.scalar import Scalar
 from codegen.ir.slicing import resolve_slice
 from codegen.ir.target import Target
@@ -162,6 +162,7 @@ def _later_input(
     model = declared.typed_like
     like = earlier[own.op.input_names.index(model)] if model else firsts[0]
     usual = "int64" if declared.holds_indices else like.dtype
+    usual = "float32" if declared.is_factor else usual
     flag = dtype_flag_of(declared)
     dtype = as_dtype(own.last(flag) or usual, flag.replace("_", " "))
     views = tuple(View.dense(shape, dtype) for shape in shapes)
@@ -205,6 +206,8 @@ def _value(option: Option, text: str, dtype: DType) -> Any:
         case OptionKind.SIZES:
             return spellings.integers(option.name, text)
         case OptionKind.PAIRS:
+            if re.search(r"[])]\s*,\s*[(\[]", text):
+                return flat_pairs(option.name, spellings.literal(text))
             return spellings.integers(option.name, re.sub(r"[][()]", "", text))
         case OptionKind.CHOICE:
             choices = {choice.lower(): choice for choice in option.choices or ()}

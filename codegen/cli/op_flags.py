@@ -79,7 +79,8 @@ def _dtype_help(declared: Input) -> str:
     if declared.holds_indices:
         return "The dtype of the indices. [default: int64]"
     like = f"that of {declared.typed_like}" if declared.typed_like else "the array's"
-    return f"The dtype of {declared.name}. [default: {like}]"
+    usual = "float32" if declared.is_factor else like
+    return f"The dtype of {declared.name}. [default: {usual}]"
 
 
 def _help(option: Option) -> str:

@@ -22,10 +22,10 @@ from codegen.ir.op import Indexing
 from codegen.ir.options import BOUNDS, NEGATIVE, SCALE, Input, Option, OptionKind
 from codegen.ir.program import Program
 from codegen.ir.scaling import Factor, Scaling
-from codegen.ir.target import Primitive
 from codegen.ir.view import View
 from codegen.ops.shared.scatter_derivatives import ScatterOp, stretched
 from codegen.ops.shared.scatters import (
+    ALONG_AN_AXIS,
     DETERMINISTIC,
     INCLUDE_SELF,
     reduce_option,
@@ -60,7 +60,7 @@ class IndexReduce(ScatterOp):
         NEGATIVE,
         DETERMINISTIC,
     )
-    primitives = (Primitive.SCATTER, Primitive.SCATTER_ALONG)
+    primitives = ALONG_AN_AXIS
     gradient_reads = ("indices", "scale")
     cxx_summary = "In place; the inverse of take. `updates` broadcasts, and is scaled."
 

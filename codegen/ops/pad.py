@@ -28,6 +28,7 @@ class Pad(Op):
     """
 
     name = "pad"
+    implied_by = "pad_width"
     options = (
         Option("pad_width", OptionKind.PAIRS, help="Items before and after each axis."),
         Option(

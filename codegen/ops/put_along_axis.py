@@ -22,10 +22,10 @@ from codegen.ir.op import Indexing
 from codegen.ir.options import BOUNDS, NEGATIVE, Input, Option, OptionKind
 from codegen.ir.program import Program
 from codegen.ir.scaling import Scaling
-from codegen.ir.target import Primitive
 from codegen.ir.view import View
 from codegen.ops.shared.scatter_derivatives import ScatterOp
 from codegen.ops.shared.scatters import (
+    ALONG_AN_AXIS,
     DETERMINISTIC,
     INCLUDE_SELF,
     reduce_option,
@@ -59,7 +59,7 @@ class PutAlongAxis(ScatterOp):
         NEGATIVE,
         DETERMINISTIC,
     )
-    primitives = (Primitive.SCATTER, Primitive.SCATTER_ALONG)
+    primitives = ALONG_AN_AXIS
     cxx_summary = "In place; the inverse of take_along_axis. `updates` broadcasts."
 
     def result(

@@ -28,6 +28,7 @@ class Roll(Op):
     """
 
     name = "roll"
+    implied_by = "shift"
     options = (
         Option("shift", OptionKind.SIZES, help="Places to move along each axis."),
         Option("axis", OptionKind.SIZES, None, help="By default, x as if flattened."),

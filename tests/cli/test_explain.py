@@ -203,3 +203,16 @@ def test_python_plans_for_the_arrays_gpu():
 def test_python_refusals(arguments, error, message):
     with pytest.raises(error, match=message):
         codegen.explain(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("short", "full"),
+    [
+        ("--shift 3", "roll --shift 3"),
+        ("--pad-width '((1,), (2,))'", "pad --pad-width 1,1,2,2"),
+        ("flip --scale-shape 9", "flip --scale-shape 9 --scale-dtype float32"),
+    ],
+)
+def test_what_a_call_leaves_unsaid(short, full):
+    array = "--shape 8,9 --dtype uint8"
+    assert explained(f"{short} {array}") == explained(f"{full} {array}")

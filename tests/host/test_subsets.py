@@ -11,11 +11,14 @@ from codegen.emit.host import host_files
 from codegen.emit.output import files_of
 from codegen.ir import dtypes
 from codegen.ir.matrix import Matrix
-from codegen.ops.registry import Kernel, kernels_of
+from codegen.ops.registry import Kernel, find_op, kernels_of
+from codegen.ops.shared.call import plan_call
 from codegen.targets.cuda.copy.rows import RowsSpec
+from codegen.targets.cuda.target import CudaTarget
 from tests.host.arrays import execute
 from tests.host.draws import random_cases
-from tests.host.library import Code, library_of, run
+from tests.host.library import Code, folder_of, library_of, run
+from tests.host.op_draws import random_op_cases
 from tests.host.test_example import ALL_MEMORY
 from tests.host.test_parity import assert_same_plan, with_destination
 
@@ -127,6 +130,19 @@ def test_a_gather_carries_no_other_planner_and_no_unused_file():
     assert {Path(name).name for name in files if name.endswith(".h")} == included
     for struct in re.findall(r"struct (\w+)", files["include/stridegen/params.h"]):
         assert len(re.findall(rf"\b{struct}\b", text)) > 1
+
+
+@pytest.mark.parametrize("op", sorted({case.op for case in random_op_cases()}))
+def test_a_subset_of_one_op_serves_its_calls(op):
+    folder = folder_of(kernels_of(Matrix(ops=(op,), targets=("cuda",))))
+    folder = folder._replace(has_workspace=True)
+    cases = [case for case in random_op_cases() if case.op == op][:60]
+    programs = [
+        plan_call(find_op(op), c.inputs, c.options, CudaTarget(), c.out, (), folder)[1]
+        for c in cases
+    ]
+    launched = {launch.spec for program in programs for launch in program.launches}
+    assert launched and launched <= folder.specs
 
 
 def test_the_public_header_is_the_same_in_every_folder():

@@ -20,11 +20,20 @@ from codegen.ir.indexing import (
 )
 from codegen.ir.options import Option, OptionKind
 from codegen.ir.scaling import Scaling, checked_scaling
+from codegen.ir.target import Primitive
 from codegen.ir.view import View
 from codegen.ops.shared.operands import check_limits
 from codegen.ops.shared.reference import cast_scaled
 from codegen.ops.shared.selections import NOTHING
 
+# Counts start from a fill, updates may be cast first, and sorted rows are segments.
+ALONG_AN_AXIS = (
+    Primitive.SCATTER,
+    Primitive.SCATTER_ALONG,
+    Primitive.FILL,
+    Primitive.COPY,
+    Primitive.SEGMENTS,
+)
 DETERMINISTIC = Option(
     "deterministic",
     OptionKind.FLAG,
