@@ -22,7 +22,17 @@ def random_op_cases():
         *(_concat, _stack, _copy_many, _roll, _pad, _flip, _scaled_copy),
         *(_take, _take_along, _index_reduce, _put_along, _segment_reduce, _float8_rows),
     )
-    return [rng.choice(kinds)(rng, f"op draw {number}") for number in range(3000)]
+    drawn = [rng.choice(kinds)(rng, f"op draw {number}") for number in range(3000)]
+    return [*drawn, _set_in_order_far_apart()]
+
+
+def _set_in_order_far_apart():
+    """The draws sort only small arrays."""
+    x = View.dense((10**9, 4), dtypes.FLOAT32)
+    inputs = x, View.dense([500], dtypes.INT64), View.dense((500, 4), x.dtype), None
+    options = {"axis": 0, "reduce": "set", "include_self": True, "deterministic": True}
+    options |= {"bounds": "drop", "negative": "wrap"}
+    return Case("a set in order, far apart", "index_reduce", inputs, options, x)
 
 
 def _array(rng, dtype, most_rank=4):
@@ -99,7 +109,8 @@ def _roll(rng, label):
 
 def _pad(rng, label):
     x = _array(rng, rng.choice(MOVED))
-    widths = tuple(rng.choice((0, 0, 0, 1, 3, 40)) for _ in range(2 * x.rank))
+    widest = 40 if x.size < 10**9 else 4  # no grid covers a result of 100 TB
+    widths = tuple(rng.choice((0, 0, 0, 1, 3, widest)) for _ in range(2 * x.rank))
     options = {"pad_width": widths, "mode": str(rng.choice(list(PadMode)))}
     return Case(label, "pad", (x,), options | {"constant_values": rng.choice((0, 7))})
 
