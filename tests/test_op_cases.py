@@ -69,7 +69,7 @@ def test_built_in_op_on_the_gpu(op):
 
 
 def test_a_wrong_plan_over_right_kernels_fails(monkeypatch):
-    def plan(self, program, out, x, **_):
+    def plan(self, program, out, x, *factors, **_):
         program.copy(out[::-1], x)
 
     planner()  # translated while the plan is still a rule

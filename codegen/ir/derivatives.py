@@ -67,8 +67,8 @@ class Derivatives:
     reads_for: ClassVar[tuple[tuple[str, str], ...]] = ()
     # In all its tensors together, indices aside.
     is_linear: ClassVar[bool] = False
-    # Inputs and options that came after its operator was released. They end its schema,
-    # in this order and with defaults, so that saved programs keep loading.
+    # Inputs and options that came after its operator was released. They end the schema
+    # of a second overload, in this order, so that the released one stays as it is.
     added_later: ClassVar[tuple[str, ...]] = ()
 
     gradient: Callable[..., Any] | None = None

@@ -113,7 +113,7 @@ def _compile(files, specs):
     h100 = CudaTarget()
     figures = f"{h100.multiprocessors}, {h100.l2_bytes}, {h100.shared_bytes}"
     lines = [f'#include "{name}"' for name in files if name.endswith(".cpp")]
-    lines += [entry_calls.wrappers()]
+    lines += [cxx_library.WRAPPER.read_text(), entry_calls.wrappers()]
     lines += ["namespace stridegen {"]
     lines += [f"struct {name} {{}};" for name in sorted({s.params.name for s in specs})]
     lines += ['extern "C" {']

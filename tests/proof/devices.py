@@ -141,7 +141,9 @@ def tiling_keys(op, target):
 
     The passes of a sort take thousands of rows, which test_radix_sort.py has. Python
     compiles a cast for its dtypes, so the general one has test_general_cast.py.
+    Ascend's keys from 1300 on need a scale or an axis, which tests/ascend draws.
     """
     kernels = kernels_of(Matrix(ops=(op,), targets=(target,)))
     apart = ("sort_count", "sort_scan", "sort_place", "any_cast")
-    return {it.spec.tiling_key for it in kernels if it.spec.strategy not in apart}
+    keys = {it.spec.tiling_key for it in kernels if it.spec.strategy not in apart}
+    return {key for key in keys if not 1300 <= key < 1400}

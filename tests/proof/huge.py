@@ -339,6 +339,43 @@ def scattering(reduce, deterministic, dtype, width, group, device, size):
     )
 
 
+def reducing_rows(options, dtype, width, device, size):
+    """Pairs of equal rows go to one row of x, which `options` must leave at their value."""
+    x, updates, indices = _rows(device, size, width, dtype, 2)
+
+    def fill():
+        repeat_into(device, updates, random_block(dtype, 2, 15))
+        updates[::2] = updates[1::2]
+        set_all(x, 1)
+        _fill_backwards(device, indices, 2)
+
+    def verify():
+        targets = x.reshape(-1, 2, width)[::-1]
+        assert_equal(targets[:, 1], updates[::2])
+        assert_equal(targets[:, 0], 1)
+
+    def call(on):
+        codegen.index_reduce(x, indices[:, 0], updates, **options, out=x, backend=on)
+
+    return Steps(fill, call, verify)
+
+
+def scaling_a_few_rows(device, size):
+    """They lie at both ends of two large arrays."""
+    x, out, _ = _rows(device, size, 1001, np.uint8)
+    src, dst = x[:: len(x) - 1], out[:: 1 - len(x)]
+
+    def fill():
+        src[...] = device.xp.arange(src.size).reshape(src.shape) % 100
+        dst[...] = 1
+
+    return Steps(
+        fill,
+        lambda on: codegen.copy(dst, src, scale=2, backend=on),
+        lambda: assert_equal(dst, 2 * src),
+    )
+
+
 def gathering_from_a_small_table(device, size):
     count = size.count(1)
     indices, out = device.xp.empty((count, 1), np.int8), device.xp.empty(
@@ -468,6 +505,18 @@ SCENARIOS = {
     ),
     "scatter odd rows": _scenario("atomic", scattering, "set", False, "u1", 1001, 1),
     "scatter sums": _scenario("atomic", scattering, "add", False, "u1", 1024, 4),
+    "scatter scaled rows": _scenario(
+        "scaled", reducing_rows, {"reduce": "set", "scale": 1}, "u1", 1024
+    ),
+    "scatter means": _scenario(
+        "settle",
+        reducing_rows,
+        {"reduce": "mean", "include_self": False},
+        "f2",
+        31,
+        sizes=FOR_WIDE_ITEMS,
+    ),
+    "scale a few rows": _scenario("any_cast", scaling_a_few_rows),
     "scatter a histogram": _scenario("private", histogram),
     "scatter the last": _scenario(
         "keys sort_count sort_scan sort_place last",

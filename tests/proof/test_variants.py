@@ -4,8 +4,10 @@ import itertools
 import random
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
+import codegen
 from codegen.ir import dtypes
 from codegen.ir.matrix import Matrix
 from codegen.ir.view import View
@@ -97,6 +99,30 @@ def scatter(x, indices, updates, reduce, deterministic=False, bounds="drop"):
     return replace(call, out=call.inputs[0], has_bad_indices=True)
 
 
+def run_along_an_axis(index_type, device):
+    """Returns the kernels that ran."""
+    backend, rng = device.recorder(), np.random.default_rng(0)
+    picks = rng.integers(0 if index_type.kind == "uint" else -100, 100, 700)
+    indices = device.xp.asarray(picks.astype(index_type.numpy))
+
+    def call(op, *arrays, **options):
+        given = [x if x is indices else device.xp.asarray(x) for x in arrays]
+        return op(*given, **options, backend=backend).tolist()
+
+    x = rng.integers(9, size=(300, 300)).astype(np.float32)
+    assert call(codegen.take, x, indices, axis=1) == x[:, picks].tolist()
+    for rows in (x[:, :64], x[:, :63], x[:, :2]):
+        taken = call(codegen.take, rows.copy(), indices, axis=0, scale=2)
+        assert taken == (2 * rows[picks]).tolist()
+    for axis, scale in ((1, None), (0, 2)):
+        updates = x.take(picks, axis)
+        summed = call(codegen.index_reduce, x, indices, updates, axis=axis, scale=scale)
+        expected = x.copy()
+        np.add.at(expected, (slice(None),) * axis + (picks,), updates * (scale or 1))
+        assert summed == expected.tolist()
+    return {spec for spec in backend.specs if spec.index_type == index_type}
+
+
 @pytest.mark.parametrize("index_type", dtypes.INTEGERS, ids=str)
 def test_every_index_type_in_every_kernel_that_reads_indices(index_type, device):
     """Axes are longer than the narrow types can count, and shorter."""
@@ -115,6 +141,7 @@ def test_every_index_type_in_every_kernel_that_reads_indices(index_type, device)
         many = dense((9000, 1), index_type), dense([9000], f32)
         some_calls.append(scatter(dense([extent], f32), *many, "add", False, bounds))
     specs = {s for s in check_all(some_calls, device) if s.index_type == index_type}
+    specs |= run_along_an_axis(index_type, device)
     kernels = kernels_of(Matrix(targets=("cuda",), index_types=(dtypes.INT32,)))
     keys = {kernel.spec.tiling_key for kernel in kernels if kernel.spec.index_type}
     assert keys - {spec.tiling_key for spec in specs} == set()

@@ -19,7 +19,9 @@ DUPLICATE = Duplicate()
 
 
 def duplicate(x):
-    return dispatch(DUPLICATE, (x,), None, None, (("dtype", None), ("order", "C")))
+    return dispatch(
+        DUPLICATE, (x, None, None), None, None, (("dtype", None), ("order", "C"))
+    )
 
 
 @pytest.fixture(autouse=True)

@@ -53,7 +53,7 @@ def differentiate(op: Op, operator: Any, keys: Any, *arguments: Any) -> Any:
     def forward(_: Op, tensors: Sequence[Any], *_call: Any) -> Any:
         # PyTorch has turned both modes off, but torch.func's outer levels need them.
         with torch.set_grad_enabled(modes[0]), private.set_tangents_enabled(modes[1]):
-            given = to_arguments(op, tensors, options, backend)
+            given = to_arguments(op, tensors, options, backend)[: len(arguments)]
             return private.below_autograd(operator, keys, given)
 
     recipe = Recipe(op, kept, form_of(inputs), forward, call_operator)

@@ -1,7 +1,8 @@
 """Importing this registers `torch.ops.stridegen`, from what the ops declare.
 
 An op that returns new memory has an operator of its name. One that writes in place has
-`name_`, and `name_functional`, which writes to a copy and returns it.
+`name_`, and `name_functional`, which writes to a copy and returns it. Each has the overload
+`extended` too, if the op has gained arguments since its release.
 """
 
 import itertools
@@ -85,7 +86,8 @@ def _define(
 ) -> Any:
     """`kernels` are the real, autograd and fake one. Each takes the op first."""
     _library.define(name + schema, tags=(torch.Tag.pt2_compliant_tag,))
-    operator = getattr(OPS, name).default
+    stem, _, overload = name.partition(".")
+    operator = getattr(getattr(OPS, stem), overload or "default")
     real, autograd, fake = kernels
     _library.impl(name, partial(real, op), "CompositeExplicitAutograd")
     _library.impl(name, partial(autograd, op, operator), "Autograd", with_keyset=True)
@@ -96,28 +98,38 @@ def _define(
     return operator
 
 
-def _define_new(op: Op, name: str) -> None:
+def _define_new(op: Op, name: str, parameters: str) -> None:
     kernels = _run, autograd_kernels.differentiate, shapes.fake_result
-    operator = _define(op, name, f"({parameters_of(op)}) -> Tensor", kernels)
+    operator = _define(op, name, f"({parameters}) -> Tensor", kernels)
     torch.library.register_vmap(operator, partial(batching.run_batch, op), lib=_library)
 
 
-def _define_writes(op: Op, name: str, parameters: str, write: Kernel) -> None:
+def _define_writes(
+    op: Op, name: str, parameters: str, write: Kernel, overload: str = ""
+) -> None:
     refuse = autograd_kernels.refuse_gradients
     kernels = partial(_write_to_copy, write), refuse, shapes.fake_write_to_copy
     copies = "Tensor" if op.has_result else "Tensor[]"
-    _define(op, f"{name}_functional", f"({parameters}) -> {copies}", kernels)
+    _define(op, f"{name}_functional{overload}", f"({parameters}) -> {copies}", kernels)
     schema = f"({parameters.replace('Tensor', 'Tensor(a!)', 1)}) -> ()"
     on_lazy_views = partial(write_by_copy, name)
-    _define(op, f"{name}_", schema, (write, refuse, shapes.fake_write), on_lazy_views)
+    _define(
+        op,
+        f"{name}_{overload}",
+        schema,
+        (write, refuse, shapes.fake_write),
+        on_lazy_views,
+    )
 
 
 def _define_all(op: Op, name: str) -> None:
     only_writes = op.needs_destination or not op.has_result
-    if not only_writes:
-        _define_new(op, name)
-    if only_writes or op.in_place:
-        _define_writes(op, name, parameters_of(op), _write)
+    for overload in ("", ".extended") if op.added_later else ("",):
+        parameters = parameters_of(op, extended=bool(overload))
+        if not only_writes:
+            _define_new(op, name + overload, parameters)
+        if only_writes or op.in_place:
+            _define_writes(op, name, parameters, _write, overload)
     if op.for_number and id(op.for_number) not in NAMES:
         parameters = parameters_of(op, number=True)
         _define_writes(op, op.for_number.name, parameters, _write_number)

@@ -7,7 +7,7 @@ import torch
 
 from codegen.frameworks.pytorch import private
 from codegen.frameworks.pytorch.inputs import tensors_in
-from codegen.frameworks.pytorch.schemas import to_arguments
+from codegen.frameworks.pytorch.schemas import to_arguments, uses_additions
 from codegen.ir.op import Op
 from codegen.ops import copy
 from codegen.runtime.options import Options
@@ -25,7 +25,8 @@ def call_operator(
     op: Op, inputs: Sequence[Any], out: Any, backend: str | None, options: Options
 ) -> Any:
     """`dispatch` for tensors, and for the numbers that an op takes as they are."""
-    arguments = to_arguments(op, inputs, options, backend)
+    extended = uses_additions(op, inputs, options)
+    arguments = to_arguments(op, inputs, options, backend, extended)
     if not op.has_result:
         _write(op, list(inputs[0]), arguments[1:])
         return None

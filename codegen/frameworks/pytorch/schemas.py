@@ -27,26 +27,38 @@ _BACKEND = Option("backend", OptionKind.CHOICE, None)
 _FAR = (1 << 62) - 1
 
 
-def parameters_of(op: Op, number: bool = False) -> str:
-    """Any destination comes first. With `number`, that is the only input."""
+def parameters_of(op: Op, extended: bool = False, number: bool = False) -> str:
+    """Any destination comes first. With `number`, the first input is one."""
     parameters = [f"Tensor {op.destination}"] if op.needs_destination else []
-    for declared in _in_order(op):
+    for declared in _in_order(op, extended):
         if number and declared is op.declared_inputs[0]:
             parameters.append(f"Scalar {declared.name}")
-        elif not (number and isinstance(declared, Input)):
-            parameters += _parameters(declared, declared.name in op.added_later)
+        else:
+            # The first addition has no default, which tells the overloads apart.
+            parameters += _parameters(declared, declared.name in op.added_later[1:])
     return ", ".join(parameters)
 
 
+def uses_additions(op: Op, inputs: Sequence[Any], options: Options) -> bool:
+    """Whether the call needs the overload `extended`."""
+    for name, value in zip(op.input_names, inputs, strict=False):
+        if name in op.added_later and value is not None:
+            return True
+    for name, value in options:
+        if name in op.added_later and value != op.default_options[name]:
+            return True
+    return False
+
+
 def to_arguments(
-    op: Op, inputs: Sequence[Any], options: Options, backend: Any
+    op: Op, inputs: Sequence[Any], options: Options, backend: Any, extended: bool = True
 ) -> list[Any]:
     """The operator's arguments, after any destination."""
     given = dict(zip(op.input_names, op.completed(inputs), strict=True))
     given.update(options)
     given["backend"] = backend
     arguments: list[Any] = []
-    for declared in _in_order(op):
+    for declared in _in_order(op, extended):
         if isinstance(declared, Option):
             arguments += _arguments(
                 declared, given.get(declared.name, declared.default)
@@ -84,20 +96,22 @@ def torch_dtype(dtype: DType) -> Any:
     return getattr(torch, dtype.name)
 
 
-def _in_order(op: Op) -> list[Input | Option]:
+def _in_order(op: Op, extended: bool = True) -> list[Input | Option]:
     declared: list[Input | Option] = [
         *op.declared_inputs,
         *(op.options or ()),
         _BACKEND,
     ]
     first = [one for one in declared if one.name not in op.added_later]
+    if not extended:
+        return first
     return first + [
         one for name in op.added_later for one in declared if one.name == name
     ]
 
 
-def _parameters(declared: Input | Option, is_late: bool) -> Sequence[str]:
-    name = declared.name + ("=None" if is_late else "")
+def _parameters(declared: Input | Option, has_default: bool) -> Sequence[str]:
+    name = declared.name + ("=None" if has_default else "")
     if isinstance(declared, Input):
         if declared.or_number:
             return f"Tensor? {name}", f"Scalar? number_for_{name}"
@@ -109,7 +123,7 @@ def _parameters(declared: Input | Option, is_late: bool) -> Sequence[str]:
     else:
         spelling = _TYPES[declared.kind]
         optional = declared.may_be_none or declared.kind is OptionKind.DTYPE
-    return (f"{spelling}{'?' if optional or is_late else ''} {name}",)
+    return (f"{spelling}{'?' if optional or has_default else ''} {name}",)
 
 
 def _arguments(option: Option, value: Any) -> list[Any]:

@@ -143,7 +143,7 @@ def wants_sort(program: CudaProgram, job: ScatterJob) -> bool:
     is_mean = job.reduce == Reduction.MEAN
     swaps = x.dtype.kind == Kind.FLOAT and job.reduce in (Reduction.MIN, Reduction.MAX)
     has_wide_rows = (
-        (swaps or is_mean)
+        ((swaps and not job.include_self) or is_mean)
         and lookup.table_slice.nbytes >= MIN_SLICE_BYTES_TO_SORT
         and updates.nbytes // TUNED_SIZES_TO_SORT >= target.tuned_from_bytes
     )
