@@ -340,7 +340,7 @@ def scattering(reduce, deterministic, dtype, width, group, device, size):
 
 
 def reducing_rows(options, dtype, width, device, size):
-    """Pairs of equal rows go to one row of x, which `options` must leave at their value."""
+    """Pairs of equal rows go to one row of x, which must take their value."""
     x, updates, indices = _rows(device, size, width, dtype, 2)
 
     def fill():

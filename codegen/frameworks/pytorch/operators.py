@@ -1,8 +1,8 @@
 """Importing this registers `torch.ops.stridegen`, from what the ops declare.
 
 An op that returns new memory has an operator of its name. One that writes in place has
-`name_`, and `name_functional`, which writes to a copy and returns it. Each has the overload
-`extended` too, if the op has gained arguments since its release.
+`name_`, and `name_functional`, which writes to a copy and returns it. Each has the
+overload `extended` too, if the op has gained arguments since its release.
 """
 
 import itertools
