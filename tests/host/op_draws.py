@@ -157,7 +157,9 @@ def _take_along(rng, label):
 def _reducing(rng, x, shape):
     reduce = rng.choice(("set", "add", "add", "mul", "min", "max", "mean"))
     # The standard folder sorts neither narrow products nor the largest arrays.
-    is_small = max(x.span.nbytes, math.prod(shape)) < 10**7
+    is_small = x.span.nbytes < 10**7 and math.prod(shape) < 10 ** (
+        7 + 2 * (reduce == "set")
+    )
     sorts = is_small and (reduce != "mul" or x.dtype == dtypes.FLOAT32)
     return {
         "reduce": reduce,

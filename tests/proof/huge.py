@@ -361,9 +361,10 @@ def reducing_rows(options, dtype, width, device, size):
 
 
 def scaling_a_few_rows(device, size):
-    """They lie at both ends of two large arrays."""
+    """They are spread over two large arrays."""
     x, out, _ = _rows(device, size, 1001, np.uint8)
-    src, dst = x[:: len(x) - 1], out[:: 1 - len(x)]
+    step = (len(x) - 1) // 24
+    src, dst = x[::step][:25], out[::-step][:25]
 
     def fill():
         src[...] = device.xp.arange(src.size).reshape(src.shape) % 100
@@ -506,7 +507,12 @@ SCENARIOS = {
     "scatter odd rows": _scenario("atomic", scattering, "set", False, "u1", 1001, 1),
     "scatter sums": _scenario("atomic", scattering, "add", False, "u1", 1024, 4),
     "scatter scaled rows": _scenario(
-        "scaled", reducing_rows, {"reduce": "set", "scale": 1}, "u1", 1024
+        "scaled",
+        reducing_rows,
+        {"reduce": "set", "scale": 1},
+        "f2",
+        512,
+        sizes=FOR_WIDE_ITEMS,
     ),
     "scatter means": _scenario(
         "settle",
