@@ -116,13 +116,17 @@ extern "C" __global__ void __launch_bounds__(256) scatter_last_set_w8_r9_o64(
 
 // Finds where the sorted updates of each row of x begin, and where the last ones end.
 // They are then segments, which segment_walk reduces.
-extern "C" __global__ void __launch_bounds__(256) scatter_offsets_o32(
-    char* __restrict__ offsets, const char* __restrict__ keys,
-    const __grid_constant__ KeyOffsetsParams32 p) {
-  using Count = u32;
+template <typename Count, typename Offset, typename Params>
+STRIDEGEN_BODY void scatter_offsets(char* offsets, const char* keys, const Params& p) {
   const Count target = first_of_thread<Count, 1>();
   if (target > p.targets) return;
   put(offsets, target, count_passing(p.rows, [&](Count row) { return key_at(keys, p.key_bytes, row) < target; }));
+}
+
+extern "C" __global__ void __launch_bounds__(256) scatter_offsets_o32(
+    char* __restrict__ offsets, const char* __restrict__ keys,
+    const __grid_constant__ KeyOffsetsParams32 p) {
+  scatter_offsets<u32, i32>(offsets, keys, p);
 }
 
 // Builds one level of a tree of partial results over the sorted updates, so that a long

@@ -110,7 +110,8 @@ inline bool wants_sort(Program& program, const ScatterJob& job) {
   const bool is_mean = job.reduce == Reduction::kMean;
   const bool swaps = info(x.dtype).kind == Kind::kFloat &&
       (job.reduce == Reduction::kMin || job.reduce == Reduction::kMax);
-  const bool has_wide_rows = (swaps || is_mean) && lookup.table_slice().nbytes() >= kMinSliceBytesToSort &&
+  const bool has_wide_rows = ((swaps && !job.include_self) || is_mean) &&
+      lookup.table_slice().nbytes() >= kMinSliceBytesToSort &&
       floor_div(updates.nbytes(), kTunedSizesToSort) >= target.tuned_from_bytes;
   // Any other mean takes scratch memory of the size of x, and two passes over it.
   const bool is_sparse_mean = is_mean && floor_div(x.size(), kMinItemsPerUpdateToSort) >= updates.size() &&
