@@ -192,9 +192,19 @@ def is_only_moved(dtype: DType) -> bool:
     )
 
 
+def can_cast(source: DType, target: DType) -> bool:
+    """Whether the cast has an agreed meaning."""
+    kinds = [source.kind, target.kind]
+    return source == target or not (
+        is_only_moved(source)
+        or is_only_moved(target)
+        or (Kind.FLOAT8 in kinds and Kind.FLOAT not in kinds)
+        or (source.kind == Kind.COMPLEX and target.kind != Kind.COMPLEX)
+    )
+
+
 def check_cast(source: DType, target: DType) -> None:
-    """Refuse the casts that have no agreed meaning."""
-    if source == target:
+    if can_cast(source, target):
         return
     if is_only_moved(source) or is_only_moved(target):
         raise TypeError(
@@ -202,22 +212,20 @@ def check_cast(source: DType, target: DType) -> None:
             f" {source if is_only_moved(source) else target} is moved, not cast;"
             " convert the array in its own library first"
         )
-    kinds = [source.kind, target.kind]
-    if Kind.FLOAT8 in kinds and Kind.FLOAT not in kinds:
+    if source.kind == Kind.FLOAT8 or target.kind == Kind.FLOAT8:
         raise TypeError(
             f"cannot cast {source} to {target}: a float8 type is cast to and from"
             " float16, bfloat16, float32 and float64; cast to one of those first"
         )
-    if source.kind == Kind.COMPLEX and target.kind != Kind.COMPLEX:
+    raise TypeError(
+        f"cannot cast {source} to {target}: that would drop the imaginary part;"
+        " pass the array's .real"
+    )
+
+
+def check_cast_of_part(name: str, number: int, source: DType, target: DType) -> None:
+    if not can_cast(source, target):
         raise TypeError(
-            f"cannot cast {source} to {target}: that would drop the imaginary part;"
-            " pass the array's .real"
+            f"{name}[{number}] has dtype {source}, which has no cast to {target};"
+            " convert it first, or pass its .real to drop an imaginary part"
         )
-
-
-def can_cast(source: DType, target: DType) -> bool:
-    try:
-        check_cast(source, target)
-    except TypeError:
-        return False
-    return True

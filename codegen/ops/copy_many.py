@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
-from codegen.ir.dtypes import check_cast
+from codegen.ir.dtypes import check_cast_of_part
 from codegen.ir.many import Many
 from codegen.ir.op import Op
 from codegen.ir.options import Input
@@ -41,7 +41,7 @@ class CopyMany(Op):
                     f" broadcast to {dsts[pair].shape}, that of dsts[{pair}]; each axis"
                     " must match, from the last, or be 1"
                 )
-            check_cast(srcs[pair].dtype, dsts[pair].dtype)
+            check_cast_of_part("srcs", pair, srcs[pair].dtype, dsts[pair].dtype)
         return View.dense([0], dtypes.UINT8)
 
     def plan(

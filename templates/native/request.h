@@ -104,10 +104,15 @@ struct Request {
     return {integers(parts[0]), integers(parts[1]), integers(parts[2]), {masks[0], masks[1], masks[2], masks[3], masks[4]}};
   }
 
-  // A number becomes an item of the first array's dtype.
-  List<Int> item(const char* name) const {
-    const bool converts = is_number(option(name)) && inputs.firsts[-1];
-    const nb::object given = converts ? item_of(option(name), int(views[0].dtype)) : nb::borrow(option(name));
+  List<Int> item(const char* name) const { return bytes_of(option(name)); }
+
+  // It becomes an item of the first array's dtype.
+  List<Int> number(const char* name) const {
+    require(is_number(option(name)));
+    return bytes_of(item_of(option(name), int(views[0].dtype)));
+  }
+
+  static List<Int> bytes_of(nb::handle given) {
     require(PyBytes_Check(given.ptr()) && PyBytes_GET_SIZE(given.ptr()) <= host::kAlignment);
     const auto* bytes = reinterpret_cast<const unsigned char*>(PyBytes_AS_STRING(given.ptr()));
     return host::range(PyBytes_GET_SIZE(given.ptr())).map([&](Int at) -> Int { return bytes[at]; });

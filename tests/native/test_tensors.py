@@ -74,6 +74,12 @@ def test_each_op_and_its_gradient_are_served(driver, monkeypatch, name):
         torch.testing.assert_close(value_and_gradient(ours, *operands("cpu")), expected)
 
 
+def test_a_constant_is_a_number(driver):
+    with pytest.raises(TypeError, match="constant_values"):
+        codegen.pad(X, 1, constant_values=bytes(4))
+    assert not driver.steps
+
+
 def test_results_are_ordinary_tensors(driver):
     result = codegen.contiguous(X, order="F")
     assert result.stride() == (1, 4) and driver.steps

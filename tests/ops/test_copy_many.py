@@ -102,7 +102,11 @@ FROZEN = np.broadcast_to(np.float32(0), (1,))
             r"srcs\[1\] has shape \(3,",
         ),
         (lambda x: ([x, FROZEN], [1, 1]), ValueError, r"dsts\[1\] is read-only"),
-        (lambda x: ([x[:4], x[4:]], [1, 1j]), TypeError, "imaginary"),
+        (
+            lambda x: ([x[:4], x[4:]], [1, 1j]),
+            TypeError,
+            r"srcs\[1\] has dtype complex128",
+        ),
         (lambda x: ([x, [0, 0]], [1, 1]), TypeError, r"dsts\[1\] is a list"),
         (lambda x: (x, [1]), TypeError, "pass a list or a tuple"),
     ],

@@ -19,7 +19,8 @@ class WithHalfTheBlocks(HostRecorder):
         if launch.pointers[0].slot > 0:
             return super().launch(launch, addresses, memory)
         # A kernel that loops over its grid would make up for lost blocks.
-        blocks = 0 if launch.spec.strategy == "private" else launch.blocks // 2
+        loops = launch.spec.strategy in ("private", "any_cast")
+        blocks = 0 if loops else launch.blocks // 2
         super().launch(replace(launch, blocks=blocks), addresses, memory)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from codegen.ir import dtypes
-from codegen.ir.dtypes import DType, check_cast
+from codegen.ir.dtypes import DType, check_cast_of_part
 from codegen.ir.many import Many
 from codegen.ir.view import MAX_BYTES, View
 
@@ -22,7 +22,7 @@ def joined_dtype(arrays: Many[View], dtype: DType | None) -> DType:
                 f"arrays[{number}] has dtype {given} and arrays[0] has {result}; pass"
                 " arrays of one dtype, or a dtype to cast them all to"
             )
-        check_cast(given, result)
+        check_cast_of_part("arrays", number, given, result)
     return result
 
 

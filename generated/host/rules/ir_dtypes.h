@@ -14,26 +14,31 @@ inline bool is_only_moved(DType dtype) {
           dtype == DType::kFloat8E5m2fnuz);
 }
 
-// Refuse the casts that have no agreed meaning.
+// Whether the cast has an agreed meaning.
+inline bool can_cast(DType source, DType target) {
+  const List<Kind> kinds = List<Kind>{info(source).kind, info(target).kind};
+  return source == target ||
+      !(
+          is_only_moved(source) || is_only_moved(target) ||
+          (kinds.contains(Kind::kFloat8) && !kinds.contains(Kind::kFloat)) ||
+          (info(source).kind == Kind::kComplex && info(target).kind != Kind::kComplex));
+}
+
 inline Checked<> check_cast(DType source, DType target) {
-  if (source == target) return {};
+  if (can_cast(source, target)) return {};
   if (is_only_moved(source) || is_only_moved(target)) {
     return refuse(
         Code::kInvalidDType, "cannot cast ", source, " to ", target, ": ", is_only_moved(source) ? source : target,
         " is moved, not cast; convert the array in its own library first");
   }
-  const List<Kind> kinds = List<Kind>{info(source).kind, info(target).kind};
-  if (kinds.contains(Kind::kFloat8) && !kinds.contains(Kind::kFloat)) {
+  if (info(source).kind == Kind::kFloat8 || info(target).kind == Kind::kFloat8) {
     return refuse(
         Code::kInvalidDType, "cannot cast ", source, " to ", target,
         ": a float8 type is cast to and from float16, bfloat16, float32 and float64; cast to one of ", "those first");
   }
-  if (info(source).kind == Kind::kComplex && info(target).kind != Kind::kComplex) {
-    return refuse(
-        Code::kInvalidDType, "cannot cast ", source, " to ", target,
-        ": that would drop the imaginary part; pass the array's .real");
-  }
-  return {};
+  return refuse(
+      Code::kInvalidDType, "cannot cast ", source, " to ", target,
+      ": that would drop the imaginary part; pass the array's .real");
 }
 
 // One stand-in for every dtype of a size, for kernels that only move bits.
@@ -52,6 +57,15 @@ constexpr DType kAll[] = {
 inline DType part_type(DType dtype) {
   if (info(dtype).kind != Kind::kComplex) return dtype;
   return dtype == DType::kComplex64 ? DType::kFloat32 : DType::kFloat64;
+}
+
+inline Checked<> check_cast_of_part(const char* name, Int number, DType source, DType target) {
+  if (!can_cast(source, target)) {
+    return refuse(
+        Code::kInvalidDType, name, "[", number, "] has dtype ", source, ", which has no cast to ", target,
+        "; convert it first, or pass its .real to drop an imaginary part");
+  }
+  return {};
 }
 
 }  // namespace stridegen::host

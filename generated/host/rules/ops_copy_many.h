@@ -24,7 +24,7 @@ struct CopyMany {
             Code::kInvalidArgument, "srcs[", pair, "] has shape ", srcs[pair].shape, ", which does not broadcast to ",
             dsts[pair].shape, ", that of dsts[", pair, "]; each axis must match, from the last, or be 1");
       }
-      STRIDEGEN_TRY(check_cast(srcs[pair].dtype, dsts[pair].dtype));
+      STRIDEGEN_TRY(check_cast_of_part("srcs", pair, srcs[pair].dtype, dsts[pair].dtype));
     }
     return View::dense({0}, DType::kUint8);
   }

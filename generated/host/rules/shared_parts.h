@@ -28,7 +28,7 @@ inline Checked<DType> joined_dtype(const Many<View>& arrays, const std::optional
           Code::kInvalidDType, "arrays[", number, "] has dtype ", given, " and arrays[0] has ", result,
           "; pass arrays of one dtype, or a dtype to cast them all to");
     }
-    STRIDEGEN_TRY(check_cast(given, result));
+    STRIDEGEN_TRY(check_cast_of_part("arrays", number, given, result));
   }
   return result;
 }
