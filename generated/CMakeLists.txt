@@ -23,6 +23,7 @@ add_library(stridegen STATIC
   cuda/concat_flat.cu
   cuda/concat_joined.cu
   cuda/copy_any_cast.cu
+  cuda/copy_bricks.cu
   cuda/copy_channels_b1.cu
   cuda/copy_channels_b2.cu
   cuda/copy_channels_b4.cu
@@ -53,6 +54,7 @@ add_library(stridegen STATIC
   cuda/pad_extend_words.cu
   cuda/scatter_add_float.cu
   cuda/scatter_add_int.cu
+  cuda/scatter_hot.cu
   cuda/scatter_max_float.cu
   cuda/scatter_max_int.cu
   cuda/scatter_min_float.cu

@@ -29,7 +29,8 @@ class Spec(ABC):
     buffers: ClassVar[tuple[str, ...]]
     headers: ClassVar[tuple[str, ...]] = ()  # from templates/include
     threads: ClassVar[int] = 256
-    min_blocks: ClassVar[int] = 0  # that must fit a multiprocessor; it caps registers
+    # That must fit a multiprocessor of 2,048 threads, and so cap the registers.
+    min_blocks: ClassVar[int] = 0
     # With 64-bit offsets: the ways in which each case is stretched past 2^32. A family
     # of many kernels needs few.
     stretches: ClassVar[int] = 6

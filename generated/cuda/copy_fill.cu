@@ -6,8 +6,9 @@
 
 namespace stridegen {
 
-// Fills contiguous runs with one value, in aligned words; only a run's ends take narrower
-// stores. Items are aligned to their size, so every word holds the same pattern.
+// Fills contiguous runs with one value, in aligned words. Those of 16 bytes take narrower stores
+// at a run's ends; smaller ones divide the runs. Items are aligned to their size, so every word
+// holds the same pattern.
 template <typename Count, typename Offset, int kBytes, int kWords, int kThreads, typename Params>
 STRIDEGEN_BODY void copy_fill(char* dst, const Params& p) {
   const Count first = first_of_thread<Count, kWords, kThreads>();
@@ -24,9 +25,16 @@ STRIDEGEN_BODY void copy_fill(char* dst, const Params& p) {
   const Word<kBytes> word = part<kBytes>(pattern, 0);
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {
-    const Piece<Offset> piece = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
-    if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece, p.runs.bytes);
-    if (first + i * kThreads < p.runs.slots) store_some(dst + at[i].dst + piece.first, word, piece.bytes);
+    const bool is_wanted = first + i * kThreads < p.runs.slots;
+    if constexpr (kBytes == 16) {
+      const Piece<Offset> piece = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
+      if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece, p.runs.bytes);
+      if (is_wanted) store_some(dst + at[i].dst + piece.first, word, piece.bytes);
+    } else {
+      char* to = dst + (at[i].dst + Offset(slot[i]) * kBytes);
+      if (p.runs.have_gaps && (slot[i] == 0 || slot[i] == p.runs.slots_each.value - 1)) prepare_partial_write(to);
+      if (is_wanted) store(to, word);
+    }
   }
 }
 
@@ -45,49 +53,49 @@ extern "C" __global__ void __launch_bounds__(256) copy_fill_w16_r9_o64(
 extern "C" __global__ void __launch_bounds__(256) copy_fill_w1_r9_o32(
     char* __restrict__ dst,
     const __grid_constant__ FillParams_r9_o32 p) {
-  copy_fill<u32, i32, /*kBytes=*/1, /*kWords=*/2, /*kThreads=*/256>(dst, p);
+  copy_fill<u32, i32, /*kBytes=*/1, /*kWords=*/8, /*kThreads=*/256>(dst, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_fill_w1_r9_o64(
     char* __restrict__ dst,
     const __grid_constant__ FillParams_r9_o64 p) {
-  copy_fill<u64, i64, /*kBytes=*/1, /*kWords=*/2, /*kThreads=*/256>(dst, p);
+  copy_fill<u64, i64, /*kBytes=*/1, /*kWords=*/8, /*kThreads=*/256>(dst, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_fill_w2_r9_o32(
     char* __restrict__ dst,
     const __grid_constant__ FillParams_r9_o32 p) {
-  copy_fill<u32, i32, /*kBytes=*/2, /*kWords=*/2, /*kThreads=*/256>(dst, p);
+  copy_fill<u32, i32, /*kBytes=*/2, /*kWords=*/8, /*kThreads=*/256>(dst, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_fill_w2_r9_o64(
     char* __restrict__ dst,
     const __grid_constant__ FillParams_r9_o64 p) {
-  copy_fill<u64, i64, /*kBytes=*/2, /*kWords=*/2, /*kThreads=*/256>(dst, p);
+  copy_fill<u64, i64, /*kBytes=*/2, /*kWords=*/8, /*kThreads=*/256>(dst, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_fill_w4_r9_o32(
     char* __restrict__ dst,
     const __grid_constant__ FillParams_r9_o32 p) {
-  copy_fill<u32, i32, /*kBytes=*/4, /*kWords=*/2, /*kThreads=*/256>(dst, p);
+  copy_fill<u32, i32, /*kBytes=*/4, /*kWords=*/8, /*kThreads=*/256>(dst, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_fill_w4_r9_o64(
     char* __restrict__ dst,
     const __grid_constant__ FillParams_r9_o64 p) {
-  copy_fill<u64, i64, /*kBytes=*/4, /*kWords=*/2, /*kThreads=*/256>(dst, p);
+  copy_fill<u64, i64, /*kBytes=*/4, /*kWords=*/8, /*kThreads=*/256>(dst, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_fill_w8_r9_o32(
     char* __restrict__ dst,
     const __grid_constant__ FillParams_r9_o32 p) {
-  copy_fill<u32, i32, /*kBytes=*/8, /*kWords=*/2, /*kThreads=*/256>(dst, p);
+  copy_fill<u32, i32, /*kBytes=*/8, /*kWords=*/4, /*kThreads=*/256>(dst, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_fill_w8_r9_o64(
     char* __restrict__ dst,
     const __grid_constant__ FillParams_r9_o64 p) {
-  copy_fill<u64, i64, /*kBytes=*/8, /*kWords=*/2, /*kThreads=*/256>(dst, p);
+  copy_fill<u64, i64, /*kBytes=*/8, /*kWords=*/4, /*kThreads=*/256>(dst, p);
 }
 
 }  // namespace stridegen

@@ -9,33 +9,44 @@ namespace stridegen {
 // Repeats short rows, each into a line of the destination; the lines adjoin. A block
 // first writes its rows to shared memory, each followed by 16 more bytes of itself. Any
 // word of a line is then 16 consecutive bytes there, at the right phase. A word that
-// spans two lines splices two such reads.
+// spans two lines splices two such reads. Where whole runs repeat too, it stores `copies` of them.
 template <typename Count, typename Offset, typename Dst, typename Src, int kWords, int kSharedBytes,
           int kThreads, typename Params, typename Scaling = Unscaled>
 STRIDEGEN_BODY void copy_repeat(char* dst, const char* src, const Params& p, const Scaling& scaling = {}) {
-  constexpr int kBlockBytes = 16 * kWords * kThreads;
+  constexpr int kBlockBytes = 16 * kWords * kThreads, kBatch = 4;
   alignas(16) __shared__ char shared[kSharedBytes];
-  Count block = blockIdx.x;
-  const Count part_of_run = peel(block, p.run_blocks);
-  const auto run = place_of<Count, Offset>(block, p.axes, p.rank);
-  const Offset begin = Offset(part_of_run) * kBlockBytes - misalignment<16>(dst + run.dst);
-  const Piece<Offset> share = clip_to_run<kBlockBytes>(begin, p.run_bytes);
-  if (share.bytes == 0) return;
-  Count first_line = share.first, last_line = share.first + share.bytes - 1;
+  Count run = blockIdx.x;
+  const Offset share = Offset(peel(run, p.run_blocks)) * kBlockBytes;
+  const Offset run_bytes = Offset(p.run_lines * p.line_bytes.value);
+  // A block's words are aligned in each copy, so they may start up to 15 bytes before its share.
+  Count first_line = greater<Offset>(share - 15, 0), last_line = lesser<Offset>(share + kBlockBytes, run_bytes) - 1;
   peel(first_line, p.line_bytes);
   peel(last_line, p.line_bytes);
 
   const u32 items = u32(last_line - first_line + 1) * p.row_items.value;
-  for (u32 n = threadIdx.x; n < items; n += kThreads) {
-    u32 row = n;
-    const u32 column = peel(row, p.row_items);
-    const Offset from = run.src + Offset(first_line + row) * p.row_stride + Offset(column) * p.item_stride;
-    const auto loaded = load<sizeof(Src)>(src + from);
-    Word<sizeof(Dst)> value;
-    if constexpr (kSame<Scaling, Unscaled>) value = convert_word<Dst, Src>(loaded);
-    else value = scaling.word(loaded, scaling.at(block, column, first_line + row));
+  for (u32 n = threadIdx.x; n < items; n += kBatch * kThreads) {
+    Place<Count, Offset> from[kBatch];
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) {
+      u32 row = lesser(n + i * kThreads, items - 1);
+      const u32 column = peel(row, p.row_items);
+      from[i] = {run * p.run_lines + first_line + row, Offset(column) * p.item_stride};
+    }
+    locate(from, p.axes, p.rank);
+    Word<sizeof(Src)> loaded[kBatch];
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) loaded[i] = load<sizeof(Src)>(src + from[i].src);
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) {
+      u32 row = n + i * kThreads;
+      if (row >= items) break;
+      const u32 column = peel(row, p.row_items);
+      Word<sizeof(Dst)> value;
+      if constexpr (kSame<Scaling, Unscaled>) value = convert_word<Dst, Src>(loaded[i]);
+      else value = scaling.word(loaded[i], scaling.at(run * p.run_lines + first_line + row, column));
 #pragma unroll 1
-    for (u32 at = column * sizeof(Dst); at < p.pitch; at += p.row_bytes.value) store_shared(shared, row * p.pitch + at, value);
+      for (u32 at = column * sizeof(Dst); at < p.pitch; at += p.row_bytes.value) store_shared(shared, row * p.pitch + at, value);
+    }
   }
   __syncthreads();
 
@@ -48,36 +59,42 @@ STRIDEGEN_BODY void copy_repeat(char* dst, const char* src, const Params& p, con
     for (int k = 0; k < 4; ++k) word.lane[k] = sizeof(Dst) < 4 ? __funnelshift_r(lanes[k], lanes[k + 1], 8 * at) : lanes[k];
     return word;
   };
+  const Offset first_copy = place_of<Count, Offset>(run * p.run_lines, p.axes, p.rank).dst;
+#pragma unroll 1
+  for (Count copy = 0; copy < p.copies; ++copy) {
+    char* start = dst + (first_copy + Offset(copy) * p.copy_stride);
+    const Offset begin = share - misalignment<16>(start);
 #pragma unroll 2
-  for (int i = 0; i < kWords; ++i) {
-    const Piece<Offset> piece = clip_to_run<16>(Offset(begin + 16 * int(i * kThreads + threadIdx.x)), p.run_bytes);
-    if (piece.bytes == 0) continue;
-    Count line = piece.first;
-    Count in_line = peel(line, p.line_bytes);
-    const Count left = p.line_bytes.value - in_line;
-    const u32 row = u32(line - first_line) * p.pitch, phase = u32(peel(in_line, p.row_bytes));
-    Word<16> word = word_from(row + phase);
-    // A line ends with a whole row, so the next one's word has the same phase.
-    if (left < Count(piece.bytes)) word = splice(word, word_from(row + p.pitch + phase), int(left));
-    store_some(dst + (run.dst + piece.first), word, piece.bytes);
+    for (int i = 0; i < kWords; ++i) {
+      const Piece<Offset> piece = clip_to_run<16>(Offset(begin + 16 * int(i * kThreads + threadIdx.x)), run_bytes);
+      if (piece.bytes == 0) continue;
+      Count line = piece.first;
+      Count in_line = peel(line, p.line_bytes);
+      const Count left = p.line_bytes.value - in_line;
+      const u32 row = u32(line - first_line) * p.pitch, phase = u32(peel(in_line, p.row_bytes));
+      Word<16> word = word_from(row + phase);
+      // A line ends with a whole row, so the next one's word has the same phase.
+      if (left < Count(piece.bytes)) word = splice(word, word_from(row + p.pitch + phase), int(left));
+      store_some(start + piece.first, word, piece.bytes);
+    }
   }
 }
 
-extern "C" __global__ void __launch_bounds__(256) copy_repeat_b1_r9_o32(
+extern "C" __global__ void STRIDEGEN_BOUNDS(256, 8) copy_repeat_b1_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ RepeatParams_r9_o32 p) {
   copy_repeat<u32, i32, /*Dst=*/u8, /*Src=*/u8, /*kWords=*/4, /*kSharedBytes=*/24576,
       /*kThreads=*/256>(dst, src, p);
 }
 
-extern "C" __global__ void __launch_bounds__(256) copy_repeat_b2_r9_o32(
+extern "C" __global__ void STRIDEGEN_BOUNDS(256, 8) copy_repeat_b2_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ RepeatParams_r9_o32 p) {
   copy_repeat<u32, i32, /*Dst=*/u16, /*Src=*/u16, /*kWords=*/4, /*kSharedBytes=*/24576,
       /*kThreads=*/256>(dst, src, p);
 }
 
-extern "C" __global__ void __launch_bounds__(256) copy_repeat_b4_r9_o32(
+extern "C" __global__ void STRIDEGEN_BOUNDS(256, 8) copy_repeat_b4_r9_o32(
     char* __restrict__ dst, const char* __restrict__ src,
     const __grid_constant__ RepeatParams_r9_o32 p) {
   copy_repeat<u32, i32, /*Dst=*/u32, /*Src=*/u32, /*kWords=*/4, /*kSharedBytes=*/24576,

@@ -9,14 +9,16 @@ namespace stridegen {
 // Scatters slices of any layout into x, in place. A thread takes the same word of several
 // consecutive rows. Neighbours with equal indices, as sorted input has, are combined in
 // registers first; then each word goes out in one store or atomic. Bad rows are skipped.
+// Wide rows may go in bands, all rows of one before the next, so that its part of x stays in L2.
 // A Scale, from scaling.h, multiplies the updates before they are cast.
 template <typename Count, typename Offset, typename Index, Reduce kReduce, typename T, typename Update,
           int kBytes, int kRows, bool kAddsInPairs, typename Scale = void, typename Params>
 STRIDEGEN_BODY void scatter_atomic(char* x, const char* updates, const char* indices, char* fault,
                                    const Params& p) {
-  Count group = first_of_thread<Count, 1>();
-  const Count column = peel(group, p.slice.words), first = group * kRows;
-  if (first >= p.lookup.rows) return;
+  Count band = first_of_thread<Count, 1>();
+  const Count in_band = peel(band, p.bands.words), first = peel(band, p.bands.groups) * kRows;
+  const Count column = band * p.bands.words.value + in_band;
+  if (column >= p.slice.words.value) return;
   const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
   Row<Count, Offset> row[kRows];
 #pragma unroll

@@ -2,6 +2,7 @@
 // The kernels of this folder, each by its spec.
 #include "folder.h"
 #include "rules/copy_any_cast.h"
+#include "rules/copy_bricks.h"
 #include "rules/copy_channels.h"
 #include "rules/copy_fill.h"
 #include "rules/copy_pack.h"
@@ -24,6 +25,7 @@
 #include "rules/regions_flat.h"
 #include "rules/regions_joined.h"
 #include "rules/scatter_atomic.h"
+#include "rules/scatter_hot.h"
 #include "rules/scatter_keys.h"
 #include "rules/scatter_private.h"
 #include "rules/scatter_radix.h"
@@ -42,6 +44,7 @@ struct AnyCastParams_r9_o32;
 struct AnyCastParams_r9_o64;
 struct BlockSortParams32;
 struct BoxesParams32;
+struct BricksParams_r9_o32;
 struct ChannelsParams_r9_o32;
 struct CheckParams_r9_o32;
 struct CheckParams_r9_o64;
@@ -61,6 +64,7 @@ struct GatherStagedParams_r9_o32;
 struct GatherWordsParams_r1_o32;
 struct GatherWordsParams_r9_o32;
 struct GatherWordsParams_r9_o64;
+struct HotParams_r1_o32;
 struct JoinParams_r9_o64;
 struct JoinedParams32;
 struct KeyOffsetsParams32;
@@ -124,6 +128,9 @@ void concat_joined_w4_r9_o32(char*, JoinedParams32);
 void concat_joined_w8_r9_o32(char*, JoinedParams32);
 void copy_any_cast_r9_o32(char*, const char*, AnyCastParams_r9_o32);
 void copy_any_cast_r9_o64(char*, const char*, AnyCastParams_r9_o64);
+void copy_bricks_b1_r9_o32(char*, const char*, BricksParams_r9_o32);
+void copy_bricks_b2_r9_o32(char*, const char*, BricksParams_r9_o32);
+void copy_bricks_b4_r9_o32(char*, const char*, BricksParams_r9_o32);
 void copy_channels_merge2_b1_r9_o32(char*, const char*, ChannelsParams_r9_o32);
 void copy_channels_merge3_b1_r9_o32(char*, const char*, ChannelsParams_r9_o32);
 void copy_channels_merge4_b1_r9_o32(char*, const char*, ChannelsParams_r9_o32);
@@ -447,6 +454,12 @@ void scatter_add_u8_v4_i32_r9_o32(char*, const char*, const char*, char*, Scatte
 void scatter_add_u8_v4_i32_r9_o64(char*, const char*, const char*, char*, ScatterParams_r9_o64);
 void scatter_add_u8_v4_i64_r9_o32(char*, const char*, const char*, char*, ScatterParams_r9_o32);
 void scatter_add_u8_v4_i64_r9_o64(char*, const char*, const char*, char*, ScatterParams_r9_o64);
+void scatter_hot_add_f32_v1_i32_r1_o32(char*, const char*, const char*, char*, HotParams_r1_o32);
+void scatter_hot_add_f32_v1_i64_r1_o32(char*, const char*, const char*, char*, HotParams_r1_o32);
+void scatter_hot_add_f32_v4_i32_r1_o32(char*, const char*, const char*, char*, HotParams_r1_o32);
+void scatter_hot_add_f32_v4_i64_r1_o32(char*, const char*, const char*, char*, HotParams_r1_o32);
+void scatter_hot_add_f64_v1_i32_r1_o32(char*, const char*, const char*, char*, HotParams_r1_o32);
+void scatter_hot_add_f64_v1_i64_r1_o32(char*, const char*, const char*, char*, HotParams_r1_o32);
 void scatter_max_bf16_v1_i32_r9_o32(char*, const char*, const char*, char*, ScatterParams_r9_o32);
 void scatter_max_bf16_v1_i32_r9_o64(char*, const char*, const char*, char*, ScatterParams_r9_o64);
 void scatter_max_bf16_v1_i64_r9_o32(char*, const char*, const char*, char*, ScatterParams_r9_o32);
@@ -714,7 +727,7 @@ template <typename Spec, typename Function> Kernel kernel(const Spec& spec, Func
 }
 
 auto sorted_kernels() {
-  std::array<Kernel, 588> kernels{
+  std::array<Kernel, 597> kernels{
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt32, 32}, check_indices_i32_r9_o32),
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt32, 64}, check_indices_i32_r9_o64),
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt64, 32}, check_indices_i64_r9_o32),
@@ -732,6 +745,9 @@ auto sorted_kernels() {
       kernel(JoinedSpec{9, DType::kUint64, 1, {}, 32, {}}, concat_joined_w8_r9_o32),
       kernel(AnyCastSpec{9, DType::kUint8, 1, {}, 32, {}}, copy_any_cast_r9_o32),
       kernel(AnyCastSpec{9, DType::kUint8, 1, {}, 64, {}}, copy_any_cast_r9_o64),
+      kernel(BricksSpec{9, DType::kUint8, 16, {}, 32, {}}, copy_bricks_b1_r9_o32),
+      kernel(BricksSpec{9, DType::kUint16, 8, {}, 32, {}}, copy_bricks_b2_r9_o32),
+      kernel(BricksSpec{9, DType::kUint32, 4, {}, 32, {}}, copy_bricks_b4_r9_o32),
       kernel(ChannelsSpec{9, DType::kUint8, 16, {}, 32, {}, FactorForm::kNone, {}, FactorForm::kNone, {}, Form::kMerge, 2, 1, 0}, copy_channels_merge2_b1_r9_o32),
       kernel(ChannelsSpec{9, DType::kUint8, 16, {}, 32, {}, FactorForm::kNone, {}, FactorForm::kNone, {}, Form::kMerge, 3, 1, 0}, copy_channels_merge3_b1_r9_o32),
       kernel(ChannelsSpec{9, DType::kUint8, 16, {}, 32, {}, FactorForm::kNone, {}, FactorForm::kNone, {}, Form::kMerge, 4, 1, 0}, copy_channels_merge4_b1_r9_o32),
@@ -1055,6 +1071,12 @@ auto sorted_kernels() {
       kernel(AtomicSpec{9, DType::kUint8, 4, DType::kInt32, 64, {}, Reduction::kAdd}, scatter_add_u8_v4_i32_r9_o64),
       kernel(AtomicSpec{9, DType::kUint8, 4, DType::kInt64, 32, {}, Reduction::kAdd}, scatter_add_u8_v4_i64_r9_o32),
       kernel(AtomicSpec{9, DType::kUint8, 4, DType::kInt64, 64, {}, Reduction::kAdd}, scatter_add_u8_v4_i64_r9_o64),
+      kernel(HotSpec{1, DType::kFloat32, 1, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_hot_add_f32_v1_i32_r1_o32),
+      kernel(HotSpec{1, DType::kFloat32, 1, DType::kInt64, 32, {}, Reduction::kAdd}, scatter_hot_add_f32_v1_i64_r1_o32),
+      kernel(HotSpec{1, DType::kFloat32, 4, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_hot_add_f32_v4_i32_r1_o32),
+      kernel(HotSpec{1, DType::kFloat32, 4, DType::kInt64, 32, {}, Reduction::kAdd}, scatter_hot_add_f32_v4_i64_r1_o32),
+      kernel(HotSpec{1, DType::kFloat64, 1, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_hot_add_f64_v1_i32_r1_o32),
+      kernel(HotSpec{1, DType::kFloat64, 1, DType::kInt64, 32, {}, Reduction::kAdd}, scatter_hot_add_f64_v1_i64_r1_o32),
       kernel(AtomicSpec{9, DType::kBfloat16, 1, DType::kInt32, 32, {}, Reduction::kMax}, scatter_max_bf16_v1_i32_r9_o32),
       kernel(AtomicSpec{9, DType::kBfloat16, 1, DType::kInt32, 64, {}, Reduction::kMax}, scatter_max_bf16_v1_i32_r9_o64),
       kernel(AtomicSpec{9, DType::kBfloat16, 1, DType::kInt64, 32, {}, Reduction::kMax}, scatter_max_bf16_v1_i64_r9_o32),

@@ -66,15 +66,19 @@ def strategies(recorder):
 
 @pytest.mark.parametrize("number, reduce, dtype, given", ROUNDS_AND_KINDS)
 def test_random_calls(backend, number, reduce, dtype, given):
-    """Half of them as if they were large, and all on kernels of one rank."""
+    """Some as if they were large, and all on kernels of one rank."""
     rng, device = np.random.default_rng(number), device_named(backend)
     general = device.recorder(min_rank=9)
     tuned = device.recorder(min_rank=9, tuned_from_bytes=0)
+    recorders = [general, tuned]
+    if number:  # they take kernels of their own
+        for choice in ("staged", "hot", "sort"):
+            recorders.append(device.recorder(min_rank=9, answers={choice: True}))
     for turn in range(60):
         call = draw_scatter(rng, OPS[turn % 3], dtype, reduce, given)
         if number:
             call.options["deterministic"] |= rng.random() < 0.3
-        check(call, rng, tuned if turn % 2 else general)
+        check(call, rng, recorders[turn % len(recorders)])
     codegen.check_bounds()
     assert "staged" in strategies(tuned) or np.dtype(dtype).kind in "cf"
 

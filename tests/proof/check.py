@@ -1,6 +1,7 @@
 """Runs a random call through the public functions, and compares it with NumPy."""
 
 import contextlib
+import operator
 import re
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 import codegen
 from codegen.verify.sparse import sparse_bytes
 from tests.proof import oracle
-from tests.proof.devices import Host
+from tests.proof.devices import Host, HostRecorder
 from tests.proof.oracle import bits
 
 _HOST = Host(None)
@@ -20,6 +21,11 @@ def kernels_of_call(call, device):
     with contextlib.suppress(NotImplementedError):
         _invoke(call, _HOST, sparse_bytes(call.buffer_bytes), planner)
     return planner.specs
+
+
+def program_of_call(call, target):
+    memory, planner = sparse_bytes(call.buffer_bytes), HostRecorder(None, target)
+    return _invoke(call, _HOST, memory, planner, codegen.explain).call.closed()
 
 
 @np.errstate(all="ignore")
@@ -66,12 +72,13 @@ def check_sparse(call, device):
     return backend.specs
 
 
-def _invoke(call, device, memory, backend):
+def _invoke(call, device, memory, backend, through=operator.call):
     arrays = [device.view(memory, view) for view in call.inputs]
     out = call.out and device.view(memory, call.out)
     if call.op == "copy":
-        return codegen.copy(out, *arrays, **call.options, backend=backend)
-    return getattr(codegen, call.op)(*arrays, **call.options, out=out, backend=backend)
+        return through(codegen.copy, out, *arrays, **call.options, backend=backend)
+    function = getattr(codegen, call.op)
+    return through(function, *arrays, **call.options, out=out, backend=backend)
 
 
 def _assert_right(call, arrays, got, specs):

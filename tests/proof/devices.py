@@ -13,13 +13,16 @@ from codegen.frameworks.numpy_arrays import aligned_bytes
 from codegen.ir.matrix import Matrix
 from codegen.ops.registry import kernels_of
 from codegen.targets.ascend.target import AscendTarget
-from codegen.targets.cuda.target import CudaTarget
+from codegen.targets.cuda.target import CudaTarget, overruled
 
 KERNELS_PER_UNIT = 64
 
 
 def changed(target, changes):
     """A random call has changes for both kinds of target; each takes its own."""
+    changes = dict(changes)
+    if answers := changes.pop("answers", None):
+        target = overruled(target, **answers)
     other = AscendTarget if isinstance(target, CudaTarget) else CudaTarget
     foreign = {f.name for f in fields(other)} - {f.name for f in fields(target)}
     return replace(target, **{k: v for k, v in changes.items() if k not in foreign})

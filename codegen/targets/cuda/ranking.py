@@ -10,7 +10,8 @@ from typing import Generic, TypeVar
 from codegen.targets.cuda.launch import CudaProgram
 
 Job = TypeVar("Job")
-# It launches nothing and returns False if it does not suit, or its kernel is not built.
+# It launches nothing and returns False if it cannot serve the job, if the target does
+# not prefer it, or if its kernel is not built.
 Strategy = Callable[[CudaProgram, Job], bool]
 
 

@@ -1,9 +1,12 @@
 """What a plan knows of a GPU."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from typing import Self
 
 from codegen.ir.target import Target
+
+RESERVED_SHARED_BYTES = 1 << 10  # by the driver, for each block
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,8 +30,46 @@ class CudaTarget(Target):
         """What surely stays in L2 while other data streams by: an eighth or more."""
         return (1 << self.l2_bytes.bit_length()) // 8
 
+    @property
+    def resident_threads(self) -> int:
+        """Of a multiprocessor, as STRIDEGEN_RESIDENT_THREADS in base.h."""
+        if self.arch < 80:
+            return 1024
+        return 2048 if self.arch == 80 or 90 <= self.arch < 110 else 1536
+
+    def resident_blocks(self, min_blocks: int, shared_bytes: int = 0) -> int:
+        """That the GPU runs at once, of a kernel with these figures in its spec."""
+        by_threads = min_blocks * self.resident_threads // 2048
+        by_memory = self.shared_bytes // (shared_bytes + RESERVED_SHARED_BYTES)
+        return max(min(by_threads, by_memory), 1) * self.multiprocessors
+
+    def prefers(self, choice: str, pays: bool) -> bool:
+        """Where either answer gives the right result, and only the time differs.
+
+        Tests and benchmarks overrule it, to reach every legal plan of a call.
+        """
+        return pays
+
     def for_small_arrays(self) -> Self:
         return replace(self, l2_bytes=0, tuned_from_bytes=0, typed_scaling_from_bytes=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OverruledTarget(CudaTarget):
+    """Gives its own `answers` to some choices, and notes each that it is asked."""
+
+    answers: Mapping[str, bool] = field(hash=False)
+    asked: dict[tuple[str, bool], None] = field(default_factory=dict, compare=False)
+
+    def prefers(self, choice: str, pays: bool) -> bool:
+        answer = self.answers.get(choice, pays)
+        self.asked[choice, answer] = None
+        return answer
+
+
+def overruled(target: Target, **answers: bool) -> OverruledTarget:
+    figures = {each.name: getattr(target, each.name) for each in fields(CudaTarget)}
+    return OverruledTarget(**figures, answers=answers)
 
 
 def adjusted(target: Target, **figures: int) -> CudaTarget:

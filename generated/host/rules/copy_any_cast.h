@@ -7,6 +7,7 @@
 #include "copy_scaled.h"
 #include "cuda_any_type.h"
 #include "cuda_launch.h"
+#include "cuda_target.h"
 #include "ir_scaling.h"
 #include "ir_view.h"
 #include "layout_arithmetic.h"
@@ -69,7 +70,7 @@ inline bool plan_any_cast(Program& program, const Pairing& pairing) {
       /*axes=*/axis_fields(pairing.axes),
       /*factors=*/factor_grid(factors, {kUnitAxis}, pairing.axes)};
   const Int most = ceil_div(params.items, spec.threads);
-  const Int resident = kResidentBlocks * program.target.multiprocessors;
+  const Int resident = program.target.resident_blocks(kResidentBlocks);
   const Int blocks = max(ceil_div(most, spec.per_thread), min(most, resident));
   return launch(program, spec, blocks, {pairing.dst, pairing.src}, params);
 }

@@ -7,6 +7,7 @@
 #include "copy_scaled.h"
 #include "cuda_launch.h"
 #include "cuda_scaling.h"
+#include "cuda_target.h"
 #include "ir_view.h"
 #include "layout_arithmetic.h"
 #include "layout_axes.h"
@@ -89,6 +90,14 @@ struct ChannelsSpec {
            bias_type, form, channels, pixel_step, channel_step); }
 };
 
+// Whether a line's last, partial group wastes little. One channel can be packed.
+inline bool fills_groups(const ChannelsSpec& spec, Int pixels) {
+  const Int groups = ceil_div(pixels, spec.vec_size);
+  const Int spare = floor_mod(-pixels, spec.vec_size);
+  if (spec.channels == 1) return !spare || groups >= 16;
+  return pixels >= spec.vec_size && 2 * spare <= pixels;
+}
+
 constexpr Int kMaxChannels = 8;
 
 constexpr Int kMaxGroupBytes = 192;  // for each thread; 256 threads then fill 48 KB of shared memory
@@ -98,14 +107,6 @@ inline bool fits_registers(const ChannelsSpec& spec) {
   return spec.channels <= kMaxChannels &&
       (spec.pixel_items() <= std::abs(spec.pixel_step) && std::abs(spec.pixel_step) <= widest_step) &&
       (spec.form != Form::kMerge || spec.pixel_step == 1) && max(spec.src_bytes(), spec.dst_bytes()) <= kMaxGroupBytes;
-}
-
-// Whether a line's last, partial group wastes little. One channel can be packed.
-inline bool fills_groups(const ChannelsSpec& spec, Int pixels) {
-  const Int groups = ceil_div(pixels, spec.vec_size);
-  const Int spare = floor_mod(-pixels, spec.vec_size);
-  if (spec.channels == 1) return !spare || groups >= 16;
-  return pixels >= spec.vec_size && 2 * spare <= pixels;
 }
 
 struct ChannelsParams {
@@ -194,11 +195,12 @@ inline bool plan_channels(Program& program, const CopyJob& job) {
         /*channels=*/channels.extent,
         /*pixel_step=*/floor_div(pixels.src, size),
         /*channel_step=*/reading.form == Form::kMerge ? 0 : floor_div(channels.src, size)};
-    if (!(fits_registers(spec) && fills_groups(spec, pixels.extent))) continue;
-    if (job.planes.has_value() && spec.channels == 1) {
-      return false;  // tiles read each sector of the other channels once
+    // Where one channel is picked, tiles read each sector of the others once.
+    const bool wastes_reads = job.needs_tiles() && spec.channels == 1;
+    const bool pays = fills_groups(spec, pixels.extent) && !wastes_reads;
+    if (fits_registers(spec) && program.target.prefers("channels", pays)) {
+      return launch_channels(program, pairing, reading, spec);
     }
-    return launch_channels(program, pairing, reading, spec);
   }
   return false;
 }

@@ -5,6 +5,7 @@
 #include "../program.h"
 #include "copy_base.h"
 #include "cuda_launch.h"
+#include "cuda_target.h"
 #include "ir_dtypes.h"
 #include "ir_target.h"
 #include "ir_view.h"
@@ -24,8 +25,12 @@ struct FillSpec {
   Int offset_bits = 32;
   std::optional<DType> cast_from = std::nullopt;
 
-  static constexpr Int per_thread = 2;
   static constexpr Int threads = 256;
+
+  // More narrow words, or a block would do too little to be worth starting.
+  Int per_thread() const { return min(floor_div(32, word_bytes()), 8); }
+
+  Int word_bytes() const { return info(dtype).itemsize * vec_size; }
 
   static constexpr char kName[] = "codegen.targets.cuda.copy.fill:FillSpec";
   static constexpr Int kThreads = 256;
@@ -54,13 +59,14 @@ inline bool try_fill(Program& program, const View& dst, const List<Int>& value) 
   }
   const Int aligned = alignment(List<Int>{run_bytes, pairing.dst.offset} + dst_steps(outer));
   const Int bits = copy_width(program, pairing);
-  Int word = run_bytes < kLongRowBytes ? aligned : 16;
+  const bool is_long = run_bytes >= kLongRowBytes;
+  Int word = program.target.prefers("wide_words", is_long) ? 16 : aligned;
   while (word >= pairing.dst_size()) {
     const Runs runs = runs_of(pairing, run_bytes, outer, word);
     const DType dtype = look_up(kOfSize, word);
     const FillSpec spec = FillSpec{
         /*rank=*/runs.axes.size(), dtype, /*vec_size=*/1, /*index_type=*/std::nullopt, /*offset_bits=*/bits};
-    const Int blocks = ceil_div(runs.slots, spec.threads * spec.per_thread);
+    const Int blocks = ceil_div(runs.slots, spec.threads * spec.per_thread());
     if (launch(program, spec, blocks, {pairing.dst}, FillParams{value, runs})) return true;
     word = min(floor_div(word, 2), aligned);
   }

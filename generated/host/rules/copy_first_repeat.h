@@ -5,6 +5,7 @@
 #include "../program.h"
 #include "copy_base.h"
 #include "copy_transpose.h"
+#include "cuda_target.h"
 #include "ir_view.h"
 #include "layout_axes.h"
 
@@ -12,11 +13,6 @@ namespace stridegen::host {
 
 // From this many repeats, copying the first costs less than rearranging each.
 constexpr Int kMinRepeats = 12;
-
-inline bool is_cheap_transpose(const CopyJob& job) {
-  const std::optional<TransposeSpec> tile = job.planes.has_value() ? find_tile(*job.planes) : std::nullopt;
-  return tile.has_value() && tile->aligned == Aligned::kBoth;
-}
 
 inline bool try_copy(Program& program, const Pairing& pairing);
 
@@ -40,14 +36,13 @@ inline bool copy_in_stages(Program& program, const Pairing& pairing, const List<
 
 inline bool plan_from_first_repeat(Program& program, const CopyJob& job) {
   const Pairing& pairing = job.pairing;
-  const Axis inner = pairing.axes[0];
   const List<Int> repeats = range(1, pairing.axes.size()).where([&](Int n) { return pairing.axes[n].repeats(); });
-  // more launches
-  if (product(repeats.map([&](Int n) -> Int { return pairing.axes[n].extent; })) < kMinRepeats ||
-      pairing.dst_bytes() < 256 * program.target.tuned_from_bytes || inner.extent * inner.dst < 64 ||
-      (pairing.has_contiguous_rows() && !pairing.converts()) || is_cheap_transpose(job)) {
-    return false;
-  }
+  if (repeats.empty() || (pairing.has_contiguous_rows() && !pairing.converts())) return false;
+  // It takes more launches.
+  const bool pays = product(repeats.map([&](Int n) -> Int { return pairing.axes[n].extent; })) >= kMinRepeats &&
+      pairing.dst_bytes() >= 256 * program.target.tuned_from_bytes &&
+      pairing.axes[0].extent * pairing.dst_size() >= 64 && !is_cheap_transpose(job);
+  if (!program.target.prefers("first_repeat", pays)) return false;
   const Int mark = program.mark();
   if (copy_in_stages(program, pairing, repeats)) return true;
   program.rewind(mark);

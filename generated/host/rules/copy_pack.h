@@ -7,6 +7,7 @@
 #include "copy_scaled.h"
 #include "cuda_launch.h"
 #include "cuda_scaling.h"
+#include "cuda_target.h"
 #include "ir_view.h"
 #include "layout_arithmetic.h"
 #include "layout_axes.h"
@@ -72,7 +73,8 @@ inline bool plan_pack(Program& program, const CopyJob& job) {
   const Int word = vec_size * pairing.dst_size();
   const Int aligned = alignment(List<Int>{split.run_bytes(), pairing.dst.offset} + dst_steps(split.outer));
   // Words beat single items only if runs are aligned, or a few words long.
-  if (pairing.dst_size() >= 8 || (aligned < word && split.run_bytes() < 4 * word)) return false;
+  const bool pays = aligned >= word || split.run_bytes() >= 4 * word;
+  if (pairing.dst_size() >= 8 || !program.target.prefers("pack", pays)) return false;
   const Runs runs = runs_of(pairing, split.run_bytes(), split.outer, word);
   const PackSpec spec = PackSpec{
       /*rank=*/runs.axes.size(),

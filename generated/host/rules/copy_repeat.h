@@ -7,6 +7,7 @@
 #include "copy_scaled.h"
 #include "cuda_launch.h"
 #include "cuda_scaling.h"
+#include "cuda_target.h"
 #include "ir_view.h"
 #include "layout_arithmetic.h"
 #include "layout_axes.h"
@@ -17,14 +18,27 @@ namespace stridegen::host {
 struct Repeats {
   Axis row;
   Int line_bytes;
-  Axis lines;
-  List<Axis> outer;
+  List<Axis> axes;  // from line to line
+  Axis copies;  // a broadcast axis that is taken out of those
 
+  Int axes_in_run() const {
+    Int taken = 0;
+    Int reach = line_bytes;
+    while (taken < axes.size() && axes[taken].dst == reach) {
+      reach *= axes[taken].extent;
+      taken += 1;
+    }
+    return taken;
+  }
+
+  Int run_bytes() const { return count(axes.before(axes_in_run())) * line_bytes; }
   Int row_bytes() const { return row.extent * row.dst; }
 
   // Room for five lanes from any phase; an odd count spreads the banks.
   Int pitch() const { return 4 * ((ceil_div(row_bytes(), 4) + 4) | 1); }
 };
+
+constexpr Int kBlockBytes = Int(16) << 10;  // of a run
 
 struct RepeatSpec {
   Int rank;  // axes after merging; the most it serves, if it counts them at run time
@@ -50,47 +64,65 @@ struct RepeatSpec {
            bias_type); }
 };
 
+// None unless the kernel can serve it.
+inline std::optional<Repeats> find_repeats(const CopyJob& job) {
+  List<Axis> axes = job.items.axes;
+  const Int size = job.items.dst_size();
+  if (size > 4) return std::nullopt;
+  const Axis row = axes[0].repeats() ? Axis{1, 0, size} : axes.pop(0);
+  if (axes.empty() || !axes[0].repeats() || axes[0].dst != row.extent * size) return std::nullopt;
+  const Int line_bytes = axes.pop(0).extent * row.extent * size;
+  const Repeats found = Repeats{row, line_bytes, axes, kUnitAxis};
+  const Int lines_in_block = floor_div(kBlockBytes + 15, line_bytes) + 2;
+  const bool fits = lines_in_block * found.pitch() <= RepeatSpec::shared_bytes;
+  return fits && line_bytes >= 16 ? std::optional(found) : std::nullopt;
+}
+
 constexpr Int kMaxRepeatedBytes = 256;
 
 constexpr Int kMinRunBytes = 4096;  // so that a block has enough to do
 
-// None unless the kernel suits.
-inline std::optional<Repeats> find_repeats(const CopyJob& job) {
-  List<Axis> axes = job.items.axes;
-  const Int size = job.items.dst_size();
-  if (job.word >= 8 || size > 4) return std::nullopt;
-  const Axis row = axes[0].repeats() ? Axis{1, 0, size} : axes.pop(0);
-  if (axes.empty() || !axes[0].repeats() || axes[0].dst != row.extent * size) return std::nullopt;
-  const Int line_bytes = axes.pop(0).extent * row.extent * size;
-  const Axis lines = !axes.empty() && axes[0].dst == line_bytes ? axes.pop(0) : kUnitAxis;
-  const Repeats found = Repeats{row, line_bytes, lines, axes};
-  const Int lines_in_block = floor_div(16 * RepeatSpec::per_thread * RepeatSpec::threads, line_bytes) + 2;
-  const bool suits = line_bytes >= max(16, 8 * size) && found.row_bytes() <= kMaxRepeatedBytes &&
-      lines.extent * line_bytes >= kMinRunBytes && lines_in_block * found.pitch() <= RepeatSpec::shared_bytes;
-  return suits ? std::optional(found) : std::nullopt;
+inline bool repeat_pays(const CopyJob& job, const Repeats& repeats) {
+  return job.word < 8 && repeats.line_bytes >= 8 * job.items.dst_size() && repeats.row_bytes() <= kMaxRepeatedBytes &&
+      repeats.run_bytes() >= kMinRunBytes;
+}
+
+// Staged rows serve the outermost broadcast axis too, if enough blocks remain.
+inline Repeats with_copies(Program& program, const Repeats& repeats) {
+  const List<Axis>& axes = repeats.axes;
+  const List<Int> numbers = range(axes.size()).where([&](Int n) { return axes[n].repeats(); });
+  if (numbers.empty()) return repeats;
+  const Axis copies = axes[numbers[-1]];
+  const List<Axis> others = axes.before(numbers[-1]) + axes.from(numbers[-1] + 1);
+  const Repeats looped = replace(repeats, &Repeats::axes, merge(others), &Repeats::copies, copies);
+  const bool pays = looped.run_bytes() >= min(kBlockBytes, repeats.run_bytes()) &&
+      count(others) * repeats.line_bytes >= 2 * program.target.cached_bytes();
+  return program.target.prefers("copies", pays) ? looped : repeats;
 }
 
 struct RepeatParams {
   Int row_items;
   Int pitch;  // from row to row in shared memory
   Int item_stride;  // of the source
-  Int row_stride;
   Int row_bytes;  // in the destination
   Int line_bytes;  // a row with all its repeats
-  Int run_bytes;  // the lines that adjoin
+  Int run_lines;  // the lines that adjoin
   Int run_blocks;
-  List<AxisFields> axes;  // from run to run
+  Int copies;  // of each run, which one block stores
+  Int copy_stride;
+  List<AxisFields> axes;  // from line to line, innermost first
 
   static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.divisor32(row_items);
     to.u32(pitch);
     to.offset(item_stride);
-    to.offset(row_stride);
     to.divisor(row_bytes);
     to.divisor(line_bytes);
-    to.offset(run_bytes);
+    to.count(run_lines);
     to.divisor(run_blocks);
+    to.count(copies);
+    to.offset(copy_stride);
     to.u32(axes.size());
     to.array(axes, to.rank(), [&](const auto& item) { to.record(item); });
   }
@@ -109,31 +141,34 @@ struct ScaledRepeatParams {
 
 inline bool plan_repeat(Program& program, const CopyJob& job) {
   const Pairing& pairing = job.items;
-  const std::optional<Repeats> repeats = find_repeats(job);
-  if (!repeats.has_value()) return false;
+  const std::optional<Repeats> found = find_repeats(job);
+  if (!found.has_value() || !program.target.prefers("repeat", repeat_pays(job, *found))) return false;
+  const Repeats repeats = with_copies(program, *found);
   const RepeatSpec spec = RepeatSpec{
-      /*rank=*/max(repeats->outer.size(), 1),
+      /*rank=*/max(repeats.axes.size(), 1),
       /*dtype=*/kernel_dtype(pairing, pairing.dst_size()),
       /*vec_size=*/floor_div(16, pairing.dst_size()),
       /*index_type=*/std::nullopt,
       /*offset_bits=*/copy_width(program, pairing),
       /*cast_from=*/cast_source(pairing)};
-  const Int run_bytes = repeats->lines.extent * repeats->line_bytes;
-  const Int slots = slots_in_run(run_bytes, 16, pairing.dst.offset, dst_steps(repeats->outer));
+  const List<Axis> runs = repeats.axes.from(repeats.axes_in_run());
+  const List<Int> steps = List<Int>{repeats.copies.dst} + dst_steps(runs);
+  const Int slots = slots_in_run(repeats.run_bytes(), 16, pairing.dst.offset, steps);
   const RepeatParams params = RepeatParams{
-      /*row_items=*/repeats->row.extent,
-      repeats->pitch(),
-      /*item_stride=*/repeats->row.src,
-      /*row_stride=*/repeats->lines.src,
-      repeats->row_bytes(),
-      repeats->line_bytes,
-      run_bytes,
+      /*row_items=*/repeats.row.extent,
+      repeats.pitch(),
+      /*item_stride=*/repeats.row.src,
+      repeats.row_bytes(),
+      repeats.line_bytes,
+      /*run_lines=*/floor_div(repeats.run_bytes(), repeats.line_bytes),
       /*run_blocks=*/ceil_div(slots, spec.threads * spec.per_thread),
-      /*axes=*/axis_fields(repeats->outer)};
-  const Int blocks = params.run_blocks * count(repeats->outer);
+      /*copies=*/repeats.copies.extent,
+      /*copy_stride=*/repeats.copies.dst,
+      /*axes=*/axis_fields(repeats.axes)};
+  const Int blocks = params.run_blocks * count(runs);
   const List<Pointer> pointers = List<Pointer>{pairing.dst, pairing.src};
   if (!pairing.factors.has_value()) return launch(program, spec, blocks, pointers, params);
-  const FactorGrid grid = factor_grid(*pairing.factors, {repeats->row, repeats->lines}, repeats->outer);
+  const FactorGrid grid = factor_grid(*pairing.factors, {repeats.row}, repeats.axes);
   const ScaledRepeatParams scaled = ScaledRepeatParams{params, grid};
   const FactorSteps in_word = FactorSteps{0, 0};  // it converts an item at a time
   return launch(program, with_factors(spec, *pairing.factors, in_word), blocks, pointers, scaled);

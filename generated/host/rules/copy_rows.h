@@ -5,6 +5,7 @@
 #include "../program.h"
 #include "copy_base.h"
 #include "cuda_launch.h"
+#include "cuda_target.h"
 #include "ir_view.h"
 #include "layout_arithmetic.h"
 #include "layout_axes.h"
@@ -46,8 +47,9 @@ struct RowsParams {
 
 inline bool plan_rows(Program& program, const CopyJob& job) {
   const Pairing& pairing = job.items;
-  if (job.planes.has_value() || pairing.converts() || !pairing.has_contiguous_rows()) return false;
+  if (pairing.converts() || !pairing.has_contiguous_rows()) return false;
   if (job.row_bytes() < kMinRowBytes) return false;
+  if (!program.target.prefers("rows", !job.needs_tiles())) return false;
   const RowRuns split = split_run(program, pairing);
   const Runs runs = runs_of(pairing, split.run_bytes(), split.outer, 16);
   const RowsSpec spec = RowsSpec{

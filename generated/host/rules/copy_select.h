@@ -5,6 +5,7 @@
 #include "../program.h"
 #include "copy_any_cast.h"
 #include "copy_base.h"
+#include "copy_bricks.h"
 #include "copy_channels.h"
 #include "copy_first_repeat.h"
 #include "copy_pack.h"
@@ -15,6 +16,7 @@
 #include "copy_strided.h"
 #include "copy_transpose.h"
 #include "cuda_launch.h"
+#include "cuda_target.h"
 #include "ir_dtypes.h"
 #include "ir_scaling.h"
 #include "ir_target.h"
@@ -33,41 +35,32 @@ inline Pairing with_rows_as_items(const Pairing& pairing, Int vec_size) {
   return Pairing{item, item, pairing.dst, pairing.src, outer};
 }
 
-// A plane this small stays in L1 while it is read out of order.
-constexpr Int kSmallPlaneBytes = 4096;
-
-inline bool needs_tiles(const Planes& planes) {
-  const Int plane_bytes = count(planes.a) * count(planes.b) * planes.dst_pixel();
-  // Pixels of a sector or more waste nothing unless they are read far apart.
-  const bool in_cache = planes.dst_pixel() >= kSectorBytes && planes.reuse_bytes() <= (Int(1) << 20);
-  return plane_bytes > kSmallPlaneBytes && !in_cache;
-}
-
 // None where the general kernel is as good as any.
-inline std::optional<CopyJob> job_to_tune(const Pairing& pairing) {
+inline std::optional<CopyJob> job_to_tune(Program& program, const Pairing& pairing) {
   const Int vec_size = pairing.vec_size();
   const Pairing items = with_rows_as_items(pairing, vec_size);
   if (items.axes[0].dst != items.dst_size()) return std::nullopt;
   const std::optional<Planes> planes = find_planes(items);
   const Int word = vec_size * max(pairing.dst_size(), pairing.src_size());
-  const CopyJob job = CopyJob{pairing, items, word, planes.has_value() && needs_tiles(*planes) ? planes : std::nullopt};
-  const bool has_wide_rows = items.has_contiguous_rows() && !job.planes.has_value() && word >= 8;
-  if (has_wide_rows && !(job.row_bytes() >= 64 && items.splits_sectors())) return std::nullopt;
-  return job;
+  const CopyJob job = CopyJob{pairing, items, word, planes};
+  const bool has_wide_rows = items.has_contiguous_rows() && !job.needs_tiles() && word >= 8;
+  const bool pays = !has_wide_rows || (job.row_bytes() >= 64 && items.splits_sectors());
+  return program.target.prefers("tuning", pays) ? std::optional(job) : std::nullopt;
 }
 
 // With a kernel that is compiled for these dtypes, or for their size.
 inline bool try_typed_copy(Program& program, const Pairing& pairing) {
-  if (pairing.dst_bytes() < program.target.tuned_from_bytes) {
+  const bool is_large = pairing.dst_bytes() >= program.target.tuned_from_bytes;
+  if (!program.target.prefers("tuning", is_large)) {
     // too small for a tuned kernel to pay off
     return plan_strided(program, pairing);
   }
-  const std::optional<CopyJob> job = job_to_tune(pairing);
+  const std::optional<CopyJob> job = job_to_tune(program, pairing);
   if (job.has_value()) {
     for (auto plan :
         {
-            plan_splat, plan_repeat, plan_rows, plan_from_first_repeat, plan_channels, plan_transpose, plan_staged,
-            plan_pack}) {
+            plan_splat, plan_repeat, plan_rows, plan_from_first_repeat, plan_channels, plan_bricks, plan_transpose,
+            plan_staged, plan_pack}) {
       if (plan(program, *job)) return true;
     }
   }

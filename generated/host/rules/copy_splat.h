@@ -7,12 +7,21 @@
 #include "copy_fill.h"
 #include "copy_repeat.h"
 #include "cuda_launch.h"
+#include "cuda_target.h"
 #include "ir_dtypes.h"
 #include "ir_view.h"
 #include "layout_arithmetic.h"
 #include "layout_axes.h"
 
 namespace stridegen::host {
+
+// Short rows that end inside words would store many fragments.
+inline bool splat_pays(const CopyJob& job) {
+  const std::optional<Repeats> repeats = find_repeats(job);
+  const bool can_repeat = repeats.has_value() && repeat_pays(job, *repeats);
+  const bool repeat_is_better = floor_mod(job.row_bytes(), 16) != 0 && can_repeat;
+  return job.row_bytes() >= (repeat_is_better ? 1024 : kLongRowBytes);
+}
 
 struct SplatSpec {
   Int rank;  // axes after merging; the most it serves, if it counts them at run time
@@ -41,9 +50,7 @@ inline bool plan_splat(Program& program, const CopyJob& job) {
   const Pairing& pairing = job.items;
   const Int size = job.items.dst_size();
   if (pairing.axes[0].src || size == 16 || pairing.converts()) return false;
-  // Short rows that end inside words would store many fragments.
-  const bool repeat_is_better = floor_mod(job.row_bytes(), 16) != 0 && find_repeats(job).has_value();
-  if (job.row_bytes() < (repeat_is_better ? 1024 : kLongRowBytes)) return false;
+  if (!program.target.prefers("splat", splat_pays(job))) return false;
   const Runs runs = runs_of(pairing, job.row_bytes(), pairing.axes.from(1), 16);
   const SplatSpec spec = SplatSpec{
       /*rank=*/runs.axes.size(),

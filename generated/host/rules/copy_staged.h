@@ -8,6 +8,7 @@
 #include "copy_tile_grid.h"
 #include "cuda_launch.h"
 #include "cuda_scaling.h"
+#include "cuda_target.h"
 #include "ir_view.h"
 #include "layout_arithmetic.h"
 #include "layout_axes.h"
@@ -136,7 +137,7 @@ struct ScaledStagedParams {
 };
 
 inline bool plan_staged(Program& program, const CopyJob& job) {
-  if (!job.planes.has_value()) return false;
+  if (!job.planes.has_value() || !program.target.prefers("staged", job.needs_tiles())) return false;
   std::optional<Planes> planes = job.planes;
   const bool one_run = tile_is_one_run(*planes);
   if (one_run) {

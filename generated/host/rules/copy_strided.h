@@ -22,7 +22,7 @@ inline Int axis_to_loop_over(Program& program, const List<Axis>& axes) {
   for (Int number = 0; number < axes.size(); ++number) {
     if (!axes[number].repeats()) {
       read_bytes = times(read_bytes, axes[number].extent);
-    } else if (read_bytes > program.target.cached_bytes()) {
+    } else if (program.target.prefers("copies", read_bytes > program.target.cached_bytes())) {
       return number;
     }
   }

@@ -8,6 +8,7 @@
 #include "copy_tile_grid.h"
 #include "cuda_launch.h"
 #include "cuda_scaling.h"
+#include "cuda_target.h"
 #include "ir_dtypes.h"
 #include "ir_spec.h"
 #include "ir_view.h"
@@ -20,22 +21,27 @@ namespace stridegen::host {
 // A thread holds this many source words for each that it converts them to.
 constexpr Int kMostNarrowing = 4;
 
-// Whether to convert in registers, so that shared memory moves whole cells.
-//
-// The staged kernel has time to read a plain cast's items one by one, but a float8
-// or a scaled item leaves it fewer bytes for more instructions.
-inline bool converts_as_it_loads(const Planes& planes) {
-  const Pairing& pairing = planes.pairing;
-  return (pairing.factors.has_value() || info(pairing.dst_type).kind == Kind::kFloat8) && planes.pixel_items == 1 &&
-      (pairing.dst_size() <= pairing.src_size() && pairing.src_size() <= kMostNarrowing * pairing.dst_size());
-}
-
 // Which sides have rows that start at 16-byte boundaries.
 enum class Aligned {
   kBoth,
   kDst,
   kNeither,
 };
+
+// None unless the kernel can serve these planes.
+inline std::optional<Aligned> aligned_sides(const Planes& planes) {
+  const Pairing& pairing = planes.pairing;
+  const Int size = planes.dst_pixel();
+  const Int src = alignment(List<Int>{pairing.src.offset} + src_steps(planes.b + planes.batch));
+  const Int dst = alignment(List<Int>{pairing.dst.offset} + dst_steps(planes.a + planes.batch));
+  const bool are_words = List<Int>(kWordSizes).contains(size) && min(src, dst) >= size;
+  if (!are_words || planes.src_step() != planes.src_pixel()) return std::nullopt;
+  const bool narrows = size <= pairing.src_size() && pairing.src_size() <= kMostNarrowing * size;
+  if (pairing.converts() && !(planes.pixel_items == 1 && narrows)) return std::nullopt;
+  if (dst < 16) return Aligned::kNeither;
+  const bool whole_words = alignment({src, count(planes.a) * size}) == 16;
+  return whole_words ? Aligned::kBoth : Aligned::kDst;
+}
 
 struct Sides {
   Int a;  // in items
@@ -97,42 +103,36 @@ inline Sides tile_for(Int size, Aligned aligned, Int a, Int b) {
   return tile;
 }
 
-inline TransposeSpec transpose_spec(Int size, const Sides& tile, Aligned aligned) {
-  return TransposeSpec{
-      /*rank=*/1,
-      /*dtype=*/look_up(kOfSize, size),
-      /*vec_size=*/floor_div(16, size),
-      /*index_type=*/std::nullopt,
-      /*offset_bits=*/32,
-      /*cast_from=*/std::nullopt,
-      /*scale_form=*/FactorForm::kNone,
-      /*scale_type=*/std::nullopt,
-      /*bias_form=*/FactorForm::kNone,
-      /*bias_type=*/std::nullopt,
-      /*tile_a=*/tile.a,
-      /*tile_b=*/tile.b,
-      aligned};
-}
-
-// The kernel for these planes, or None if the staged one suits them better.
-inline std::optional<TransposeSpec> find_tile(const Planes& planes) {
+// Beside the staged kernel.
+inline bool transpose_pays(const Planes& planes, Aligned aligned) {
   const Pairing& pairing = planes.pairing;
   const Int size = planes.dst_pixel();
   const Int a = count(planes.a);
   const Int b = count(planes.b);
-  const Int src = alignment(List<Int>{pairing.src.offset} + src_steps(planes.b + planes.batch));
-  const Int dst = alignment(List<Int>{pairing.dst.offset} + dst_steps(planes.a + planes.batch));
-  const bool are_words = List<Int>(kWordSizes).contains(size) && min(src, dst) >= size;
-  if (!are_words || planes.src_step() != planes.src_pixel()) return std::nullopt;
-  if (pairing.converts() && !converts_as_it_loads(planes)) return std::nullopt;
-  Aligned aligned = Aligned::kNeither;
-  if (dst == 16) aligned = alignment({src, a * size}) == 16 ? Aligned::kBoth : Aligned::kDst;
-  if (b * size < (aligned == Aligned::kNeither ? 256 : 32)) return std::nullopt;
-  const Sides tile = tile_for(size, aligned, a, b);
+  // That one has time to read a plain cast's items one by one, but a float8 or a
+  // scaled item leaves it fewer bytes for more instructions.
+  if (pairing.casts() && !pairing.factors.has_value() && info(pairing.dst_type).kind != Kind::kFloat8) return false;
+  if (b * size < (aligned == Aligned::kNeither ? 256 : 32)) return false;
   // Shifting costs the same for the empty part of a tile.
-  const Int a_covered = ceil_div(a, tile.a) * tile.a;
-  if (aligned != Aligned::kBoth && size >= 4 && 5 * a < 3 * a_covered) return std::nullopt;
-  return transpose_spec(size, tile, aligned);
+  const Sides tile = tile_for(size, aligned, a, b);
+  const bool is_mostly_empty = 5 * a < 3 * ceil_div(a, tile.a) * tile.a;
+  return aligned == Aligned::kBoth || size < 4 || !is_mostly_empty;
+}
+
+inline bool is_cheap_transpose(const CopyJob& job) {
+  const std::optional<Aligned> aligned = job.planes.has_value() ? aligned_sides(*job.planes) : std::nullopt;
+  if (!job.planes.has_value() || !aligned.has_value()) return false;
+  const bool pays = job.needs_tiles() && transpose_pays(*job.planes, *aligned);
+  return pays && *aligned == Aligned::kBoth;
+}
+
+// Whether rows that are aligned only to words would split sectors between tiles.
+inline bool overlap_pays(Program& program, const Planes& planes) {
+  const List<Int> steps = dst_steps(planes.a + planes.batch);
+  // wider items have longer rows in a tile
+  // or overlapping ones idle
+  return alignment(steps, kSectorBytes) < kSectorBytes && planes.dst_pixel() <= 4 &&
+      count(planes.b) * planes.dst_pixel() >= 1024 && planes.pairing.dst_bytes() > program.target.l2_bytes;
 }
 
 struct TransposeParams {
@@ -173,14 +173,42 @@ inline bool launch_transpose(Program& program, const Planes& planes, const Trans
   return launch(program, with_factors(spec, *pairing.factors, grid.inner), blocks, pointers, scaled);
 }
 
+inline TransposeSpec transpose_spec(Int size, const Sides& tile, Aligned aligned) {
+  return TransposeSpec{
+      /*rank=*/1,
+      /*dtype=*/look_up(kOfSize, size),
+      /*vec_size=*/floor_div(16, size),
+      /*index_type=*/std::nullopt,
+      /*offset_bits=*/32,
+      /*cast_from=*/std::nullopt,
+      /*scale_form=*/FactorForm::kNone,
+      /*scale_type=*/std::nullopt,
+      /*bias_form=*/FactorForm::kNone,
+      /*bias_type=*/std::nullopt,
+      /*tile_a=*/tile.a,
+      /*tile_b=*/tile.b,
+      aligned};
+}
+
+inline bool launch_fitted(Program& program, const Planes& planes, Aligned aligned) {
+  const Int size = planes.dst_pixel();
+  const Sides fitted = tile_for(size, aligned, count(planes.a), count(planes.b));
+  for (const Sides& tile : List<Sides>{fitted, usual_tile(size, aligned)}) {
+    if (launch_transpose(program, planes, transpose_spec(size, tile, aligned))) return true;
+  }
+  return false;
+}
+
 inline bool plan_transpose(Program& program, const CopyJob& job) {
-  if (!job.planes.has_value()) return false;
-  const std::optional<TransposeSpec> fitted = find_tile(*job.planes);
-  if (!fitted.has_value()) return false;
-  if (launch_transpose(program, *job.planes, *fitted)) return true;
-  const Sides usual = usual_tile(job.planes->dst_pixel(), fitted->aligned);
-  const TransposeSpec widened = replace(*fitted, &TransposeSpec::tile_a, usual.a, &TransposeSpec::tile_b, usual.b);
-  return launch_transpose(program, *job.planes, widened);
+  const std::optional<Planes>& planes = job.planes;
+  const std::optional<Aligned> aligned = planes.has_value() ? aligned_sides(*planes) : std::nullopt;
+  if (!planes.has_value() || !aligned.has_value()) return false;
+  const bool pays = job.needs_tiles() && transpose_pays(*planes, *aligned);
+  if (!program.target.prefers("transpose", pays)) return false;
+  const bool can_shift = planes->dst_pixel() < 16 && *aligned != Aligned::kNeither;
+  const bool overlaps = can_shift && program.target.prefers("overlap", overlap_pays(program, *planes));
+  if (overlaps && launch_fitted(program, *planes, Aligned::kNeither)) return true;
+  return launch_fitted(program, *planes, *aligned);
 }
 
 }  // namespace stridegen::host

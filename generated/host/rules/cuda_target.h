@@ -6,6 +6,8 @@
 
 namespace stridegen::host {
 
+constexpr Int kReservedSharedBytes = Int(1) << 10;  // by the driver, for each block
+
 // Read from the device where there is one. The defaults are an H100's.
 struct CudaTarget {
   // Verification raises these, to reach a kernel with small arrays.
@@ -23,6 +25,24 @@ struct CudaTarget {
 
   // What surely stays in L2 while other data streams by: an eighth or more.
   Int cached_bytes() const { return floor_div(Int(1) << bit_length(l2_bytes), 8); }
+
+  // Of a multiprocessor, as STRIDEGEN_RESIDENT_THREADS in base.h.
+  Int resident_threads() const {
+    if (arch < 80) return 1024;
+    return arch == 80 || (90 <= arch && arch < 110) ? 2048 : 1536;
+  }
+
+  // That the GPU runs at once, of a kernel with these figures in its spec.
+  Int resident_blocks(Int min_blocks, Int shared_bytes = 0) const {
+    const Int by_threads = floor_div(min_blocks * resident_threads(), 2048);
+    const Int by_memory = floor_div(this->shared_bytes, shared_bytes + kReservedSharedBytes);
+    return max(min(by_threads, by_memory), 1) * multiprocessors;
+  }
+
+  // Where either answer gives the right result, and only the time differs.
+  //
+  // Tests and benchmarks overrule it, to reach every legal plan of a call.
+  bool prefers(const char* /*choice*/, bool pays) const { return pays; }
 };
 
 }  // namespace stridegen::host

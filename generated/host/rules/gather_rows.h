@@ -5,6 +5,7 @@
 #include "../program.h"
 #include "cuda_indexed.h"
 #include "cuda_launch.h"
+#include "cuda_target.h"
 #include "gather_base.h"
 #include "ir_view.h"
 #include "layout_arithmetic.h"
@@ -44,7 +45,7 @@ struct GatherRowsParams {
 };
 
 inline bool plan_shifted_rows(Program& program, const GatherJob& job) {
-  if (job.word() >= 8 || job.row_bytes() < 16) return false;
+  if (job.row_bytes() < 16 || !program.target.prefers("rows", job.word() < 8)) return false;
   const Lookup& lookup = job.lookup;
   const KernelShape shape = kernel_shape(program, lookup, {});
   const GatherRowsSpec spec = GatherRowsSpec{

@@ -7,6 +7,7 @@
 #include "copy_select.h"
 #include "cuda_indexed.h"
 #include "cuda_launch.h"
+#include "cuda_target.h"
 #include "gather_any_types.h"
 #include "gather_base.h"
 #include "gather_cast.h"
@@ -51,7 +52,8 @@ inline bool try_gather(Program& program, const Lookup& lookup, Bounds bounds) {
   const Pairing pairing = Pairing::of(lookup.one_slice(), lookup.table_slice());
   const Int vec_size = pairing.vec_size(lookup.slices_step(), lookup.table_step());
   const GatherJob job = GatherJob{lookup, pairing, vec_size, bounds};
-  if (has_lookup && lookup.slices.nbytes() >= program.target.tuned_from_bytes) {
+  const bool is_large = lookup.slices.nbytes() >= program.target.tuned_from_bytes;
+  if (has_lookup && program.target.prefers("tuning", is_large)) {
     for (auto plan : {plan_staged_gather, plan_sweep, plan_shifted_rows}) {
       if (plan(program, job)) return true;
     }

@@ -5,6 +5,7 @@
 #include "../program.h"
 #include "cuda_indexed.h"
 #include "cuda_launch.h"
+#include "cuda_target.h"
 #include "gather_base.h"
 #include "ir_dtypes.h"
 #include "ir_indexing.h"
@@ -134,10 +135,9 @@ inline bool plan_staged_gather(Program& program, const GatherJob& job) {
   }
   const std::optional<GatherPlanes> planes = gather_planes(lookup, job.word());
   if (!planes.has_value()) return false;
-  const Int fit = min(kStagingBlocks, floor_div(program.target.shared_bytes, kStagingPoolBytes));
-  const Int resident = max(fit, 1) * program.target.multiprocessors;
+  const Int resident = program.target.resident_blocks(kStagingBlocks, kStagingPoolBytes);
   const std::optional<GatherStage> staging = gather_stage(*planes, resident);
-  if (!staging.has_value()) return false;
+  if (!staging.has_value() || !program.target.prefers("staged", true)) return false;
   const Int chunks = ceil_div(staging->planes * planes->parts, staging->chunk_parts);
   Int step = ceil_div(planes->number, staging->planes);
   if (planes->share_indices) {  // one wave of blocks, so that few read the indices

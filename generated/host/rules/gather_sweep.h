@@ -26,6 +26,7 @@ struct SweepSpec {
 
   static constexpr Int min_blocks = 5;
   static constexpr Int per_thread = 26;
+  static constexpr Int shared_bytes = 27648;  // their offsets, and the buckets
   static constexpr Int threads = 256;
 
   static constexpr char kName[] = "codegen.targets.cuda.gather.sweep:SweepSpec";
@@ -54,15 +55,14 @@ struct SweepParams {
 inline bool plan_sweep(Program& program, const GatherJob& job) {
   const Lookup& lookup = job.lookup;
   const Int table_bytes = job.table_span().nbytes();
-  // batches are read in order as it is
-  if (!(0 < job.row_bytes() && job.row_bytes() <= 4) || lookup.batch_dims ||
-      !(5 * program.target.cached_bytes() < table_bytes && table_bytes <= kLimit32)) {
-    return false;
-  }
+  if (!(0 < job.row_bytes() && job.row_bytes() <= 4) || table_bytes > kLimit32) return false;
   // Each wave of blocks is equally full.
-  const Int in_flight = SweepSpec::min_blocks * program.target.multiprocessors;
+  const Int in_flight = program.target.resident_blocks(SweepSpec::min_blocks, SweepSpec::shared_bytes);
   const Int waves = ceil_div(lookup.rows(), in_flight * SweepSpec::threads * SweepSpec::per_thread);
-  if (table_bytes > kMaxGapBytes * floor_div(lookup.rows(), waves)) return false;
+  // batches are read in order as it is
+  const bool pays = !lookup.batch_dims && 5 * program.target.cached_bytes() < table_bytes &&
+      table_bytes <= kMaxGapBytes * floor_div(lookup.rows(), waves);
+  if (!program.target.prefers("sweep", pays)) return false;
   const KernelShape shape = kernel_shape(program, lookup, {});
   const SweepSpec spec = SweepSpec{
       shape.rank,

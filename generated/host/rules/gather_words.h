@@ -53,7 +53,8 @@ constexpr Int kBandBytes = 512;
 // About BAND_BYTES of a wide slice, where L2 can hold such a band but not x.
 inline Int words_in_band(Program& program, const Lookup& lookup, Int words, Int word) {
   const Int room = 4 * program.target.cached_bytes();
-  if (lookup.rows() > floor_div(room, kBandBytes) || lookup.table.nbytes() <= room) return words;
+  const bool pays = lookup.rows() <= floor_div(room, kBandBytes) && lookup.table.nbytes() > room;
+  if (!program.target.prefers("bands", pays)) return words;
   const Int usual = floor_div(kBandBytes, word);
   for (Int distance = 0; distance < usual + 1; ++distance) {
     if (2 * distance <= usual && floor_mod(words, usual - distance) == 0) return usual - distance;

@@ -5,6 +5,7 @@
 #include "../program.h"
 #include "cuda_indexed.h"
 #include "cuda_launch.h"
+#include "cuda_target.h"
 #include "ir_dtypes.h"
 #include "ir_spec.h"
 #include "ir_steps.h"
@@ -25,6 +26,38 @@ inline List<Int> atomic_widths(Reduction reduce, DType dtype) {
   return adds && info(dtype).itemsize < 4 ? List<Int>{floor_div(4, info(dtype).itemsize), 1} : List<Int>{1};
 }
 
+// Threads count through a band's words, then the groups of rows, then the bands.
+struct RowBands {
+  Int words;  // of a slice, in one band
+  Int groups;
+
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
+  void pack(Packer& to) const {
+    to.divisor(words);
+    to.divisor(groups);
+  }
+};
+
+constexpr Int kMinBandBytes = 128;
+
+// With fewer, a row of x seldom leaves L2 between two of its updates.
+constexpr Int kMinUpdatesPerItemToBand = 4;
+
+// The widest bands of which one, of all x, stays in L2 while the updates pass.
+inline RowBands row_bands(Program& program, const ScatterJob& job, Int words, Int word, Int rows_each) {
+  const View x = job.distinct(job.lookup.table);
+  const Int row_bytes = words * word;
+  const Int room = floor_div(program.target.l2_bytes, 2);
+  const Int rows = max(floor_div(x.nbytes(), row_bytes), 1);
+  const Int band_bytes = max(floor_div(floor_div(room, rows), kMinBandBytes), 1) * kMinBandBytes;
+  // or two bands would fetch the same bytes from DRAM
+  const bool pays = x.nbytes() > program.target.l2_bytes && rows <= floor_div(room, kMinBandBytes) &&
+      floor_mod(row_bytes, 64) == 0 && floor_div(job.lookup.slices.size(), kMinUpdatesPerItemToBand) >= x.size();
+  const Int groups = ceil_div(job.lookup.rows(), rows_each);
+  if (band_bytes >= row_bytes || !program.target.prefers("bands", pays)) return RowBands{words, groups};
+  return RowBands{floor_div(band_bytes, word), groups};
+}
+
 struct AtomicSpec {
   Int rank;  // axes after merging; the most it serves, if it counts them at run time
   DType dtype;
@@ -35,6 +68,7 @@ struct AtomicSpec {
   Reduction reduce;
 
   static constexpr Int threads = 256;
+  Int word_bytes() const { return info(dtype).itemsize * vec_size; }
 
   // Rows. A compare-and-swap waits for each, so it gains little from more.
   Int per_thread() const {
@@ -42,14 +76,18 @@ struct AtomicSpec {
     return reduce == Reduction::kSet ? 4 : 2;
   }
 
-  Int word_bytes() const { return info(dtype).itemsize * vec_size; }
-
   static constexpr char kName[] = "codegen.targets.cuda.scatter.atomic:AtomicSpec";
   static constexpr Int kThreads = 256;
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, reduce); }
 };
 
+inline Int blocks_for_bands(const RowBands& bands, Int words) {
+  const Int threads = ceil_div(words, bands.words) * bands.words * bands.groups;
+  return ceil_div(threads, AtomicSpec::threads);
+}
+
 struct ScatterParams {
+  RowBands bands;
   Span span;  // the bytes of x that may be touched
   bool slice_is_dense;  // whether it is one contiguous row of x
   SliceFields slice;
@@ -57,6 +95,7 @@ struct ScatterParams {
 
   static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
+    to.record(bands);
     to.record(span);
     to.u32(slice_is_dense);
     to.record(slice);
@@ -85,12 +124,12 @@ inline bool launch_atomic(Program& program, const ScatterJob& job, const Pairing
       job.cast_from(),
       job.reduce};
   const ScatterParams params = ScatterParams{
+      /*bands=*/row_bands(program, job, count(axes), word, spec.per_thread()),
       /*span=*/lookup.table.span().counted_from(pairing.dst.offset),
       /*slice_is_dense=*/axes.size() == 1 && axes[0].dst == word,
       /*slice=*/slice_fields(axes),
       /*lookup=*/lookup_fields(lookup, job.bounds)};
-  const Int threads = ceil_div(lookup.rows(), spec.per_thread()) * count(axes);
-  const Int blocks = ceil_div(threads, spec.threads);
+  const Int blocks = blocks_for_bands(params.bands, count(axes));
   const List<Pointer> pointers = List<Pointer>{pairing.dst, pairing.src, lookup.indices.pointer(), kFaultRecord};
   const bool has_flat = host::has_flat(job.reduce, spec.dtype, spec.vec_size);
   const Int usual_rank = has_flat ? shape.flat_or_standard() : kStandardRank;

@@ -68,6 +68,14 @@ struct ScatterJob {
   // Whether it matters which slices get updates.
   bool needs_counts() const { return reduce == Reduction::kMean || !include_self; }
 
+  // Whether updates may meet each other in shared memory before they meet x.
+  bool can_combine_first() const {
+    const Kind kind = info(lookup.table.dtype).kind;
+    // A partial product can overflow where the product from x onward would not.
+    const bool overflows = reduce == Reduction::kMul && kind == Kind::kFloat;
+    return reduce != Reduction::kSet && kind != Kind::kComplex && !overflows;
+  }
+
   // The table or `start`, with each item once: batches may share their items.
   View distinct(const View& view) const {
     const List<Int> steps = lookup.table.steps();
@@ -116,7 +124,8 @@ inline bool wants_sort(Program& program, const ScatterJob& job) {
   // Any other mean takes scratch memory of the size of x, and two passes over it.
   const bool is_sparse_mean = is_mean && floor_div(x.size(), kMinItemsPerUpdateToSort) >= updates.size() &&
       floor_div(x.nbytes(), kTunedSizesToSort) >= target.tuned_from_bytes;
-  return program.has_scratch && (job.needs_order || has_wide_rows || is_sparse_mean);
+  const bool pays = has_wide_rows || is_sparse_mean;
+  return program.has_scratch && (job.needs_order || target.prefers("sort", pays));
 }
 
 // For a strategy that goes on in place.

@@ -5,6 +5,7 @@
 #include "../program.h"
 #include "cuda_indexed.h"
 #include "cuda_launch.h"
+#include "cuda_target.h"
 #include "ir_steps.h"
 #include "ir_view.h"
 #include "layout_arithmetic.h"
@@ -39,12 +40,10 @@ constexpr Int kMinUpdatesPerItem = 256;
 inline bool suits_private(Program& program, const ScatterJob& job) {
   const View x = job.distinct(job.lookup.table);
   const View& updates = job.lookup.slices;
-  // A partial product can overflow where the product from x onward would not.
-  return job.reduce != Reduction::kSet && info(x.dtype).kind != Kind::kComplex &&
-      !(job.reduce == Reduction::kMul && info(x.dtype).kind == Kind::kFloat) &&
-      updates.nbytes() >= program.target.tuned_from_bytes &&
-      x.size() <= floor_div(PrivateSpec::shared_bytes, info(cell_type(x.dtype)).itemsize) &&
-      updates.size() >= kMinUpdatesPerItem * x.size();
+  const bool fits = x.size() <= floor_div(PrivateSpec::shared_bytes, info(cell_type(x.dtype)).itemsize);
+  const bool pays = updates.nbytes() >= program.target.tuned_from_bytes &&
+      floor_div(updates.size(), kMinUpdatesPerItem) >= x.size();
+  return fits && job.can_combine_first() && program.target.prefers("private", pays);
 }
 
 struct PrivateParams {
@@ -90,10 +89,10 @@ inline bool plan_private(Program& program, const ScatterJob& job) {
       job.reduce};
   const Int room = floor_div(spec.shared_bytes, x.size() * info(spec.cell()).itemsize);
   const Int multiprocessors = program.target.multiprocessors;
-  const Int resident = min(spec.min_blocks, floor_div(program.target.shared_bytes, spec.shared_bytes));
   // Each adds all its cells to x.
   const Int blocks = min(
-      resident * multiprocessors, ceil_div(updates.size(), spec.threads * spec.per_thread),
+      program.target.resident_blocks(spec.min_blocks, spec.shared_bytes),
+      ceil_div(updates.size(), spec.threads * spec.per_thread),
       max(multiprocessors, floor_div(updates.size(), 8 * x.size())));
   const PrivateParams params = PrivateParams{
       /*items=*/updates.size(),

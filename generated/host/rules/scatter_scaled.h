@@ -42,8 +42,6 @@ struct ScaledScatterSpec {
   std::optional<DType> bias_type = std::nullopt;
   Reduction reduce;
 
-  static constexpr Int threads = 256;
-
   // Rows. More would not leave room in the registers for their products.
   Int per_thread() const { return reduce == Reduction::kSet || reduce == Reduction::kAdd ? 4 : 2; }
 
@@ -56,6 +54,7 @@ struct ScaledScatterSpec {
 };
 
 struct ScaledScatterParams {
+  RowBands bands;
   Span span;  // the bytes of x that may be touched
   bool slice_is_dense;  // whether it is one contiguous row of x
   SliceFields slice;
@@ -66,6 +65,7 @@ struct ScaledScatterParams {
 
   static constexpr Int kAlignedTo = 8;
   void pack(Packer& to) const {
+    to.record(bands);
     to.record(span);
     to.u32(slice_is_dense);
     to.record(slice);
@@ -118,6 +118,7 @@ inline bool plan_scaled_scatter(Program& program, const ScatterJob& job) {
       job.reduce};
   const Int word = widths[0] * pairing.dst_size();
   const ScaledScatterParams params = ScaledScatterParams{
+      /*bands=*/row_bands(program, job, count(axes), word, spec.per_thread()),
       /*span=*/lookup.table.span().counted_from(pairing.dst.offset),
       /*slice_is_dense=*/axes.size() == 1 && axes[0].dst == word,
       /*slice=*/slice_fields(axes),
@@ -125,8 +126,7 @@ inline bool plan_scaled_scatter(Program& program, const ScatterJob& job) {
       /*scaling=*/scaling_fields(given),
       in_word,
       /*factor_axes=*/to_factor};
-  const Int threads = ceil_div(lookup.rows(), spec.per_thread()) * count(axes);
-  const Int blocks = ceil_div(threads, spec.threads);
+  const Int blocks = blocks_for_bands(params.bands, count(axes));
   const List<Pointer> pointers = List<Pointer>{pairing.dst, pairing.src, lookup.indices.pointer(), kFaultRecord};
   const Int rank = shape.flat_or_standard();
   return launch(program, with_factors(spec, given, in_word), blocks, pointers, params, rank);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "../program.h"
+#include "cuda_target.h"
 #include "ir_view.h"
 #include "layout_lookup.h"
 #include "scatter_base.h"
@@ -22,8 +23,9 @@ constexpr Int kMaxSlicesPerRowToWalk = 4;
 inline bool reduce_sorted(Program& program, const ScatterJob& job, const SortedRows& rows) {
   const Lookup& lookup = job.lookup;
   const Int mark = program.mark();
-  const bool prefers_walk = lookup.table_slice().nbytes() >= kMinSliceBytesToWalk &&
+  const bool walk_pays = lookup.table_slice().nbytes() >= kMinSliceBytesToWalk &&
       floor_div(keyed_slices(job, lookup.table).size(), kMaxSlicesPerRowToWalk) <= lookup.rows();
+  const bool prefers_walk = program.target.prefers("walk", walk_pays);
   if (prefers_walk && try_as_segments(program, job, rows)) return true;
   program.rewind(mark);
   if (try_copy_start(program, job) && try_sorted_rows(program, job, rows)) return true;

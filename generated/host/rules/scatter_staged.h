@@ -5,6 +5,7 @@
 #include "../program.h"
 #include "cuda_indexed.h"
 #include "cuda_launch.h"
+#include "cuda_target.h"
 #include "ir_steps.h"
 #include "ir_view.h"
 #include "layout_axes.h"
@@ -14,17 +15,9 @@
 
 namespace stridegen::host {
 
-// From here on, a slice is served well by wide atomics or by a sort.
-constexpr Int kWideSliceBytes = 64;
-
-inline bool suits_staging(Program& program, const ScatterJob& job) {
-  const Lookup& lookup = job.lookup;
-  const Kind kind = info(job.lookup.table.dtype).kind;
+inline bool can_stage(const ScatterJob& job) {
   const bool sets = job.reduce == Reduction::kSet;
-  // A partial product can overflow where the product from x onward would not.
-  return lookup.batch_dims > 0 && !job.scale.has_value() && (sets || !(job.needs_order || kind == Kind::kComplex)) &&
-      !(job.reduce == Reduction::kMul && kind == Kind::kFloat) &&
-      lookup.slices.nbytes() >= program.target.tuned_from_bytes && lookup.table_slice().nbytes() < kWideSliceBytes;
+  return job.lookup.batch_dims > 0 && !job.scale.has_value() && (sets || (job.can_combine_first() && !job.needs_order));
 }
 
 inline DType staged_cell(Reduction reduce, DType dtype) {
@@ -49,15 +42,22 @@ struct ScatterStagedSpec {
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, reduce); }
 };
 
+inline Int updates_in_tile(const OwnedTiles& tiles) {
+  return tiles.lines.extent * tiles.picks.extent * tiles.columns.extent;
+}
+
+// From here on, a slice is served well by wide atomics or by a sort.
+constexpr Int kWideSliceBytes = 64;
+
 // With fewer updates, a copy and then atomics move less.
 constexpr Int kMaxItemsPerUpdate = 4;
 
-inline bool tiles_pay(Program& program, const OwnedTiles& tiles) {
-  const Int updates = tiles.lines.extent * tiles.picks.extent * tiles.columns.extent;
+inline bool tiles_pay(Program& program, const ScatterJob& job, const OwnedTiles& tiles) {
   const bool is_spread = tiles.blocks() >= program.target.multiprocessors;
-  // as its cells count in 32 bits
-  return tiles.along.extent <= kMaxItemsPerUpdate * tiles.picks.extent &&
-      (is_spread || updates <= 4 * kOwnedTileItems) && updates <= kLimit32;
+  return job.lookup.slices.nbytes() >= program.target.tuned_from_bytes &&
+      job.lookup.table_slice().nbytes() < kWideSliceBytes &&
+      tiles.along.extent <= kMaxItemsPerUpdate * tiles.picks.extent &&
+      (is_spread || updates_in_tile(tiles) <= 4 * kOwnedTileItems);
 }
 
 struct ScatterStagedParams {
@@ -95,7 +95,7 @@ struct ScatterStagedParams {
 };
 
 inline bool plan_staged_scatter(Program& program, const ScatterJob& job) {
-  if (!suits_staging(program, job)) return false;
+  if (!can_stage(job)) return false;
   const Lookup& lookup = job.lookup;
   const bool divides = job.reduce == Reduction::kMean;
   const Reduction reduce = divides ? Reduction::kAdd : job.reduce;
@@ -103,7 +103,10 @@ inline bool plan_staged_scatter(Program& program, const ScatterJob& job) {
   cell_bytes += (job.needs_counts() ? kCellCountBytes : 0);
   const std::optional<OwnedTiles> tiles = owned_tiles(
       lookup, job.start, floor_div(ScatterStagedSpec::shared_bytes, cell_bytes));
-  if (!tiles.has_value() || !tiles_pay(program, *tiles)) return false;
+  if (!tiles.has_value() || updates_in_tile(*tiles) > kLimit32) {  // cells count in 32 bits
+    return false;
+  }
+  if (!program.target.prefers("staged", tiles_pay(program, job, *tiles))) return false;
   const Int bits = offset_width(program, job.start.span().nbytes(), lookup.slices.size());
   const ScatterStagedSpec spec = ScatterStagedSpec{
       /*rank=*/tiles->axes.size(),

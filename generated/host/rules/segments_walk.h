@@ -4,6 +4,7 @@
 
 #include "../program.h"
 #include "cuda_launch.h"
+#include "cuda_target.h"
 #include "ir_segments.h"
 #include "ir_steps.h"
 #include "ir_view.h"
@@ -91,7 +92,7 @@ inline WalkParams walk_params(Program& program, const SegmentJob& job, const Wal
   const TeamFields teams = team_fields(job.row_pairing(), spec.vec_size, spec.words, kWalkLanes);
   const RangesFields ranges = ranges_fields(job.x, job.segments);
   const Int least_share = min(teams.per_block * kLeastTeamSteps, kWindowSteps);
-  const Int at_once = program.target.multiprocessors * kWalkBlocksPerMultiprocessor;
+  const Int at_once = program.target.resident_blocks(kWalkBlocksPerMultiprocessor);
   const Int worthwhile = ceil_div(ranges.segments + ranges.entries, least_share);
   const Int shares = max(min(worthwhile, floor_div(at_once * kWalkWaves, teams.bands)), 1);
   const View start = !job.start.has_value() ? job.out : *job.start;

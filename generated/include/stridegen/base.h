@@ -17,12 +17,19 @@
 // For paths that few threads take: one copy keeps kernels short and quick to compile.
 #define STRIDEGEN_RARE inline __device__ __noinline__
 
-// Launch bounds with a least number of blocks, which sm_75 has too few threads for.
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
-#define STRIDEGEN_BOUNDS(threads, blocks) __launch_bounds__(threads)
+// The threads that a multiprocessor holds.
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ == 800 || (__CUDA_ARCH__ >= 900 && __CUDA_ARCH__ < 1100)
+#define STRIDEGEN_RESIDENT_THREADS 2048
+#elif __CUDA_ARCH__ < 800
+#define STRIDEGEN_RESIDENT_THREADS 1024
 #else
-#define STRIDEGEN_BOUNDS(threads, blocks) __launch_bounds__(threads, blocks)
+#define STRIDEGEN_RESIDENT_THREADS 1536
 #endif
+
+// Launch bounds with a least number of blocks for each 2,048 threads. A multiprocessor that holds
+// fewer has as many registers, so each of its threads may have more.
+#define STRIDEGEN_BOUNDS(threads, blocks) \
+  __launch_bounds__(threads, blocks == 1 ? 1 : blocks * STRIDEGEN_RESIDENT_THREADS / 2048)
 
 namespace stridegen {
 

@@ -249,6 +249,34 @@ struct Span32 {
   i32 end;
 };
 
+struct BrickAxis32 {
+  Divisor32 bricks;
+  u32 step;  // positions from one to the next
+  u32 last;  // where the last one starts
+  i32 src_stride;
+  i32 dst_stride;
+};
+
+struct BricksParams_r9_o32 {
+  u32 rows;  // a brick's contiguous runs of the source
+  Divisor32 row_words;
+  i32 row_bytes;
+  u32 slots;  // in all its runs of the destination
+  Divisor32 run_slots;  // aligned words that a run may touch
+  i32 run_bytes;
+  Divisor32 period;  // a run's items before its outermost axis steps
+  u32 period_stride;  // in shared memory
+  Span32 span;  // the bytes of src that may be touched
+  u32 brick_rank;
+  BrickAxis32 brick_axes[9];
+  u32 row_rank;
+  Axis32 row_axes[9];
+  u32 run_rank;
+  Axis32 run_axes[9];  // their source is shared memory
+  u32 item_rank;
+  Axis32 item_axes[9];  // within a run; likewise
+};
+
 struct ChannelsParams_r9_o32 {
   u32 groups;  // in all lines
   Divisor32 line_groups;
@@ -305,13 +333,14 @@ struct RepeatParams_r9_o32 {
   Divisor32 row_items;
   u32 pitch;  // from row to row in shared memory
   i32 item_stride;  // of the source
-  i32 row_stride;
   Divisor32 row_bytes;  // in the destination
   Divisor32 line_bytes;  // a row with all its repeats
-  i32 run_bytes;  // the lines that adjoin
+  u32 run_lines;  // the lines that adjoin
   Divisor32 run_blocks;
+  u32 copies;  // of each run, which one block stores
+  i32 copy_stride;
   u32 rank;
-  Axis32 axes[9];  // from run to run
+  Axis32 axes[9];  // from line to line, innermost first
 };
 
 struct RowsParams_r9_o32 {
@@ -732,7 +761,13 @@ struct ExtendWordsParams_r9_o64 {
   Extended_r9_o64 x;
 };
 
+struct RowBands32 {
+  Divisor32 words;  // of a slice, in one band
+  Divisor32 groups;
+};
+
 struct ScatterParams_r1_o32 {
+  RowBands32 bands;
   Span32 span;  // the bytes of x that may be touched
   u32 slice_is_dense;  // whether it is one contiguous row of x
   Slice_r1_o32 slice;
@@ -740,17 +775,31 @@ struct ScatterParams_r1_o32 {
 };
 
 struct ScatterParams_r9_o32 {
+  RowBands32 bands;
   Span32 span;  // the bytes of x that may be touched
   u32 slice_is_dense;  // whether it is one contiguous row of x
   Slice_r9_o32 slice;
   Lookup_r9_o32 lookup;
 };
 
+struct RowBands64 {
+  Divisor64 words;  // of a slice, in one band
+  Divisor64 groups;
+};
+
 struct ScatterParams_r9_o64 {
+  RowBands64 bands;
   Span64 span;  // the bytes of x that may be touched
   u32 slice_is_dense;  // whether it is one contiguous row of x
   Slice_r9_o64 slice;
   Lookup_r9_o64 lookup;
+};
+
+struct HotParams_r1_o32 {
+  u32 tasks;  // each is one word of several rows
+  Span32 span;  // the bytes of x that may be touched
+  Slice_r1_o32 slice;
+  Lookup_r1_o32 lookup;
 };
 
 struct PrivateParams_r1_o32 {
@@ -779,6 +828,7 @@ struct SortPassParams32 {
 };
 
 struct ScaledScatterParams_r1_o32 {
+  RowBands32 bands;
   Span32 span;  // the bytes of x that may be touched
   u32 slice_is_dense;  // whether it is one contiguous row of x
   Slice_r1_o32 slice;

@@ -132,6 +132,6 @@ def plan_any_cast(program: CudaProgram, pairing: Pairing) -> bool:
         factors=factor_grid(factors, [UNIT_AXIS], pairing.axes),
     )
     most = ceil_div(params.items, spec.threads)
-    resident = RESIDENT_BLOCKS * program.target.multiprocessors
+    resident = program.target.resident_blocks(RESIDENT_BLOCKS)
     blocks = max(ceil_div(most, spec.per_thread), min(most, resident))
     return launch(program, spec, blocks, [pairing.dst, pairing.src], params)

@@ -220,11 +220,11 @@ def plan_channels(program: CudaProgram, job: base.CopyJob) -> bool:
             pixel_step=pixels.src // size,
             channel_step=0 if reading.form == Form.MERGE else channels.src // size,
         )
-        if not (_fits_registers(spec) and _fills_groups(spec, pixels.extent)):
-            continue
-        if job.planes and spec.channels == 1:
-            return False  # tiles read each sector of the other channels once
-        return _launch_channels(program, pairing, reading, spec)
+        # Where one channel is picked, tiles read each sector of the others once.
+        wastes_reads = job.needs_tiles and spec.channels == 1
+        pays = _fills_groups(spec, pixels.extent) and not wastes_reads
+        if _fits_registers(spec) and program.target.prefers("channels", pays):
+            return _launch_channels(program, pairing, reading, spec)
     return False
 
 

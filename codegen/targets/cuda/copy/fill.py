@@ -45,9 +45,13 @@ class FillSpec(base.CopySpec):
     primitive = Primitive.FILL
     record = FillParams
     buffers = ("dst",)  # type: ignore[assignment]
-    per_thread = 2
 
     tiling_key: int = 3
+
+    @property
+    def per_thread(self) -> int:
+        """More narrow words, or a block would do too little to be worth starting."""
+        return min(32 // self.word_bytes, 8)
 
     @property
     def items(self) -> str:
@@ -60,7 +64,7 @@ class FillSpec(base.CopySpec):
     def cases(self) -> Iterator[Case]:
         word, u8 = self.word_bytes, dtypes.UINT8
         layouts = {
-            "stepped": flipped(stepped([1100], self.dtype, 3), 0),
+            "stepped": flipped(stepped([2100], self.dtype, 3), 0),
             "three axes": stepped((3, 5, 7), self.dtype, 2),
             "short rows": padded((5, 41, word), u8, word),
         }
@@ -101,7 +105,8 @@ def try_fill(program: CudaProgram, dst: View, value: bytes) -> bool:
         outer = outer[1:]
     aligned = alignment([run_bytes, pairing.dst.offset, *dst_steps(outer)])
     bits = base.copy_width(program, pairing)
-    word = aligned if run_bytes < LONG_ROW_BYTES else 16
+    is_long = run_bytes >= LONG_ROW_BYTES
+    word = 16 if program.target.prefers("wide_words", is_long) else aligned
     while word >= pairing.dst_size:
         runs = base.runs_of(pairing, run_bytes, outer, word)
         dtype = dtypes.OF_SIZE[word]

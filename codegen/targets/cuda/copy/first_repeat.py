@@ -11,7 +11,7 @@ from codegen.layout.axes import (
 )
 from codegen.targets.cuda.copy.base import COPIES, CopyJob
 from codegen.targets.cuda.copy.select import try_copy
-from codegen.targets.cuda.copy.transpose import Aligned, find_tile
+from codegen.targets.cuda.copy.transpose import is_cheap_transpose
 from codegen.targets.cuda.launch import (
     CudaProgram,
 )
@@ -23,26 +23,23 @@ MIN_REPEATS = 12
 @COPIES.at(40)
 def plan_from_first_repeat(program: CudaProgram, job: CopyJob) -> bool:
     pairing = job.pairing
-    inner = pairing.axes[0]
     repeats = [n for n in range(1, len(pairing.axes)) if pairing.axes[n].repeats]
-    if (
-        math.prod(pairing.axes[n].extent for n in repeats) < MIN_REPEATS
-        or pairing.dst_bytes < 256 * program.target.tuned_from_bytes  # more launches
-        or inner.extent * inner.dst < 64
-        or (pairing.has_contiguous_rows and not pairing.converts)
-        or _is_cheap_transpose(job)
-    ):
+    if not repeats or (pairing.has_contiguous_rows and not pairing.converts):
+        return False
+    pays = (
+        math.prod(pairing.axes[n].extent for n in repeats) >= MIN_REPEATS
+        # It takes more launches.
+        and pairing.dst_bytes >= 256 * program.target.tuned_from_bytes
+        and pairing.axes[0].extent * pairing.dst_size >= 64
+        and not is_cheap_transpose(job)
+    )
+    if not program.target.prefers("first_repeat", pays):
         return False
     mark = program.mark()
     if _copy_in_stages(program, pairing, repeats):
         return True
     program.rewind(mark)
     return False
-
-
-def _is_cheap_transpose(job: CopyJob) -> bool:
-    tile = find_tile(job.planes) if job.planes else None
-    return tile is not None and tile.aligned == Aligned.BOTH
 
 
 def _copy_in_stages(

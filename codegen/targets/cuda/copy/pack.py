@@ -84,7 +84,8 @@ def plan_pack(program: CudaProgram, job: base.CopyJob) -> bool:
     word = vec_size * pairing.dst_size
     aligned = alignment([split.run_bytes, pairing.dst.offset, *dst_steps(split.outer)])
     # Words beat single items only if runs are aligned, or a few words long.
-    if pairing.dst_size >= 8 or (aligned < word and split.run_bytes < 4 * word):
+    pays = aligned >= word or split.run_bytes >= 4 * word
+    if pairing.dst_size >= 8 or not program.target.prefers("pack", pays):
         return False
     runs = base.runs_of(pairing, split.run_bytes, split.outer, word)
     spec = PackSpec(

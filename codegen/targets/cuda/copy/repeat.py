@@ -7,13 +7,14 @@ from typing import Annotated, NamedTuple
 from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.matrix import Matrix
-from codegen.ir.wire import U32, Divisor, Divisor32, Offset
+from codegen.ir.wire import U32, Count, Divisor, Divisor32, Offset
 from codegen.layout.arithmetic import ceil_div, slots_in_run
 from codegen.layout.axes import (
     UNIT_AXIS,
     Axis,
     count,
     dst_steps,
+    merge,
 )
 from codegen.targets.case_layouts import dense, flipped, padded, stepped
 from codegen.targets.cuda.copy import base
@@ -27,6 +28,7 @@ from codegen.targets.cuda.launch import (
 from codegen.targets.cuda.scaling import FactorSteps, with_factors
 
 MAX_REPEATED_BYTES = 256
+BLOCK_BYTES = 16 << 10  # of a run
 MIN_RUN_BYTES = 4096  # so that a block has enough to do
 
 
@@ -34,12 +36,13 @@ class RepeatParams(NamedTuple):
     row_items: Divisor32
     pitch: Annotated[U32, "from row to row in shared memory"]
     item_stride: Annotated[Offset, "of the source"]
-    row_stride: Offset
     row_bytes: Annotated[Divisor, "in the destination"]
     line_bytes: Annotated[Divisor, "a row with all its repeats"]
-    run_bytes: Annotated[Offset, "the lines that adjoin"]
+    run_lines: Annotated[Count, "the lines that adjoin"]
     run_blocks: Divisor
-    axes: Annotated[Axes, "from run to run"]
+    copies: Annotated[Count, "of each run, which one block stores"]
+    copy_stride: Offset
+    axes: Annotated[Axes, "from line to line, innermost first"]
 
 
 class ScaledRepeatParams(NamedTuple):
@@ -53,10 +56,15 @@ class RepeatSpec(ScalableSpec):
     template = "cuda/copy_repeat.j2"
     record = RepeatParams
     scaled_record = ScaledRepeatParams
-    per_thread = 4
+    per_thread = BLOCK_BYTES // 16 // 256
     shared_bytes = 24 << 10
 
     tiling_key: int = 9
+
+    @property
+    def min_blocks(self) -> int:  # type: ignore[override]
+        """Left to itself, the compiler takes the registers of two more blocks."""
+        return 0 if self.converts or self.offset_bits == 64 else 8
 
     def unscaled_cases(self) -> Iterator[Case]:
         dst, src, case = self.dtype, self.source, base.copy_case
@@ -72,6 +80,11 @@ class RepeatSpec(ScalableSpec):
         runs = dense((2, items // 4, 4), dst)
         runs = replace(runs, strides=((items + 1) * dst.itemsize, *runs.strides[1:]))
         yield case("runs of one block", runs, dense((2, 1, 4), src))
+        # Each copy is aligned differently, and its second block starts inside a line.
+        many = BLOCK_BYTES // (35 * dst.itemsize) + 3 | 1
+        yield case("copies", dense((3, many, 7, 5), dst, 1), dense((many, 1, 5), src))
+        source = flipped(dense((43, 1, 2, 1, 5), src), 0)
+        yield case("lines along several axes", dense((43, 2, 2, 7, 5), dst), source)
         yield case("a column", dense((lines, 43), dst), padded((lines, 1), src))
 
 
@@ -91,8 +104,20 @@ class Repeats:
 
     row: Axis
     line_bytes: int
-    lines: Axis
-    outer: tuple[Axis, ...]
+    axes: tuple[Axis, ...]  # from line to line
+    copies: Axis  # a broadcast axis that is taken out of those
+
+    @property
+    def axes_in_run(self) -> int:
+        taken, reach = 0, self.line_bytes
+        while taken < len(self.axes) and self.axes[taken].dst == reach:
+            reach *= self.axes[taken].extent
+            taken += 1
+        return taken
+
+    @property
+    def run_bytes(self) -> int:
+        return count(self.axes[: self.axes_in_run]) * self.line_bytes
 
     @property
     def row_bytes(self) -> int:
@@ -105,56 +130,77 @@ class Repeats:
 
 
 def find_repeats(job: base.CopyJob) -> Repeats | None:
-    """None unless the kernel suits."""
+    """None unless the kernel can serve it."""
     axes, size = list(job.items.axes), job.items.dst_size
-    if job.word >= 8 or size > 4:
+    if size > 4:
         return None
     row = Axis(1, 0, size) if axes[0].repeats else axes.pop(0)
     if not axes or not axes[0].repeats or axes[0].dst != row.extent * size:
         return None
     line_bytes = axes.pop(0).extent * row.extent * size
-    lines = axes.pop(0) if axes and axes[0].dst == line_bytes else UNIT_AXIS
-    found = Repeats(row, line_bytes, lines, tuple(axes))
-    lines_in_block = 16 * RepeatSpec.per_thread * RepeatSpec.threads // line_bytes + 2
-    suits = (
-        line_bytes >= max(16, 8 * size)
-        and found.row_bytes <= MAX_REPEATED_BYTES
-        and lines.extent * line_bytes >= MIN_RUN_BYTES
-        and lines_in_block * found.pitch <= RepeatSpec.shared_bytes
+    found = Repeats(row, line_bytes, tuple(axes), UNIT_AXIS)
+    lines_in_block = (BLOCK_BYTES + 15) // line_bytes + 2
+    fits = lines_in_block * found.pitch <= RepeatSpec.shared_bytes
+    return found if fits and line_bytes >= 16 else None
+
+
+def repeat_pays(job: base.CopyJob, repeats: Repeats) -> bool:
+    return (
+        job.word < 8
+        and repeats.line_bytes >= 8 * job.items.dst_size
+        and repeats.row_bytes <= MAX_REPEATED_BYTES
+        and repeats.run_bytes >= MIN_RUN_BYTES
     )
-    return found if suits else None
+
+
+def _with_copies(program: CudaProgram, repeats: Repeats) -> Repeats:
+    """Staged rows serve the outermost broadcast axis too, if enough blocks remain."""
+    axes = repeats.axes
+    numbers = [n for n in range(len(axes)) if axes[n].repeats]
+    if not numbers:
+        return repeats
+    copies, others = axes[numbers[-1]], axes[: numbers[-1]] + axes[numbers[-1] + 1 :]
+    looped = replace(repeats, axes=merge(others), copies=copies)
+    pays = (
+        looped.run_bytes >= min(BLOCK_BYTES, repeats.run_bytes)
+        and count(others) * repeats.line_bytes >= 2 * program.target.cached_bytes
+    )
+    return looped if program.target.prefers("copies", pays) else repeats
 
 
 @base.COPIES.at(20)
 def plan_repeat(program: CudaProgram, job: base.CopyJob) -> bool:
-    pairing, repeats = job.items, find_repeats(job)
-    if not repeats:
+    pairing, found = job.items, find_repeats(job)
+    if not found or not program.target.prefers("repeat", repeat_pays(job, found)):
         return False
+    repeats = _with_copies(program, found)
     spec = RepeatSpec(
-        rank=max(len(repeats.outer), 1),
+        rank=max(len(repeats.axes), 1),
         dtype=base.kernel_dtype(pairing, pairing.dst_size),
         vec_size=16 // pairing.dst_size,
         offset_bits=base.copy_width(program, pairing),
         cast_from=base.cast_source(pairing),
     )
-    run_bytes = repeats.lines.extent * repeats.line_bytes
-    slots = slots_in_run(run_bytes, 16, pairing.dst.offset, dst_steps(repeats.outer))
+    runs = repeats.axes[repeats.axes_in_run :]
+    steps = [repeats.copies.dst, *dst_steps(runs)]
+    slots = slots_in_run(repeats.run_bytes, 16, pairing.dst.offset, steps)
     params = RepeatParams(
         row_items=repeats.row.extent,
         pitch=repeats.pitch,
         item_stride=repeats.row.src,
-        row_stride=repeats.lines.src,
         row_bytes=repeats.row_bytes,
         line_bytes=repeats.line_bytes,
-        run_bytes=run_bytes,
+        run_lines=repeats.run_bytes // repeats.line_bytes,
         run_blocks=ceil_div(slots, spec.threads * spec.per_thread),
-        axes=axis_fields(repeats.outer),
+        copies=repeats.copies.extent,
+        copy_stride=repeats.copies.dst,
+        axes=axis_fields(repeats.axes),
     )
-    blocks = params.run_blocks * count(repeats.outer)
+    blocks = params.run_blocks * count(runs)
     pointers = [pairing.dst, pairing.src]
     if pairing.factors is None:
         return launch(program, spec, blocks, pointers, params)
-    grid = factor_grid(pairing.factors, [repeats.row, repeats.lines], repeats.outer)
+    grid = factor_grid(pairing.factors, [repeats.row], repeats.axes)
     scaled = ScaledRepeatParams(params, grid)
     in_word = FactorSteps(0, 0)  # it converts an item at a time
     return launch(

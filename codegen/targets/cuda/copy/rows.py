@@ -85,9 +85,11 @@ def specs(matrix: Matrix) -> Iterator[RowsSpec]:
 @base.COPIES.at(30)
 def plan_rows(program: CudaProgram, job: base.CopyJob) -> bool:
     pairing = job.items
-    if job.planes or pairing.converts or not pairing.has_contiguous_rows:
+    if pairing.converts or not pairing.has_contiguous_rows:
         return False
     if job.row_bytes < MIN_ROW_BYTES:
+        return False
+    if not program.target.prefers("rows", not job.needs_tiles):
         return False
     split = base.split_run(program, pairing)
     runs = base.runs_of(pairing, split.run_bytes, split.outer, 16)

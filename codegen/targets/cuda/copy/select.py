@@ -4,12 +4,8 @@ from codegen.ir import dtypes
 from codegen.ir.scaling import Scaling
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
-from codegen.layout.axes import (
-    SECTOR_BYTES,
-    Pairing,
-    count,
-)
-from codegen.layout.planes import Planes, find_planes
+from codegen.layout.axes import Pairing
+from codegen.layout.planes import find_planes
 from codegen.targets.cuda.copy.any_cast import plan_any_cast
 from codegen.targets.cuda.copy.base import COPIES, CopyJob
 from codegen.targets.cuda.copy.strided import plan_strided
@@ -18,9 +14,6 @@ from codegen.targets.cuda.launch import (
     NotBuiltError,
     check_served,
 )
-
-# A plane this small stays in L1 while it is read out of order.
-SMALL_PLANE_BYTES = 4096
 
 
 def plan_copy(program: CudaProgram, dst: View, src: View) -> None:
@@ -71,10 +64,11 @@ def try_copy(program: CudaProgram, pairing: Pairing) -> bool:
 def _try_typed_copy(program: CudaProgram, pairing: Pairing) -> bool:
     """With a kernel that is compiled for these dtypes, or for their size."""
     program.notes.append(pairing.why_vec_size())
-    if pairing.dst_bytes < program.target.tuned_from_bytes:
+    is_large = pairing.dst_bytes >= program.target.tuned_from_bytes
+    if not program.target.prefers("tuning", is_large):
         program.notes.append("too small for a tuned kernel to pay off")
         return plan_strided(program, pairing)
-    job = _job_to_tune(pairing)
+    job = _job_to_tune(program, pairing)
     if job:
         for plan in COPIES:
             if plan(program, job):
@@ -87,7 +81,7 @@ def _merged_axes_note(pairing: Pairing) -> str:
     return f"merged axes, in the destination's order: {extents}"
 
 
-def _job_to_tune(pairing: Pairing) -> CopyJob | None:
+def _job_to_tune(program: CudaProgram, pairing: Pairing) -> CopyJob | None:
     """None where the general kernel is as good as any."""
     vec_size = pairing.vec_size()
     items = _with_rows_as_items(pairing, vec_size)
@@ -95,13 +89,10 @@ def _job_to_tune(pairing: Pairing) -> CopyJob | None:
         return None
     planes = find_planes(items)
     word = vec_size * max(pairing.dst_size, pairing.src_size)
-    job = CopyJob(
-        pairing, items, word, planes if planes and _needs_tiles(planes) else None
-    )
-    has_wide_rows = items.has_contiguous_rows and not job.planes and word >= 8
-    if has_wide_rows and not (job.row_bytes >= 64 and items.splits_sectors):
-        return None
-    return job
+    job = CopyJob(pairing, items, word, planes)
+    has_wide_rows = items.has_contiguous_rows and not job.needs_tiles and word >= 8
+    pays = not has_wide_rows or (job.row_bytes >= 64 and items.splits_sectors)
+    return job if program.target.prefers("tuning", pays) else None
 
 
 def _with_rows_as_items(pairing: Pairing, vec_size: int) -> Pairing:
@@ -111,10 +102,3 @@ def _with_rows_as_items(pairing: Pairing, vec_size: int) -> Pairing:
         return pairing
     item = dtypes.OF_SIZE[vec_size * inner.dst]
     return Pairing(item, item, pairing.dst, pairing.src, outer)
-
-
-def _needs_tiles(planes: Planes) -> bool:
-    plane_bytes = count(planes.a) * count(planes.b) * planes.dst_pixel
-    # Pixels of a sector or more waste nothing unless they are read far apart.
-    in_cache = planes.dst_pixel >= SECTOR_BYTES and planes.reuse_bytes <= 1 << 20
-    return plane_bytes > SMALL_PLANE_BYTES and not in_cache

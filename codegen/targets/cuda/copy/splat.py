@@ -14,7 +14,7 @@ from codegen.layout.arithmetic import ceil_div
 from codegen.targets.case_layouts import dense, flipped, padded
 from codegen.targets.cuda.copy import base
 from codegen.targets.cuda.copy.fill import LONG_ROW_BYTES
-from codegen.targets.cuda.copy.repeat import find_repeats
+from codegen.targets.cuda.copy.repeat import find_repeats, repeat_pays
 from codegen.targets.cuda.launch import (
     CudaProgram,
     launch,
@@ -52,14 +52,20 @@ def specs(matrix: Matrix) -> Iterator[SplatSpec]:
             yield SplatSpec(rank=rank, dtype=dtypes.OF_SIZE[size], vec_size=16 // size)
 
 
+def _splat_pays(job: base.CopyJob) -> bool:
+    """Short rows that end inside words would store many fragments."""
+    repeats = find_repeats(job)
+    can_repeat = repeats is not None and repeat_pays(job, repeats)
+    repeat_is_better = job.row_bytes % 16 != 0 and can_repeat
+    return job.row_bytes >= (1024 if repeat_is_better else LONG_ROW_BYTES)
+
+
 @base.COPIES.at(10)
 def plan_splat(program: CudaProgram, job: base.CopyJob) -> bool:
     pairing, size = job.items, job.items.dst_size
     if pairing.axes[0].src or size == 16 or pairing.converts:
         return False
-    # Short rows that end inside words would store many fragments.
-    repeat_is_better = job.row_bytes % 16 != 0 and find_repeats(job) is not None
-    if job.row_bytes < (1024 if repeat_is_better else LONG_ROW_BYTES):
+    if not program.target.prefers("splat", _splat_pays(job)):
         return False
     runs = base.runs_of(pairing, job.row_bytes, pairing.axes[1:], 16)
     spec = SplatSpec(

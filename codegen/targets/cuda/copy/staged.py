@@ -177,7 +177,7 @@ def _staged_tile(
 
 @base.COPIES.at(70)
 def plan_staged(program: CudaProgram, job: base.CopyJob) -> bool:
-    if not job.planes:
+    if not job.planes or not program.target.prefers("staged", job.needs_tiles):
         return False
     planes = job.planes
     one_run = _tile_is_one_run(planes)

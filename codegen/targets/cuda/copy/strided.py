@@ -204,6 +204,6 @@ def _axis_to_loop_over(program: CudaProgram, axes: Sequence[Axis]) -> int:
     for number in range(len(axes)):
         if not axes[number].repeats:
             read_bytes = times(read_bytes, axes[number].extent)
-        elif read_bytes > program.target.cached_bytes:
+        elif program.target.prefers("copies", read_bytes > program.target.cached_bytes):
             return number
     return -1

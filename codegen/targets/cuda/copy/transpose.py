@@ -12,6 +12,7 @@ from codegen.ir.matrix import Matrix
 from codegen.ir.spec import (
     WORD_SIZES,
 )
+from codegen.ir.target import Target
 from codegen.layout.arithmetic import alignment, ceil_div
 from codegen.layout.axes import (
     SECTOR_BYTES,
@@ -29,6 +30,7 @@ from codegen.targets.cuda.launch import (
     launch,
 )
 from codegen.targets.cuda.scaling import with_factors
+from codegen.targets.cuda.target import overruled
 
 
 class Sides(NamedTuple):
@@ -125,6 +127,9 @@ class TransposeSpec(ScalableSpec):
         overlap = SECTOR_BYTES if self.aligned == Aligned.NEITHER else 0
         return self.tile_b - overlap // self.dtype.itemsize
 
+    def case_target(self, target: Target) -> Target:
+        return overruled(super().case_target(target), bricks=False, overlap=False)
+
     def unscaled_cases(self) -> Iterator[Case]:
         dtype, source, vec = self.dtype, self.source, self.vec_size
         case = base.copy_case
@@ -182,42 +187,45 @@ def _transpose_spec(size: int, tile: Sides, aligned: Aligned) -> TransposeSpec:
     )
 
 
-def find_tile(planes: Planes) -> TransposeSpec | None:
-    """The kernel for these planes, or None if the staged one suits them better."""
+def _aligned_sides(planes: Planes) -> Aligned | None:
+    """None unless the kernel can serve these planes."""
     pairing, size = planes.pairing, planes.dst_pixel
-    a, b = count(planes.a), count(planes.b)
     src = alignment([pairing.src.offset, *src_steps(planes.b + planes.batch)])
     dst = alignment([pairing.dst.offset, *dst_steps(planes.a + planes.batch)])
     are_words = size in WORD_SIZES and min(src, dst) >= size
     if not are_words or planes.src_step != planes.src_pixel:
         return None
-    if pairing.converts and not _converts_as_it_loads(planes):
+    narrows = size <= pairing.src_size <= MOST_NARROWING * size
+    if pairing.converts and not (planes.pixel_items == 1 and narrows):
         return None
-    aligned = Aligned.NEITHER
-    if dst == 16:
-        aligned = Aligned.BOTH if alignment([src, a * size]) == 16 else Aligned.DST
+    if dst < 16:
+        return Aligned.NEITHER
+    whole_words = alignment([src, count(planes.a) * size]) == 16
+    return Aligned.BOTH if whole_words else Aligned.DST
+
+
+def _transpose_pays(planes: Planes, aligned: Aligned) -> bool:
+    """Beside the staged kernel."""
+    pairing, size = planes.pairing, planes.dst_pixel
+    a, b = count(planes.a), count(planes.b)
+    # That one has time to read a plain cast's items one by one, but a float8 or a
+    # scaled item leaves it fewer bytes for more instructions.
+    if pairing.casts and not pairing.factors and pairing.dst_type.kind != Kind.FLOAT8:
+        return False
     if b * size < (256 if aligned == Aligned.NEITHER else 32):
-        return None
-    tile = _tile_for(size, aligned, a, b)
+        return False
     # Shifting costs the same for the empty part of a tile.
-    a_covered = ceil_div(a, tile.a) * tile.a
-    if aligned != Aligned.BOTH and size >= 4 and 5 * a < 3 * a_covered:
-        return None
-    return _transpose_spec(size, tile, aligned)
+    tile = _tile_for(size, aligned, a, b)
+    is_mostly_empty = 5 * a < 3 * ceil_div(a, tile.a) * tile.a
+    return aligned == Aligned.BOTH or size < 4 or not is_mostly_empty
 
 
-def _converts_as_it_loads(planes: Planes) -> bool:
-    """Whether to convert in registers, so that shared memory moves whole cells.
-
-    The staged kernel has time to read a plain cast's items one by one, but a float8
-    or a scaled item leaves it fewer bytes for more instructions.
-    """
-    pairing = planes.pairing
-    return (
-        (pairing.factors is not None or pairing.dst_type.kind == Kind.FLOAT8)
-        and planes.pixel_items == 1
-        and pairing.dst_size <= pairing.src_size <= MOST_NARROWING * pairing.dst_size
-    )
+def is_cheap_transpose(job: base.CopyJob) -> bool:
+    aligned = _aligned_sides(job.planes) if job.planes else None
+    if not job.planes or aligned is None:
+        return False
+    pays = job.needs_tiles and _transpose_pays(job.planes, aligned)
+    return pays and aligned == Aligned.BOTH
 
 
 def _usual_tile(size: int, aligned: Aligned) -> Sides:
@@ -239,16 +247,40 @@ def _tile_for(size: int, aligned: Aligned, a: int, b: int) -> Sides:
 
 @base.COPIES.at(60)
 def plan_transpose(program: CudaProgram, job: base.CopyJob) -> bool:
-    if not job.planes:
+    planes = job.planes
+    aligned = _aligned_sides(planes) if planes else None
+    if not planes or aligned is None:
         return False
-    fitted = find_tile(job.planes)
-    if not fitted:
+    pays = job.needs_tiles and _transpose_pays(planes, aligned)
+    if not program.target.prefers("transpose", pays):
         return False
-    if _launch_transpose(program, job.planes, fitted):
+    can_shift = planes.dst_pixel < 16 and aligned != Aligned.NEITHER
+    overlaps = can_shift and program.target.prefers(
+        "overlap", _overlap_pays(program, planes)
+    )
+    if overlaps and _launch_fitted(program, planes, Aligned.NEITHER):
         return True
-    usual = _usual_tile(job.planes.dst_pixel, fitted.aligned)
-    widened = replace(fitted, tile_a=usual.a, tile_b=usual.b)
-    return _launch_transpose(program, job.planes, widened)
+    return _launch_fitted(program, planes, aligned)
+
+
+def _overlap_pays(program: CudaProgram, planes: Planes) -> bool:
+    """Whether rows that are aligned only to words would split sectors between tiles."""
+    steps = dst_steps(planes.a + planes.batch)
+    return (
+        alignment(steps, SECTOR_BYTES) < SECTOR_BYTES
+        and planes.dst_pixel <= 4  # wider items have longer rows in a tile
+        and count(planes.b) * planes.dst_pixel >= 1024  # or overlapping ones idle
+        and planes.pairing.dst_bytes > program.target.l2_bytes
+    )
+
+
+def _launch_fitted(program: CudaProgram, planes: Planes, aligned: Aligned) -> bool:
+    size = planes.dst_pixel
+    fitted = _tile_for(size, aligned, count(planes.a), count(planes.b))
+    for tile in (fitted, _usual_tile(size, aligned)):
+        if _launch_transpose(program, planes, _transpose_spec(size, tile, aligned)):
+            return True
+    return False
 
 
 def _launch_transpose(

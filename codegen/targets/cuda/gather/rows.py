@@ -71,7 +71,7 @@ def specs(matrix: Matrix) -> Iterator[GatherRowsSpec]:
 
 @GATHERS.at(20)
 def plan_shifted_rows(program: CudaProgram, job: GatherJob) -> bool:
-    if job.word >= 8 or job.row_bytes < 16:
+    if job.row_bytes < 16 or not program.target.prefers("rows", job.word < 8):
         return False
     lookup = job.lookup
     shape = kernel_shape(program, lookup, [])

@@ -54,7 +54,8 @@ def try_gather(program: CudaProgram, lookup: Lookup, bounds: Bounds) -> bool:
     vec_size = pairing.vec_size(lookup.slices_step, lookup.table_step)
     program.notes.append(pairing.why_vec_size(lookup.slices_step, lookup.table_step))
     job = GatherJob(lookup, pairing, vec_size, bounds)
-    if has_lookup and lookup.slices.nbytes >= program.target.tuned_from_bytes:
+    is_large = lookup.slices.nbytes >= program.target.tuned_from_bytes
+    if has_lookup and program.target.prefers("tuning", is_large):
         for plan in GATHERS:
             if plan(program, job):
                 return True

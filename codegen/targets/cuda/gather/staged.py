@@ -134,10 +134,9 @@ def plan_staged_gather(program: CudaProgram, job: GatherJob) -> bool:
     planes = _gather_planes(lookup, job.word)
     if planes is None:
         return False
-    fit = min(STAGING_BLOCKS, program.target.shared_bytes // STAGING_POOL_BYTES)
-    resident = max(fit, 1) * program.target.multiprocessors
+    resident = program.target.resident_blocks(STAGING_BLOCKS, STAGING_POOL_BYTES)
     staging = _gather_stage(planes, resident)
-    if staging is None:
+    if staging is None or not program.target.prefers("staged", True):
         return False
     chunks = ceil_div(staging.planes * planes.parts, staging.chunk_parts)
     step = ceil_div(planes.number, staging.planes)

@@ -53,6 +53,7 @@ class SweepSpec(GatherSpec):
     record = SweepParams
     min_blocks = BLOCKS_PER_MULTIPROCESSOR
     per_thread = ROWS_PER_THREAD
+    shared_bytes = 4 * 256 * (ROWS_PER_THREAD + 1)  # their offsets, and the buckets
 
     tiling_key: int = 13
     row_bytes: int
@@ -102,16 +103,19 @@ def specs(matrix: Matrix) -> Iterator[SweepSpec]:
 @GATHERS.at(10)
 def plan_sweep(program: CudaProgram, job: GatherJob) -> bool:
     lookup, table_bytes = job.lookup, job.table_span.nbytes
-    if (
-        not 0 < job.row_bytes <= 4
-        or lookup.batch_dims  # batches are read in order as it is
-        or not 5 * program.target.cached_bytes < table_bytes <= LIMIT_32
-    ):
+    if not 0 < job.row_bytes <= 4 or table_bytes > LIMIT_32:
         return False
     # Each wave of blocks is equally full.
-    in_flight = SweepSpec.min_blocks * program.target.multiprocessors
+    in_flight = program.target.resident_blocks(
+        SweepSpec.min_blocks, SweepSpec.shared_bytes
+    )
     waves = ceil_div(lookup.rows, in_flight * SweepSpec.threads * SweepSpec.per_thread)
-    if table_bytes > MAX_GAP_BYTES * (lookup.rows // waves):
+    pays = (
+        not lookup.batch_dims  # batches are read in order as it is
+        and 5 * program.target.cached_bytes < table_bytes
+        and table_bytes <= MAX_GAP_BYTES * (lookup.rows // waves)
+    )
+    if not program.target.prefers("sweep", pays):
         return False
     shape = kernel_shape(program, lookup, [])
     spec = SweepSpec(

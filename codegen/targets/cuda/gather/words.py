@@ -120,7 +120,8 @@ def _launch_words(program: CudaProgram, job: GatherJob, vec_size: int) -> bool:
 def _words_in_band(program: CudaProgram, lookup: Lookup, words: int, word: int) -> int:
     """About BAND_BYTES of a wide slice, where L2 can hold such a band but not x."""
     room = 4 * program.target.cached_bytes
-    if lookup.rows > room // BAND_BYTES or lookup.table.nbytes <= room:
+    pays = lookup.rows <= room // BAND_BYTES and lookup.table.nbytes > room
+    if not program.target.prefers("bands", pays):
         return words
     usual = BAND_BYTES // word
     for distance in range(usual + 1):

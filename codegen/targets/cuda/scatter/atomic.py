@@ -18,7 +18,7 @@ from codegen.ir.spec import (
 from codegen.ir.steps import FAULT_RECORD
 from codegen.ir.target import Target
 from codegen.ir.view import MAX_BYTES
-from codegen.ir.wire import Flag
+from codegen.ir.wire import Divisor, Flag
 from codegen.layout.arithmetic import ceil_div
 from codegen.layout.axes import (
     Pairing,
@@ -46,10 +46,22 @@ from codegen.targets.cuda.scatter.base import (
     forms,
     scatter_case,
 )
-from codegen.targets.cuda.target import adjusted
+from codegen.targets.cuda.target import adjusted, overruled
+
+MIN_BAND_BYTES = 128
+# With fewer, a row of x seldom leaves L2 between two of its updates.
+MIN_UPDATES_PER_ITEM_TO_BAND = 4
+
+
+class RowBands(NamedTuple):
+    """Threads count through a band's words, then the groups of rows, then the bands."""
+
+    words: Annotated[Divisor, "of a slice, in one band"]
+    groups: Divisor
 
 
 class ScatterParams(NamedTuple):
+    bands: RowBands
     span: TableSpan
     slice_is_dense: Annotated[Flag, "whether it is one contiguous row of x"]
     slice: SliceFields
@@ -90,7 +102,8 @@ class AtomicSpec(IndexSpec, ReducingSpec):
         )
 
     def case_target(self, target: Target) -> Target:
-        return adjusted(super().case_target(target), tuned_from_bytes=MAX_BYTES)
+        general = adjusted(super().case_target(target), tuned_from_bytes=MAX_BYTES)
+        return overruled(general, hot=False, bands=True)
 
     def cases(self) -> Iterator[Case]:
         reduce, index, vec = self.reduce, self.index_type, self.vec_size
@@ -126,6 +139,10 @@ class AtomicSpec(IndexSpec, ReducingSpec):
                 bounds,
                 bounds == "defer",
             )
+
+        row = 2 * MIN_BAND_BYTES // dst.itemsize + vec
+        x, tuples = padded((11, row), dst, vec), distinct_indices(9, [11], index)
+        yield scatter_case("in bands", reduce, x, tuples, dense((9, row), src))
 
         if self.rank > 1:
             x = flipped(padded((12, 2, 3 * vec), dst, vec), 1)
@@ -184,6 +201,31 @@ def _has_flat(reduce: Reduction, dtype: DType, vec_size: int) -> bool:
     return is_float_sum and vec_size in (1, 16 // dtype.itemsize)
 
 
+def row_bands(
+    program: CudaProgram, job: ScatterJob, words: int, word: int, rows_each: int
+) -> RowBands:
+    """The widest bands of which one, of all x, stays in L2 while the updates pass."""
+    x, row_bytes = job.distinct(job.lookup.table), words * word
+    room, rows = program.target.l2_bytes // 2, max(x.nbytes // row_bytes, 1)
+    band_bytes = max(room // rows // MIN_BAND_BYTES, 1) * MIN_BAND_BYTES
+    pays = (
+        x.nbytes > program.target.l2_bytes
+        and rows <= room // MIN_BAND_BYTES
+        and row_bytes % 64 == 0  # or two bands would fetch the same bytes from DRAM
+        and job.lookup.slices.size // MIN_UPDATES_PER_ITEM_TO_BAND >= x.size
+    )
+    groups = ceil_div(job.lookup.rows, rows_each)
+    if band_bytes >= row_bytes or not program.target.prefers("bands", pays):
+        return RowBands(words, groups)
+    program.notes.append(f"x leaves L2, so rows go in bands of {band_bytes} bytes")
+    return RowBands(band_bytes // word, groups)
+
+
+def blocks_for_bands(bands: RowBands, words: int) -> int:
+    threads = ceil_div(words, bands.words) * bands.words * bands.groups
+    return ceil_div(threads, AtomicSpec.threads)
+
+
 def plan_atomic(program: CudaProgram, job: ScatterJob) -> bool:
     """With the widest word that the layout allows and a kernel takes."""
     lookup = job.lookup
@@ -219,13 +261,13 @@ def _launch_atomic(
         reduce=job.reduce,
     )
     params = ScatterParams(
+        bands=row_bands(program, job, count(axes), word, spec.per_thread),
         span=lookup.table.span.counted_from(pairing.dst.offset),
         slice_is_dense=len(axes) == 1 and axes[0].dst == word,
         slice=slice_fields(axes),
         lookup=lookup_fields(lookup, job.bounds),
     )
-    threads = ceil_div(lookup.rows, spec.per_thread) * count(axes)
-    blocks = ceil_div(threads, spec.threads)
+    blocks = blocks_for_bands(params.bands, count(axes))
     pointers = [pairing.dst, pairing.src, lookup.indices.pointer, FAULT_RECORD]
     has_flat = _has_flat(job.reduce, spec.dtype, spec.vec_size)
     usual_rank = shape.flat_or_standard if has_flat else STANDARD_RANK

@@ -105,6 +105,14 @@ class ScatterJob:
         """Whether it matters which slices get updates."""
         return self.reduce == Reduction.MEAN or not self.include_self
 
+    @property
+    def can_combine_first(self) -> bool:
+        """Whether updates may meet each other in shared memory before they meet x."""
+        kind = self.lookup.table.dtype.kind
+        # A partial product can overflow where the product from x onward would not.
+        overflows = self.reduce == Reduction.MUL and kind == Kind.FLOAT
+        return self.reduce != Reduction.SET and kind != Kind.COMPLEX and not overflows
+
     def distinct(self, view: View) -> View:
         """The table or `start`, with each item once: batches may share their items."""
         steps = self.lookup.table.steps
@@ -153,7 +161,8 @@ def wants_sort(program: CudaProgram, job: ScatterJob) -> bool:
         and x.size // MIN_ITEMS_PER_UPDATE_TO_SORT >= updates.size
         and x.nbytes // TUNED_SIZES_TO_SORT >= target.tuned_from_bytes
     )
-    return program.has_scratch and (job.needs_order or has_wide_rows or is_sparse_mean)
+    pays = has_wide_rows or is_sparse_mean
+    return program.has_scratch and (job.needs_order or target.prefers("sort", pays))
 
 
 def try_copy_start(program: CudaProgram, job: ScatterJob) -> bool:

@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
-from codegen.ir.dtypes import DType, Kind
+from codegen.ir.dtypes import DType
 from codegen.ir.indexing import Reduction
 from codegen.ir.matrix import Matrix
 from codegen.ir.steps import FAULT_RECORD
@@ -129,15 +129,12 @@ def specs(matrix: Matrix) -> Iterator[PrivateSpec]:
 
 def suits_private(program: CudaProgram, job: ScatterJob) -> bool:
     x, updates = job.distinct(job.lookup.table), job.lookup.slices
-    return (
-        job.reduce != Reduction.SET
-        and x.dtype.kind != Kind.COMPLEX
-        # A partial product can overflow where the product from x onward would not.
-        and not (job.reduce == Reduction.MUL and x.dtype.kind == Kind.FLOAT)
-        and updates.nbytes >= program.target.tuned_from_bytes
-        and x.size <= PrivateSpec.shared_bytes // cell_type(x.dtype).itemsize
-        and updates.size >= MIN_UPDATES_PER_ITEM * x.size
+    fits = x.size <= PrivateSpec.shared_bytes // cell_type(x.dtype).itemsize
+    pays = (
+        updates.nbytes >= program.target.tuned_from_bytes
+        and updates.size // MIN_UPDATES_PER_ITEM >= x.size
     )
+    return fits and job.can_combine_first and program.target.prefers("private", pays)
 
 
 @SCATTERS.at(20)
@@ -161,9 +158,8 @@ def plan_private(program: CudaProgram, job: ScatterJob) -> bool:
     )
     room = spec.shared_bytes // (x.size * spec.cell.itemsize)
     multiprocessors = program.target.multiprocessors
-    resident = min(spec.min_blocks, program.target.shared_bytes // spec.shared_bytes)
     blocks = min(
-        resident * multiprocessors,
+        program.target.resident_blocks(spec.min_blocks, spec.shared_bytes),
         ceil_div(updates.size, spec.threads * spec.per_thread),
         # Each adds all its cells to x.
         max(multiprocessors, updates.size // (8 * x.size)),

@@ -16,7 +16,7 @@ from codegen.ir.steps import FAULT_RECORD
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
 from codegen.ir.wire import Flag
-from codegen.layout.arithmetic import alignment, ceil_div
+from codegen.layout.arithmetic import alignment
 from codegen.layout.axes import Pairing, count
 from codegen.layout.factors import factor_strides, factors_of
 from codegen.targets.case_indices import distinct_indices
@@ -43,12 +43,19 @@ from codegen.targets.cuda.scaling import (
     scaling_fields,
     with_factors,
 )
-from codegen.targets.cuda.scatter.atomic import AtomicSpec, atomic_widths
+from codegen.targets.cuda.scatter.atomic import (
+    AtomicSpec,
+    RowBands,
+    atomic_widths,
+    blocks_for_bands,
+    row_bands,
+)
 from codegen.targets.cuda.scatter.base import SCATTERS, ScatterJob
 from codegen.targets.cuda.scatter.private import suits_private
 
 
 class ScaledScatterParams(NamedTuple):
+    bands: RowBands
     span: TableSpan
     slice_is_dense: Annotated[Flag, "whether it is one contiguous row of x"]
     slice: SliceFields
@@ -180,6 +187,7 @@ def plan_scaled_scatter(program: CudaProgram, job: ScatterJob) -> bool:
     word = widths[0] * pairing.dst_size
     program.notes.append(f"updates are scaled in registers, into {word}-byte words")
     params = ScaledScatterParams(
+        bands=row_bands(program, job, count(axes), word, spec.per_thread),
         span=lookup.table.span.counted_from(pairing.dst.offset),
         slice_is_dense=len(axes) == 1 and axes[0].dst == word,
         slice=slice_fields(axes),
@@ -188,8 +196,7 @@ def plan_scaled_scatter(program: CudaProgram, job: ScatterJob) -> bool:
         in_word=in_word,
         factor_axes=to_factor,
     )
-    threads = ceil_div(lookup.rows, spec.per_thread) * count(axes)
-    blocks = ceil_div(threads, spec.threads)
+    blocks = blocks_for_bands(params.bands, count(axes))
     pointers = [pairing.dst, pairing.src, lookup.indices.pointer, FAULT_RECORD]
     rank = shape.flat_or_standard
     return launch(

@@ -33,11 +33,12 @@ def plan_sorted(program: CudaProgram, job: ScatterJob) -> bool:
 
 def _reduce_sorted(program: CudaProgram, job: ScatterJob, rows: SortedRows) -> bool:
     lookup, mark = job.lookup, program.mark()
-    prefers_walk = (
+    walk_pays = (
         lookup.table_slice.nbytes >= MIN_SLICE_BYTES_TO_WALK
         and keyed_slices(job, lookup.table).size // MAX_SLICES_PER_ROW_TO_WALK
         <= lookup.rows
     )
+    prefers_walk = program.target.prefers("walk", walk_pays)
     if prefers_walk and try_as_segments(program, job, rows):
         return True
     program.rewind(mark)

@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
-from codegen.ir.dtypes import DType, Kind
+from codegen.ir.dtypes import DType
 from codegen.ir.indexing import Reduction
 from codegen.ir.matrix import Matrix
 from codegen.ir.steps import FAULT_RECORD
@@ -112,40 +112,41 @@ def specs(matrix: Matrix) -> Iterator[ScatterStagedSpec]:
                 )
 
 
-def _suits_staging(program: CudaProgram, job: ScatterJob) -> bool:
-    lookup, kind = job.lookup, job.lookup.table.dtype.kind
+def _can_stage(job: ScatterJob) -> bool:
     sets = job.reduce == Reduction.SET
     return (
-        lookup.batch_dims > 0
+        job.lookup.batch_dims > 0
         and job.scale is None
-        and (sets or not (job.needs_order or kind == Kind.COMPLEX))
-        # A partial product can overflow where the product from x onward would not.
-        and not (job.reduce == Reduction.MUL and kind == Kind.FLOAT)
-        and lookup.slices.nbytes >= program.target.tuned_from_bytes
-        and lookup.table_slice.nbytes < WIDE_SLICE_BYTES
+        and (sets or (job.can_combine_first and not job.needs_order))
     )
 
 
-def _tiles_pay(program: CudaProgram, tiles: OwnedTiles) -> bool:
-    updates = tiles.lines.extent * tiles.picks.extent * tiles.columns.extent
+def _tiles_pay(program: CudaProgram, job: ScatterJob, tiles: OwnedTiles) -> bool:
     is_spread = tiles.blocks >= program.target.multiprocessors
     return (
-        tiles.along.extent <= MAX_ITEMS_PER_UPDATE * tiles.picks.extent
-        and (is_spread or updates <= 4 * OWNED_TILE_ITEMS)
-        and updates <= LIMIT_32  # as its cells count in 32 bits
+        job.lookup.slices.nbytes >= program.target.tuned_from_bytes
+        and job.lookup.table_slice.nbytes < WIDE_SLICE_BYTES
+        and tiles.along.extent <= MAX_ITEMS_PER_UPDATE * tiles.picks.extent
+        and (is_spread or _updates_in_tile(tiles) <= 4 * OWNED_TILE_ITEMS)
     )
+
+
+def _updates_in_tile(tiles: OwnedTiles) -> int:
+    return tiles.lines.extent * tiles.picks.extent * tiles.columns.extent
 
 
 @WHOLE_SCATTERS.at(10)
 def plan_staged_scatter(program: CudaProgram, job: ScatterJob) -> bool:
-    if not _suits_staging(program, job):
+    if not _can_stage(job):
         return False
     lookup, divides = job.lookup, job.reduce == Reduction.MEAN
     reduce = Reduction.ADD if divides else job.reduce
     cell_bytes = _staged_cell(reduce, lookup.table.dtype).itemsize
     cell_bytes += CELL_COUNT_BYTES if job.needs_counts else 0
     tiles = owned_tiles(lookup, job.start, ScatterStagedSpec.shared_bytes // cell_bytes)
-    if tiles is None or not _tiles_pay(program, tiles):
+    if tiles is None or _updates_in_tile(tiles) > LIMIT_32:  # cells count in 32 bits
+        return False
+    if not program.target.prefers("staged", _tiles_pay(program, job, tiles)):
         return False
     bits = offset_width(program, job.start.span.nbytes, lookup.slices.size)
     spec = ScatterStagedSpec(

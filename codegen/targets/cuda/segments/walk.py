@@ -155,7 +155,7 @@ def _walk_params(program: CudaProgram, job: SegmentJob, spec: WalkSpec) -> WalkP
     teams = team_fields(job.row_pairing, spec.vec_size, spec.words, WALK_LANES)
     ranges = ranges_fields(job.x, job.segments)
     least_share = min(teams.per_block * LEAST_TEAM_STEPS, WINDOW_STEPS)
-    at_once = program.target.multiprocessors * WALK_BLOCKS_PER_MULTIPROCESSOR
+    at_once = program.target.resident_blocks(WALK_BLOCKS_PER_MULTIPROCESSOR)
     worthwhile = ceil_div(ranges.segments + ranges.entries, least_share)
     shares = max(min(worthwhile, at_once * WALK_WAVES // teams.bands), 1)
     start = job.out if job.start is None else job.start
