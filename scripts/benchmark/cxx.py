@@ -16,15 +16,15 @@ from codegen.ir.slicing import Masks
 from scripts.benchmark import cxx_library
 from scripts.benchmark.cxx_build import build_wrapper
 from scripts.benchmark.floor import copy_bandwidth, floor_bytes
-from scripts.benchmark.jobs import (
-    Job,
+from scripts.benchmark.timing import Call, free_memory, seconds_per_call
+from scripts.benchmark.workload import (
     Spec,
+    Workload,
     check,
     expected_result,
-    make_job,
+    make_workload,
     read_specs,
 )
-from scripts.benchmark.timing import Call, free_memory, seconds_per_call
 
 LAYOUT_OPS = ("contiguous", "strided_slice", "copy", "tile")
 
@@ -44,32 +44,32 @@ def slice_of(index: tuple[slice, ...]) -> cxx_library.Slice:
     return cxx_library.slice_of(begin, end, [p.step or 1 for p in index], masks)
 
 
-def arguments_of(job: Job, out: Any) -> tuple[Any, ...]:
+def arguments_of(work: Workload, out: Any) -> tuple[Any, ...]:
     """The name of the entry point, then its arguments but for the stream."""
-    if job.op == "contiguous":
-        return job.op, view_of(out), view_of(job.x.permute(job.spec["permute"]))
-    if job.op == "strided_slice":
-        return job.op, view_of(out), view_of(job.x), slice_of(job.index)
-    if job.op == "tile":
-        reps = cxx_library.integers(job.spec["reps"])
-        return job.op, view_of(out), view_of(job.x), reps, len(reps)
-    if isinstance(job.src, torch.Tensor):
-        return "copy", view_of(out[job.index]), view_of(job.src)
-    item = torch.tensor([job.src], dtype=out.dtype).view(torch.uint8)
-    return "fill", view_of(out[job.index]), bytes(item.tolist())
+    if work.op == "contiguous":
+        return work.op, view_of(out), view_of(work.x.permute(work.spec["permute"]))
+    if work.op == "strided_slice":
+        return work.op, view_of(out), view_of(work.x), slice_of(work.index)
+    if work.op == "tile":
+        reps = cxx_library.integers(work.spec["reps"])
+        return work.op, view_of(out), view_of(work.x), reps, len(reps)
+    if isinstance(work.src, torch.Tensor):
+        return "copy", view_of(out[work.index]), view_of(work.src)
+    item = torch.tensor([work.src], dtype=out.dtype).view(torch.uint8)
+    return "fill", view_of(out[work.index]), bytes(item.tolist())
 
 
-def destination_of(job: Job, expected: Any) -> Any:
-    if job.writes_x:
-        return job.x
+def destination_of(work: Workload, expected: Any) -> Any:
+    if work.writes_x:
+        return work.x
     # Zeroed, since recycled memory could hold the right answer already.
-    if job.is_fortran:
+    if work.is_fortran:
         return expected.new_zeros(expected.shape[::-1]).T
     return expected.new_zeros(expected.shape)
 
 
-def bind(library: ctypes.CDLL, job: Job, out: Any, stream: int) -> Call:
-    op, *arguments = arguments_of(job, out)
+def bind(library: ctypes.CDLL, work: Workload, out: Any, stream: int) -> Call:
+    op, *arguments = arguments_of(work, out)
 
     def call() -> Any:
         status = cxx_library.call(library, op, *arguments, ctypes.c_void_p(stream))
@@ -82,12 +82,13 @@ def bind(library: ctypes.CDLL, job: Job, out: Any, stream: int) -> Call:
 
 def measure(library: ctypes.CDLL, spec: Spec) -> tuple[int, float]:
     """The bytes of the floor, and the seconds of a call whose result was right."""
-    job = make_job(spec)
-    expected = expected_result(job)
+    with torch.device("cuda"):
+        work = make_workload(spec)
+    expected = expected_result(work)
     stream = torch.cuda.current_stream().cuda_stream
-    call = bind(library, job, destination_of(job, expected), stream)
-    check(job, call(), expected)
-    return floor_bytes(job, expected), seconds_per_call(call)
+    call = bind(library, work, destination_of(work, expected), stream)
+    check(work, call(), expected)
+    return floor_bytes(work, expected), seconds_per_call(call)
 
 
 def main() -> None:
@@ -103,8 +104,8 @@ def main() -> None:
         if spec["op"] in LAYOUT_OPS and not spec.get("cast")
     ]
     arch = "{}{}-real".format(*torch.cuda.get_device_capability())
-    with tempfile.TemporaryDirectory(prefix="stridegen-") as work:
-        library = ctypes.CDLL(str(build_wrapper(arguments.emitted, Path(work), arch)))
+    with tempfile.TemporaryDirectory(prefix="stridegen-") as folder:
+        library = ctypes.CDLL(str(build_wrapper(arguments.emitted, Path(folder), arch)))
 
     torch.manual_seed(0)
     bandwidth = copy_bandwidth()

@@ -4,12 +4,11 @@ import json
 import re
 import statistics
 from pathlib import Path
-from typing import Any
 
 import click
 
-from scripts.benchmark import summary
-from scripts.benchmark.summary import NAMES, OURS, Row
+from scripts.benchmark import report
+from scripts.benchmark.report import NAMES, OURS, Row
 
 DOCS = Path(__file__).parents[2] / "docs"
 _COLOURS = ("#d9480f", "#adb5bd", "#74c0fc", "#1971c2", "#69db7c", "#b197fc")
@@ -20,28 +19,23 @@ _COLOURS = ("#d9480f", "#adb5bd", "#74c0fc", "#1971c2", "#69db7c", "#b197fc")
     "files", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path)
 )
 def main(files: tuple[Path, ...]) -> None:
-    results: dict[str, Any] = {}
-    for file in reversed(files):
-        results |= json.loads(file.read_text())
-    large, small = results["workloads"], results["small"]
-    small_mean = summary.mean_and_worst(summary.speedups(small), "{:.2f}x")
-    tables = {
-        "means": summary.means_table(large),
-        "workloads": summary.rows_table(large),
-        "small": summary.rows_table(small, with_floor=False)
-        + f"| Mean | | | {small_mean} |\n",
-        "modes": summary.modes_table(large),
-    }
-    if "odd" in results:
-        tables["odd"] = summary.rows_table(results["odd"])
-    page = DOCS / "performance.md"
-    text = page.read_text(encoding="utf-8")
-    for name, table in tables.items():
-        text = re.sub(
-            rf"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", rf"\1{table}\2", text
-        )
-    page.write_text(text, encoding="utf-8")
-    draw(large, results["gpu"], DOCS / "performance.svg")
+    for results in (json.loads(file.read_text()) for file in files):
+        for name, listed in results["suites"].items():
+            rows = [Row(**row) for row in listed]
+            write_tables(name, rows, DOCS)
+            if name == "workloads":
+                draw(rows, results["gpu"], DOCS / "performance.svg")
+
+
+def write_tables(suite: str, rows: list[Row], docs: Path) -> None:
+    """Wherever a page marks their place with `<!-- SUITE summary -->` or `rows`."""
+    tables = {"summary": report.summary_table(rows), "rows": report.rows_table(rows)}
+    for page in (docs / "performance.md", docs / "timings.md"):
+        text = page.read_text(encoding="utf-8")
+        for kind, table in tables.items():
+            mark = re.escape(f"<!-- {suite} {kind} -->")
+            text = re.sub(rf"(?s)({mark}\n).*?(<!-- end -->)", rf"\1{table}\2", text)
+        page.write_text(text, encoding="utf-8")
 
 
 def draw(rows: list[Row], gpu: str, path: Path) -> None:
@@ -51,11 +45,14 @@ def draw(rows: list[Row], gpu: str, path: Path) -> None:
     matplotlib.rcParams.update({"svg.hashsalt": OURS, "svg.fonttype": "none"})
     figure = Figure(figsize=(8.5, 3.2), layout="constrained")
     axes = figure.subplots()
-    groups, width = summary.groups_of(rows), 1 / (len(NAMES) + 1)
+    groups, width = report.groups_of(rows) | {"All": rows}, 1 / (len(NAMES) + 1)
     for number, ((runner, label), colour) in enumerate(
         zip(NAMES.items(), _COLOURS, strict=True)
     ):
-        shares = (summary.share_of_floor(group, runner) for group in groups.values())
+        shares = (
+            report.known(row.share(runner) for row in group)
+            for group in groups.values()
+        )
         heights = [100 * statistics.geometric_mean(s) if s else 0 for s in shares]
         places = [
             n + (number - (len(NAMES) - 1) / 2) * width for n in range(len(groups))

@@ -1,20 +1,21 @@
-"""Each library's way to do a job, on the same device memory where it can."""
+"""Each library's way to do a work, on the same device memory where it can."""
 
-import functools
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 
 import codegen
-from scripts.benchmark.jobs import Job, torch_function
-from scripts.benchmark.summary import OURS
+from scripts.benchmark.contest import compiled
+from scripts.benchmark.report import OURS
 from scripts.benchmark.timing import Call
+from scripts.benchmark.workload import Workload, torch_function
 
 
-def with_stridegen(job: Job, **scatter_or_gather: Any) -> Call:
-    spec, x, parts = job.spec, job.x, job.index
+def with_stridegen(work: Workload, **scatter_or_gather: Any) -> Call:
+    spec, x, parts = work.spec, work.x, work.index
     cast, order = spec.get("cast"), spec.get("order", "C")
     # No peer waits for a bounds check either.
     options = {"bounds": "defer", **scatter_or_gather}
@@ -23,38 +24,33 @@ def with_stridegen(job: Job, **scatter_or_gather: Any) -> Call:
     begin_mask = sum(1 << axis for axis, p in enumerate(parts) if p.start is None)
     end_mask = sum(1 << axis for axis, p in enumerate(parts) if p.stop is None)
 
-    def copy() -> Any:
-        codegen.copy(x[parts], job.src)
-        return x
-
-    calls: dict[str, Call] = {
-        "contiguous": lambda: codegen.contiguous(x.permute(spec["permute"]), cast),
-        "strided_slice": lambda: codegen.strided_slice(
-            x, begin, end, steps, begin_mask, end_mask
+    calls: dict[str, Callable[[], Call]] = {
+        "contiguous": lambda: partial(
+            codegen.contiguous, x.permute(spec["permute"]), cast
         ),
-        "copy": copy,
-        "gather_nd": lambda: codegen.gather_nd(x, job.indices, **options),
-        "scatter_nd_add": lambda: codegen.scatter_nd_add(
-            x, job.indices, job.src, out=x, **options
+        "strided_slice": lambda: partial(
+            codegen.strided_slice, x, begin, end, steps, begin_mask, end_mask
         ),
-        "tile": lambda: codegen.tile(x, spec["reps"], cast, order),
+        "copy": lambda: partial(codegen.copy, x[parts], work.src),
+        "gather_nd": lambda: partial(codegen.gather_nd, x, work.indices, **options),
+        "scatter_nd_add": lambda: partial(
+            codegen.scatter_nd_add, x, work.indices, work.src, out=x, **options
+        ),
+        "tile": lambda: partial(codegen.tile, x, spec["reps"], cast, order),
     }
-    return calls[job.op]
+    return calls[work.op]()
 
 
-def with_torch(job: Job) -> Call:
-    return functools.partial(torch_function(job), job.x, job.src, job.indices)
+def with_torch(work: Workload) -> Call:
+    return partial(torch_function(work), work.x, work.src, work.indices)
 
 
-def with_compile(job: Job, autotune: bool = False) -> Call:
-    torch.compiler.reset()
-    tuning = ("max_autotune_pointwise", "coordinate_descent_tuning") if autotune else ()
-    options = dict.fromkeys(tuning, True)
-    function = torch.compile(torch_function(job), dynamic=False, options=options)
-    return functools.partial(function, job.x, job.src, job.indices)
+def with_compile(work: Workload, autotune: bool = False) -> Call:
+    function = compiled(torch_function(work), autotune)
+    return partial(function, work.x, work.src, work.indices)
 
 
-def with_cupy(job: Job) -> Call:
+def with_cupy(work: Workload) -> Call:
     import cupy
     import ml_dtypes
 
@@ -65,21 +61,21 @@ def with_cupy(job: Job) -> Call:
             return cupy.from_dlpack(value.view(torch.int16)).view(ml_dtypes.bfloat16)
         return cupy.from_dlpack(value)
 
-    spec, parts = job.spec, job.index
-    x, src, indices = map(share, (job.x, job.src, job.indices))
+    spec, parts = work.spec, work.index
+    x, src, indices = map(share, (work.x, work.src, work.indices))
     cast = spec.get("cast", spec["dtype"])
     columns = () if indices is None else tuple(indices.T)
 
     def copy() -> Any:
         x[parts] = src
-        return job.x
+        return work.x
 
     def scatter() -> Any:
         cupy.add.at(x, columns, src)
-        return job.x
+        return work.x
 
     def tile() -> Any:
-        if job.is_fortran:
+        if work.is_fortran:
             return cupy.tile(x.astype(cast, copy=False).T, spec["reps"][::-1]).T
         return cupy.tile(x.astype(cast, copy=False), spec["reps"])
 
@@ -91,17 +87,17 @@ def with_cupy(job: Job) -> Call:
         "scatter_nd_add": scatter,
         "tile": tile,
     }
-    return calls[job.op]
+    return calls[work.op]
 
 
-def with_jax(job: Job) -> Call:
+def with_jax(work: Workload) -> Call:
     """JAX has no Fortran order, so it returns the transpose of such a result."""
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     import jax
     import jax.numpy as jnp
 
     jax.config.update("jax_enable_x64", True)
-    spec, parts = job.spec, job.index
+    spec, parts = work.spec, work.index
     cast, transposed = spec.get("cast", spec["dtype"]), spec.get("src") == "transposed"
 
     def own(value: Any) -> Any:
@@ -110,13 +106,13 @@ def with_jax(job: Job) -> Call:
         return jnp.array(jnp.from_dlpack(value), copy=True).block_until_ready()
 
     def strided_slice(x: Any, *_: Any) -> Any:
-        slices, flips = job.forward_slices()
+        slices, flips = work.forward_slices()
         bounds = [(s.start, s.stop, s.step) for s in slices]
         bounds += [(0, extent, 1) for extent in x.shape[len(slices) :]]
         return jax.lax.rev(jax.lax.slice(x, *zip(*bounds, strict=True)), flips)
 
     def tile(x: Any, *_: Any) -> Any:
-        if job.is_fortran:
+        if work.is_fortran:
             return jnp.tile(x.astype(cast).T, spec["reps"][::-1])
         return jnp.tile(x.astype(cast), spec["reps"])
 
@@ -128,10 +124,10 @@ def with_jax(job: Job) -> Call:
         "scatter_nd_add": lambda x, src, indices: x.at[tuple(indices.T)].add(src),
         "tile": tile,
     }
-    in_place = job.writes_x
-    function = jax.jit(functions[job.op], donate_argnums=(0,) if in_place else ())
+    in_place = work.writes_x
+    function = jax.jit(functions[work.op], donate_argnums=(0,) if in_place else ())
     x, src, indices = map(
-        own, (job.x, job.src.T if transposed else job.src, job.indices)
+        own, (work.x, work.src.T if transposed else work.src, work.indices)
     )
 
     def call() -> Any:
@@ -143,20 +139,20 @@ def with_jax(job: Job) -> Call:
     return call
 
 
-def as_tensor(job: Job, runner: str, result: Any) -> Any:
+def as_tensor(work: Workload, runner: str, result: Any) -> Any:
     if isinstance(result, torch.Tensor):
-        return result
+        return work.x if work.writes_x else result
     if runner == "cupy" and result.dtype.name == "bfloat16":
         return torch.from_dlpack(result.view("int16")).view(torch.bfloat16)
     tensor = torch.from_dlpack(result)
-    return tensor.T if runner == "jax" and job.is_fortran else tensor
+    return tensor.T if runner == "jax" and work.is_fortran else tensor
 
 
-RUNNERS: dict[str, Callable[[Job], Call]] = {
+RUNNERS: dict[str, Callable[[Workload], Call]] = {
     OURS: with_stridegen,
     "torch": with_torch,
     "compile": with_compile,
-    "tuned": functools.partial(with_compile, autotune=True),
+    "tuned": partial(with_compile, autotune=True),
     "cupy": with_cupy,
     "jax": with_jax,
 }

@@ -1,8 +1,8 @@
-"""How a call is timed."""
+"""The one timer."""
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
@@ -11,10 +11,15 @@ Call = Callable[[], Any]
 
 BATCHES = 5
 BATCH_SECONDS = 0.01
+MOST_IN_BATCH = 500
+# With the first call, and those that warm up and size the batches.
+MOST_CALLS = 5 + BATCHES * MOST_IN_BATCH
+CALLS_IN_GRAPH = 20
 
 
 def timed(call: Call, repeats: int = 1) -> tuple[float, Any]:
     """Seconds for each of some back-to-back calls, the wait included, and a result."""
+    torch.cuda.synchronize()
     start = time.perf_counter()
     for _ in range(repeats):
         result = call()
@@ -24,15 +29,42 @@ def timed(call: Call, repeats: int = 1) -> tuple[float, Any]:
     return (time.perf_counter() - start) / repeats, result
 
 
+def seconds_in_turns(calls: Mapping[str, Call]) -> dict[str, float]:
+    """Each one's median batch. They take turns, so that drift reaches them all."""
+    repeats = {name: _batch_size(call) for name, call in calls.items()}
+    rounds = [
+        {name: timed(call, repeats[name])[0] for name, call in calls.items()}
+        for _ in range(BATCHES)
+    ]
+    return {name: statistics.median(turn[name] for turn in rounds) for name in calls}
+
+
 def seconds_per_call(call: Call) -> float:
-    """The median over batches."""
+    return seconds_in_turns({"": call})[""]
+
+
+def _batch_size(call: Call) -> int:
     timed(call, 2)
-    repeats = max(1, min(2000, round(BATCH_SECONDS / timed(call, 2)[0])))
-    return statistics.median(timed(call, repeats)[0] for _ in range(BATCHES))
+    return max(1, min(MOST_IN_BATCH, round(BATCH_SECONDS / timed(call, 2)[0])))
+
+
+def seconds_in_graphs(calls: Mapping[str, Call]) -> dict[str, float]:
+    """The GPU's time alone."""
+    replays = seconds_in_turns({name: _captured(call) for name, call in calls.items()})
+    return {name: seconds / CALLS_IN_GRAPH for name, seconds in replays.items()}
+
+
+def _captured(call: Call) -> Call:
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(CALLS_IN_GRAPH):
+            call()
+    replay: Call = graph.replay
+    return replay
 
 
 def free_memory() -> None:
-    """Free a workload's memory, and pause: freeing gigabytes slows what follows."""
+    """Free a contest's memory, and pause: freeing gigabytes slows what follows."""
     held = torch.cuda.memory_reserved()
     torch.cuda.empty_cache()
     time.sleep(held / 2e10)

@@ -9,7 +9,7 @@ from tests.host.library import run
 
 torch = pytest.importorskip("torch")
 cxx = importlib.import_module("scripts.benchmark.cxx")
-jobs = importlib.import_module("scripts.benchmark.jobs")
+workloads = importlib.import_module("scripts.benchmark.workload")
 
 WORKLOADS = [
     {"op": "contiguous", "permute": [1, 0]},
@@ -22,17 +22,12 @@ WORKLOADS = [
 ]
 
 
-def host_tensor(shape, dtype):
-    return torch.randn(shape, dtype=getattr(torch, dtype))
-
-
 @pytest.mark.parametrize("workload", WORKLOADS, ids=lambda workload: workload["op"])
 def test_each_kind_of_workload_is_called_rightly(library, workload, monkeypatch):
     memory = [Region(0, 1 << 62, True)]
     monkeypatch.setattr(library, "on_launch", lambda launch: run(launch, memory))
-    monkeypatch.setattr(jobs, "random_tensor", host_tensor)
-    job = jobs.make_job({"dtype": "bfloat16", "shape": [6, 9], **workload})
-    expected = jobs.expected_result(job)
-    out = cxx.destination_of(job, expected)
+    work = workloads.make_workload({"dtype": "bfloat16", "shape": [6, 9], **workload})
+    expected = workloads.expected_result(work)
+    out = cxx.destination_of(work, expected)
     assert not torch.equal(out, expected)
-    jobs.check(job, cxx.bind(library.dll, job, out, stream=0)(), expected)
+    workloads.check(work, cxx.bind(library.dll, work, out, stream=0)(), expected)
