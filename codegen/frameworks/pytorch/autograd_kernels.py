@@ -49,11 +49,13 @@ def differentiate(op: Op, operator: Any, keys: Any, *arguments: Any) -> Any:
         if not (needed and keeps_a_tangent(kept, dual)):
             return make_dual(result, tangent)
     modes = torch.is_grad_enabled(), private.tangents_enabled()
+    # The node keeps `forward`, which must not keep the arguments alive.
+    count = len(arguments)
 
     def forward(_: Op, tensors: Sequence[Any], *_call: Any) -> Any:
         # PyTorch has turned both modes off, but torch.func's outer levels need them.
         with torch.set_grad_enabled(modes[0]), private.set_tangents_enabled(modes[1]):
-            given = to_arguments(op, tensors, options, backend)[: len(arguments)]
+            given = to_arguments(op, tensors, options, backend)[:count]
             return private.below_autograd(operator, keys, given)
 
     recipe = Recipe(op, kept, form_of(inputs), forward, call_operator)
