@@ -10,6 +10,7 @@ import codegen
 from codegen.ir import dtypes
 from codegen.targets.ascend.tiling.slice_keys import SliceKey
 from codegen.targets.cuda.launch import LIMIT_32
+from codegen.targets.cuda.segments.walk import general_walk
 from codegen.verify.sparse import sparse_bytes
 from tests.proof.calls import DRAWS, GUARD_BYTES, Palette
 from tests.proof.check import check_sparse
@@ -58,6 +59,10 @@ def draw_stretched(rng, op, span):
     return replace(call, inputs=inputs, out=out, has_bad_indices=False)
 
 
+def is_general_walk(spec):
+    return spec.strategy == "walk" and spec == general_walk(spec.dtype, spec.rank)
+
+
 @pytest.mark.parametrize("span", SPANS)
 @pytest.mark.parametrize("op", ["copy", "gather_nd", "scatter_nd"])
 @pytest.mark.parametrize("number", ROUNDS)
@@ -67,7 +72,9 @@ def test_every_strategy(number, op, span):
     calls = calls_reaching(keys, draw, device, f"{op} {span} {number}", times=4)
     specs = [spec for call in calls for spec in check_sparse(call, device)]
     assert keys - {spec.tiling_key for spec in specs} == set()
-    widest = max(spec.offset_bits for spec in specs)
+    # A small call takes the general walk, which has only 64 bits.
+    sized = [spec for spec in specs if not is_general_walk(spec)]
+    widest = max(spec.offset_bits for spec in sized)
     assert widest == (32 if SPANS[span] <= LIMIT_32 else 64)
 
 
