@@ -9,7 +9,8 @@ namespace stridegen {
 // Taken as they come, each would cost a DRAM access of its own. Instead each block sorts
 // its thousands of rows by address, in shared memory, and reads them in that order. The
 // blocks in flight then sweep x together, and what one brings into L2 serves the others.
-// Only speed depends on their keeping pace. The result is dense.
+// Only speed depends on their keeping pace. A block whose rows lie close together, as with
+// sorted indices, reads them as they come. The result is dense.
 template <typename Count, typename Offset, typename Index, int kRowBytes, int kPart, int kPerThread,
           int kThreads, typename Params>
 STRIDEGEN_BODY void gather_sweep(char* out, const char* x, const char* indices, char* fault, const Params& p) {
@@ -40,6 +41,24 @@ STRIDEGEN_BODY void gather_sweep(char* out, const char* x, const char* indices, 
     }
   }
   __syncthreads();
+
+  char* block_out = out + Offset(first) * kRowBytes;
+  // With sorted indices, the bucket of a block's middle row holds most of its rows.
+  if (2 * *bucket_of(entry[rows / 2]) >= rows) {
+    for (u32 n = threadIdx.x; n < rows * kParts; n += kBatch * kThreads) {
+      Word<kPart> word[kBatch] = {};
+#pragma unroll
+      for (int i = 0; i < kBatch; ++i) {
+        const u32 at = lesser(n + i * kThreads, rows * kParts - 1), offset = entry[at / kParts];
+        if (offset != kMissing) word[i] = load<kPart>(x + p.span.begin + offset + at % kParts * kPart);
+      }
+#pragma unroll
+      for (int i = 0; i < kBatch; ++i) {
+        if (n + i * kThreads < rows * kParts) store(block_out + (n + i * kThreads) * kPart, word[i]);
+      }
+    }
+    return;
+  }
 
   // Each bucket starts where those before it end.
   const u32 own = bucket[threadIdx.x];
@@ -92,7 +111,7 @@ STRIDEGEN_BODY void gather_sweep(char* out, const char* x, const char* indices, 
 
   for (u32 n = threadIdx.x; n < rows * kParts; n += kThreads) {
     const Word<4> bytes = {{entry[n / kParts] >> n % kParts * kPart * 8}};
-    store(out + Offset(first) * kRowBytes + n * kPart, part<kPart>(bytes, 0));
+    store(block_out + n * kPart, part<kPart>(bytes, 0));
   }
 }
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
+import numpy as np
+
 from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
@@ -72,17 +74,29 @@ class SweepSpec(GatherSpec):
     def cases(self) -> Iterator[Case]:
         parts = self.row_bytes // self.word_bytes
         # More rows than one block could hold, in blocks that end inside a batch.
-        for rows, bounds, x in (
-            (7001, "raise", dense((61, 67, parts), self.dtype, 1)),
-            (303, "defer", flipped(padded((9, 7, parts), self.dtype, parts), 0)),
+        large = dense((61, 67, parts), self.dtype, 1)
+        for label, rows, bounds, x in (
+            ("random", 7001, "raise", large),
+            (
+                "random",
+                303,
+                "defer",
+                flipped(padded((9, 7, parts), self.dtype, parts), 0),
+            ),
+            ("close", 5501, "defer", large),
         ):
             bad = bounds == "defer"
+            tuples = draw_indices([rows], x.shape[:2], self.index_type, bad)
+            if label == "close":  # all but a few, so that no block sorts
+                is_close = np.arange(rows) % 13 > 0
+                tuples[is_close, 0] = 0
+                tuples[is_close, 1] %= 13
             yield Case(
-                f"{rows} rows, {bounds}",
+                f"{rows} {label} rows, {bounds}",
                 "gather_nd",
                 (x, dense((rows, 2), self.index_type)),
                 {"batch_dims": 0, "bounds": bounds},
-                values={1: draw_indices([rows], x.shape[:2], self.index_type, bad)},
+                values={1: tuples},
                 bad_index=bad,
             )
 
