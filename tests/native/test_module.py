@@ -20,7 +20,7 @@ def test_it_is_native_unless_turned_off(native, tmp_path):
 
 def test_a_module_of_other_rules_is_not_used(native, tmp_path):
     rule = copy_package(tmp_path) / "codegen/targets/cuda/copy/select.py"
-    rule.write_text(rule.read_text().replace("= 4096", "= 2048"))
+    rule.write_text(rule.read_text() + "ANOTHER_LIMIT = 2048\n")
     said = call_path(tmp_path, package=tmp_path)
     assert "from other sources; run `stridegen build-native`" in said
 

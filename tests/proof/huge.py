@@ -165,6 +165,9 @@ LAYOUTS = {
     ("transpose", "wide and odd"): lambda n, t: _into_dense(
         _transposed(131, 2 * n + 1, t)
     ),
+    ("bricks", "a shared axis"): lambda n, t: _into_dense(
+        dense((n, 65, 11, 3, 7), t).transpose(2, 4, 0, 1, 3)
+    ),
     ("staged", "pixels"): lambda n, t: _into_dense(
         dense((45, n, 3), t).transpose(1, 0, 2)
     ),
@@ -506,6 +509,9 @@ SCENARIOS = {
     ),
     "scatter odd rows": _scenario("atomic", scattering, "set", False, "u1", 1001, 1),
     "scatter sums": _scenario("atomic", scattering, "add", False, "u1", 1024, 4),
+    "scatter narrow sums": _scenario(
+        "hot", scattering, "add", False, "f4", 4, 2, sizes=FOR_WIDE_ITEMS
+    ),
     "scatter scaled rows": _scenario(
         "scaled",
         reducing_rows,

@@ -19,7 +19,7 @@ class WithHalfTheBlocks(HostRecorder):
         if launch.pointers[0].slot > 0:
             return super().launch(launch, addresses, memory)
         # A kernel that loops over its grid would make up for lost blocks.
-        loops = launch.spec.strategy in ("private", "any_cast")
+        loops = launch.spec.strategy in ("private", "hot", "any_cast")
         blocks = 0 if loops else launch.blocks // 2
         super().launch(replace(launch, blocks=blocks), addresses, memory)
 

@@ -139,7 +139,9 @@ def test_every_index_type_in_every_kernel_that_reads_indices(index_type, device)
             scatter(x, indices, rows, "add", d, bounds) for d in (False, True)
         ]
         many = dense((9000, 1), index_type), dense([9000], f32)
-        some_calls.append(scatter(dense([extent], f32), *many, "add", False, bounds))
+        sums = scatter(dense([extent], f32), *many, "add", False, bounds)
+        hot = sums.target | {"answers": {"private": False, "hot": True}}
+        some_calls += [sums, replace(sums, target=hot)]
     specs = {s for s in check_all(some_calls, device) if s.index_type == index_type}
     specs |= run_along_an_axis(index_type, device)
     kernels = kernels_of(Matrix(targets=("cuda",), index_types=(dtypes.INT32,)))

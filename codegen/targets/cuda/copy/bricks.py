@@ -70,19 +70,20 @@ class BricksSpec(base.CopySpec):
         shared = 2100 // src.itemsize + 1
         source = dense((11, shared, 2), src, 1).transpose(2, 1, 0)
         yield case("a shared axis, cut", dense(source.shape, dst, 3), source)
-        source = dense((2, 96 // src.itemsize + 1, 23, 3, 5), src)
-        source = flipped(source, 0).transpose(0, 2, 4, 1, 3)
-        yield case("an axis cut on each side", padded(source.shape, dst, 0, 1), source)
-        source = dense((3, 2, self.most_period), src).transpose(1, 0, 2)
+        source = dense((16, self.most_period // 16, 3), src).transpose(2, 1, 0)
         yield case("the longest period", dense(source.shape, dst, 1), source)
         source = padded((7, 9, 43), src).transpose(0, 2, 1)
         yield case("a run in parts", dense(source.shape, dst), source)
+        if self.rank >= 5:
+            source = dense((2, 96 // src.itemsize + 1, 23, 3, 5), src)
+            source = flipped(source, 0).transpose(0, 2, 4, 1, 3)
+            yield case("a cut on each side", padded(source.shape, dst, 0, 1), source)
 
 
 def specs(matrix: Matrix) -> Iterator[BricksSpec]:
     """Narrow items, with 32-bit offsets; the others are emitted on demand."""
     for rank in matrix.top_ranks:
-        for size in (1, 2, 4):
+        for size in (1, 2, 4) if rank >= 3 else ():  # two sides, and an axis to share
             yield BricksSpec(rank=rank, dtype=dtypes.OF_SIZE[size], vec_size=16 // size)
 
 
