@@ -80,13 +80,14 @@ def test_every_case_reaches_its_kernel(file):
 
 
 @pytest.mark.nvrtc
-@pytest.mark.parametrize("file", CUDA_UNITS)
-def test_compiles_for_the_oldest_and_newest_gpu(file):
-    sample = CUDA_UNITS[file][::9]
-    for arch in (nvrtc.OLDEST_ARCH, max(nvrtc.supported_archs())):
-        cubin = nvrtc.compile_unit(render(sample), arch)
-        assert cubin.startswith(b"\x7fELF")
-        assert all(spec.name.encode() in cubin for spec in sample)
+@pytest.mark.parametrize("which", ["oldest", "newest"])
+def test_every_strategy_compiles_for_another_gpu(which):
+    arch = nvrtc.OLDEST_ARCH if which == "oldest" else max(nvrtc.supported_archs())
+    specs = [spec for unit in CUDA_UNITS.values() for spec in unit]
+    sample = list({type(spec): spec for spec in specs}.values())
+    cubin = nvrtc.compile_unit(render(sample), arch)
+    assert cubin.startswith(b"\x7fELF")
+    assert all(spec.name.encode() in cubin for spec in sample)
 
 
 WIDENED = {
@@ -103,7 +104,10 @@ WIDENED = {
 @pytest.mark.parametrize("name", WIDENED)
 def test_widened_matrix(name, backend):
     kernels = kernels_of(Matrix(targets=("cuda",), **WIDENED[name]))
-    assert_verified_on(backend, [k.spec for k in kernels if k.spec.offset_bits == 32])
+    standard = {spec for unit in CUDA_UNITS.values() for spec in unit}
+    specs = [k.spec for k in kernels if k.spec not in standard]
+    assert specs
+    assert_verified_on(backend, [spec for spec in specs if spec.offset_bits == 32])
 
 
 @pytest.mark.parametrize("cast", ["uint8:float16", "float32:bfloat16", "float64:int8"])

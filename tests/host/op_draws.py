@@ -82,9 +82,9 @@ def _concat(rng, label):
 
 def _stack(rng, label):
     x = _array(rng, rng.choice(MOVED), 3)
-    parts = [
-        random_layout(rng, x.shape, x.dtype, 0.08) for _ in range(_part_count(rng))
-    ]
+    # Each 2 GiB takes a launch, and terabytes would take thousands.
+    count = min(_part_count(rng), max(2**36 // max(x.nbytes, 1), 2))
+    parts = [random_layout(rng, x.shape, x.dtype, 0.08) for _ in range(count)]
     return Case(label, "stack", (parts,), {"axis": rng.randint(-x.rank - 1, x.rank)})
 
 

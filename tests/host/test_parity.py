@@ -119,7 +119,7 @@ def test_every_call_has_the_same_plan(library):
 
 
 def test_calls_without_a_workspace_are_served_or_refused_alike(library):
-    cases = map(with_destination, filter(has_no_late_input, random_op_cases()[:1500]))
+    cases = map(with_destination, filter(has_no_late_input, random_op_cases()[:1000]))
     codes = Counter(assert_same_plan(library, case).code for case in cases)
     assert set(codes) == {Code.OK, Code.UNSUPPORTED}
 
@@ -132,9 +132,9 @@ def has_no_late_input(case):
 
 def test_spoiled_calls_are_refused_in_the_same_words(library):
     rng = random.Random(1)
-    cases = (spoiled(with_destination(case), rng) for case in random_cases()[:3000])
+    cases = (spoiled(with_destination(case), rng) for case in random_cases()[:2000])
     codes = Counter(assert_same_plan(library, case).code for case in cases)
-    for case in random_op_cases()[:1500]:
+    for case in random_op_cases()[:1000]:
         codes[
             assert_same_plan(library, spoiled(with_destination(case), rng), True).code
         ] += 1

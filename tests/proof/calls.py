@@ -104,6 +104,8 @@ def _call(rng, palette, op, inputs, options, shape, dtype, **more):
         "min_rank": palette.min_rank,
         "multiprocessors": rng.choice((1, 3, 132)),
         "platform": rng.choice(PLATFORMS),
+        # Those two seldom pay on small arrays.
+        "answers": rng.choice(({},) * 4 + ({"hot": True, "bricks": True},)),
     }
     seed = rng.randint(0, 2**16)
     return Call(op, tuple(views), options, out, seed, target, **more)

@@ -21,7 +21,7 @@ KERNELS_PER_UNIT = 64
 def changed(target, changes):
     """A random call has changes for both kinds of target; each takes its own."""
     changes = dict(changes)
-    if answers := changes.pop("answers", None):
+    if (answers := changes.pop("answers", None)) and isinstance(target, CudaTarget):
         target = overruled(target, **answers)
     other = AscendTarget if isinstance(target, CudaTarget) else CudaTarget
     foreign = {f.name for f in fields(other)} - {f.name for f in fields(target)}

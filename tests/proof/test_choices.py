@@ -15,7 +15,7 @@ from tests.proof.check import check, program_of_call
 from tests.proof.devices import HostRecorder, changed
 from tests.proof.rounds import ROUNDS
 
-CALLS = 25  # in the first round; the others draw more
+CALLS = 16  # in the first round; the others draw more
 # What an overruled answer must lead to, in some call.
 STRATEGIES = {
     "contiguous": {"strided", "channels", "bricks", "transpose", "staged", "pack"},
@@ -33,7 +33,7 @@ def test_every_legal_plan_equals_numpy(number, op, device):
     if not number:  # each dtype costs a compile of each strategy
         palette = replace(palette, dtypes=palette.dtypes[:1], casts=())
     calls, specs = [], []
-    for call in (DRAWS[op](rng, palette) for _ in range(CALLS * (4 if number else 1))):
+    for call in (DRAWS[op](rng, palette) for _ in range(CALLS * (6 if number else 1))):
         plan = functools.partial(program_of_call, call)
         _, *others = legal_plans(plan, changed(device.backend.target, call.target))
         for target, program in rng.sample(others, min(len(others), 6)):

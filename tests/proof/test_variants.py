@@ -17,7 +17,7 @@ from tests.proof import calls
 from tests.proof.calls import GUARD_BYTES, Call, Palette
 from tests.proof.check import check, kernels_of_call
 from tests.proof.layouts import placed
-from tests.proof.rounds import calls_reaching
+from tests.proof.rounds import ROUNDS, calls_reaching
 
 
 def call_of(op, inputs, out, **options):
@@ -123,7 +123,11 @@ def run_along_an_axis(index_type, device):
     return {spec for spec in backend.specs if spec.index_type == index_type}
 
 
-@pytest.mark.parametrize("index_type", dtypes.INTEGERS, ids=str)
+# Each costs a compile of each kernel. The matrix has int32 and int64.
+INDEX_TYPES = dtypes.INTEGERS if ROUNDS[1:] else (dtypes.INT8, dtypes.UINT64)
+
+
+@pytest.mark.parametrize("index_type", INDEX_TYPES, ids=str)
 def test_every_index_type_in_every_kernel_that_reads_indices(index_type, device):
     """Axes are longer than the narrow types can count, and shorter."""
     f32, some_calls = dtypes.FLOAT32, []

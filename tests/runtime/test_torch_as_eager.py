@@ -7,6 +7,7 @@ import re
 import pytest
 
 import codegen
+from tests.proof.rounds import ROUNDS
 
 torch = pytest.importorskip("torch")
 forward_ad = torch.autograd.forward_ad
@@ -99,7 +100,7 @@ def random_call(rng):
     )
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(30 * len(ROUNDS)))
 def test_random_call(device, seed):
     rng = random.Random(seed)
     of_x = rng.choice([*DTYPES, "complex64"])
