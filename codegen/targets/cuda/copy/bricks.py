@@ -72,8 +72,10 @@ class BricksSpec(base.CopySpec):
         yield case("a shared axis, cut", dense(source.shape, dst, 3), source)
         source = dense((16, self.most_period // 16, 3), src).transpose(2, 1, 0)
         yield case("the longest period", dense(source.shape, dst, 1), source)
-        source = padded((7, 9, 43), src).transpose(0, 2, 1)
+        source = padded((7, 9, 49), src).transpose(0, 2, 1)
         yield case("a run in parts", dense(source.shape, dst), source)
+        source = dense((32, 16, 64 // src.itemsize), src).transpose(2, 1, 0)
+        yield case("full bricks", dense(source.shape, dst, 1), source)
         if self.rank >= 5:
             source = dense((2, 96 // src.itemsize + 1, 23, 3, 5), src)
             source = flipped(source, 0).transpose(0, 2, 4, 1, 3)

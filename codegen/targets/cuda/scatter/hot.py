@@ -92,10 +92,10 @@ class HotSpec(IndexSpec, ReducingSpec):
         return 1 << (self.shared_bytes // slot_bytes).bit_length() - 1
 
     def case_target(self, target: Target) -> Target:
-        one_block = adjusted(
-            super().case_target(target), multiprocessors=1, shared_bytes=0
+        two_blocks = adjusted(
+            super().case_target(target), multiprocessors=2, shared_bytes=0
         )
-        return overruled(one_block, private=False, hot=True)
+        return overruled(two_blocks, private=False, hot=True)
 
     def cases(self) -> Iterator[Case]:
         reduce, index, vec = self.reduce, self.index_type, self.vec_size
