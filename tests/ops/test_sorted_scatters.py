@@ -39,7 +39,7 @@ def run(backend, x, picks, updates, reduce, in_place=False, **options):
 @pytest.mark.parametrize("reduce", UFUNCS)
 def test_random_calls(backend, reduce, number):
     rng = np.random.default_rng(number)
-    is_sum = reduce in ("add", "mean")  # the others are sorted only if that pays
+    is_sum = reduce in ("add", "mean")  # the others sort only many rows, without x
     for _ in range(8 if is_sum else 1):
         rows = rng.integers(100, 2000) if is_sum else ROWS_TO_SORT
         batches, targets, width = (
@@ -52,7 +52,7 @@ def test_random_calls(backend, reduce, number):
             for n in (targets, rows)
         )
         picks = ((targets + 1) ** rng.random(rows) ** 3).astype(np.int32) - 2
-        include_self, in_place = rng.random(2) < 0.5
+        include_self, in_place = rng.random(2) < (0.5 * is_sum, 0.5)
         options = {"include_self": include_self, "negative": "skip"}
         got = run(
             backend, x, picks, updates, reduce, in_place, deterministic=True, **options
