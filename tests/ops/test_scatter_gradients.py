@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
-import torch
 
 import codegen
 from tests.ops.scatters import OPS, draw_scatter
 from tests.proof.rounds import ROUNDS
+
+torch = pytest.importorskip("torch")
 
 THEIR_NAMES = {"add": "sum", "mean": "mean", "min": "amin", "max": "amax"}
 
