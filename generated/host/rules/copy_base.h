@@ -29,27 +29,15 @@ inline std::optional<DType> cast_source(const Pairing& pairing) {
   return pairing.casts() ? std::optional(pairing.src_type) : std::nullopt;
 }
 
-// A plane this small stays in L1 while it is read out of order.
-constexpr Int kSmallPlaneBytes = 4096;
-
 // A copy worth a tuned kernel. `items.axes[0]` is dense in the destination.
 struct CopyJob {
   Pairing pairing;
   Pairing items;  // the same, where a row of one aligned word is an item
   Int word;  // the bytes of the widest aligned access
   std::optional<Planes> planes;  // of `items`, if it is a transpose
+  bool needs_tiles;  // whether a walk in the destination's order would waste its reads
 
   Int row_bytes() const { return items.axes[0].extent * items.dst_size(); }
-
-  // Whether a walk in the destination's order would waste what it reads.
-  bool needs_tiles() const {
-    const std::optional<Planes> planes = this->planes;
-    if (!planes.has_value()) return false;
-    const Int plane_bytes = count(planes->a) * count(planes->b) * planes->dst_pixel();
-    // Pixels of a sector or more waste nothing unless they are read far apart.
-    const bool in_cache = planes->dst_pixel() >= kSectorBytes && planes->reuse_bytes() <= (Int(1) << 20);
-    return plane_bytes > kSmallPlaneBytes && !in_cache;
-  }
 };
 
 // Contiguous runs of the destination. A slot is an aligned word of one.

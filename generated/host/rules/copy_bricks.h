@@ -128,7 +128,7 @@ inline bool plan_bricks(Program& program, const CopyJob& job) {
   const Pairing& pairing = job.items;
   const std::optional<Planes>& planes = job.planes;
   if (!planes.has_value() || pairing.factors.has_value()) return false;
-  if (!program.target.prefers("bricks", job.needs_tiles() && bricks_pay(*planes))) return false;
+  if (!program.target.prefers("bricks", job.needs_tiles && bricks_pay(*planes))) return false;
   const std::optional<Brick> brick = find_brick(pairing, kBrickWords);
   if (!brick.has_value()) return false;
   const List<Int> numbers = range(pairing.axes.size());

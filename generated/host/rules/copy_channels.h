@@ -196,7 +196,7 @@ inline bool plan_channels(Program& program, const CopyJob& job) {
         /*pixel_step=*/floor_div(pixels.src, size),
         /*channel_step=*/reading.form == Form::kMerge ? 0 : floor_div(channels.src, size)};
     // Where one channel is picked, tiles read each sector of the others once.
-    const bool wastes_reads = job.needs_tiles() && spec.channels == 1;
+    const bool wastes_reads = job.needs_tiles && spec.channels == 1;
     const bool pays = fills_groups(spec, pixels.extent) && !wastes_reads;
     if (fits_registers(spec) && program.target.prefers("channels", pays)) {
       return launch_channels(program, pairing, reading, spec);

@@ -49,7 +49,7 @@ inline bool plan_rows(Program& program, const CopyJob& job) {
   const Pairing& pairing = job.items;
   if (pairing.converts() || !pairing.has_contiguous_rows()) return false;
   if (job.row_bytes() < kMinRowBytes) return false;
-  if (!program.target.prefers("rows", !job.needs_tiles())) return false;
+  if (!program.target.prefers("rows", !job.needs_tiles)) return false;
   const RowRuns split = split_run(program, pairing);
   const Runs runs = runs_of(pairing, split.run_bytes(), split.outer, 16);
   const RowsSpec spec = RowsSpec{

@@ -35,6 +35,16 @@ inline Pairing with_rows_as_items(const Pairing& pairing, Int vec_size) {
   return Pairing{item, item, pairing.dst, pairing.src, outer};
 }
 
+// A plane this small stays in L1 while it is read out of order.
+constexpr Int kSmallPlaneBytes = 4096;
+
+inline bool needs_tiles(const Planes& planes) {
+  const Int plane_bytes = count(planes.a) * count(planes.b) * planes.dst_pixel();
+  // Pixels of a sector or more waste nothing unless they are read far apart.
+  const bool in_cache = planes.dst_pixel() >= kSectorBytes && planes.reuse_bytes() <= (Int(1) << 20);
+  return plane_bytes > kSmallPlaneBytes && !in_cache;
+}
+
 // None where the general kernel is as good as any.
 inline std::optional<CopyJob> job_to_tune(Program& program, const Pairing& pairing) {
   const Int vec_size = pairing.vec_size();
@@ -42,8 +52,9 @@ inline std::optional<CopyJob> job_to_tune(Program& program, const Pairing& pairi
   if (items.axes[0].dst != items.dst_size()) return std::nullopt;
   const std::optional<Planes> planes = find_planes(items);
   const Int word = vec_size * max(pairing.dst_size(), pairing.src_size());
-  const CopyJob job = CopyJob{pairing, items, word, planes};
-  const bool has_wide_rows = items.has_contiguous_rows() && !job.needs_tiles() && word >= 8;
+  const bool needs_tiles = planes.has_value() ? host::needs_tiles(*planes) : false;
+  const CopyJob job = CopyJob{pairing, items, word, planes, needs_tiles};
+  const bool has_wide_rows = items.has_contiguous_rows() && !needs_tiles && word >= 8;
   const bool pays = !has_wide_rows || (job.row_bytes() >= 64 && items.splits_sectors());
   return program.target.prefers("tuning", pays) ? std::optional(job) : std::nullopt;
 }

@@ -137,7 +137,7 @@ struct ScaledStagedParams {
 };
 
 inline bool plan_staged(Program& program, const CopyJob& job) {
-  if (!job.planes.has_value() || !program.target.prefers("staged", job.needs_tiles())) return false;
+  if (!job.planes.has_value() || !program.target.prefers("staged", job.needs_tiles)) return false;
   std::optional<Planes> planes = job.planes;
   const bool one_run = tile_is_one_run(*planes);
   if (one_run) {

@@ -122,7 +122,7 @@ inline bool transpose_pays(const Planes& planes, Aligned aligned) {
 inline bool is_cheap_transpose(const CopyJob& job) {
   const std::optional<Aligned> aligned = job.planes.has_value() ? aligned_sides(*job.planes) : std::nullopt;
   if (!job.planes.has_value() || !aligned.has_value()) return false;
-  const bool pays = job.needs_tiles() && transpose_pays(*job.planes, *aligned);
+  const bool pays = job.needs_tiles && transpose_pays(*job.planes, *aligned);
   return pays && *aligned == Aligned::kBoth;
 }
 
@@ -203,7 +203,7 @@ inline bool plan_transpose(Program& program, const CopyJob& job) {
   const std::optional<Planes>& planes = job.planes;
   const std::optional<Aligned> aligned = planes.has_value() ? aligned_sides(*planes) : std::nullopt;
   if (!planes.has_value() || !aligned.has_value()) return false;
-  const bool pays = job.needs_tiles() && transpose_pays(*planes, *aligned);
+  const bool pays = job.needs_tiles && transpose_pays(*planes, *aligned);
   if (!program.target.prefers("transpose", pays)) return false;
   const bool can_shift = planes->dst_pixel() < 16 && *aligned != Aligned::kNeither;
   const bool overlaps = can_shift && program.target.prefers("overlap", overlap_pays(program, *planes));

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "../program.h"
-#include "copy_base.h"
+#include "copy_select.h"
 #include "cuda_target.h"
 #include "ir_regions.h"
 #include "ir_view.h"

@@ -15,7 +15,6 @@ from codegen.ir.view import Span, View
 from codegen.ir.wire import Count, Divisor, Flag, Offset
 from codegen.layout.arithmetic import slots_in_run
 from codegen.layout.axes import (
-    SECTOR_BYTES,
     Axis,
     Pairing,
     count,
@@ -33,9 +32,6 @@ from codegen.targets.cuda.ranking import Ranking
 from codegen.targets.cuda.spec import CastingSpec
 
 SrcSpan = Annotated[Span, "the bytes of src that may be touched"]
-
-# A plane this small stays in L1 while it is read out of order.
-SMALL_PLANE_BYTES = 4096
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,21 +89,11 @@ class CopyJob:
     items: Pairing  # the same, where a row of one aligned word is an item
     word: int  # the bytes of the widest aligned access
     planes: Planes | None  # of `items`, if it is a transpose
+    needs_tiles: bool  # whether a walk in the destination's order would waste its reads
 
     @property
     def row_bytes(self) -> int:
         return self.items.axes[0].extent * self.items.dst_size
-
-    @property
-    def needs_tiles(self) -> bool:
-        """Whether a walk in the destination's order would waste what it reads."""
-        planes = self.planes
-        if not planes:
-            return False
-        plane_bytes = count(planes.a) * count(planes.b) * planes.dst_pixel
-        # Pixels of a sector or more waste nothing unless they are read far apart.
-        in_cache = planes.dst_pixel >= SECTOR_BYTES and planes.reuse_bytes <= 1 << 20
-        return plane_bytes > SMALL_PLANE_BYTES and not in_cache
 
 
 COPIES: Ranking[CopyJob] = Ranking(__package__)

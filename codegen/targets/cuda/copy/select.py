@@ -4,8 +4,8 @@ from codegen.ir import dtypes
 from codegen.ir.scaling import Scaling
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
-from codegen.layout.axes import Pairing
-from codegen.layout.planes import find_planes
+from codegen.layout.axes import SECTOR_BYTES, Pairing, count
+from codegen.layout.planes import Planes, find_planes
 from codegen.targets.cuda.copy.any_cast import plan_any_cast
 from codegen.targets.cuda.copy.base import COPIES, CopyJob
 from codegen.targets.cuda.copy.strided import plan_strided
@@ -14,6 +14,9 @@ from codegen.targets.cuda.launch import (
     NotBuiltError,
     check_served,
 )
+
+# A plane this small stays in L1 while it is read out of order.
+SMALL_PLANE_BYTES = 4096
 
 
 def plan_copy(program: CudaProgram, dst: View, src: View) -> None:
@@ -89,8 +92,9 @@ def _job_to_tune(program: CudaProgram, pairing: Pairing) -> CopyJob | None:
         return None
     planes = find_planes(items)
     word = vec_size * max(pairing.dst_size, pairing.src_size)
-    job = CopyJob(pairing, items, word, planes)
-    has_wide_rows = items.has_contiguous_rows and not job.needs_tiles and word >= 8
+    needs_tiles = _needs_tiles(planes) if planes else False
+    job = CopyJob(pairing, items, word, planes, needs_tiles)
+    has_wide_rows = items.has_contiguous_rows and not needs_tiles and word >= 8
     pays = not has_wide_rows or (job.row_bytes >= 64 and items.splits_sectors)
     return job if program.target.prefers("tuning", pays) else None
 
@@ -102,3 +106,10 @@ def _with_rows_as_items(pairing: Pairing, vec_size: int) -> Pairing:
         return pairing
     item = dtypes.OF_SIZE[vec_size * inner.dst]
     return Pairing(item, item, pairing.dst, pairing.src, outer)
+
+
+def _needs_tiles(planes: Planes) -> bool:
+    plane_bytes = count(planes.a) * count(planes.b) * planes.dst_pixel
+    # Pixels of a sector or more waste nothing unless they are read far apart.
+    in_cache = planes.dst_pixel >= SECTOR_BYTES and planes.reuse_bytes <= 1 << 20
+    return plane_bytes > SMALL_PLANE_BYTES and not in_cache

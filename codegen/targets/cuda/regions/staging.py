@@ -9,7 +9,7 @@ from codegen.ir.regions import Region
 from codegen.ir.view import View
 from codegen.layout.axes import Pairing
 from codegen.layout.planes import find_planes
-from codegen.targets.cuda.copy.base import SMALL_PLANE_BYTES
+from codegen.targets.cuda.copy.select import SMALL_PLANE_BYTES
 from codegen.targets.cuda.launch import CudaProgram
 from codegen.targets.cuda.regions.base import (
     WIDE_RUN_BYTES,
