@@ -26,6 +26,12 @@ inline List<Int> atomic_widths(Reduction reduce, DType dtype) {
   return adds && info(dtype).itemsize < 4 ? List<Int>{floor_div(4, info(dtype).itemsize), 1} : List<Int>{1};
 }
 
+// The items that one atomic takes, where the layout allows a word of `most`.
+inline Int widest_atomic(Reduction reduce, DType dtype, Int most) {
+  const List<Int> widths = atomic_widths(reduce, dtype).where([&](Int n) { return n <= most; });
+  return widths[0];
+}
+
 // Threads count through a band's words, then the groups of rows, then the bands.
 struct RowBands {
   Int words;  // of a slice, in one band

@@ -62,10 +62,10 @@ inline bool plan_hot(Program& program, const ScatterJob& job) {
   const Lookup& lookup = job.lookup;
   const Pairing pairing = Pairing::of(lookup.table_slice(), lookup.one_slice());
   const Int widest = pairing.vec_size(lookup.table_step(), lookup.slices_step());
-  const List<Int> widths = atomic_widths(job.reduce, pairing.dst_type).where([&](Int n) { return n <= widest; });
-  const List<Axis> axes = pairing.axes_in_words(widths[0]);
+  const Int vec_size = widest_atomic(job.reduce, pairing.dst_type, widest);
+  const List<Axis> axes = pairing.axes_in_words(vec_size);
   const Int tasks = times(ceil_div(lookup.rows(), HotSpec::per_thread), count(axes));
-  const Int word = widths[0] * pairing.dst_size();
+  const Int word = vec_size * pairing.dst_size();
   const Int resident = program.target.resident_blocks(hot_blocks(word), HotSpec::shared_bytes);
   // The general kernel adds the halves of odd rows in pairs.
   const bool pays = tasks >= resident * HotSpec::threads && lookup.slices.size() >= job.distinct(lookup.table).size() &&
@@ -75,7 +75,7 @@ inline bool plan_hot(Program& program, const ScatterJob& job) {
   const HotSpec spec = HotSpec{
       shape.rank,
       /*dtype=*/pairing.dst_type,
-      /*vec_size=*/widths[0],
+      vec_size,
       /*index_type=*/lookup.indices.dtype,
       shape.offset_bits,
       job.cast_from(),

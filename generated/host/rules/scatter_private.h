@@ -28,6 +28,8 @@ struct PrivateSpec {
   static constexpr Int per_thread = 4;
   static constexpr Int shared_bytes = 40960;
   static constexpr Int threads = 256;
+
+  // What it keeps partial results in, if it keeps any.
   DType cell() const { return cell_type(dtype); }
 
   static constexpr char kName[] = "codegen.targets.cuda.scatter.private:PrivateSpec";

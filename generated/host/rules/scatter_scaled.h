@@ -88,18 +88,18 @@ inline bool plan_scaled_scatter(Program& program, const ScatterJob& job) {
   const Pairing factors = factors_in_slice(job, *job.scale);
   const Int widest = min(
       pairing.vec_size(lookup.table_step(), lookup.slices_step()), alignment({factors.axes[0].extent}));
-  const List<Int> widths = atomic_widths(job.reduce, pairing.dst_type).where([&](Int n) { return n <= widest; });
-  const List<Axis> axes = pairing.axes_in_words(widths[0]);
+  const Int vec_size = widest_atomic(job.reduce, pairing.dst_type, widest);
+  const List<Axis> axes = pairing.axes_in_words(vec_size);
 
   const Scaling scaling = Scaling{job.scale, std::nullopt};
   const Int rows = lookup.indices.rank() - 1;
-  const List<FactorAxis> in_slice = factors.axes_in_words(widths[0]).map(
+  const List<FactorAxis> in_slice = factors.axes_in_words(vec_size).map(
       [&](const Axis& axis) { return FactorAxis{axis.extent, FactorSteps{axis.src, 0}}; });
   const List<FactorAxis> in_rows = factor_axes(scaling, lookup.slices.shape).before(rows).reversed();
   const List<FactorAxis> to_factor = merged_factor_axes(in_slice + in_rows);
   Factors given = factors_of(scaling);
   given = replace(given, &Factors::scale, replace(given.scale, &FactorSource::first, factors.src));
-  const FactorSteps in_word = FactorSteps{widths[0] > 1 ? factors.axes[0].src : 0, 0};
+  const FactorSteps in_word = FactorSteps{vec_size > 1 ? factors.axes[0].src : 0, 0};
 
   const KernelShape needed = kernel_shape(program, lookup, axes);
   const Int bits = max(needed.offset_bits, offset_width(program, given.span_bytes()));
@@ -107,7 +107,7 @@ inline bool plan_scaled_scatter(Program& program, const ScatterJob& job) {
   const ScaledScatterSpec spec = ScaledScatterSpec{
       shape.rank,
       /*dtype=*/pairing.dst_type,
-      /*vec_size=*/widths[0],
+      vec_size,
       /*index_type=*/lookup.indices.dtype,
       shape.offset_bits,
       job.cast_from(),
@@ -116,7 +116,7 @@ inline bool plan_scaled_scatter(Program& program, const ScatterJob& job) {
       /*bias_form=*/FactorForm::kNone,
       /*bias_type=*/std::nullopt,
       job.reduce};
-  const Int word = widths[0] * pairing.dst_size();
+  const Int word = vec_size * pairing.dst_size();
   const ScaledScatterParams params = ScaledScatterParams{
       /*bands=*/row_bands(program, job, count(axes), word, spec.per_thread()),
       /*span=*/lookup.table.span().counted_from(pairing.dst.offset),

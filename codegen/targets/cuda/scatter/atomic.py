@@ -27,7 +27,6 @@ from codegen.layout.axes import (
 from codegen.targets.case_indices import distinct_indices, draw_indices, edge_floats
 from codegen.targets.case_layouts import dense, flipped, padded
 from codegen.targets.cuda.indexed import (
-    IndexSpec,
     LookupFields,
     SliceFields,
     TableSpan,
@@ -41,7 +40,7 @@ from codegen.targets.cuda.launch import (
     launch,
 )
 from codegen.targets.cuda.scatter.base import (
-    ReducingSpec,
+    IndexedScatterSpec,
     ScatterJob,
     forms,
     scatter_case,
@@ -69,12 +68,11 @@ class ScatterParams(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AtomicSpec(IndexSpec, ReducingSpec):
+class AtomicSpec(IndexedScatterSpec):
     strategy = "atomic"
     template = "cuda/scatter_atomic.j2"
     stretches = 1
     record = ScatterParams
-    buffers = ("x", "updates", "indices", "fault")
     headers = ("atomics.h", "lookup.h")  # type: ignore[assignment]
 
     tiling_key: int = 20
@@ -182,6 +180,12 @@ def atomic_widths(reduce: Reduction, dtype: DType) -> list[int]:
     if reduce == Reduction.SET or (adds and dtype.kind == Kind.FLOAT):
         return [n for n in WORD_SIZES[::-1] if n * dtype.itemsize <= 16]
     return [4 // dtype.itemsize, 1] if adds and dtype.itemsize < 4 else [1]
+
+
+def widest_atomic(reduce: Reduction, dtype: DType, most: int) -> int:
+    """The items that one atomic takes, where the layout allows a word of `most`."""
+    widths = [n for n in atomic_widths(reduce, dtype) if n <= most]
+    return widths[0]
 
 
 def specs(matrix: Matrix) -> Iterator[AtomicSpec]:

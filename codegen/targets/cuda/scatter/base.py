@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from numpy.typing import NDArray
 
@@ -20,6 +20,7 @@ from codegen.layout.axes import Pairing
 from codegen.layout.lookup import Lookup
 from codegen.targets.case_layouts import flipped, padded
 from codegen.targets.cuda.copy.select import try_copy
+from codegen.targets.cuda.indexed import IndexSpec
 from codegen.targets.cuda.launch import CudaProgram
 from codegen.targets.cuda.ranking import Ranking
 from codegen.targets.cuda.spec import CastingSpec
@@ -207,6 +208,26 @@ class ReducingSpec(CastingSpec):
             if shared == (self.reduce, self.dtype):
                 points[dtype] = max(1, self.word_bytes // dtype.itemsize)
         return points
+
+
+@dataclass(frozen=True, kw_only=True)
+class IndexedScatterSpec(IndexSpec, ReducingSpec):
+    """A scatter that follows the indices itself, with no sort before it."""
+
+    buffers: ClassVar[tuple[str, ...]] = ("x", "updates", "indices", "fault")
+
+    @property
+    def name(self) -> str:
+        return f"scatter_{self.strategy}_{self.items}_{self.suffix}"
+
+    @property
+    def group(self) -> str:
+        return f"scatter_{self.strategy}"
+
+    @property
+    def cell(self) -> DType:
+        """What it keeps partial results in, if it keeps any."""
+        return cell_type(self.dtype)
 
 
 def scatter_case(

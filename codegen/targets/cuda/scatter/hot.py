@@ -8,7 +8,6 @@ import numpy as np
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
-from codegen.ir.dtypes import DType
 from codegen.ir.indexing import Reduction
 from codegen.ir.matrix import Matrix
 from codegen.ir.steps import FAULT_RECORD
@@ -20,7 +19,6 @@ from codegen.layout.axes import Pairing, count
 from codegen.targets.case_indices import draw_indices
 from codegen.targets.case_layouts import dense, flipped, padded
 from codegen.targets.cuda.indexed import (
-    IndexSpec,
     LookupFields,
     SliceFields,
     TableSpan,
@@ -29,12 +27,11 @@ from codegen.targets.cuda.indexed import (
     slice_fields,
 )
 from codegen.targets.cuda.launch import CudaProgram, launch
-from codegen.targets.cuda.scatter.atomic import atomic_widths
+from codegen.targets.cuda.scatter.atomic import widest_atomic
 from codegen.targets.cuda.scatter.base import (
     SCATTERS,
-    ReducingSpec,
+    IndexedScatterSpec,
     ScatterJob,
-    cell_type,
     scatter_case,
 )
 from codegen.targets.cuda.target import adjusted, overruled
@@ -57,11 +54,10 @@ class HotParams(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class HotSpec(IndexSpec, ReducingSpec):
+class HotSpec(IndexedScatterSpec):
     strategy = "hot"
     template = "cuda/scatter_hot.j2"
     record = HotParams
-    buffers = ("x", "updates", "indices", "fault")
     headers = ("cells.h", "lookup.h")  # type: ignore[assignment]
     stretches = 2
     per_thread = 4
@@ -70,20 +66,8 @@ class HotSpec(IndexSpec, ReducingSpec):
     tiling_key: int = 19
 
     @property
-    def name(self) -> str:
-        return f"scatter_hot_{self.items}_{self.suffix}"
-
-    @property
-    def group(self) -> str:
-        return "scatter_hot"
-
-    @property
     def min_blocks(self) -> int:  # type: ignore[override]
         return _hot_blocks(self.word_bytes)
-
-    @property
-    def cell(self) -> DType:
-        return cell_type(self.dtype)
 
     @property
     def slots(self) -> int:
@@ -140,10 +124,10 @@ def plan_hot(program: CudaProgram, job: ScatterJob) -> bool:
     lookup = job.lookup
     pairing = Pairing.of(lookup.table_slice, lookup.one_slice)
     widest = pairing.vec_size(lookup.table_step, lookup.slices_step)
-    widths = [n for n in atomic_widths(job.reduce, pairing.dst_type) if n <= widest]
-    axes = pairing.axes_in_words(widths[0])
+    vec_size = widest_atomic(job.reduce, pairing.dst_type, widest)
+    axes = pairing.axes_in_words(vec_size)
     tasks = times(ceil_div(lookup.rows, HotSpec.per_thread), count(axes))
-    word = widths[0] * pairing.dst_size
+    word = vec_size * pairing.dst_size
     resident = program.target.resident_blocks(_hot_blocks(word), HotSpec.shared_bytes)
     pays = (
         tasks >= resident * HotSpec.threads
@@ -158,7 +142,7 @@ def plan_hot(program: CudaProgram, job: ScatterJob) -> bool:
     spec = HotSpec(
         rank=shape.rank,
         dtype=pairing.dst_type,
-        vec_size=widths[0],
+        vec_size=vec_size,
         index_type=lookup.indices.dtype,
         offset_bits=shape.offset_bits,
         cast_from=job.cast_from,

@@ -6,7 +6,6 @@ from typing import Annotated, NamedTuple
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
-from codegen.ir.dtypes import DType
 from codegen.ir.indexing import Reduction
 from codegen.ir.matrix import Matrix
 from codegen.ir.steps import FAULT_RECORD
@@ -22,7 +21,6 @@ from codegen.layout.axes import (
 from codegen.targets.case_indices import draw_indices
 from codegen.targets.case_layouts import dense, flipped, padded
 from codegen.targets.cuda.indexed import (
-    IndexSpec,
     KernelShape,
     LookupFields,
     SliceFields,
@@ -39,7 +37,7 @@ from codegen.targets.cuda.launch import (
 )
 from codegen.targets.cuda.scatter.base import (
     SCATTERS,
-    ReducingSpec,
+    IndexedScatterSpec,
     ScatterJob,
     cell_type,
     scatter_case,
@@ -62,29 +60,16 @@ class PrivateParams(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PrivateSpec(IndexSpec, ReducingSpec):
+class PrivateSpec(IndexedScatterSpec):
     strategy = "private"
     template = "cuda/scatter_private.j2"
     record = PrivateParams
-    buffers = ("x", "updates", "indices", "fault")
     headers = ("atomics.h", "lookup.h")  # type: ignore[assignment]
     per_thread = 4
     min_blocks = BLOCKS_PER_MULTIPROCESSOR
     shared_bytes = SHARED_BYTES
 
     tiling_key: int = 21
-
-    @property
-    def name(self) -> str:
-        return f"scatter_private_{self.items}_{self.suffix}"
-
-    @property
-    def group(self) -> str:
-        return "scatter_private"
-
-    @property
-    def cell(self) -> DType:
-        return cell_type(self.dtype)
 
     def case_target(self, target: Target) -> Target:
         return adjusted(super().case_target(target), multiprocessors=1)

@@ -46,9 +46,9 @@ from codegen.targets.cuda.scaling import (
 from codegen.targets.cuda.scatter.atomic import (
     AtomicSpec,
     RowBands,
-    atomic_widths,
     blocks_for_bands,
     row_bands,
+    widest_atomic,
 )
 from codegen.targets.cuda.scatter.base import SCATTERS, ScatterJob
 from codegen.targets.cuda.scatter.private import suits_private
@@ -158,19 +158,19 @@ def plan_scaled_scatter(program: CudaProgram, job: ScatterJob) -> bool:
         pairing.vec_size(lookup.table_step, lookup.slices_step),
         alignment([factors.axes[0].extent]),
     )
-    widths = [n for n in atomic_widths(job.reduce, pairing.dst_type) if n <= widest]
-    axes = pairing.axes_in_words(widths[0])
+    vec_size = widest_atomic(job.reduce, pairing.dst_type, widest)
+    axes = pairing.axes_in_words(vec_size)
 
     scaling, rows = Scaling(job.scale, None), lookup.indices.rank - 1
     in_slice = [
         FactorAxis(axis.extent, FactorSteps(axis.src, 0))
-        for axis in factors.axes_in_words(widths[0])
+        for axis in factors.axes_in_words(vec_size)
     ]
     in_rows = factor_axes(scaling, lookup.slices.shape)[:rows][::-1]
     to_factor = merged_factor_axes(in_slice + in_rows)
     given = factors_of(scaling)
     given = given._replace(scale=given.scale._replace(first=factors.src))
-    in_word = FactorSteps(factors.axes[0].src if widths[0] > 1 else 0, 0)
+    in_word = FactorSteps(factors.axes[0].src if vec_size > 1 else 0, 0)
 
     needed = kernel_shape(program, lookup, axes)
     bits = max(needed.offset_bits, offset_width(program, given.span_bytes))
@@ -178,13 +178,13 @@ def plan_scaled_scatter(program: CudaProgram, job: ScatterJob) -> bool:
     spec = ScaledScatterSpec(
         rank=shape.rank,
         dtype=pairing.dst_type,
-        vec_size=widths[0],
+        vec_size=vec_size,
         index_type=lookup.indices.dtype,
         offset_bits=shape.offset_bits,
         cast_from=job.cast_from,
         reduce=job.reduce,
     )
-    word = widths[0] * pairing.dst_size
+    word = vec_size * pairing.dst_size
     program.notes.append(f"updates are scaled in registers, into {word}-byte words")
     params = ScaledScatterParams(
         bands=row_bands(program, job, count(axes), word, spec.per_thread),

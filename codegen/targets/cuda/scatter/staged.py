@@ -13,7 +13,6 @@ from codegen.ir.steps import FAULT_RECORD
 from codegen.ir.target import Primitive, Target
 from codegen.ir.wire import Count, Divisor, Flag
 from codegen.targets.cuda.indexed import (
-    IndexSpec,
     LookupFields,
     kernel_shape,
     lookup_fields,
@@ -21,7 +20,7 @@ from codegen.targets.cuda.indexed import (
 from codegen.targets.cuda.launch import LIMIT_32, CudaProgram, launch, offset_width
 from codegen.targets.cuda.scatter.base import (
     WHOLE_SCATTERS,
-    ReducingSpec,
+    IndexedScatterSpec,
     ScatterJob,
     cell_type,
 )
@@ -61,7 +60,7 @@ class ScatterStagedParams(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScatterStagedSpec(IndexSpec, ReducingSpec):
+class ScatterStagedSpec(IndexedScatterSpec):
     strategy = "staged"
     template = "cuda/scatter_staged.j2"
     primitive = Primitive.SCATTER_ALONG
@@ -75,14 +74,6 @@ class ScatterStagedSpec(IndexSpec, ReducingSpec):
     shared_bytes = 32 << 10
 
     tiling_key: int = 50
-
-    @property
-    def name(self) -> str:
-        return f"scatter_staged_{self.items}_{self.suffix}"
-
-    @property
-    def group(self) -> str:
-        return "scatter_staged"
 
     @property
     def cell(self) -> DType:
