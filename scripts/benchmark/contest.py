@@ -41,11 +41,6 @@ def check_sum(result: Any, expected: Any, tolerance: float) -> None:
         raise AssertionError(f"wrong result, relative error {error:.2g}")
 
 
-def check_equal(result: Any, expected: Any) -> None:
-    if not torch.equal(result, expected):
-        raise AssertionError("wrong result")
-
-
 def compiled(function: Callable[..., Any], autotune: bool = False) -> Any:
     tuning = ("max_autotune_pointwise", "coordinate_descent_tuning") if autotune else ()
     return torch.compile(function, dynamic=False, options=dict.fromkeys(tuning, True))

@@ -41,8 +41,9 @@ class Row:
 
     def share(self, runner: str = OURS) -> float | None:
         """Of the memory floor."""
-        is_known = self.floor_us is not None and runner in self.us
-        return (self.floor_us or 0) / self.us[runner] if is_known else None
+        if self.floor_us is None or runner not in self.us:
+            return None
+        return self.floor_us / self.us[runner]
 
     @property
     def is_wrong(self) -> bool:

@@ -1,4 +1,4 @@
-"""Each library's way to do a work, on the same device memory where it can."""
+"""Each library's way to run a workload, on the same device memory where it can."""
 
 import os
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""A workload as tensors on the GPU, its PyTorch spelling, and the check of a result."""
+"""A workload as tensors, its PyTorch spelling, and the check of a result."""
 
 import json
 import math
@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from scripts.benchmark.contest import check_equal, check_sum
+from scripts.benchmark.contest import check_sum
 
 Spec = dict[str, Any]  # one line of a workload file
 
@@ -187,7 +187,7 @@ def check(work: Workload, result: Any, expected: Any) -> None:
     """Raises AssertionError unless the tensor is right, and in the layout asked for."""
     if work.op == "scatter_nd_add":
         check_sum(result, expected, _SUM_TOLERANCE.get(work.spec["dtype"], 1e-4))
-        return
-    check_equal(result, expected)
-    if not (result.T if work.is_fortran else result).is_contiguous():
+    elif not torch.equal(result, expected):
+        raise AssertionError("wrong result")
+    elif not (result.T if work.is_fortran else result).is_contiguous():
         raise AssertionError("the result is not in the layout asked for")
