@@ -106,8 +106,9 @@ def test_widened_matrix(name, backend):
     kernels = kernels_of(Matrix(targets=("cuda",), **WIDENED[name]))
     standard = {spec for unit in CUDA_UNITS.values() for spec in unit}
     specs = [k.spec for k in kernels if k.spec not in standard]
+    specs = [spec for spec in specs if spec.offset_bits == 32]
     assert specs
-    assert_verified_on(backend, [spec for spec in specs if spec.offset_bits == 32])
+    assert_verified_on(backend, specs)
 
 
 @pytest.mark.parametrize("cast", ["uint8:float16", "float32:bfloat16", "float64:int8"])

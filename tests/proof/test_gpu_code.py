@@ -9,6 +9,7 @@ from codegen.emit.source import render
 from codegen.emit.templates import include_dir
 from codegen.ir.matrix import Matrix
 from codegen.ops.registry import kernels_of
+from codegen.targets.cuda.target import CudaTarget
 
 
 @pytest.mark.nvrtc
@@ -36,3 +37,12 @@ def test_device_code_has_no_generic_lambda():
     generic = re.compile(r"\]\s*\([^()]*\bauto\b")
     assert {"base.h", "copy_strided.j2"} <= texts.keys()
     assert [name for name, text in texts.items() if generic.search(text)] == []
+
+
+@pytest.mark.nvrtc
+def test_kernels_and_plans_count_the_same_resident_threads():
+    for arch in nvrtc.supported_archs():
+        planned = CudaTarget(arch=arch).resident_threads
+        source = f"""#include "stridegen/base.h"
+        static_assert(STRIDEGEN_RESIDENT_THREADS == {planned}, "sm_{arch} differs");"""
+        assert nvrtc.compile_unit(source, arch, ptx=True)
