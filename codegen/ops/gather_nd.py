@@ -120,8 +120,9 @@ class GatherNd(Op):
             given = (x, along, grad.reshape(*rows, *row), row, bounds, negative)
             options: dict[str, Any] = {"axis": batch_dims, "reduce": "add"}
             return summed_into_x(context, "put_along_axis", *given, **options), None
-        tuples = with_batch_coordinates(context, indices, batch_dims)
-        given = (x, tuples, grad, row, bounds, negative)
+        if batch_dims:
+            indices = with_batch_coordinates(context, indices, batch_dims)
+        given = (x, indices, grad, row, bounds, negative)
         return summed_into_x(context, "scatter_nd_add", *given), None
 
     def batched(

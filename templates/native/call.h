@@ -65,7 +65,7 @@ class CallPath {
   }
 
   // For gradients: an op in place on new zeros, which are its first input. None if declined.
-  nb::object on_zeros(nb::handle object, nb::handle shape, nb::handle dtype, nb::list others, nb::tuple options) try {
+  nb::object on_zeros(nb::handle object, nb::handle shape, nb::handle dtype, nb::tuple others, nb::tuple options) try {
     const Op* op = find(object);
     require(op && op->in_place && others.size() + 1 == op->inputs.size());
     Many<nb::handle> given;

@@ -145,6 +145,16 @@ def test_registering_again_replaces_the_gradient():
         assert torch.func.grad(lambda x, f=affine: f(x, 1)[0])(x)[0] == factor
 
 
+def test_an_op_that_was_replaced_is_not_kept_alive():
+    first = register(Reverse())
+    first(vector(3), step=-1).sum().backward()
+    old = weakref.ref(first.op)
+    del first
+    register(Reverse())(vector(3), step=-1).sum().backward()
+    gc.collect()
+    assert old() is None
+
+
 def test_declared_op_without_a_gradient_is_refused():
     join = register(own_ops.Join())
     with pytest.raises(NotImplementedError, match="join defines no `gradient`"):

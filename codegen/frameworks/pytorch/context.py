@@ -44,7 +44,7 @@ class RuleContext:
     def run_on_zeros(
         self, op: Any, shape: Sequence[int], dtype: Any, *inputs: Any, **options: Any
     ) -> Any:
-        op, (_, *others), pairs = _spelled_out(op, (None, *inputs), options)
+        op, others, pairs = _spelled_out(op, inputs, options, first=1)
         if shortcut.on_zeros and self._backend is None and not is_compiling():
             sums = shortcut.on_zeros(op, shape, dtype, others, pairs)
             if sums is not None:
@@ -59,12 +59,15 @@ class RuleContext:
 
 
 def _spelled_out(
-    op: Any, inputs: Sequence[Any], given: dict[str, Any]
-) -> tuple[Op, Sequence[Any], Options]:
-    """In the order, and with the defaults, that the op's function would give."""
+    op: Any, inputs: tuple[Any, ...], given: dict[str, Any], first: int = 0
+) -> tuple[Op, tuple[Any, ...], Options]:
+    """In the order, and with the defaults, that the op's function would give.
+
+    `inputs` starts with the op's input of the number `first`.
+    """
     op = _BY_NAME[op] if isinstance(op, str) else op
-    for name in op.input_names[len(inputs) :]:
-        inputs = (*inputs, given.pop(name, None))
+    for name in op.input_names[first + len(inputs) :]:
+        inputs += (given.pop(name, None),)
     return op, inputs, tuple((op.default_options | given).items())
 
 
@@ -72,9 +75,8 @@ class ShapeOnly:
     """Stands for an input that was not kept for the gradient."""
 
     __slots__ = ("dtype", "shape")
-
-    def __init__(self, shape: Sequence[int], dtype: Any) -> None:
-        self.shape, self.dtype = shape, dtype
+    shape: Sequence[int]  # its maker sets both, which spares each call a function
+    dtype: Any
 
     @property
     def ndim(self) -> int:

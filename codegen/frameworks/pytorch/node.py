@@ -5,7 +5,6 @@ Every line here is paid for on each differentiated call.
 
 import contextlib
 from collections.abc import Sequence
-from itertools import compress
 from typing import Any
 
 import torch
@@ -16,6 +15,9 @@ from codegen.frameworks.pytorch.inputs import Form, filled, for_each_tensor, is_
 from codegen.frameworks.pytorch.schemas import checked_options
 from codegen.ir.op import Op
 from codegen.runtime.options import Options
+
+# A node's backend, its options, and for each argument whether it needs a gradient.
+Asked = tuple[Any, Options, tuple[bool, ...]]
 
 
 class Recipe:
@@ -38,19 +40,22 @@ class Recipe:
         required = op.input_names[: op.required_inputs]
         self.names = for_each_tensor(form, op.input_names) if form else required
         self.absent = (None,) * (len(op.inputs) - len(required))
-        self.kept = [
-            n for n, name in enumerate((*self.names, "result")) if name in kept
-        ]
-        self.outlined = [n for n in range(len(self.names)) if n not in self.kept]
+        self.kept = [n for n, name in enumerate(self.names) if name in kept]
+        self.outlined = [n for n, name in enumerate(self.names) if name not in kept]
+        self.keeps_result = "result" in kept
         self.tangent: Any = None  # of the result, while forward mode makes the node
-        self._last_options: tuple[Options | None, dict[str, Any]] = None, {}
+        # What the last gradient was asked, and what `prepare` made of that.
+        self.last: tuple[Any, Any, Any, Any] = None, None, None, None
 
-    def checked(self, options: Options) -> dict[str, Any]:
-        last, checked = self._last_options
-        if last is None or not self.op.has_exact_options or last != options:
-            checked = checked_options(self.op, options)
-            self._last_options = options, checked
-        return checked
+    def prepare(self, asked: Asked) -> tuple[Asked, RuleContext, dict[str, Any], Any]:
+        """With the gradient's context, its options and the tensors that need it."""
+        backend, options, needs = asked
+        needed = [n for n, need in enumerate(needs[1:]) if need]
+        context = RuleContext(self.backward, backend, [self.names[n] for n in needed])
+        prepared = asked, context, checked_options(self.op, options), needed
+        if self.op.has_exact_options and not self.keeps_result:
+            self.last = prepared
+        return prepared
 
 
 class _Rules:
@@ -62,15 +67,15 @@ class _Rules:
                 filled(recipe.form, tensors) if recipe.form else tensors + recipe.absent
             )
             result = recipe.forward(recipe.op, inputs, None, backend, options)
-        remembered: tuple[Any, ...] = recipe, backend, options
+        values: list[Any] = [None] * len(tensors)
         for n in recipe.outlined:
-            remembered += tensors[n].shape, tensors[n].dtype
-        ctx.remembered = remembered
-        if recipe.kept:
-            tensors += (result,)
-            saved: tuple[Any, ...] = ()
-            for n in recipe.kept:
-                saved += (tensors[n],)
+            outline = values[n] = ShapeOnly()
+            outline.shape, outline.dtype = tensors[n].shape, tensors[n].dtype
+        ctx.remembered = recipe, backend, options, values
+        saved: tuple[Any, ...] = (result,) if recipe.keeps_result else ()
+        for n in recipe.kept:
+            saved += (tensors[n],)
+        if saved:
             ctx.save_for_backward(*saved)
         return result
 
@@ -82,28 +87,32 @@ class _Rules:
 
     @staticmethod
     def backward(ctx: Any, grad: Any) -> tuple[Any, ...]:
-        recipe, backend, options, *outlines = ctx.remembered
-        op, names, form = recipe.op, recipe.names, recipe.form
-        values: list[Any] = [None] * (len(names) + 1)
-        for n in reversed(recipe.outlined):
-            dtype = outlines.pop()
-            values[n] = ShapeOnly(outlines.pop(), dtype)
-        if recipe.kept:
-            for n, tensor in zip(recipe.kept, ctx.saved_tensors, strict=True):
-                values[n] = tensor
-        needs = ctx.needs_input_grad[1:]
-        context = RuleContext(recipe.backward, backend, tuple(compress(names, needs)))
-        context.result = values.pop()
+        recipe, backend, options, values = ctx.remembered
+        op, form = recipe.op, recipe.form
+        asked, prepared = (backend, options, ctx.needs_input_grad), recipe.last
+        if prepared[0] != asked:
+            prepared = recipe.prepare(asked)
+        _, context, checked, needed = prepared
+        if recipe.kept or recipe.keeps_result:
+            values, saved, at = values.copy(), ctx.saved_tensors, recipe.keeps_result
+            if recipe.keeps_result:
+                context.result = saved[0]
+            for n in recipe.kept:
+                values[n] = saved[at]
+                at += 1
 
         inputs = filled(form, values) if form else (*values, *recipe.absent)
-        given = op.gradient(context, grad, *inputs, **recipe.checked(options))
+        given = op.gradient(context, grad, *inputs, **checked)
         if form or type(given) is not tuple or len(given) != len(inputs):
             given = _one_for_each(
-                op, given, form or (*[...] * len(names), *recipe.absent)
+                op, given, form or (*[...] * len(values), *recipe.absent)
             )
-        grads: list[Any] = [None]
-        for n, need in enumerate(needs):
-            grads.append(_fitted(op, names[n], given[n], values[n]) if need else None)
+        grads: list[Any] = [None] * (1 + len(values))
+        for n in needed:
+            one, like = given[n], values[n]
+            if one is None or one.dtype is not like.dtype or one.shape != like.shape:
+                one = _fitted(op, recipe.names[n], one, like)
+            grads[1 + n] = one
         return tuple(grads)
 
 

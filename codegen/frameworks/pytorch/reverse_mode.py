@@ -22,6 +22,7 @@ from codegen.frameworks.pytorch.node import Recipe, Stridegen
 from codegen.frameworks.pytorch.private import function_modes_enabled
 from codegen.frameworks.pytorch.schemas import checked_options
 from codegen.ir.op import Op
+from codegen.ops.registry import is_built_in
 from codegen.runtime.options import Options
 
 make_node = private.bare_apply(Stridegen)
@@ -83,11 +84,19 @@ def _prepare_and_call(
     else:
         recipe = Recipe(op, kept, None, dispatch, dispatch)
         if op.before_gradient is None:
-            recipes[id(op)] = recipe
+            _remember(recipe)
     result = make_node((recipe, backend, options, made), *tensors_in(inputs))
     if not result.requires_grad:
         refuse_result(needed, result)
     return result
+
+
+def _remember(recipe: Recipe) -> None:
+    """In place of that of any op which this one has replaced."""
+    for key, known in list(recipes.items()):
+        if known.op.name == recipe.op.name and not is_built_in(known.op):
+            recipes.pop(key, None)
+    recipes[id(recipe.op)] = recipe
 
 
 def prepared(

@@ -24,7 +24,7 @@ def summed_into_x(
     **options: Any,
 ) -> Tensor:
     """By the op named `scatter`. `row` is the shape that shares one index."""
-    options |= {"bounds": quiet(bounds), "negative": negative.value}
+    options["bounds"], options["negative"] = quiet(bounds), str(negative)
     dtype = x.dtype
     if grad.dtype == dtype:
         is_plain = dtype.itemsize == 2 and options.get("scale") is None

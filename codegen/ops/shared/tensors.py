@@ -37,8 +37,6 @@ def as_int64(context: Context, indices: Tensor) -> Tensor:
 
 def with_batch_coordinates(context: Context, indices: Tensor, axes: int) -> Tensor:
     """Each tuple, led by its own position along the first `axes` axes."""
-    if not axes:
-        return indices
     torch = context.torch
     coordinates = [
         torch.arange(indices.shape[axis], device=indices.device)
