@@ -2,7 +2,10 @@
 // takes the GIL only for one that is worth serving. It is compiled against the installed PyTorch.
 #include <ATen/PythonTorchFunctionTLS.h>
 #include <ATen/core/dispatch/Dispatcher.h>
-#include <ATen/ops/copy_compositeexplicitautograd_dispatch.h>
+#include <ATen/ops/cat_ops.h>
+#include <ATen/ops/constant_pad_nd_ops.h>
+#include <ATen/ops/copy_ops.h>
+#include <ATen/ops/roll_ops.h>
 #include <c10/core/DeviceGuard.h>
 #include <torch/csrc/Dtype.h>
 #include <torch/csrc/utils/pybind.h>
@@ -13,6 +16,22 @@
 #include <variant>
 
 #include "screen.h"
+
+// PyTorch's kernels of the ops that models call most. One that this build lacks is null.
+namespace at {
+namespace cpu {
+[[gnu::weak]] TORCH_API _ops::cat::schema cat;
+[[gnu::weak]] TORCH_API _ops::roll::schema roll_symint;
+}
+namespace cuda {
+[[gnu::weak]] TORCH_API _ops::cat::schema cat;
+[[gnu::weak]] TORCH_API _ops::roll::schema roll_symint;
+}
+namespace compositeexplicitautograd {
+[[gnu::weak]] TORCH_API _ops::copy_::schema copy_;
+[[gnu::weak]] TORCH_API _ops::constant_pad_nd::schema constant_pad_nd_symint;
+}
+}  // namespace at
 
 namespace stridegen::dropin {
 namespace {
@@ -138,28 +157,48 @@ void kernel(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit:
   stack->emplace_back(std::move(result));
 }
 
-// Most calls that are handed back are small copies, and boxing their arguments takes the GIL.
-at::Tensor& copy_kernel(c10::DispatchKeySet keys, at::Tensor& dst, const at::Tensor& src, bool non_blocking) {
-  Gate& gate = *std::find_if(gates.begin(), gates.end(), [](const Gate& each) { return each.measure == Measure::kCopy; });
-  if (!is_serving && bytes_of(dst) < gate.min_bytes) {
-    gate.screened[kSmall].fetch_add(1, std::memory_order_relaxed);
-    return at::compositeexplicitautograd::copy_(dst, src, non_blocking);
+// Boxing a tensor takes the GIL, so a small call of a frequent op goes straight to PyTorch's
+// kernel. Its first argument must be what it moves, and no two such ops may share a signature.
+template <typename Result, typename First, typename... Rest> struct Unboxed {
+  static inline Gate* gate;
+  static inline Result (*original)(First, Rest...);
+
+  static Result call(c10::DispatchKeySet keys, First first, Rest... rest) {
+    if (!is_serving && bytes_of(first) < gate->min_bytes) {
+      gate->screened[kSmall].fetch_add(1, std::memory_order_relaxed);
+      return original(first, rest...);
+    }
+    using Boxing = c10::impl::BoxedKernelWrapper<Result(First, Rest...)>;
+    return Boxing::call(c10::BoxedKernel::makeFromFunction<kernel>(), gate->op, keys, first, rest...);
   }
-  torch::jit::Stack stack{dst, src, non_blocking};
-  kernel(gate.op, keys, &stack);
-  return dst;
+};
+
+c10::KernelFunction boxed_kernel() { return c10::KernelFunction::makeFromBoxedFunction<kernel>(); }
+
+template <typename Result, typename... Arguments> c10::KernelFunction unboxed_kernel(Gate& gate, Result (*original)(Arguments...)) {
+  using Kernel = Unboxed<Result, Arguments...>;
+  Kernel::gate = &gate, Kernel::original = original;
+  return original ? c10::KernelFunction::makeFromUnboxedFunction(TORCH_FN(Kernel::call)) : boxed_kernel();
 }
 
-c10::KernelFunction kernel_for(const Gate& gate) {
-  const bool covers_pytorchs_copy = gate.measure == Measure::kCopy && gate.original.load()->debug().find("ATen/RegisterCompositeExplicit") != std::string::npos;
-  return covers_pytorchs_copy ? c10::KernelFunction::makeFromUnboxedFunction(TORCH_FN(copy_kernel)) : c10::KernelFunction::makeFromBoxedFunction<kernel>();
+bool covers_pytorchs(const Gate& gate) { return gate.original.load()->debug().find("ATen/Register") != std::string::npos; }
+
+c10::KernelFunction kernel_for(Gate& gate) {
+  namespace any_device = at::compositeexplicitautograd;
+  const std::string name = covers_pytorchs(gate) ? gate.op.operator_name().name : "";
+  const bool on_gpu = device_key == c10::DispatchKey::CUDA;
+  if (name == "aten::copy_") return unboxed_kernel(gate, any_device::copy_);
+  if (name == "aten::constant_pad_nd") return unboxed_kernel(gate, any_device::constant_pad_nd_symint);
+  if (name == "aten::cat") return unboxed_kernel(gate, on_gpu ? at::cuda::cat : at::cpu::cat);
+  if (name == "aten::roll") return unboxed_kernel(gate, on_gpu ? at::cuda::roll_symint : at::cpu::roll_symint);
+  return boxed_kernel();
 }
 
 // A look-up leaves a token with the kernel for good, so that of PyTorch's own kernel is kept.
 // Another library's may have been registered anew.
 void find_original(Gate& gate, c10::DispatchKey key) {
   std::string state = c10::toString(key) + gate.op.dumpState();
-  if (state == gate.covered && gate.original.load()->debug().find("ATen/Register") != std::string::npos) return;
+  if (state == gate.covered && covers_pytorchs(gate)) return;
   gate.original = new c10::SafeKernelFunction(gate.op.getComputedKernelForDispatchKey(key));
   gate.covered = std::move(state);
 }

@@ -55,6 +55,11 @@ inline double items_of_subscript(const at::Tensor& self, Arguments indices) {
 
 // The arguments are not yet checked, so these count in a type that cannot overflow.
 inline double bytes_of(const at::Tensor& tensor) { return double(tensor.numel()) * tensor.itemsize(); }
+inline double bytes_of(const at::ITensorListRef& tensors) {
+  double bytes = 0;
+  for (const at::Tensor& tensor : tensors) bytes += bytes_of(tensor);
+  return bytes;
+}
 
 inline double bytes_moved(Measure measure, Arguments arguments) {
   if (measure == Measure::kFirst || measure == Measure::kCopy) {

@@ -124,6 +124,16 @@ def test_another_librarys_override_gets_the_calls_handed_back(x):
     compare(lambda: x.flip(0), min_bytes=None)
 
 
+def test_small_calls_reach_pytorchs_own_kernels(x):
+    def step():
+        padded = torch.constant_pad_nd(x.roll(2, 1), (1, 0), 3)
+        return torch.cat([padded, torch.empty_like(x).copy_(x)], 1)
+
+    back = compare(step, min_bytes=None).handed_back
+    assert back.keys() >= {"roll", "constant_pad_nd", "cat", "copy_"}
+    assert all(reasons.keys() == {"too small"} for reasons in back.values())
+
+
 def test_another_librarys_copy_gets_the_small_ones(x):
     dst = torch.zeros_like(x)
     with torch.library._scoped_library("aten", "IMPL") as library:
