@@ -109,7 +109,8 @@ class Program(Generic[AnyTarget]):
     def copy_regions(self, regions: Many[Region]) -> None:
         """Many copies in few launches. No destination may overlap another view."""
         for region in regions:
-            check_cast(region.src.dtype, region.dst.dtype)
+            if region.src.dtype != region.dst.dtype:
+                check_cast(region.src.dtype, region.dst.dtype)
             check_matches("a source", region.src, region.dst.shape, region.src.dtype)
         self.strategies.plan_regions(self, regions)
 

@@ -124,10 +124,12 @@ class View:
 
     def is_same_as(self, other: "View") -> bool:
         """`==`, which C++ does not have for records."""
+        is_there = self.slot == other.slot and self.offset == other.offset
+        return is_there and self.has_layout_of(other)
+
+    def has_layout_of(self, other: "View") -> bool:
         return (
-            self.slot == other.slot
-            and self.offset == other.offset
-            and self.dtype == other.dtype
+            self.dtype == other.dtype
             and self.shape == other.shape
             and self.strides == other.strides
         )

@@ -129,12 +129,12 @@ def joined_vec_size(regions: Many[Region], parts: Many[int], join: Join) -> int:
     for axis in others:
         dst_bits |= axis.dst
     for part in parts:
-        src = regions[part].src
-        if join.axes[0].step_in(src) != src_size:
+        region = regions[part]
+        if join.axes[0].step_in(region.src) != src_size:
             return 1
-        dst_bits |= join.piece_bytes(regions[part])
-        src_bits |= src.offset
+        dst_bits |= join.piece_bytes(region)
+        src_bits |= region.src.offset
         for axis in others:
-            src_bits |= axis.step_in(src)
+            src_bits |= axis.step_in(region.src)
     widest = most_items(head.dst.dtype, head.src.dtype)
     return alignment([dst_bits // dst_size, src_bits // src_size], widest)

@@ -156,14 +156,18 @@ class Lookup:
         return merged if merged else [RowAxis(1, 0, 0, 0, 0)]
 
     @property
+    def row_rank(self) -> int:
+        return 1 if self.indices.rank <= 2 else len(self.row_axes)
+
+    @property
     def table_step(self) -> int:
         """What every step from one slice of x to another is a multiple of."""
-        return alignment(self.table.steps[: self.batch_dims + self.depth])
+        return _step_of_first(self.table, self.batch_dims + self.depth)
 
     @property
     def slices_step(self) -> int:
         """The same, from one row of `slices` to another."""
-        return alignment(self.slices.steps[: self.indices.rank - 1])
+        return _step_of_first(self.slices, self.indices.rank - 1)
 
     def dense_row_bytes(self, pairing: Pairing) -> int:
         """A slice's bytes if it is contiguous and `slices` is dense; else 0."""
@@ -183,6 +187,13 @@ class Lookup:
             table=replace(self.table, strides=(0,) * self.table.rank),
             slices=replace(self.slices, strides=(0,) * self.slices.rank),
         )
+
+
+def _step_of_first(view: View, axes: int) -> int:
+    bits = 0
+    for axis in range(axes):
+        bits |= view.strides[axis] if view.shape[axis] > 1 else 0
+    return alignment([bits])
 
 
 def _as_tuples(indices: View) -> View:

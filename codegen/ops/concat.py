@@ -79,7 +79,10 @@ class Concat(Op):
             else:
                 offset = out.offset + start * out.strides[joined]
                 regions.append(
-                    Region(replace(out, shape=array.shape, offset=offset), array)
+                    Region(
+                        View(array.shape, out.strides, out.dtype, offset, out.slot),
+                        array,
+                    )
                 )
                 start += array.shape[joined]
         program.copy_regions(regions)

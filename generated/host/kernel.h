@@ -54,10 +54,10 @@ class Packer {
   void offset(Int value) { put(value, wide_); }
   void divisor32(Int value) { put_divisor(max(value, 1), 4); }
   void divisor(Int value) { put_divisor(max(value, 1), wide_); }
-  void f64(double value) { put(value, 8); }
+  void f64(double value) { put(0, 8), std::memcpy(bytes_ + size_ - 8, &value, 8); }
   void pattern(const List<Int>& item) {
-    align(4);
-    for (Int at = 0; at < 16; ++at) bytes_[size_++] = char(item.empty() ? 0 : item[at % item.size()]);
+    for (Int lane = 0; lane < 4; ++lane) put(0, 4);
+    for (Int at = 0; at < 16 && !item.empty(); ++at) bytes_[size_ - 16 + at] = char(item[at & (item.size() - 1)]);
   }
   template <typename Pointer> void address(const Pointer& pointer) {
     put(pointer.offset, 8);
@@ -79,7 +79,7 @@ class Packer {
     if (items.empty()) write(T{}), --blanks;
     const Int aligned = size_;
     if (blanks) write(T{}), size_ += (blanks - 1) * (size_ - aligned);
-    std::memset(bytes_ + filled, 0, size_ - filled);
+    std::memset(bytes_ + filled, 0, size_ - filled + 4);
     while (relocations.size() > kept) relocations.pop(-1);
   }
 
@@ -87,14 +87,13 @@ class Packer {
   Many<Relocation> relocations;
 
  private:
-  void align(Int bytes) {
-    std::memset(bytes_ + size_, 0, 8);
-    size_ += -size_ & (bytes - 1);
-  }
-  template <typename Number> void put(Number value, Int bytes) {
-    align(bytes);
-    std::memcpy(bytes_ + size_, &value, sizeof(value));  // little-endian; what follows overwrites the rest
-    size_ += bytes;
+  void align(Int bytes) { size_ += -size_ & (bytes - 1); }
+  // Little-endian. A narrow value is followed by zeros, which any padding keeps.
+  void put(std::uint64_t value, Int bytes) {
+    const Int at = size_ + (-size_ & (bytes - 1));
+    value = bytes == 4 ? std::uint32_t(value) : value;
+    std::memcpy(bytes_ + at, &value, sizeof(value));
+    size_ = at + bytes;
   }
 
   // For the round-up method of Granlund and Montgomery: 2^(bits + shift) / value + 1 - 2^bits.

@@ -48,6 +48,7 @@ template <typename T, bool kGrows = false> class List {
   bool operator!=(const List& other) const { return !(*this == other); }
 
   void append(const T& item) { has_room(size_ + 1) ? void(new (begin() + size_++) T(item)) : grow_by(item); }
+  template <typename... Fields> T& emplace(const Fields&... fields) { return reserve(size_ + 1), *new (begin() + size_++) T{fields...}; }
   void reserve(Int items) { has_room(items) ? void() : void(make_room(items)); }
   T pop(Int at) {
     const T item = (*this)[at];

@@ -55,10 +55,10 @@ struct Array {
   const void* owner = nullptr;  // in the library's own terms
 };
 
-inline Array array_of(Int address, Int device, const List<Int>& shape, const List<Int>& steps, Int unit, DType dtype) {
+inline Array& add_array(Many<Array>& arrays, Int address, Int device, const List<Int>& shape, const List<Int>& steps, Int unit, DType dtype) {
   const auto checked = host::view_in_bytes("", shape, steps, unit, dtype);
   require(checked.ok() && (address || !checked.value.size()));
-  return {address, device, checked.value};
+  return arrays.emplace(address, device, checked.value, nullptr);
 }
 
 // `hooks` holds the Python objects that codegen/runtime/native/libraries.py names.
@@ -67,11 +67,9 @@ class Library {
   explicit Library(nb::handle hooks) : scratch(hooks.attr("scratch")), types_(hooks.attr("types")) {}
   virtual ~Library() = default;
 
-  bool owns(nb::handle array) const {
-    for (const nb::handle type : types_) {
-      if (array.type().is(type)) return true;
-    }
-    return false;
+  bool owns_all(const Many<nb::handle>& arrays) const {
+    PyObject **first = PySequence_Fast_ITEMS(types_.ptr()), **last = first + PyTuple_GET_SIZE(types_.ptr());
+    return std::all_of(arrays.begin(), arrays.end(), [&](nb::handle array) { return std::count(first, last, array.type().ptr()); });
   }
 
   // Reads them all, and says whether any needs a gradient.

@@ -101,7 +101,7 @@ class CallPath {
 
   Library* library_of(const Many<nb::handle>& given) const {
     for (const auto& library : libraries_) {
-      if (!given.empty() && host::all(given.map([&](nb::handle array) { return library->owns(array); }))) return library.get();
+      if (!given.empty() && library->owns_all(given)) return library.get();
     }
     return nullptr;
   }

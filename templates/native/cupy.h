@@ -16,9 +16,8 @@ class CuPy final : public Library {
       const nb::object data = nb::getattr(array, data_);
       const Int dtype = integer(nb::object(dtype_numbers_[nb::getattr(array, dtype_)]));
       require(dtype >= 0);
-      arrays.append(array_of(integer(nb::getattr(data, ptr_)), integer(nb::getattr(data, device_id_)),
-                             integers(nb::getattr(array, shape_)), integers(nb::getattr(array, strides_)), 1,
-                             DType(dtype)));
+      add_array(arrays, integer(nb::getattr(data, ptr_)), integer(nb::getattr(data, device_id_)),
+                integers(nb::getattr(array, shape_)), integers(nb::getattr(array, strides_)), 1, DType(dtype));
     }
     return false;
   }

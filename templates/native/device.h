@@ -106,11 +106,14 @@ class DeviceProgram final : public host::Program {
  public:
   explicit DeviceProgram(Device& device) : Program("", device.target), device_(device) { has_scratch = true; }
 
-  const void* find(const host::Key& key) override { return device_.kernel(key); }
+  // A launch asks again for the kernel that was just found.
+  const void* find(const host::Key& key) override { return last_kernel_ && key == last_key_ ? last_kernel_ : last_kernel_ = device_.kernel(last_key_ = key); }
   bool serves(host::Primitive, DType) const override { return true; }
 
  private:
   Device& device_;
+  host::Key last_key_;
+  const void* last_kernel_ = nullptr;
 };
 
 }  // namespace stridegen::native

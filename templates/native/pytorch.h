@@ -27,7 +27,8 @@ class PyTorch final : public Library {
       : Library(hooks), hooks_(nb::borrow(hooks)), device_type_(integer(hook("device_type"))),
         exchange_(static_cast<const DLExchange*>(nb::cast<nb::capsule>(hook("exchange")).data())) {
     if (exchange_->major != 1) throw nb::value_error("an unknown DLPack exchange interface");
-    for (const nb::handle kind : hook("dlpack_types")) dlpack_types_.append(integer(kind));
+    Int dtype = 0;
+    for (const nb::handle kind : hook("dlpack_types")) dtype_after_[integer(kind) >> 8][(integer(kind) & 255) / 8] = ++dtype;
   }
 
   bool read(const Many<nb::handle>& given, Many<Array>& arrays) override {
@@ -40,8 +41,8 @@ class PyTorch final : public Library {
       for (const Int line : {0, 64, 128, 192}) __builtin_prefetch(static_cast<const char*>(*held_by(tensor)) + line);
     }
     for (const nb::handle tensor : given) {
-      const bool is_in_place = !arrays.empty() && tensor.is(given[0]);
-      arrays.append(is_in_place ? arrays[0] : read_plain(tensor));
+      if (!arrays.empty() && tensor.is(given[0])) arrays.append(arrays[0]);
+      else read_plain(tensor, arrays);
       needs_gradient |= requires_grad_(arrays[-1].owner);
     }
     if (!needs_gradient || !grad_enabled_()) return false;
@@ -98,15 +99,15 @@ class PyTorch final : public Library {
     throw Declined{};  // it is sparse, nested or quantized
   }
 
-  Array read_plain(nb::handle tensor) const {
+  void read_plain(nb::handle tensor, Many<Array>& arrays) const {
     const DLTensor memory = view_of(tensor);
-    const Int dtype = dlpack_types_.index(memory.code << 8 | memory.bits);
-    require(memory.device_type == device_type_ && memory.lanes == 1 && dtype < dlpack_types_.size());
+    const Int dtype = dtype_after_[memory.code][memory.bits / 8] - 1;
+    require(memory.device_type == device_type_ && memory.lanes == 1 && dtype >= 0);
     require(memory.rank <= host::kMaxRank);
     List<Int> shape, steps;
     for (int axis = 0; axis < memory.rank; ++axis) shape.append(memory.shape[axis]), steps.append(memory.strides[axis]);
     const Int address = reinterpret_cast<std::intptr_t>(memory.data) + memory.byte_offset;
-    Array array = array_of(address, host::max(memory.device_id, 0), shape, steps, memory.bits / 8, DType(dtype));
+    Array& array = add_array(arrays, address, host::max(memory.device_id, 0), shape, steps, memory.bits / 8, DType(dtype));
 
     array.owner = *held_by(tensor);
     require(!is_neg_(&array.owner) && !is_conj_(&array.owner));  // then its memory does not hold its values
@@ -114,13 +115,12 @@ class PyTorch final : public Library {
     Int first_item = 0, held = 0;
     require(!storage_offset_(&array.owner, &first_item) && !storage_size_(&array.owner, &held));
     require(first_item * (memory.bits / 8) + array.view.span().end <= held);
-    return array;
   }
 
   const nb::object hooks_;
   const std::int32_t device_type_;
   const DLExchange* const exchange_;
-  List<Int> dlpack_types_;  // by DType
+  std::uint8_t dtype_after_[256][32] = {};  // by DLPack's code and bytes; 0 if we have no such DType
   const nb::tuple dtypes_ = nb::tuple(hook("dtypes"));
   const nb::object empty_ = hook("empty"), forward_ad_level_ = hook("forward_ad_level"),
                    transforms_active_ = hook("transforms_active"), function_modes_enabled_ = hook("function_modes_enabled"),

@@ -1,10 +1,17 @@
 // A call's inputs and options, as each op's planner asks for them.
 #pragma once
 
+#include <string_view>
+
 #include "arrays.h"
 #include "calls.h"
 
 namespace stridegen::native {
+
+// Most comparisons end at the length, which the compiler knows of a literal.
+inline bool spells(PyObject* text, std::string_view word) {
+  return PyUnicode_IS_ASCII(text) && std::string_view(static_cast<const char*>(PyUnicode_DATA(text)), PyUnicode_GET_LENGTH(text)) == word;
+}
 
 // What an input may be given as.
 enum class Takes { kArray, kOptional, kFactor, kMany };
@@ -63,9 +70,9 @@ struct Request {
     return host::Factor{std::nullopt, PyFloat_Check(given.ptr()) ? PyFloat_AS_DOUBLE(given.ptr()) : double(native::integer(given))};
   }
 
-  nb::handle option(const char* name) const {
+  nb::handle option(std::string_view name) const {
     for (const nb::handle pair : nb::borrow<nb::tuple>(options)) {
-      if (!PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(pair.ptr(), 0), name)) return PyTuple_GET_ITEM(pair.ptr(), 1);
+      if (spells(PyTuple_GET_ITEM(pair.ptr(), 0), name)) return PyTuple_GET_ITEM(pair.ptr(), 1);
     }
     throw Declined{};
   }
@@ -81,11 +88,11 @@ struct Request {
     return given.is(Py_True);
   }
 
-  template <typename Enum> Enum choice(const char* name, std::initializer_list<const char*> values) const {
+  template <typename Enum> Enum choice(const char* name, std::initializer_list<std::string_view> values) const {
     const nb::handle given = option(name);
     require(PyUnicode_Check(given.ptr()));
     for (const auto& value : values) {
-      if (!PyUnicode_CompareWithASCIIString(given.ptr(), value)) return Enum(&value - values.begin());
+      if (spells(given.ptr(), value)) return Enum(&value - values.begin());
     }
     throw Declined{};
   }

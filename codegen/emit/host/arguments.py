@@ -59,23 +59,21 @@ def view_in_bytes(
     name: str, shape: Sequence[int], steps: Sequence[int], unit: int, dtype: DType
 ) -> View:
     """For steps that count `unit` bytes. The call checks the other limits."""
+    strides: list[int] = []
+    left = MAX_SPAN // unit
     for axis in range(len(shape)):
-        if shape[axis] < 0:
+        extent = shape[axis]
+        if extent < 0:
             raise ValueError(
-                f"{name} has extent {shape[axis]} on axis {axis}; use 0 or more"
+                f"{name} has extent {extent} on axis {axis}; use 0 or more"
             )
-    strides = list(steps)
-    left = MAX_SPAN >> (unit.bit_length() - 1)
-    for axis in range(len(shape)):
-        if shape[axis] <= 1:
-            strides[axis] = 0
-            continue
-        step = steps[axis]
-        if step < -left or times(abs(step), shape[axis] - 1) > left:
+        step = steps[axis] if extent > 1 else 0
+        reach = times(abs(max(step, -MAX_SPAN - 1)), max(extent - 1, 0))
+        if reach > left:
             raise ValueError(
                 f"{name} has stride {step} on axis {axis}, too large to address;"
                 " strides count items"
             )
-        left -= abs(step) * (shape[axis] - 1)
-        strides[axis] = step * unit
+        left -= reach
+        strides.append(step * unit)
     return View(tuple(shape), tuple(strides), dtype)

@@ -61,6 +61,8 @@ class _Reader:
                 return any(map(self.is_false, node.values))
             case ast.BoolOp(op=ast.Or()):
                 return all(map(self.is_false, node.values))
+            case ast.IfExp(body=one, orelse=other):
+                return self.is_false(one) and self.is_false(other)
             case ast.Call(func=ast.Name(id=name)):
                 return all(_declines(f, self._callers) for f in self._functions(name))
         return False

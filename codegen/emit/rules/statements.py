@@ -104,7 +104,7 @@ class Body(Expressions):
             self.variables = self.variables | {name: kind}
             is_fixed = self.stores[name] == 1 and name not in self._changed
             left = f"{'const ' * is_fixed}{self.library.spell(kind)} {name}"
-            is_part = re.fullmatch(r"(this->)?[\w.]+", code.text)
+            is_part = re.fullmatch(r"(this->)?[\w.\[\]]+", code.text) and not changes
             is_steady = is_part and all(self.stores[n] <= 1 for n in _names(value))
             if is_fixed and (is_steady or raises):  # then it needs no copy
                 left = "const " + self.library.parameter(name, kind).removeprefix(

@@ -21,13 +21,13 @@ class Sharing(Enum):
 
 def sharing_of(view: View, out: View, distance: int) -> Sharing:
     """For an input whose first item lies `distance` bytes past the destination's."""
+    if not distance and view.size and view.has_layout_of(out):
+        return Sharing.SAME_VIEW
     moved = out.offset + distance - view.offset
     span, out_span = view.span.counted_from(-moved), out.span
     if min(span.end, out_span.end) <= max(span.begin, out_span.begin):
         return Sharing.NONE
     placed = replace(view, offset=view.offset + moved, slot=out.slot)
-    if placed.is_same_as(out):
-        return Sharing.SAME_VIEW
     return Sharing.SOME if views_overlap(placed, out) else Sharing.NONE
 
 

@@ -30,6 +30,8 @@ def compiled_module() -> bytes:
     source = '#include "nb_combined.cpp"\n#include "module.cpp"\n'
     # A call too large to allocate is planned first, so its sums may wrap.
     flags = ["-O2", "-DNDEBUG", "-fwrapv", "-fvisibility=hidden", "-s", f"-I{python}"]
+    # GCC stops inlining in a unit this large, and planning is made of small functions.
+    flags += ["--param=inline-unit-growth=300", "--param=large-unit-insns=200000"]
     return cxx.compile_library(source, headers, flags)
 
 

@@ -73,7 +73,7 @@ struct RowRuns {
 };
 
 inline RowRuns split_run(Program& program, const Pairing& pairing) {
-  const Axis inner = pairing.axes[0];
+  const Axis& inner = pairing.axes[0];
   List<Axis> outer = pairing.axes.from(1);
   Axis rows = Axis{1, 0, inner.extent * inner.dst};
   if (!outer.empty() && outer[0].dst == rows.dst) rows = outer.pop(0);

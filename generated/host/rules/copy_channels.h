@@ -143,7 +143,7 @@ struct ScaledChannelsParams {
 inline bool launch_channels(
     Program& program, const Pairing& pairing, const Reading& reading, const ChannelsSpec& pattern) {
   const List<Axis>& axes = pairing.axes;
-  const Axis pixels = axes[reading.pixel_axis];
+  const Axis& pixels = axes[reading.pixel_axis];
   const Axis channels = reading.channels(pairing);
   const List<Int> taken = List<Int>{reading.pixel_axis, reading.channel_axis};
   const List<Axis> lines = merge(
@@ -178,7 +178,7 @@ inline bool plan_channels(Program& program, const CopyJob& job) {
   const Pairing& pairing = job.items;
   const Int size = job.items.src_size();
   for (const Reading& reading : readings(pairing)) {
-    const Axis pixels = pairing.axes[reading.pixel_axis];
+    const Axis& pixels = pairing.axes[reading.pixel_axis];
     const Axis channels = reading.channels(pairing);
     const ChannelsSpec spec = ChannelsSpec{
         /*rank=*/1,

@@ -83,7 +83,7 @@ inline bool plan_pack(Program& program, const CopyJob& job) {
       /*index_type=*/std::nullopt,
       /*offset_bits=*/copy_width(program, pairing),
       /*cast_from=*/cast_source(pairing)};
-  const Axis inner = pairing.axes[0];
+  const Axis& inner = pairing.axes[0];
   const PackParams params = PackParams{inner.extent, inner.src, split.rows.src, runs};
   const Int blocks = ceil_div(runs.slots, spec.threads * spec.per_thread);
   const List<Pointer> pointers = List<Pointer>{pairing.dst, pairing.src};

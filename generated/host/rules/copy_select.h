@@ -28,7 +28,7 @@ namespace stridegen::host {
 
 // Treat a row that is one aligned word, such as an RGBA pixel, as an item.
 inline Pairing with_rows_as_items(const Pairing& pairing, Int vec_size) {
-  const Axis inner = pairing.axes[0];
+  const Axis& inner = pairing.axes[0];
   const List<Axis> outer = pairing.axes.from(1);
   if (pairing.converts() || inner.extent != vec_size || vec_size == 1 || outer.empty()) return pairing;
   const DType item = look_up(kOfSize, vec_size * inner.dst);

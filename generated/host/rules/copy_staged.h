@@ -18,7 +18,7 @@ namespace stridegen::host {
 
 inline bool tile_is_one_run(const Planes& planes) {
   const Int row_bytes = count(planes.b) * planes.dst_pixel();
-  const Axis first = planes.a[0];
+  const Axis& first = planes.a[0];
   return planes.pixel_items == 1 && (first.dst == row_bytes && row_bytes < 256) &&
       (planes.a.size() == 1 || first.extent * planes.src_step() >= 128);
 }

@@ -74,7 +74,7 @@ struct StridedParams {
 
 // Whether the destination's contiguous pieces are under two sectors long.
 inline bool has_short_pieces(const Pairing& pairing) {
-  const Axis inner = pairing.axes[0];
+  const Axis& inner = pairing.axes[0];
   return inner.dst != pairing.dst_size() || inner.extent * inner.dst < 2 * kSectorBytes;
 }
 

@@ -70,7 +70,7 @@ template <typename AnyGatherCastSpec>
 inline bool launch_cast(
     Program& program, const CastJob& job, const AnyGatherCastSpec& kind, Int run_words, Int block_words) {
   const Lookup& lookup = job.lookup;
-  const Axis run = job.pairing.axes[0];
+  const Axis& run = job.pairing.axes[0];
   const List<Axis> outer = job.pairing.axes.from(1);
   const KernelShape shape = job.least_shape(program, List<Axis>{Axis{run_words, 0, 0}} + outer);
   AnyGatherCastSpec spec = replace(
@@ -117,7 +117,7 @@ struct GatherCastRowsSpec {
 inline bool plan_cast_gather(Program& program, const CastJob& job) {
   const Lookup& lookup = job.lookup;
   const Pairing& pairing = job.pairing;
-  const Axis run = job.pairing.axes[0];
+  const Axis& run = job.pairing.axes[0];
   const Int most = most_items(pairing.dst_type, pairing.src_type);
   // The scales of a word's items must lie evenly apart.
   const Int even_scales = job.factor_axes[0].extent;

@@ -67,26 +67,22 @@ constexpr Int kMaxSpan = Int(1) << 59;
 // For steps that count `unit` bytes. The call checks the other limits.
 inline Checked<View> view_in_bytes(
     const char* name, const List<Int>& shape, const List<Int>& steps, Int unit, DType dtype) {
+  List<Int> strides = {};
+  Int left = floor_div(kMaxSpan, unit);
   for (Int axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] < 0) {
-      return refuse(Code::kInvalidArgument, name, " has extent ", shape[axis], " on axis ", axis, "; use 0 or more");
+    const Int extent = shape[axis];
+    if (extent < 0) {
+      return refuse(Code::kInvalidArgument, name, " has extent ", extent, " on axis ", axis, "; use 0 or more");
     }
-  }
-  List<Int> strides = steps;
-  Int left = kMaxSpan >> (bit_length(unit) - 1);
-  for (Int axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] <= 1) {
-      strides[axis] = 0;
-      continue;
-    }
-    const Int step = steps[axis];
-    if (step < -left || times(std::abs(step), shape[axis] - 1) > left) {
+    const Int step = extent > 1 ? steps[axis] : 0;
+    const Int reach = times(std::abs(max(step, -kMaxSpan - 1)), max(extent - 1, 0));
+    if (reach > left) {
       return refuse(
           Code::kInvalidArgument, name, " has stride ", step, " on axis ", axis,
           ", too large to address; strides count items");
     }
-    left -= std::abs(step) * (shape[axis] - 1);
-    strides[axis] = step * unit;
+    left -= reach;
+    strides.append(step * unit);
   }
   return View{shape, strides, dtype};
 }

@@ -32,7 +32,7 @@ inline Checked<> copy(Program& self, const View& dst, const View& src) {
 // Many copies in few launches. No destination may overlap another view.
 inline Checked<> copy_regions(Program& self, const Many<Region>& regions) {
   for (const Region& region : regions) {
-    STRIDEGEN_TRY(check_cast(region.src.dtype, region.dst.dtype));
+    if (region.src.dtype != region.dst.dtype) STRIDEGEN_TRY(check_cast(region.src.dtype, region.dst.dtype));
     STRIDEGEN_TRY(check_matches("a source", region.src, region.dst.shape, region.src.dtype));
   }
   STRIDEGEN_TRY(plan_regions(self, regions));

@@ -85,8 +85,12 @@ struct View {
 
   // `==`, which C++ does not have for records.
   bool is_same_as(const View& other) const {
-    return slot == other.slot && offset == other.offset && dtype == other.dtype && shape == other.shape &&
-        strides == other.strides;
+    const bool is_there = slot == other.slot && offset == other.offset;
+    return is_there && has_layout_of(other);
+  }
+
+  bool has_layout_of(const View& other) const {
+    return dtype == other.dtype && shape == other.shape && strides == other.strides;
   }
 
   // Other axes from the same first item.

@@ -115,7 +115,7 @@ struct Pairing {
 
   // The same pairing, walking one axis from its other end.
   Pairing flip(Int number) const {
-    const Axis axis = axes[number];
+    const Axis& axis = axes[number];
     const Axis flipped = axis.with_steps_of(-1, axis.extent);
     const Axis reach = axis.with_steps_of(axis.extent - 1, 1);
     const std::optional<Factors>& factors = this->factors;
@@ -154,7 +154,7 @@ struct Pairing {
 
   // Whether the destination's rows start or end inside sectors.
   bool splits_sectors() const {
-    const Axis inner = axes[0];
+    const Axis& inner = axes[0];
     const List<Axis> outer = axes.from(1);
     const Int row_bytes = dst_size() * (inner.dst == dst_size() ? inner.extent : 1);
     if (!outer.empty() && (outer[0].dst == row_bytes && row_bytes == inner.extent * inner.dst)) {
@@ -185,7 +185,7 @@ struct Pairing {
   }
 
   List<Axis> axes_in_words(Int vec_size) const {
-    const Axis row = axes[0];
+    const Axis& row = axes[0];
     const Axis inner = row.with_steps_of(vec_size, floor_div(row.extent, vec_size));
     const List<Axis> merged = merge(List<Axis>{inner} + axes.from(1));
     return !merged.empty() ? merged : List<Axis>{kUnitAxis};

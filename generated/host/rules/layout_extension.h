@@ -64,7 +64,7 @@ struct Extended {
 
   // With the widest aligned words as its items.
   Extended in_words() const {
-    const ExtendedAxis row = axes[0];
+    const ExtendedAxis& row = axes[0];
     const Int size = info(dtype).itemsize;
     if (row.src != size || row.dst != size || !row.keeps_neighbours(mode)) return *this;
     // A power of two that divides the bitwise or divides every step.

@@ -42,7 +42,7 @@ struct JoinAxis {
 
 inline bool merge_in_all(const Many<Region>& regions, const Many<Int>& parts, Int inner, Int outer) {
   for (Int part : parts) {
-    const View src = regions[part].src;
+    const View& src = regions[part].src;
     const Int end = src.shape[inner] * src.strides[inner];
     if (src.shape[outer] > 1 && src.strides[outer] != end) return false;
   }
@@ -92,7 +92,7 @@ struct Join {
 
 // Of regions that continue each other. None if the rows have gaps.
 inline std::optional<Join> find_join(const Many<Region>& regions, const Many<Int>& parts, Int axis) {
-  const View dst = regions[parts[0]].dst;
+  const View& dst = regions[parts[0]].dst;
   List<Int> shape = dst.shape;
   for (Int part : parts.from(1)) shape[axis] += regions[part].dst.shape[axis];
   const List<Int> moving = range(dst.rank()).where([&](Int number) { return shape[number] > 1; });
@@ -118,7 +118,7 @@ inline std::optional<Join> find_join(const Many<Region>& regions, const Many<Int
 
 // How many items one aligned access can move, in every part.
 inline Int joined_vec_size(const Many<Region>& regions, const Many<Int>& parts, const Join& join) {
-  const Region head = regions[parts[0]];
+  const Region& head = regions[parts[0]];
   const Int dst_size = info(head.dst.dtype).itemsize;
   const Int src_size = info(head.src.dtype).itemsize;
   const List<JoinAxis> others = join.axes.from(1);
@@ -127,11 +127,11 @@ inline Int joined_vec_size(const Many<Region>& regions, const Many<Int>& parts, 
   Int src_bits = 0;
   for (const JoinAxis& axis : others) dst_bits |= axis.dst;
   for (Int part : parts) {
-    const View src = regions[part].src;
-    if (join.axes[0].step_in(src) != src_size) return 1;
-    dst_bits |= join.piece_bytes(regions[part]);
-    src_bits |= src.offset;
-    for (const JoinAxis& axis : others) src_bits |= axis.step_in(src);
+    const Region& region = regions[part];
+    if (join.axes[0].step_in(region.src) != src_size) return 1;
+    dst_bits |= join.piece_bytes(region);
+    src_bits |= region.src.offset;
+    for (const JoinAxis& axis : others) src_bits |= axis.step_in(region.src);
   }
   const Int widest = most_items(head.dst.dtype, head.src.dtype);
   return alignment({floor_div(dst_bits, dst_size), floor_div(src_bits, src_size)}, widest);

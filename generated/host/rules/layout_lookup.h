@@ -42,6 +42,12 @@ inline View with_axes_first(const View& view, Int first, Int stop) {
       view.strides.between(first, stop) + view.strides.before(first) + view.strides.from(stop));
 }
 
+inline Int step_of_first(const View& view, Int axes) {
+  Int bits = 0;
+  for (Int axis = 0; axis < axes; ++axis) bits |= (view.shape[axis] > 1 ? view.strides[axis] : 0);
+  return alignment({bits});
+}
+
 // The three arrays of a gather or scatter. A row is one index tuple and its slice.
 //
 // table    batch axes, indexed axes, slice axes: x
@@ -138,10 +144,10 @@ struct Lookup {
   }
 
   // What every step from one slice of x to another is a multiple of.
-  Int table_step() const { return alignment(table.steps().before(batch_dims + depth())); }
+  Int table_step() const { return step_of_first(table, batch_dims + depth()); }
 
   // The same, from one row of `slices` to another.
-  Int slices_step() const { return alignment(slices.steps().before(indices.rank() - 1)); }
+  Int slices_step() const { return step_of_first(slices, indices.rank() - 1); }
 
   // A slice's bytes if it is contiguous and `slices` is dense; else 0.
   Int dense_row_bytes(const Pairing& pairing) const {

@@ -57,7 +57,7 @@ inline Int crowding(const Many<Footprint>& prints) {
 
 // It begins below the modulus, and may run on past it.
 inline Footprint footprint(const Many<View>& views, Int number, Int modulus) {
-  const View view = views[number];
+  const View& view = views[number];
   Span span = Span{view.offset, view.offset + info(view.dtype).itemsize};
   for (Int axis = 0; axis < view.rank(); ++axis) {
     if (!modulus || floor_mod(view.strides[axis], modulus)) span = span.repeated(view.shape[axis], view.strides[axis]);
@@ -166,7 +166,7 @@ inline Int first_reaching(const Many<Branch>& branches, Int first, Int stop, Int
 }
 
 inline Int overlap_under(const FootprintTree& tree, Int at, const Many<View>& views, Int number) {
-  const Fork fork = tree.forks[at];
+  const Fork& fork = tree.forks[at];
   const Footprint mine = footprint(views, number, fork.modulus);
   // Footprints that run past the modulus meet others one turn away.
   const Int turns = fork.modulus ? 1 : 0;

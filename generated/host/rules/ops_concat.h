@@ -42,7 +42,7 @@ struct Concat {
       for (const View& array : arrays) size = plus(size, array.size());
       return View::dense({size}, result_type);
     }
-    const View first = arrays[0];
+    const View& first = arrays[0];
     STRIDEGEN_ASSIGN(const Int joined, concat_axis(first.rank(), *axis));
     List<Int> shape = first.shape;
     for (Int number = 1; number < arrays.size(); ++number) {
@@ -69,7 +69,7 @@ struct Concat {
         start += array.size();
       } else {
         const Int offset = out.offset + start * out.strides[joined];
-        regions.append(Region{replace(out, &View::shape, array.shape, &View::offset, offset), array});
+        regions.append(Region{View{array.shape, out.strides, out.dtype, offset, out.slot}, array});
         start += array.shape[joined];
       }
     }

@@ -24,7 +24,7 @@ inline Checked<Int> stack_axis(Int rank, Int axis) {
 struct Stack {
   Checked<View> result(const Many<View>& arrays, Int axis, const std::optional<DType>& dtype) const {
     STRIDEGEN_ASSIGN(const DType result_type, joined_dtype(arrays, dtype));
-    const List<Int> shape = arrays[0].shape;
+    const List<Int>& shape = arrays[0].shape;
     STRIDEGEN_ASSIGN(const Int position, stack_axis(shape.size(), axis));
     for (Int number = 1; number < arrays.size(); ++number) {
       if (arrays[number].shape != shape) {
@@ -44,7 +44,7 @@ struct Stack {
     const List<Int> shape = out.shape.before(position) + List<Int>{1} + out.shape.from(position + 1);
     Many<Region> regions = {};
     for (Int number = 0; number < arrays.size(); ++number) {
-      const View array = arrays[number];
+      const View& array = arrays[number];
       const Int offset = out.offset + number * out.strides[position];
       const List<Int> strides = array.strides.before(position) + List<Int>{0} + array.strides.from(position);
       const View dst = replace(out, &View::shape, shape, &View::offset, offset);

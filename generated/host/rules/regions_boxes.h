@@ -66,7 +66,7 @@ struct BoxesParams {
 
 // For pairs with words of one size that all cast alike, or not at all.
 inline bool plan_boxes(Program& program, const Many<Pairing>& pairings, const Many<Int>& group) {
-  const Pairing head = pairings[group[0]];
+  const Pairing& head = pairings[group[0]];
   const Int word = head.vec_size() * head.dst_size();
   const BoxesSpec spec = BoxesSpec{
       /*rank=*/1,
@@ -81,7 +81,7 @@ inline bool plan_boxes(Program& program, const Many<Pairing>& pairings, const Ma
     Many<AxisFields> axes = {};
     Int blocks = 0;
     for (Int number : group.between(done, done + kMostBoxes)) {
-      const Pairing pairing = pairings[number];
+      const Pairing& pairing = pairings[number];
       const List<Axis> own = pairing.axes_in_words(floor_div(word, pairing.dst_size()));
       const Int first = axes.size();
       const Int stop = axes.size() + own.size();

@@ -26,7 +26,7 @@ inline bool is_better_transposed_first(Program& program, const Extended& extende
 // Whether to part x from its borders along an axis, and give it to a tuned copy.
 inline bool is_better_in_pieces(Program& program, const Extended& extended, Int number) {
   if (!repays_a_launch(program, extended.nbytes())) return false;
-  const ExtendedAxis axis = extended.axes[number];
+  const ExtendedAxis& axis = extended.axes[number];
   const Int inside = min(axis.start + axis.length, axis.extent) - max(axis.start, 0);
   // Each border is well smaller than the whole, so the pieces stay few.
   if (inside <= floor_div(axis.extent, 3) || inside * std::abs(axis.dst) < kWideRunBytes) return false;
@@ -50,7 +50,7 @@ inline Checked<> plan_extended(Program& program, const Extended& extended, const
 
 inline Checked<> plan_pieces(Program& program, const Extended& extended, Int number, const Extension& extension) {
   // x is copied apart from its borders along one axis
-  const ExtendedAxis axis = extended.axes[number];
+  const ExtendedAxis& axis = extended.axes[number];
   const Int begin = max(axis.start, 0);
   const Int end = min(axis.start + axis.length, axis.extent);
   plan_extended(program, window_of(extended, number, begin, end), extension);

@@ -72,7 +72,7 @@ struct FlatParams {
 
 // For pairs that all cast alike, or not at all.
 inline bool plan_flat(Program& program, const Many<Pairing>& pairings, const Many<Int>& group) {
-  const Pairing head = pairings[group[0]];
+  const Pairing& head = pairings[group[0]];
   const FlatSpec spec = flat_spec(head.dst_type, head.src_type, 1);
   const Int block_bytes = spec.threads * spec.per_thread * spec.word_bytes();
   for (Int batch = 0; batch < ceil_div(group.size(), kMostFlatRegions); ++batch) {
@@ -80,7 +80,7 @@ inline bool plan_flat(Program& program, const Many<Pairing>& pairings, const Man
     Int blocks = 0;
     const Int first = batch * kMostFlatRegions;
     for (Int number : group.between(first, first + kMostFlatRegions)) {
-      const Pairing pairing = pairings[number];
+      const Pairing& pairing = pairings[number];
       const Int items = floor_div(pairing.dst_bytes(), info(spec.dtype).itemsize);
       regions.append(FlatRegion{pairing.dst, pairing.src, blocks, items});
       // A plan knows only a part of the address, so of its place in a line.

@@ -137,7 +137,7 @@ struct JoinedParams {
 
 inline JoinedParams joined_params(
     const JoinedSpec& spec, const Many<Region>& regions, const Many<Int>& parts, const Join& join) {
-  const View head = regions[parts[0]].dst;
+  const View& head = regions[parts[0]].dst;
   const JoinAxis outermost = join.axes[-1];
   const Int unit = spec.word_bytes();
   Many<JoinPart> table = {};
@@ -152,7 +152,7 @@ inline JoinedParams joined_params(
   List<JoinExtent> extents = {};
   Many<JoinStride> strides = {};
   for (Int number = 0; number < join.axes.size() - 1; ++number) {
-    const JoinAxis axis = join.axes[number];
+    const JoinAxis& axis = join.axes[number];
     const Int items = number ? 1 : floor_div(unit, info(head.dtype).itemsize);  // in one step
     extents.append(JoinExtent{floor_div(axis.extent, items)});
     for (Int part : parts) strides.append(JoinStride{axis.step_in(regions[part].src) * items});

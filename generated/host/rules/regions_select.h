@@ -76,7 +76,7 @@ inline Checked<> plan_apart(Program& program, const Many<Region>& regions, const
   Many<Int> owners = {};
   Many<Int> pending = {};
   for (Int number : numbers) {
-    const Region region = regions[number];
+    const Region& region = regions[number];
     const Pairing pairing = Pairing::of(region.dst, region.src);
     if (can_share(program, pairing)) {
       pending.append(pairings.size());

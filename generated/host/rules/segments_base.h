@@ -64,7 +64,7 @@ constexpr Int kTeamThreads = 256;
 
 // Teams whose lanes each take `words` of a row.
 inline TeamFields team_fields(const Pairing& pairing, Int vec_size, Int words, Int most_lanes) {
-  const Axis line = pairing.axes[0];
+  const Axis& line = pairing.axes[0];
   const List<Axis> outer = pairing.axes.from(1);
   const Int line_words = floor_div(line.extent, vec_size);
   const Int line_lanes = ceil_div(line_words, words);

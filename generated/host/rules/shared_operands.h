@@ -56,12 +56,12 @@ enum class Sharing {
 
 // For an input whose first item lies `distance` bytes past the destination's.
 inline Sharing sharing_of(const View& view, const View& out, Int distance) {
+  if (!distance && view.size() && view.has_layout_of(out)) return Sharing::kSameView;
   const Int moved = out.offset + distance - view.offset;
   const Span span = view.span().counted_from(-moved);
   const Span out_span = out.span();
   if (min(span.end, out_span.end) <= max(span.begin, out_span.begin)) return Sharing::kNone;
   const View placed = replace(view, &View::offset, view.offset + moved, &View::slot, out.slot);
-  if (placed.is_same_as(out)) return Sharing::kSameView;
   return views_overlap(placed, out) ? Sharing::kSome : Sharing::kNone;
 }
 
