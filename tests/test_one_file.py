@@ -56,6 +56,7 @@ from codegen.ir.wire import Count
 from codegen.layout.arithmetic import ceil_div
 from codegen.targets.case_layouts import dense
 from codegen.targets.cuda.copy import base
+from codegen.targets.cuda.copy.costs import LOT_BYTES, Offer, Prices, Traffic, Work
 from codegen.targets.cuda.launch import CudaProgram, launch
 
 
@@ -80,15 +81,24 @@ def specs(matrix):
     yield BytewiseSpec(rank=9, dtype=dtypes.UINT8)
 
 
-@base.COPIES.at(5)
-def plan_bytewise(program: CudaProgram, job: base.CopyJob) -> bool:
+def offer_bytewise(program: CudaProgram, job: base.CopyJob) -> Offer | None:
     pairing = job.pairing
     if pairing.casts or len(pairing.axes) > 1 or not pairing.has_contiguous_rows:
-        return False
+        return None
+    prices = Prices(step=12, item=0, axis=0, fragment=0, pace=100, start=0)
+    traffic = Traffic(lines=512, sectors=512, dram_bytes=LOT_BYTES)
+    return Offer("bytewise", prices, Work(steps=LOT_BYTES), traffic)
+
+
+def plan_bytewise(program: CudaProgram, job: base.CopyJob) -> bool:
+    pairing = job.pairing
     spec = BytewiseSpec(rank=1, dtype=dtypes.UINT8)
     blocks = ceil_div(pairing.dst_bytes, spec.threads)
     params = BytewiseParams(pairing.dst_bytes)
     return launch(program, spec, blocks, [pairing.dst, pairing.src], params)
+
+
+base.add_strategy(5, offer_bytewise, plan_bytewise)
 '''
 
 TEMPLATE = """{% from "cuda/macros.j2" import signature %}

@@ -1,17 +1,17 @@
 """Two layouts of one shape, reduced to as few axes as possible."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from codegen.ir.dtypes import DType
 from codegen.ir.scaling import Scaling
-from codegen.ir.view import ALIGNMENT, Pointer, Span, View
+from codegen.ir.view import ALIGNMENT, Pointer, Span, View, times
 from codegen.layout.arithmetic import alignment, most_items
 from codegen.layout.factors import Factors, factor_strides, factors_of
 
 SECTOR_BYTES = 32
+LINE_BYTES = 128  # of L1 and L2
 
 
 class Axis(NamedTuple):
@@ -78,7 +78,10 @@ def numbered_axes(view: View) -> tuple[Axis, ...]:
 
 
 def count(axes: Sequence[Axis]) -> int:
-    return math.prod(axis.extent for axis in axes)
+    items = 1
+    for axis in axes:
+        items = times(items, axis.extent)
+    return items
 
 
 def src_steps(axes: Sequence[Axis]) -> list[int]:

@@ -39,6 +39,22 @@ class Planes:
         return self.a[0].src
 
     @property
+    def src_row_bits(self) -> int:
+        """A power of two that divides this divides the start of every row along A."""
+        bits = self.pairing.src.offset
+        for axis in self.b + self.batch:
+            bits |= axis.src
+        return bits
+
+    @property
+    def dst_row_bits(self) -> int:
+        """The same for the rows along B."""
+        bits = self.pairing.dst.offset
+        for axis in self.a + self.batch:
+            bits |= axis.dst
+        return bits
+
+    @property
     def rank(self) -> int:
         return max(len(self.a), len(self.b), len(self.batch))
 

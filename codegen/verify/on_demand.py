@@ -85,6 +85,7 @@ def _scaled() -> list[Spec]:
         "channels_merge2_bf16": (by_item, by_word),
         "transpose_bf16_to_e4m3fn_128x128_r": (by_item, number),
         "transpose_bf16_to_e4m3fn_64x256": (by_half, by_word),
+        "transpose_u8_to_f16_64x128_shift_src": (by_item, by_word),
         "staged_u8_to_f16_p3": (by_item, by_word),
         "staged_u8_to_f16_p1": (by_item, by_word),
         "staged_f32_to_f64_r": (number, by_half),
@@ -124,6 +125,7 @@ def _cast_moves() -> list[Spec]:
         "concat_flat_u8_to_f32",
         "concat_joined_u8_to_f32_v1",
         "copy_transpose_bf16_to_e4m3fn_128x128_r",
+        "copy_transpose_u8_to_f32_64x64_r",
         "gather_cast_u8_to_f32",
         "gather_cast_rows_u8_to_f32",
     )

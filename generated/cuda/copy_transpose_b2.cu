@@ -18,7 +18,7 @@ template <typename Count, typename Offset, int kItem, int kTileA, int kTileB, in
 STRIDEGEN_BODY void copy_transpose(char* dst, const char* src, const Params& p, const Scaling& scaling = {}) {
   constexpr int kPerWord = 16 / kItem, kWordsB = kTileB / kPerWord;
   constexpr int kWords = kTileA * kWordsB / kThreads;  // for each thread
-  constexpr int kNarrowing = sizeof(Src) / sizeof(Dst), kSrcBytes = 16 * kNarrowing;  // for each word
+  constexpr int kSrcBytes = 16 * sizeof(Src) / sizeof(Dst), kLoaded = kSrcBytes < 16 ? 16 : kSrcBytes;  // for each word
   constexpr int kCell = kCellRows * kItem, kCellsB = kTileB / kCellRows;
   alignas(16) __shared__ char shared[kTileA * kTileB * kItem];
   // The swizzle. Lanes that load adjacent words of a source row store kPerWord shared rows
@@ -45,16 +45,16 @@ STRIDEGEN_BODY void copy_transpose(char* dst, const char* src, const Params& p, 
     column[i] = n / (kLanesA * kCellsB) * kLanesA + n % kLanesA;
     cell[i] = n / kLanesA % kCellsB;
     row[i].rest = b[i] = lesser<Count>(tile.b + cell[i] * kCellRows + i % kCellRows, p.plane.b_extent - 1);
-    row[i].src = tile.src + Offset(tile.a) * (kItem * kNarrowing) + kSrcBytes * int(column[i]);
+    row[i].src = tile.src + Offset(tile.a) * (kItem * kSrcBytes / 16) + kSrcBytes * int(column[i]);
   }
   locate(row, p.plane.b_axes, p.plane.b_rank);
-  Word<kSrcBytes> in[kWords];
+  Word<kLoaded> in[kWords];
   if constexpr (kShiftsSrc) {
-    Window<kSrcBytes, Hint::kNeighboursFollow> window[kWords];
+    Window<kLoaded, Hint::kNeighboursFollow> window[kWords];
 #pragma unroll
     for (int i = 0; i < kWords; ++i) {
       const int bytes = bytes_before_end(column[i], bytes_a);
-      if (bytes > 0) window[i].fetch(src, p.span, row[i].src, 0, bytes * kNarrowing);
+      if (bytes > 0) window[i].fetch(src, p.span, row[i].src, 0, bytes * kSrcBytes / 16);
     }
 #pragma unroll
     for (int i = 0; i < kWords; ++i) in[i] = window[i].bytes();
@@ -62,19 +62,19 @@ STRIDEGEN_BODY void copy_transpose(char* dst, const char* src, const Params& p, 
 #pragma unroll
     for (int i = 0; i < kWords; ++i) {
       in[i] = {};
-      if (16 * int(column[i]) < bytes_a) in[i] = load_words<kSrcBytes, Hint::kNeighboursFollow>(src + row[i].src);
+      if (16 * int(column[i]) < bytes_a) copy_part<kSrcBytes>(in[i], 0, load_words<kSrcBytes, Hint::kNeighboursFollow>(src + row[i].src), 0);
     }
   }
-  // A converted word takes the place of the first 16 bytes that it came from.
+  // A converted word takes the place of what it came from.
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {
     if constexpr (!kSame<Scaling, Unscaled>) {
       // A word past the end of its row is never stored, so any factor will do for it.
       const int items = bytes_before_end(column[i], bytes_a) / kItem;
       const Count a = tile.a + (items > 0 ? column[i] * kPerWord : 0);
-      copy_part<16>(in[i], 0, scaling.word(in[i], scaling.at(tile.number, a, b[i]), greater(items, 1)), 0);
+      copy_part<16>(in[i], 0, scaling.word(part<kSrcBytes>(in[i], 0), scaling.at(tile.number, a, b[i]), greater(items, 1)), 0);
     } else if constexpr (!kSame<Dst, Src>) {
-      copy_part<16>(in[i], 0, convert_word<Dst, Src>(in[i]), 0);
+      copy_part<16>(in[i], 0, convert_word<Dst, Src>(part<kSrcBytes>(in[i], 0)), 0);
     }
   }
 #pragma unroll

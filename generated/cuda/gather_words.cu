@@ -10,9 +10,9 @@ namespace stridegen {
 // flight together, and then all its words. A slice whose index is bad becomes zeros.
 // Wide slices go in bands, all rows of one before the next, so that a row that is picked
 // twice is still in L2 the second time.
-template <typename Count, typename Offset, typename Index, int kBytes, int kWords, int kThreads,
+template <bool kIsPlain, typename Count, typename Offset, typename Index, int kBytes, int kWords, int kThreads,
           typename Params>
-STRIDEGEN_BODY void gather_words(char* out, const char* x, const char* indices, char* fault, const Params& p) {
+STRIDEGEN_BODY bool try_gather_words(char* out, const char* x, const char* indices, char* fault, const Params& p) {
   const Count first = first_of_thread<Count, kWords, kThreads>();
   Row<Count, Offset> row[kWords];
   Place<Count, Offset> within[kWords];
@@ -21,14 +21,15 @@ STRIDEGEN_BODY void gather_words(char* out, const char* x, const char* indices, 
     Count band = lesser<Count>(first + i * kThreads, p.words - 1);
     within[i].rest = peel(band, p.band_words);
     row[i].number = band;
-    if (p.band_words.value < p.slice.words.value) {
+    if (!kIsPlain && p.band_words.value < p.slice.words.value) {
       row[i].number = peel(band, p.rows);
       within[i].rest += band * p.band_words.value;
     }
   }
   locate_rows(row, p.lookup);
   locate(within, p.slice.axes, p.slice.rank);
-  follow_indices<Index>(row, indices, p.lookup, fault);
+  if constexpr (!kIsPlain) follow_indices<Index>(row, indices, p.lookup, fault);
+  else if (!follow_plain_indices<Index>(row, indices, p.lookup)) return false;
 
   Word<kBytes> word[kWords] = {};
 #pragma unroll
@@ -38,8 +39,20 @@ STRIDEGEN_BODY void gather_words(char* out, const char* x, const char* indices, 
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {
     char* to = out + (row[i].slice + within[i].dst);
-    if (first + i * kThreads < p.words) p.streams ? store_streaming(to, word[i]) : store(to, word[i]);
+    // Threads past the end store the last word again, or each load would wait for the store before.
+    if constexpr (kIsPlain) store(to, word[i]);
+    else if (first + i * kThreads < p.words) p.streams ? store_streaming(to, word[i]) : store(to, word[i]);
   }
+  return true;
+}
+
+// A small call lasts as long as one thread's way through the code. So it first tries one with
+// no bands, no wrapping and no reports, and starts again if an index needs those.
+template <typename Count, typename Offset, typename Index, int kBytes, int kWords, int kThreads,
+          typename Params>
+STRIDEGEN_BODY void gather_words(char* out, const char* x, const char* indices, char* fault, const Params& p) {
+  if (p.may_be_plain && try_gather_words<true, Count, Offset, Index, kBytes, kWords, kThreads>(out, x, indices, fault, p)) return;
+  try_gather_words<false, Count, Offset, Index, kBytes, kWords, kThreads>(out, x, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) gather_words_w16_i32_r1_o32(

@@ -11,6 +11,16 @@ from codegen.targets.ascend.tiling import AscendPlatform
 from tests.proof import layouts
 from tests.proof.layouts import any_order, lay_out, placed, small_shape
 
+TUNED_COPIES = [
+    "transpose",
+    "splat",
+    "rows",
+    "channels",
+    "repeat",
+    "staged",
+    "first_repeat",
+    "bricks",
+]
 GUARD_BYTES = 64
 PLATFORMS = (
     AscendPlatform(),
@@ -104,8 +114,10 @@ def _call(rng, palette, op, inputs, options, shape, dtype, **more):
         "min_rank": palette.min_rank,
         "multiprocessors": rng.choice((1, 3, 132)),
         "platform": rng.choice(PLATFORMS),
-        # Those two seldom pay on small arrays.
-        "answers": rng.choice(({},) * 4 + ({"hot": True, "bricks": True},)),
+        # Those seldom pay on small arrays.
+        "answers": rng.choice(
+            ({}, {"hot": True, "haste": False, rng.choice(TUNED_COPIES): True})
+        ),
     }
     seed = rng.randint(0, 2**16)
     return Call(op, tuple(views), options, out, seed, target, **more)

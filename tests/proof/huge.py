@@ -509,6 +509,9 @@ SCENARIOS = {
     ),
     "scatter odd rows": _scenario("atomic", scattering, "set", False, "u1", 1001, 1),
     "scatter sums": _scenario("atomic", scattering, "add", False, "u1", 1024, 4),
+    "scatter odd halves": _scenario(
+        "halves", scattering, "add", False, "f2", 31, 2, sizes=FOR_WIDE_ITEMS
+    ),
     "scatter narrow sums": _scenario(
         "hot", scattering, "add", False, "f4", 4, 2, sizes=FOR_WIDE_ITEMS
     ),
@@ -555,9 +558,16 @@ SCENARIOS = {
 EVERY_SIZE = [(name, size) for name, it in SCENARIOS.items() for size in it.sizes]
 
 
+def answers_for(name):
+    """These are often nearly as cheap as each other, so a scenario asks for its own."""
+    wanted = SCENARIOS[name].strategies & {"splat", "pack", "staged"}
+    return dict.fromkeys(wanted, True) | {"haste": not wanted}
+
+
 def run(name, device, size, **target):
     """Returns the kernels that ran."""
-    steps, backend = SCENARIOS[name].allocate(device, size), device.recorder(**target)
+    steps = SCENARIOS[name].allocate(device, size)
+    backend = device.recorder(answers=answers_for(name), **target)
     steps.fill()
     steps.call(backend)
     steps.verify()

@@ -56,8 +56,8 @@ def test_the_usual_plan_comes_first_and_each_other_once():
     assert [legal.name for legal in legal_plans(plan, CudaTarget())] == [
         "copy_transpose_b4_64x64_r9_o32",
         "copy_strided_w4_r2_o32 (no tuning)",
-        "copy_bricks_b4_r9_o32 (bricks)",
-        "copy_staged_b4_p1_r9_o32 (no transpose)",
-        "copy_transpose_b4_32x128_shift_both_r9_o32 (overlap)",
-        "copy_pack_b4_r9_o32 (no transpose, no staged)",
+        "copy_staged_b4_p1_r9_o32 (overlap)",
+        "copy_pack_b4_r9_o32 (no haste, pack)",
+        "copy_bricks_b4_r9_o32 (no haste, bricks)",
+        "copy_transpose_b4_32x128_shift_both_r9_o32 (overlap, transpose)",
     ]

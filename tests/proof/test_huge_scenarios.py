@@ -19,7 +19,7 @@ class WithHalfTheBlocks(HostRecorder):
         if launch.pointers[0].slot > 0:
             return super().launch(launch, addresses, memory)
         # A kernel that loops over its grid would make up for lost blocks.
-        loops = launch.spec.strategy in ("private", "hot", "any_cast")
+        loops = launch.spec.strategy in ("private", "hot", "any_cast", "bricks")
         blocks = 0 if loops else launch.blocks // 2
         super().launch(replace(launch, blocks=blocks), addresses, memory)
 
@@ -45,7 +45,7 @@ def test_fails_when_blocks_are_lost(name):
 def test_plan_at_full_size(name, size):
     """NumPy's arrays take no memory until touched, which a planner does not do."""
     host, size = device_named("cpu"), huge.SIZES[size]
-    planner = host.planner()
+    planner = host.planner(answers=huge.answers_for(name))
     huge.SCENARIOS[name].allocate(host, size).call(planner)
     huge.assert_strategies(name, size, planner.specs)
 

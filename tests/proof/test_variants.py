@@ -29,6 +29,11 @@ def call_of(op, inputs, out, **options):
     return Call(op, tuple(views[:-1]), options, views[-1], 1, target)
 
 
+def copy_by(strategy, src, dst):
+    call, answers = call_of("copy", [src], dst), {"haste": False, strategy: True}
+    return replace(call, target=call.target | {"answers": answers})
+
+
 def check_all(some_calls, device):
     """Returns the kernels that ran."""
     device.preload(s for call in some_calls for s in kernels_of_call(call, device))
@@ -48,11 +53,29 @@ def test_transposes_with_one_short_side(size, device):
         long = max(36_000 // (short * size) // 16 * 16, 304)
         for shape in ((short, long), (long, short)):
             for src_skew, dst_skew in ((0, 0), (1, 0), (1, 1)):
-                # Rows far apart in the source keep the channel kernels away.
                 src = padded(shape[::-1], dtype, 16, src_skew).transpose()
                 dst = dense(shape, dtype, dst_skew)
-                some_calls.append(call_of("copy", [src], dst))
+                some_calls.append(copy_by("transpose", src, dst))
     assert on_demand(check_all(some_calls, device), "transpose")
+
+
+@pytest.mark.parametrize("cast", ["uint8:float16", "int8:float32", "float32:float64"])
+def test_transposes_that_widen(cast, device):
+    source, dtype = map(dtypes.as_dtype, cast.split(":"))
+    some_calls = [
+        copy_by(
+            "transpose",
+            padded((b, a), source, pad, src_skew).transpose(),
+            dense((a, b), dtype, dst_skew),
+        )
+        for (a, b, pad), src_skew, dst_skew in itertools.product(
+            ((136, 144, 8), (131, 150, 2), (9, 600, 0)), (0, 1), (0, 1)
+        )
+    ]
+    specs = check_all(some_calls, device)
+    assert {(spec.strategy, spec.aligned) for spec in specs} == {
+        ("transpose", aligned) for aligned in ("both", "dst", "neither")
+    }
 
 
 @pytest.mark.parametrize("size", [1, 8])
@@ -72,8 +95,8 @@ def test_channel_patterns(size, device):
         pixels = flipped(pixels, 1, 2) if pixel_step < 0 else pixels
         planes = padded((2, channels, 333), dtype, 3).transpose(0, 2, 1)
         for src, dst in ((pixels, planes), (pixels, dense(shape, dtype, 1))):
-            some_calls.append(call_of("copy", [src], dst))
-        some_calls.append(call_of("copy", [planes], dense(shape, dtype)))
+            some_calls.append(copy_by("channels", src, dst))
+        some_calls.append(copy_by("channels", planes, dense(shape, dtype)))
     assert on_demand(check_all(some_calls, device), "channels")
 
 
@@ -142,6 +165,8 @@ def test_every_index_type_in_every_kernel_that_reads_indices(index_type, device)
         some_calls += [
             scatter(x, indices, rows, "add", d, bounds) for d in (False, True)
         ]
+        halves = dense((extent, 5), dtypes.FLOAT16), dense((700, 5), dtypes.FLOAT16)
+        some_calls.append(scatter(halves[0], indices, halves[1], "add", False, bounds))
         many = dense((9000, 1), index_type), dense([9000], f32)
         sums = scatter(dense([extent], f32), *many, "add", False, bounds)
         hot = sums.target | {"answers": {"private": False, "hot": True}}

@@ -114,7 +114,7 @@ class KernelShape(NamedTuple):
 def kernel_shape(
     program: CudaProgram, lookup: Lookup, slice_axes: Sequence[Axis]
 ) -> KernelShape:
-    # A thread may take 8 rows, and those past the end are counted too.
+    # A thread may take several rows, and those past the end are counted too.
     words = times(lookup.rows + 8, count(slice_axes))
     span = max(
         lookup.table.span.nbytes, lookup.indices.span.nbytes, lookup.slices.span.nbytes
@@ -122,7 +122,7 @@ def kernel_shape(
     counts = [words, lookup.given_indices.size, *lookup.indexed.shape]
     bits = offset_width(program, span, max(counts))
     depth = lookup.depth if lookup.depth > STANDARD_RANK else 1
-    return KernelShape(max(len(lookup.row_axes), len(slice_axes), depth), bits)
+    return KernelShape(max(lookup.row_rank, len(slice_axes), depth), bits)
 
 
 def not_built(program: CudaProgram, lookup: Lookup) -> None:

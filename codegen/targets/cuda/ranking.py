@@ -10,9 +10,10 @@ from typing import Generic, TypeVar
 from codegen.targets.cuda.launch import CudaProgram
 
 Job = TypeVar("Job")
-# It launches nothing and returns False if it cannot serve the job, if the target does
-# not prefer it, or if its kernel is not built.
-Strategy = Callable[[CudaProgram, Job], bool]
+# Most are asked to launch. They launch nothing and answer False if they cannot serve
+# the job, if the target does not prefer them, or if their kernel is not built.
+Answer = TypeVar("Answer")
+Strategy = Callable[[CudaProgram, Job], Answer]
 
 
 @functools.cache
@@ -21,17 +22,19 @@ def modules_in(package: str) -> list[ModuleType]:
     return [importlib.import_module(f"{package}.{module.name}") for module in found]
 
 
-class Ranking(Generic[Job]):
+class Ranking(Generic[Job, Answer]):
     """A strategy joins by being a file of the package; nothing else names it."""
 
     def __init__(self, package: str) -> None:
         self._package = package
-        self._by_place: dict[int, Strategy[Job]] = {}
+        self._by_place: dict[int, Strategy[Job, Answer]] = {}
 
-    def at(self, place: int) -> Callable[[Strategy[Job]], Strategy[Job]]:
+    def at(
+        self, place: int
+    ) -> Callable[[Strategy[Job, Answer]], Strategy[Job, Answer]]:
         """Lower places are asked first."""
 
-        def add(strategy: Strategy[Job]) -> Strategy[Job]:
+        def add(strategy: Strategy[Job, Answer]) -> Strategy[Job, Answer]:
             holder = self._by_place.setdefault(place, strategy)
             if holder is not strategy:
                 raise ValueError(f"{holder.__name__} has place {place}; take another")
@@ -39,6 +42,6 @@ class Ranking(Generic[Job]):
 
         return add
 
-    def __iter__(self) -> Iterator[Strategy[Job]]:
+    def __iter__(self) -> Iterator[Strategy[Job, Answer]]:
         modules_in(self._package)
         return (strategy for _, strategy in sorted(self._by_place.items()))

@@ -38,10 +38,9 @@ class CudaTarget(Target):
         return 2048 if self.arch == 80 or 90 <= self.arch < 110 else 1536
 
     @property
-    def tuned_from_items(self) -> int:
-        """With fewer, the general copy ends before a tuned one has filled the GPU."""
-        wave = self.multiprocessors * self.resident_threads
-        return 3 * wave // 4 if self.tuned_from_bytes else 0
+    def dram_bytes_per_cycle(self) -> int:
+        """For each multiprocessor. Those that hold 2,048 threads come with HBM."""
+        return 13 if self.resident_threads == 2048 else 4
 
     def resident_blocks(self, min_blocks: int, shared_bytes: int = 0) -> int:
         """That the GPU runs at once, of a kernel with these figures in its spec."""
@@ -75,7 +74,8 @@ class OverruledTarget(CudaTarget):
 
 def overruled(target: Target, **answers: bool) -> OverruledTarget:
     figures = {each.name: getattr(target, each.name) for each in fields(CudaTarget)}
-    return OverruledTarget(**figures, answers=answers)
+    earlier = target.answers if isinstance(target, OverruledTarget) else {}
+    return OverruledTarget(**figures, answers={**earlier, **answers})
 
 
 def adjusted(target: Target, **figures: int) -> CudaTarget:

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "../program.h"
+#include "copy_costs.h"
 #include "cuda_launch.h"
 #include "cuda_target.h"
 #include "ir_dtypes.h"
@@ -29,40 +30,44 @@ inline std::optional<DType> cast_source(const Pairing& pairing) {
   return pairing.casts() ? std::optional(pairing.src_type) : std::nullopt;
 }
 
+// For the sectors that a copy leaves half written.
+//
+// A small destination is often in L2 already. And a prefetch takes a whole line, which
+// is a loss where small pieces come in short stretches, with sectors between those.
+inline bool prefetch_pays(Program& program, const Pairing& pairing) {
+  const Int span = pairing.dst_span().nbytes();
+  if (span == pairing.dst_bytes() || span <= floor_div(program.target.l2_bytes, 2)) return false;
+  Int piece = pairing.dst_size();
+  Int stretch = pairing.dst_size();
+  for (const Axis& axis : pairing.axes) {
+    if (axis.dst >= stretch + kSectorBytes) return piece > kSectorBytes || stretch >= 4 * kLineBytes;
+    piece *= (axis.dst == piece ? axis.extent : 1);
+    stretch += (axis.extent - 1) * axis.dst;
+  }
+  return true;
+}
+
 // A copy worth a tuned kernel. `items.axes[0]` is dense in the destination.
 struct CopyJob {
   Pairing pairing;
   Pairing items;  // the same, where a row of one aligned word is an item
-  Int word;  // the bytes of the widest aligned access
   std::optional<Planes> planes;  // of `items`, if it is a transpose
-  bool needs_tiles;  // whether a walk in the destination's order would waste its reads
 
   Int row_bytes() const { return items.axes[0].extent * items.dst_size(); }
 };
 
-// Contiguous runs of the destination. A slot is an aligned word of one.
-struct Runs {
-  Int slots;  // in all runs
-  Int slots_each;  // aligned words that a run may touch
-  Int bytes;  // of one run
-  bool have_gaps;  // whether they leave sectors half written
-  List<AxisFields> axes;  // from run to run, innermost first
-
-  static constexpr Int kAlignedTo = Packer::kAsOffsets;
-  void pack(Packer& to) const {
-    to.count(slots);
-    to.divisor(slots_each);
-    to.offset(bytes);
-    to.u32(have_gaps);
-    to.u32(axes.size());
-    to.array(axes, to.rank(), [&](const auto& item) { to.record(item); });
-  }
-};
-
-inline Runs runs_of(const Pairing& pairing, Int run_bytes, const List<Axis>& outer, Int word) {
-  const Int each = slots_in_run(run_bytes, word, pairing.dst.offset, dst_steps(outer));
-  const Int slots = each * count(outer);
-  return Runs{slots, each, run_bytes, pairing.dst_has_gaps(), axis_fields(outer)};
+// With a step for each slot.
+inline Work work_of_runs(const Pairing& pairing, Int run_bytes, const List<Axis>& outer, Int word) {
+  const List<Int> steps = dst_steps(outer);
+  const Int each = slots_in_run(run_bytes, word, pairing.dst.offset, steps);
+  const Int slots = per_lot(each, run_bytes);
+  const bool is_ragged = alignment(List<Int>{run_bytes, pairing.dst.offset} + steps, word) < word;
+  return Work{
+      /*steps=*/slots,
+      /*items=*/0,
+      /*axes=*/slots * max(outer.size() - 1, 0),
+      /*fragments=*/is_ragged ? in_warps(slots, each) : 0,
+      /*splits=*/is_ragged ? per_lot(1, run_bytes) : 0};
 }
 
 struct RowRuns {
@@ -70,6 +75,7 @@ struct RowRuns {
   List<Axis> outer;
 
   Int run_bytes() const { return rows.extent * rows.dst; }
+  List<Axis> walk(const Pairing& pairing) const { return List<Axis>{pairing.axes[0], rows} + outer; }
 };
 
 inline RowRuns split_run(Program& program, const Pairing& pairing) {
@@ -83,6 +89,31 @@ inline RowRuns split_run(Program& program, const Pairing& pairing) {
     outer = outer.sorted_by([&](const Axis& axis) { return axis.src != 0; });
   }
   return RowRuns{rows, merge(outer)};
+}
+
+// Contiguous runs of the destination. A slot is an aligned word of one.
+struct Runs {
+  Int slots;  // in all runs
+  Int slots_each;  // aligned words that a run may touch
+  Int bytes;  // of one run
+  bool have_gaps;  // whether to prefetch the sectors left half written
+  List<AxisFields> axes;  // from run to run, innermost first
+
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
+  void pack(Packer& to) const {
+    to.count(slots);
+    to.divisor(slots_each);
+    to.offset(bytes);
+    to.u32(have_gaps);
+    to.u32(axes.size());
+    to.array(axes, to.rank(), [&](const auto& item) { to.record(item); });
+  }
+};
+
+inline Runs runs_of(Program& program, const Pairing& pairing, Int run_bytes, const List<Axis>& outer, Int word) {
+  const Int each = slots_in_run(run_bytes, word, pairing.dst.offset, dst_steps(outer));
+  const Int slots = each * count(outer);
+  return Runs{slots, each, run_bytes, prefetch_pays(program, pairing), axis_fields(outer)};
 }
 
 }  // namespace stridegen::host

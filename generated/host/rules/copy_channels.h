@@ -4,10 +4,10 @@
 
 #include "../program.h"
 #include "copy_base.h"
+#include "copy_costs.h"
 #include "copy_scaled.h"
 #include "cuda_launch.h"
 #include "cuda_scaling.h"
-#include "cuda_target.h"
 #include "ir_view.h"
 #include "layout_arithmetic.h"
 #include "layout_axes.h"
@@ -32,6 +32,13 @@ struct Reading {
     const bool has_axis = channel_axis != kNoAxis;
     return has_axis ? pairing.axes[channel_axis] : kUnitAxis;
   }
+
+  List<Axis> lines(const Pairing& pairing) const {
+    const List<Axis>& axes = pairing.axes;
+    const List<Int> taken = List<Int>{pixel_axis, channel_axis};
+    return merge(
+        range(axes.size()).where([&](Int n) { return !taken.contains(n); }).map([&](Int n) { return axes[n]; }));
+  }
 };
 
 inline List<Reading> readings(const Pairing& pairing) {
@@ -45,6 +52,8 @@ inline List<Reading> readings(const Pairing& pairing) {
   }
   return readings + List<Reading>{Reading{Form::kPick, 0, kNoAxis}};
 }
+
+constexpr Int kMaxChannels = 8;
 
 // `vec_size` is the pixels in a thread's group.
 struct ChannelsSpec {
@@ -67,12 +76,11 @@ struct ChannelsSpec {
   DType source() const { return cast_from.value_or(dtype); }
   Int src_step() const { return pixel_step * info(source()).itemsize; }
   Int dst_step() const { return info(dtype).itemsize * (form == Form::kSplit ? 1 : channels); }
+  Int src_planes() const { return form == Form::kMerge ? channels : 1; }
+  Int dst_planes() const { return form == Form::kSplit ? channels : 1; }
 
   // What a thread loads for one group.
-  Int src_bytes() const {
-    const Int planes = form == Form::kMerge ? channels : 1;
-    return planes * vec_size * std::abs(src_step());
-  }
+  Int src_bytes() const { return src_planes() * vec_size * std::abs(src_step()); }
 
   // What a thread stores in one piece.
   Int dst_bytes() const { return vec_size * dst_step(); }
@@ -90,23 +98,96 @@ struct ChannelsSpec {
            bias_type, form, channels, pixel_step, channel_step); }
 };
 
-// Whether a line's last, partial group wastes little. One channel can be packed.
-inline bool fills_groups(const ChannelsSpec& spec, Int pixels) {
-  const Int groups = ceil_div(pixels, spec.vec_size);
-  const Int spare = floor_mod(-pixels, spec.vec_size);
-  if (spec.channels == 1) return !spare || groups >= 16;
-  return pixels >= spec.vec_size && 2 * spare <= pixels;
+inline ChannelsSpec pattern(const Pairing& pairing, const Reading& reading) {
+  const Axis& pixels = pairing.axes[reading.pixel_axis];
+  const Axis channels = reading.channels(pairing);
+  const Int size = pairing.src_size();
+  return ChannelsSpec{
+      /*rank=*/1,
+      /*dtype=*/kernel_dtype(pairing, pairing.dst_size()),
+      /*vec_size=*/floor_div(16, min(size, pairing.dst_size())),
+      /*index_type=*/std::nullopt,
+      /*offset_bits=*/32,
+      /*cast_from=*/cast_source(pairing),
+      /*scale_form=*/FactorForm::kNone,
+      /*scale_type=*/std::nullopt,
+      /*bias_form=*/FactorForm::kNone,
+      /*bias_type=*/std::nullopt,
+      reading.form,
+      /*channels=*/channels.extent,
+      /*pixel_step=*/floor_div(pixels.src, size),
+      /*channel_step=*/reading.form == Form::kMerge ? 0 : floor_div(channels.src, size)};
 }
-
-constexpr Int kMaxChannels = 8;
 
 constexpr Int kMaxGroupBytes = 192;  // for each thread; 256 threads then fill 48 KB of shared memory
 
 inline bool fits_registers(const ChannelsSpec& spec) {
   const Int widest_step = spec.form == Form::kMerge ? 1 : kMaxChannels;
-  return spec.channels <= kMaxChannels &&
-      (spec.pixel_items() <= std::abs(spec.pixel_step) && std::abs(spec.pixel_step) <= widest_step) &&
+  return (spec.pixel_items() <= std::abs(spec.pixel_step) && std::abs(spec.pixel_step) <= widest_step) &&
       (spec.form != Form::kMerge || spec.pixel_step == 1) && max(spec.src_bytes(), spec.dst_bytes()) <= kMaxGroupBytes;
+}
+
+// The first that a kernel suits, and whose groups are mostly full if any's are.
+inline std::optional<Reading> best_reading(const Pairing& pairing) {
+  std::optional<Reading> found = std::nullopt;
+  for (const Reading& reading : readings(pairing)) {
+    if (reading.channels(pairing).extent > kMaxChannels) continue;
+    const ChannelsSpec spec = pattern(pairing, reading);
+    const Int pixels = pairing.axes[reading.pixel_axis].extent;
+    if (!fits_registers(spec)) continue;
+    if (pixels >= spec.vec_size && 2 * floor_mod(-pixels, spec.vec_size) <= pixels) return reading;
+    if (!found.has_value()) found = reading;
+  }
+  return found;
+}
+
+inline Work work_of(const Pairing& pairing, const Reading& reading, const ChannelsSpec& spec) {
+  const Axis& pixels = pairing.axes[reading.pixel_axis];
+  const List<Axis> lines = reading.lines(pairing);
+  const Int line_groups = ceil_div(pixels.extent, spec.vec_size);
+  const Int run_bytes = pixels.extent * spec.dst_step();
+  const Int planes = spec.dst_planes();
+  const Int groups = per_lot(line_groups, run_bytes * planes);
+  const Int stores = floor_div(spec.dst_bytes() * planes, 16);
+  const Int to_next_plane = planes > 1 ? reading.channels(pairing).dst : 0;
+  const List<Int> edges = List<Int>{pairing.dst.offset, run_bytes, to_next_plane} + dst_steps(lines);
+  const bool is_ragged = alignment(edges) < 16;
+  const bool adjoins = lines.size() > 0 && lines[0].dst == run_bytes;
+  const bool splits = is_ragged || (alignment(edges, kSectorBytes) < kSectorBytes && !adjoins);
+  // Threads that hold many words of one piece leave room for fewer threads.
+  const Int excess = max(floor_div(spec.src_bytes(), spec.src_planes()) - 48, spec.dst_bytes() - 80, 0);
+  const Int shifted = floor_div(groups * stores * 2, 3) + in_warps(groups, line_groups) * planes;
+  return Work{
+      /*steps=*/groups,
+      /*items=*/groups * (floor_div(spec.src_bytes(), 16) + stores) * (1 + floor_div(excess, 16)),
+      /*axes=*/groups * max(lines.size() - 1, 0),
+      /*fragments=*/is_ragged ? shifted : 0,
+      /*splits=*/splits ? per_lot(1, run_bytes) : 0};
+}
+
+constexpr Prices kChannelsPrices = Prices{
+    /*step=*/63, /*item=*/22, /*axis=*/7, /*fragment=*/139, /*pace=*/99, /*start=*/2068};
+
+inline std::optional<Offer> offer_channels(Program& program, const CopyJob& job) {
+  const Pairing& pairing = job.items;
+  const std::optional<Reading> reading = best_reading(job.items);
+  if (!reading.has_value()) return std::nullopt;
+  const ChannelsSpec spec = pattern(pairing, *reading);
+  const Axis channels = reading->channels(pairing);
+  const Work work = work_of(pairing, *reading, spec);
+  const List<Axis> lines = reading->lines(pairing);
+  const Int lowest = pairing.src.offset + pairing.src_span().begin;
+  const Int to_next_plane = spec.src_planes() > 1 ? channels.src : 0;
+  const bool is_shifted = alignment(List<Int>{lowest, to_next_plane} + src_steps(lines)) < 16;
+  const Int loads = floor_div(floor_div(spec.src_bytes(), spec.src_planes()), 16) + (is_shifted ? 1 : 0);
+  const Traffic traffic = walk_traffic(
+      program.target,
+      pairing,
+      List<Axis>{channels, pairing.axes[reading->pixel_axis]} + lines,
+      /*lane_items=*/spec.vec_size * spec.channels,
+      /*block_steps=*/spec.threads * spec.per_thread(),
+      work.steps * loads);
+  return Offer{"channels", kChannelsPrices, work, traffic};
 }
 
 struct ChannelsParams {
@@ -140,18 +221,18 @@ struct ScaledChannelsParams {
   }
 };
 
-inline bool launch_channels(
-    Program& program, const Pairing& pairing, const Reading& reading, const ChannelsSpec& pattern) {
-  const List<Axis>& axes = pairing.axes;
-  const Axis& pixels = axes[reading.pixel_axis];
-  const Axis channels = reading.channels(pairing);
-  const List<Int> taken = List<Int>{reading.pixel_axis, reading.channel_axis};
-  const List<Axis> lines = merge(
-      range(axes.size()).where([&](Int n) { return !taken.contains(n); }).map([&](Int n) { return axes[n]; }));
+inline bool plan_channels(Program& program, const CopyJob& job) {
+  const Pairing& pairing = job.items;
+  const std::optional<Reading> reading = best_reading(job.items);
+  if (!reading.has_value()) return false;
+  const Axis pixels = pairing.axes[reading->pixel_axis];
+  const Axis channels = reading->channels(pairing);
+  const ChannelsSpec pattern = host::pattern(pairing, *reading);
+  const List<Axis> lines = reading->lines(pairing);
   Int plane_stride = 0;
-  if (reading.form == Form::kSplit) {
+  if (reading->form == Form::kSplit) {
     plane_stride = channels.dst;
-  } else if (reading.form == Form::kMerge) {
+  } else if (reading->form == Form::kMerge) {
     plane_stride = channels.src;
   }
   const Int bits = copy_width(program, pairing);
@@ -171,40 +252,6 @@ inline bool launch_channels(
   const FactorGrid grid = factor_grid(*pairing.factors, {pixels, channels}, lines);
   const ScaledChannelsParams scaled = ScaledChannelsParams{params, grid};
   return launch(program, with_factors(spec, *pairing.factors, grid.inner), blocks, pointers, scaled);
-}
-
-// For the first reading that a kernel suits.
-inline bool plan_channels(Program& program, const CopyJob& job) {
-  const Pairing& pairing = job.items;
-  const Int size = job.items.src_size();
-  for (const Reading& reading : readings(pairing)) {
-    const Axis& pixels = pairing.axes[reading.pixel_axis];
-    const Axis channels = reading.channels(pairing);
-    const ChannelsSpec spec = ChannelsSpec{
-        /*rank=*/1,
-        /*dtype=*/kernel_dtype(pairing, pairing.dst_size()),
-        /*vec_size=*/floor_div(16, min(size, pairing.dst_size())),
-        /*index_type=*/std::nullopt,
-        /*offset_bits=*/32,
-        /*cast_from=*/cast_source(pairing),
-        /*scale_form=*/FactorForm::kNone,
-        /*scale_type=*/std::nullopt,
-        /*bias_form=*/FactorForm::kNone,
-        /*bias_type=*/std::nullopt,
-        reading.form,
-        /*channels=*/channels.extent,
-        /*pixel_step=*/floor_div(pixels.src, size),
-        /*channel_step=*/reading.form == Form::kMerge ? 0 : floor_div(channels.src, size)};
-    // Where one channel is picked, tiles read each sector of the others once.
-    const bool wastes_reads = job.needs_tiles && spec.channels == 1;
-    // With more, a thread holds so much that too few threads run at once.
-    const bool is_heavy = spec.form != Form::kMerge && spec.channels > 4 && size > 1;
-    const bool pays = fills_groups(spec, pixels.extent) && !(wastes_reads || is_heavy);
-    if (fits_registers(spec) && program.target.prefers("channels", pays)) {
-      return launch_channels(program, pairing, reading, spec);
-    }
-  }
-  return false;
 }
 
 }  // namespace stridegen::host

@@ -71,7 +71,7 @@ inline bool try_fill(Program& program, const View& dst, const List<Int>& value) 
     word = 4;
   }
   while (word >= pairing.dst_size()) {
-    const Runs runs = runs_of(pairing, run_bytes, outer, word);
+    const Runs runs = runs_of(program, pairing, run_bytes, outer, word);
     const DType dtype = look_up(kOfSize, word);
     const FillSpec spec = FillSpec{
         /*rank=*/runs.axes.size(), dtype, /*vec_size=*/1, /*index_type=*/std::nullopt, /*offset_bits=*/bits};

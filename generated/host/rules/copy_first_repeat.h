@@ -4,15 +4,35 @@
 
 #include "../program.h"
 #include "copy_base.h"
-#include "copy_transpose.h"
+#include "copy_costs.h"
 #include "cuda_target.h"
 #include "ir_view.h"
 #include "layout_axes.h"
 
 namespace stridegen::host {
 
-// From this many repeats, copying the first costs less than rearranging each.
+inline List<Int> repeating_axes(const Pairing& pairing) {
+  return range(1, pairing.axes.size()).where([&](Int n) { return pairing.axes[n].repeats(); });
+}
+
+// With this many repeats, the time that the first takes hardly shows.
 constexpr Int kMinRepeats = 12;
+
+constexpr Int kMinRepeatedRowBytes = 64;  // so that the others are plain copies
+
+constexpr Prices kFirstRepeatPrices = Prices{
+    /*step=*/0, /*item=*/0, /*axis=*/0, /*fragment=*/0, /*pace=*/125, /*start=*/8000};
+
+inline std::optional<Offer> offer_first_repeat(Program& program, const CopyJob& job) {
+  const Pairing& pairing = job.pairing;
+  const Axis& inner = job.pairing.axes[0];
+  if (pairing.has_contiguous_rows() && !pairing.converts()) return std::nullopt;
+  const Int repeats = product(repeating_axes(pairing).map([&](Int n) -> Int { return pairing.axes[n].extent; }));
+  const bool is_worth_it = repeats >= kMinRepeats && inner.extent * inner.dst >= kMinRepeatedRowBytes;
+  if (repeats == 1 || !program.target.prefers("stages", is_worth_it)) return std::nullopt;
+  const Traffic traffic = Traffic{/*lines=*/0, /*sectors=*/0, /*dram_bytes=*/floor_div(2 * kLotBytes, repeats)};
+  return Offer{"first_repeat", kFirstRepeatPrices, Work{/*steps=*/0}, traffic};
+}
 
 inline bool try_copy(Program& program, const Pairing& pairing);
 
@@ -34,17 +54,9 @@ inline bool copy_in_stages(Program& program, const Pairing& pairing, const List<
   return true;
 }
 
-inline bool plan_from_first_repeat(Program& program, const CopyJob& job) {
-  const Pairing& pairing = job.pairing;
-  const List<Int> repeats = range(1, pairing.axes.size()).where([&](Int n) { return pairing.axes[n].repeats(); });
-  if (repeats.empty() || (pairing.has_contiguous_rows() && !pairing.converts())) return false;
-  // It takes more launches.
-  const bool pays = product(repeats.map([&](Int n) -> Int { return pairing.axes[n].extent; })) >= kMinRepeats &&
-      pairing.dst_bytes() >= 256 * program.target.tuned_from_bytes &&
-      pairing.axes[0].extent * pairing.dst_size() >= 64 && !is_cheap_transpose(job);
-  if (!program.target.prefers("first_repeat", pays)) return false;
+inline bool plan_first_repeat(Program& program, const CopyJob& job) {
   const Int mark = program.mark();
-  if (copy_in_stages(program, pairing, repeats)) return true;
+  if (copy_in_stages(program, job.pairing, repeating_axes(job.pairing))) return true;
   program.rewind(mark);
   return false;
 }

@@ -4,10 +4,10 @@
 
 #include "../program.h"
 #include "copy_base.h"
+#include "copy_costs.h"
 #include "copy_scaled.h"
 #include "cuda_launch.h"
 #include "cuda_scaling.h"
-#include "cuda_target.h"
 #include "ir_view.h"
 #include "layout_arithmetic.h"
 #include "layout_axes.h"
@@ -40,6 +40,33 @@ struct PackSpec {
            bias_type); }
 };
 
+constexpr Prices kPackPrices = Prices{
+    /*step=*/23, /*item=*/17, /*axis=*/9, /*fragment=*/74, /*pace=*/100, /*start=*/557};
+
+inline std::optional<Offer> offer_pack(Program& program, const CopyJob& job) {
+  const Pairing& pairing = job.items;
+  if (pairing.dst_size() >= 8) return std::nullopt;
+  const RowRuns split = split_run(program, pairing);
+  const Int items = packed_items(pairing.dst_type);
+  const Int word = items * pairing.dst_size();
+  const Axis& inner = pairing.axes[0];
+  const List<Axis> walk = split.walk(pairing);
+  const Work work = work_of_runs(pairing, split.run_bytes(), split.outer, word);
+  Traffic traffic = walk_traffic(
+      program.target,
+      pairing,
+      walk,
+      /*lane_items=*/items,
+      /*block_steps=*/PackSpec::threads * PackSpec::per_thread,
+      /*loads=*/floor_div(kLotBytes, pairing.dst_size()));
+  if (floor_mod(inner.extent, items) == 0) {  // a load then skips the lines of a word's other items
+    const List<Axis> lanes = List<Axis>{inner.with_steps_of(items, floor_div(inner.extent, items))} + walk.from(1);
+    const Int lines = lines_looked_up(pairing, lanes, 1, floor_div(kLotBytes, pairing.dst_size()));
+    traffic = replace(traffic, &Traffic::lines, lines);
+  }
+  return Offer{"pack", kPackPrices, replace(work, &Work::items, work.steps * items), traffic};
+}
+
 struct PackParams {
   Int row_items;
   Int item_stride;  // of the source
@@ -71,11 +98,7 @@ inline bool plan_pack(Program& program, const CopyJob& job) {
   const RowRuns split = split_run(program, pairing);
   const Int vec_size = packed_items(pairing.dst_type);
   const Int word = vec_size * pairing.dst_size();
-  const Int aligned = alignment(List<Int>{split.run_bytes(), pairing.dst.offset} + dst_steps(split.outer));
-  // Words beat single items only if runs are aligned, or a few words long.
-  const bool pays = aligned >= word || split.run_bytes() >= 4 * word;
-  if (pairing.dst_size() >= 8 || !program.target.prefers("pack", pays)) return false;
-  const Runs runs = runs_of(pairing, split.run_bytes(), split.outer, word);
+  const Runs runs = runs_of(program, pairing, split.run_bytes(), split.outer, word);
   const PackSpec spec = PackSpec{
       /*rank=*/runs.axes.size(),
       /*dtype=*/kernel_dtype(pairing, pairing.dst_size()),

@@ -4,6 +4,7 @@
 
 #include "../program.h"
 #include "copy_base.h"
+#include "copy_costs.h"
 #include "copy_scaled.h"
 #include "cuda_launch.h"
 #include "cuda_scaling.h"
@@ -78,15 +79,6 @@ inline std::optional<Repeats> find_repeats(const CopyJob& job) {
   return fits && line_bytes >= 16 ? std::optional(found) : std::nullopt;
 }
 
-constexpr Int kMaxRepeatedBytes = 256;
-
-constexpr Int kMinRunBytes = 4096;  // so that a block has enough to do
-
-inline bool repeat_pays(const CopyJob& job, const Repeats& repeats) {
-  return job.word < 8 && repeats.line_bytes >= 8 * job.items.dst_size() && repeats.row_bytes() <= kMaxRepeatedBytes &&
-      repeats.run_bytes() >= kMinRunBytes;
-}
-
 // Staged rows serve the outermost broadcast axis too, if enough blocks remain.
 inline Repeats with_copies(Program& program, const Repeats& repeats) {
   const List<Axis>& axes = repeats.axes;
@@ -98,6 +90,32 @@ inline Repeats with_copies(Program& program, const Repeats& repeats) {
   const bool pays = looped.run_bytes() >= min(kBlockBytes, repeats.run_bytes()) &&
       count(others) * repeats.line_bytes >= 2 * program.target.cached_bytes();
   return program.target.prefers("copies", pays) ? looped : repeats;
+}
+
+constexpr Prices kRepeatPrices = Prices{
+    /*step=*/6, /*item=*/11, /*axis=*/25, /*fragment=*/0, /*pace=*/107, /*start=*/3602};
+
+inline std::optional<Offer> offer_repeat(Program& program, const CopyJob& job) {
+  const Pairing& pairing = job.items;
+  const std::optional<Repeats> found = find_repeats(job);
+  if (!found.has_value()) return std::nullopt;
+  const Repeats repeats = with_copies(program, *found);
+  const Int size = pairing.dst_size();
+  const Int copies = repeats.copies.extent;
+  const Int line_bytes = repeats.line_bytes;
+  const Int staged = floor_div(per_lot(repeats.row.extent, line_bytes), copies);
+  const Int blocks = ceil_div(repeats.run_bytes(), kBlockBytes);
+  const Work work = Work{
+      /*steps=*/per_lot(blocks * floor_div(kBlockBytes, 16), repeats.run_bytes()),
+      /*items=*/4 * staged + floor_div(per_lot(floor_div(repeats.pitch(), size), line_bytes), copies),
+      /*axes=*/staged * max(repeats.axes.size() - 1, 0)};
+  const Axis line = Axis{floor_div(line_bytes, repeats.row_bytes()), 0, repeats.row_bytes()};
+  const List<Axis> walk = List<Axis>{repeats.copies, repeats.row, line} + repeats.axes;
+  // A lane loads one item, which stands for all its repeats.
+  const Int lane_items = times(copies, line.extent);
+  const Int block_steps = max(staged * copies, 1);
+  const Traffic traffic = walk_traffic(program.target, pairing, walk, lane_items, block_steps, staged);
+  return Offer{"repeat", kRepeatPrices, work, traffic};
 }
 
 struct RepeatParams {
@@ -142,7 +160,7 @@ struct ScaledRepeatParams {
 inline bool plan_repeat(Program& program, const CopyJob& job) {
   const Pairing& pairing = job.items;
   const std::optional<Repeats> found = find_repeats(job);
-  if (!found.has_value() || !program.target.prefers("repeat", repeat_pays(job, *found))) return false;
+  if (!found.has_value()) return false;
   const Repeats repeats = with_copies(program, *found);
   const RepeatSpec spec = RepeatSpec{
       /*rank=*/max(repeats.axes.size(), 1),

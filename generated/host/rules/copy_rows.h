@@ -4,8 +4,8 @@
 
 #include "../program.h"
 #include "copy_base.h"
+#include "copy_costs.h"
 #include "cuda_launch.h"
-#include "cuda_target.h"
 #include "ir_view.h"
 #include "layout_arithmetic.h"
 #include "layout_axes.h"
@@ -30,6 +30,28 @@ struct RowsSpec {
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, cast_from); }
 };
 
+constexpr Prices kRowsPrices = Prices{
+    /*step=*/118, /*item=*/55, /*axis=*/2, /*fragment=*/70, /*pace=*/97, /*start=*/2669};
+
+inline std::optional<Offer> offer_rows(Program& program, const CopyJob& job) {
+  const Pairing& pairing = job.items;
+  if (pairing.converts() || !pairing.has_contiguous_rows()) return std::nullopt;
+  if (job.row_bytes() < kMinRowBytes) return std::nullopt;
+  const RowRuns split = split_run(program, pairing);
+  Work work = work_of_runs(pairing, split.run_bytes(), split.outer, 16);
+  if (split.rows.extent > 1) {  // words that span two rows are spliced
+    work = replace(work, &Work::items, in_warps(work.steps, floor_div(job.row_bytes(), 16)));
+  }
+  const Traffic traffic = walk_traffic(
+      program.target,
+      pairing,
+      split.walk(pairing),
+      /*lane_items=*/floor_div(16, pairing.dst_size()),
+      /*block_steps=*/RowsSpec::threads * RowsSpec::per_thread,
+      /*loads=*/2 * work.steps);
+  return Offer{"rows", kRowsPrices, work, traffic};
+}
+
 struct RowsParams {
   Int row_bytes;
   Int row_stride;  // of the source, within a run
@@ -47,15 +69,8 @@ struct RowsParams {
 
 inline bool plan_rows(Program& program, const CopyJob& job) {
   const Pairing& pairing = job.items;
-  if (pairing.converts() || !pairing.has_contiguous_rows()) return false;
-  if (job.row_bytes() < kMinRowBytes) return false;
-  // Most of such a row's words are spliced, or written in part.
-  const bool is_short = job.row_bytes() < 2 * kMinRowBytes;
-  const bool has_better_words = job.word >= (pairing.dst_has_gaps() ? 2 : 4);
-  const bool pays = !(job.needs_tiles || (is_short && has_better_words));
-  if (!program.target.prefers("rows", pays)) return false;
   const RowRuns split = split_run(program, pairing);
-  const Runs runs = runs_of(pairing, split.run_bytes(), split.outer, 16);
+  const Runs runs = runs_of(program, pairing, split.run_bytes(), split.outer, 16);
   const RowsSpec spec = RowsSpec{
       /*rank=*/runs.axes.size(),
       /*dtype=*/DType::kUint8,

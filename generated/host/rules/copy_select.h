@@ -7,6 +7,7 @@
 #include "copy_base.h"
 #include "copy_bricks.h"
 #include "copy_channels.h"
+#include "copy_costs.h"
 #include "copy_first_repeat.h"
 #include "copy_pack.h"
 #include "copy_repeat.h"
@@ -35,51 +36,78 @@ inline Pairing with_rows_as_items(const Pairing& pairing, Int vec_size) {
   return Pairing{item, item, pairing.dst, pairing.src, outer};
 }
 
-// A plane this small stays in L1 while it is read out of order.
-constexpr Int kSmallPlaneBytes = 4096;
-
-inline bool needs_tiles(const Planes& planes) {
-  const Int plane_bytes = count(planes.a) * count(planes.b) * planes.dst_pixel();
-  // Pixels of a sector or more waste nothing unless they are read far apart.
-  const bool in_cache = planes.dst_pixel() >= kSectorBytes && planes.reuse_bytes() <= (Int(1) << 20);
-  // A warp that reads one item of each sector leaves the rest to the next warps.
-  const bool is_thin = count(planes.a) * planes.src_step() <= kSectorBytes && planes.dst_pixel() >= 4;
-  return plane_bytes > kSmallPlaneBytes * (is_thin ? 8 : 1) && !in_cache;
-}
-
-// None where the general kernel is as good as any.
+// None where the general kernel is as good as any, or the only one.
 inline std::optional<CopyJob> job_to_tune(Program& program, const Pairing& pairing) {
   const Int vec_size = pairing.vec_size();
+  const Axis& inner = pairing.axes[0];
+  const bool moves_lines = pairing.has_contiguous_rows() &&
+      vec_size * max(pairing.dst_size(), pairing.src_size()) == 16 &&
+      inner.extent * min(inner.dst, inner.src) >= kLineBytes && !pairing.splits_sectors();
+  if (!program.target.prefers("tuning", !moves_lines)) return std::nullopt;
   const Pairing items = with_rows_as_items(pairing, vec_size);
   if (items.axes[0].dst != items.dst_size()) return std::nullopt;
-  const std::optional<Planes> planes = find_planes(items);
-  const Int word = vec_size * max(pairing.dst_size(), pairing.src_size());
-  const bool needs_tiles = planes.has_value() ? host::needs_tiles(*planes) : false;
-  const CopyJob job = CopyJob{pairing, items, word, planes, needs_tiles};
-  const bool has_wide_rows = items.has_contiguous_rows() && !needs_tiles && word >= 8;
-  const bool pays = !has_wide_rows || (job.row_bytes() >= 64 && items.splits_sectors());
-  return program.target.prefers("tuning", pays) ? std::optional(job) : std::nullopt;
+  return CopyJob{pairing, items, find_planes(items)};
+}
+
+// An offer is taken at once if it is the best so far and this close to a plain copy,
+// since planning on would take the host longer than it can save.
+constexpr Int kHastePercent = 5;
+
+constexpr Int kNoOffer = Int(1) << 62;
+
+constexpr Int kHasteCycles = 900;  // for each offer that was made
+
+inline bool accept(Program& program, const CopyJob& job, Int number) {
+  for (auto plan :
+      {
+          plan_offered_strided, plan_transpose, plan_splat, plan_rows, plan_channels, plan_repeat, plan_pack,
+          plan_staged, plan_first_repeat, plan_bricks}) {
+    if (!number) return plan(program, job);
+    number -= 1;
+  }
+  return false;
+}
+
+// Or the next cheapest whose kernel is built.
+inline bool try_cheapest(Program& program, const CopyJob& job) {
+  const Conditions conditions = Conditions::of(program.target, job.items);
+  const Int least = least_cost(conditions, job.items);
+  Int enough = floor_div(least * (100 + kHastePercent), 100);
+  const bool has_haste = program.target.prefers("haste", true);
+  List<Int> costs = {};
+  for (auto offer_for :
+      {
+          offer_strided, offer_transpose, offer_splat, offer_rows, offer_channels, offer_repeat, offer_pack,
+          offer_staged, offer_first_repeat, offer_bricks}) {
+    const std::optional<Offer> offer = offer_for(program, job);
+    if (!offer.has_value()) {
+      costs.append(kNoOffer);
+      continue;
+    }
+    Int cost = cost_of(conditions, *offer, kTolls);
+    enough += conditions.waiting(kHasteCycles);
+    const bool is_enough = has_haste && cost <= min(List<Int>{enough} + costs);
+    if (program.target.prefers(offer->strategy, false) || is_enough) {
+      if (accept(program, job, costs.size())) return true;
+      cost = kNoOffer;
+    }
+    costs.append(cost);
+  }
+  for (Int number : range(costs.size()).sorted_by([&](Int n) -> Int { return costs[n]; })) {
+    if (costs[number] < kNoOffer && accept(program, job, number)) return true;
+  }
+  return false;
 }
 
 // With a kernel that is compiled for these dtypes, or for their size.
 inline bool try_typed_copy(Program& program, const Pairing& pairing) {
-  // A warp's loads from contiguous rows share sectors, so it keeps up for longer.
-  const Int least = program.target.tuned_from_items() * (pairing.has_contiguous_rows() ? 4 : 1);
-  const bool is_large = pairing.dst_bytes() >= program.target.tuned_from_bytes && count(pairing.axes) >= least;
+  const bool is_large = pairing.dst_bytes() >= program.target.tuned_from_bytes;
   if (!program.target.prefers("tuning", is_large)) {
     // too small for a tuned kernel to pay off
     return plan_strided(program, pairing);
   }
   const std::optional<CopyJob> job = job_to_tune(program, pairing);
-  if (job.has_value()) {
-    for (auto plan :
-        {
-            plan_splat, plan_repeat, plan_rows, plan_from_first_repeat, plan_channels, plan_bricks, plan_transpose,
-            plan_staged, plan_pack}) {
-      if (plan(program, *job)) return true;
-    }
-  }
-  return plan_strided(program, pairing);
+  return job.has_value() ? try_cheapest(program, *job) : plan_strided(program, pairing);
 }
 
 inline bool try_copy(Program& program, const Pairing& pairing) {

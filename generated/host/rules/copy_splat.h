@@ -4,26 +4,14 @@
 
 #include "../program.h"
 #include "copy_base.h"
-#include "copy_repeat.h"
+#include "copy_costs.h"
 #include "cuda_launch.h"
-#include "cuda_target.h"
 #include "ir_dtypes.h"
 #include "ir_view.h"
 #include "layout_arithmetic.h"
 #include "layout_axes.h"
 
 namespace stridegen::host {
-
-// From this length, a row is worth 16-byte words with narrower stores at its ends.
-constexpr Int kLongRowBytes = 48;
-
-// Short rows that end inside words would store many fragments.
-inline bool splat_pays(const CopyJob& job) {
-  const std::optional<Repeats> repeats = find_repeats(job);
-  const bool can_repeat = repeats.has_value() && repeat_pays(job, *repeats);
-  const bool repeat_is_better = floor_mod(job.row_bytes(), 16) != 0 && can_repeat;
-  return job.row_bytes() >= (repeat_is_better ? 1024 : kLongRowBytes);
-}
 
 struct SplatSpec {
   Int rank;  // axes after merging; the most it serves, if it counts them at run time
@@ -41,6 +29,19 @@ struct SplatSpec {
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, cast_from); }
 };
 
+constexpr Prices kSplatPrices = Prices{
+    /*step=*/50, /*item=*/0, /*axis=*/6, /*fragment=*/100, /*pace=*/105, /*start=*/500};
+
+inline std::optional<Offer> offer_splat(Program& program, const CopyJob& job) {
+  const Pairing& pairing = job.items;
+  if (pairing.axes[0].src || pairing.dst_size() == 16 || pairing.converts()) return std::nullopt;
+  const Work work = work_of_runs(pairing, job.row_bytes(), pairing.axes.from(1), 16);
+  const Int items = floor_div(16, pairing.dst_size());
+  const Int in_block = SplatSpec::threads * SplatSpec::per_thread;
+  const Traffic traffic = walk_traffic(program.target, pairing, pairing.axes, items, in_block, work.steps);
+  return Offer{"splat", kSplatPrices, work, traffic};
+}
+
 struct SplatParams {
   Runs runs;
 
@@ -51,9 +52,7 @@ struct SplatParams {
 inline bool plan_splat(Program& program, const CopyJob& job) {
   const Pairing& pairing = job.items;
   const Int size = job.items.dst_size();
-  if (pairing.axes[0].src || size == 16 || pairing.converts()) return false;
-  if (!program.target.prefers("splat", splat_pays(job))) return false;
-  const Runs runs = runs_of(pairing, job.row_bytes(), pairing.axes.from(1), 16);
+  const Runs runs = runs_of(program, pairing, job.row_bytes(), pairing.axes.from(1), 16);
   const SplatSpec spec = SplatSpec{
       /*rank=*/runs.axes.size(),
       /*dtype=*/look_up(kOfSize, size),

@@ -4,11 +4,11 @@
 
 #include "../program.h"
 #include "copy_base.h"
+#include "copy_costs.h"
 #include "copy_scaled.h"
 #include "copy_tile_grid.h"
 #include "cuda_launch.h"
 #include "cuda_scaling.h"
-#include "cuda_target.h"
 #include "ir_view.h"
 #include "layout_arithmetic.h"
 #include "layout_axes.h"
@@ -90,6 +90,91 @@ inline StagedTile staged_tile(const Planes& planes, const StagedSpec& spec, Int 
   return StagedTile{a_step, b_step, rows};
 }
 
+struct Staging {
+  Planes planes;
+  StagedSpec spec;
+  StagedTile tile;
+  bool is_one_run;
+
+  Int owned_bytes() const {
+    const Int rows = is_one_run ? tile.a_step : 1;
+    return rows * tile.b_step * planes.dst_pixel();
+  }
+
+  List<Int> run_steps() const {
+    const List<Int> between = is_one_run ? List<Int>{owned_bytes()} : dst_steps(planes.a);
+    return between + dst_steps(planes.batch);
+  }
+
+  Int run_slots() const {
+    const Int start = planes.pairing.dst.offset;
+    return slots_in_run(owned_bytes(), 16, start, run_steps());
+  }
+};
+
+inline Staging staging_of(Planes planes) {
+  const bool one_run = tile_is_one_run(planes);
+  if (one_run) {
+    const List<Axis> batch = merge(planes.a.from(1) + planes.batch);
+    planes = replace(planes, &Planes::a, planes.a.before(1), &Planes::batch, batch);
+  }
+  const Pairing pairing = planes.pairing;
+  const Int pixel = planes.dst_pixel();
+  const Int row_alignment = alignment({planes.dst_row_bits()});
+  Int unit = pairing.dst_size();
+  if (!pairing.converts()) unit = alignment({pixel, planes.src_step(), row_alignment});
+  const StagedSpec spec = StagedSpec{
+      planes.rank(),
+      /*dtype=*/kernel_dtype(pairing, unit),
+      /*vec_size=*/floor_div(16, unit),
+      /*index_type=*/std::nullopt,
+      /*offset_bits=*/32,
+      /*cast_from=*/cast_source(pairing),
+      /*scale_form=*/FactorForm::kNone,
+      /*scale_type=*/std::nullopt,
+      /*bias_form=*/FactorForm::kNone,
+      /*bias_type=*/std::nullopt,
+      /*period=*/one_run ? 0 : baked_period(floor_div(pixel, unit), floor_div(16, unit))};
+  const Int extra_rows = row_alignment == 16 ? 0 : ceil_div(16 - unit, pixel);
+  const StagedTile tile = staged_tile(planes, spec, extra_rows, one_run);
+  return Staging{planes, spec, tile, one_run};
+}
+
+constexpr Prices kStagedPrices = Prices{
+    /*step=*/91, /*item=*/7, /*axis=*/0, /*fragment=*/53, /*pace=*/97, /*start=*/2375};
+
+inline std::optional<Offer> offer_staged(Program& program, const CopyJob& job) {
+  if (!job.planes.has_value()) return std::nullopt;
+  const Staging staging = staging_of(*job.planes);
+  const Planes& planes = staging.planes;
+  const StagedTile& tile = staging.tile;
+  const Int each = staging.run_slots();
+  const Int b_bytes = count(planes.b) * planes.dst_pixel();
+  const Int items = staging.spec.vec_size;
+  Int runs = per_lot(ceil_div(count(planes.b), tile.b_step), b_bytes);
+  if (staging.is_one_run) runs = in_tiles(planes, tile.a_step, tile.b_step, 1);
+  const Int loads = in_tiles(planes, tile.a_step, tile.b_step, kTileWords);
+  const Int slots = runs * each;
+  const Int aligned = alignment(List<Int>{planes.pairing.dst.offset} + staging.run_steps(), kSectorBytes);
+  Work work = Work{
+      /*steps=*/loads + floor_div(slots, 2),
+      slots * items,
+      /*axes=*/loads * (planes.a.size() + planes.b.size() - 2),
+      /*fragments=*/0,
+      /*splits=*/aligned < kSectorBytes ? runs : 0};
+  if (planes.pixel_items == 1 && !staging.is_one_run) {
+    // Lanes read whole rows apart, so several meet in a bank.
+    const Int in_bank = max(floor_div(min(each, kWarp) * items, kWarp), 1);
+    work = replace(work, &Work::items, floor_div(work.items * (3 + in_bank), 4));
+  }
+  if (aligned < 16) {
+    const Int words = ceil_div(max(b_bytes, staging.owned_bytes()), 16);
+    work = replace(work, &Work::fragments, in_warps(slots, words));
+  }
+  const Traffic traffic = tile_traffic(program.target, planes, tile.a_step, runs);
+  return Offer{"staged", kStagedPrices, work, traffic};
+}
+
 struct StagedParams {
   Int rows;  // that a tile loads: b_step and a few more
   Int row_words;
@@ -137,62 +222,40 @@ struct ScaledStagedParams {
 };
 
 inline bool plan_staged(Program& program, const CopyJob& job) {
-  if (!job.planes.has_value() || !program.target.prefers("staged", job.needs_tiles)) return false;
-  std::optional<Planes> planes = job.planes;
-  const bool one_run = tile_is_one_run(*planes);
-  if (one_run) {
-    const List<Axis> batch = merge(planes->a.from(1) + planes->batch);
-    planes = replace(*planes, &Planes::a, planes->a.before(1), &Planes::batch, batch);
-  }
-  const Pairing pairing = planes->pairing;
-  const Int pixel = planes->dst_pixel();
-  const List<Int> row_steps = dst_steps(planes->a + planes->batch);
-  const Int row_alignment = alignment(List<Int>{pairing.dst.offset} + row_steps);
-  Int unit = pairing.dst_size();
-  if (!pairing.converts()) unit = alignment({pixel, planes->src_step(), row_alignment});
-  const StagedSpec spec = StagedSpec{
-      planes->rank(),
-      /*dtype=*/kernel_dtype(pairing, unit),
-      /*vec_size=*/floor_div(16, unit),
-      /*index_type=*/std::nullopt,
-      /*offset_bits=*/copy_width(program, pairing),
-      /*cast_from=*/cast_source(pairing),
-      /*scale_form=*/FactorForm::kNone,
-      /*scale_type=*/std::nullopt,
-      /*bias_form=*/FactorForm::kNone,
-      /*bias_type=*/std::nullopt,
-      /*period=*/one_run ? 0 : baked_period(floor_div(pixel, unit), floor_div(16, unit))};
-  const Int extra_rows = row_alignment == 16 ? 0 : ceil_div(16 - unit, pixel);
-  const StagedTile tile = staged_tile(*planes, spec, extra_rows, one_run);
-  const Int row_words = words_along_a(*planes, tile.a_step);
+  if (!job.planes.has_value()) return false;
+  const Staging staging = staging_of(*job.planes);
+  const Planes& planes = staging.planes;
+  const StagedTile& tile = staging.tile;
+  const bool one_run = staging.is_one_run;
+  const Pairing& pairing = planes.pairing;
+  const Int pixel = planes.dst_pixel();
+  const StagedSpec spec = replace(staging.spec, &StagedSpec::offset_bits, copy_width(program, pairing));
+  const Int row_words = words_along_a(planes, tile.a_step);
   const Int pitch = 16 * row_words + spec.cell_bytes();
-
-  const Int owned_bytes = tile.b_step * pixel * (one_run ? tile.a_step : 1);
-  const List<Int> run_steps = one_run ? List<Int>{owned_bytes} + dst_steps(planes->batch) : row_steps;
   const StagedParams params = StagedParams{
       tile.rows,
       row_words,
       pitch,
-      planes->src_step(),
-      planes->src_pixel(),
+      planes.src_step(),
+      planes.src_pixel(),
       /*dst_pixel=*/pixel,
       /*tile_is_one_run=*/one_run,
-      /*run_slots=*/slots_in_run(owned_bytes, 16, pairing.dst.offset, run_steps),
-      owned_bytes,
-      /*inner_items=*/one_run ? tile.b_step : floor_div(pixel, unit),
+      staging.run_slots(),
+      staging.owned_bytes(),
+      /*inner_items=*/one_run ? tile.b_step : floor_div(pixel, info(spec.dtype).itemsize),
       /*inner_stride=*/one_run ? pitch : info(spec.source()).itemsize,
-      /*outer_stride=*/one_run ? planes->src_step() : pitch,
+      /*outer_stride=*/one_run ? planes.src_step() : pitch,
       pairing.src_span(),
-      /*plane=*/tiled_plane(*planes, tile.a_step, tile.b_step)};
-  const Int blocks = params.plane.tiles() * count(planes->batch);
+      /*plane=*/tiled_plane(planes, tile.a_step, tile.b_step)};
+  const Int blocks = params.plane.tiles() * count(planes.batch);
   const List<Pointer> pointers = List<Pointer>{pairing.dst, pairing.src};
   if (!pairing.factors.has_value()) return launch(program, spec, blocks, pointers, params);
-  const Axis a = planes->a[0];
-  const Axis b = planes->b[0];
-  const Axis in_pixel = planes->pixel_items > 1 ? pairing.axes[0] : kUnitAxis;
+  const Axis& a = planes.a[0];
+  const Axis& b = planes.b[0];
+  const Axis in_pixel = planes.pixel_items > 1 ? pairing.axes[0] : kUnitAxis;
   // A run's two axes, then the one from run to run.
   const List<Axis> walked = one_run ? List<Axis>{b, a, a} : List<Axis>{in_pixel, b, a};
-  const FactorGrid grid = factor_grid(*pairing.factors, walked, planes->batch);
+  const FactorGrid grid = factor_grid(*pairing.factors, walked, planes.batch);
   const ScaledStagedParams scaled = ScaledStagedParams{params, grid};
   return launch(program, with_factors(spec, *pairing.factors, grid.in_walk()), blocks, pointers, scaled);
 }

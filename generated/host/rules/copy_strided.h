@@ -4,6 +4,7 @@
 
 #include "../program.h"
 #include "copy_base.h"
+#include "copy_costs.h"
 #include "copy_scaled.h"
 #include "cuda_launch.h"
 #include "cuda_scaling.h"
@@ -108,7 +109,7 @@ inline bool launch_strided(Program& program, const Pairing& pairing, Int vec_siz
       /*words=*/count(axes),
       /*copies=*/copies.extent,
       /*copy_stride=*/copies.dst,
-      /*splits_sectors=*/pairing.splits_sectors() && has_short_pieces(pairing),
+      /*splits_sectors=*/pairing.splits_sectors() && has_short_pieces(pairing) && prefetch_pays(program, pairing),
       /*axes=*/axis_fields(axes)};
   const Int blocks = ceil_div(count(axes), spec.threads * spec.per_thread());
   const List<Pointer> pointers = List<Pointer>{pairing.dst, pairing.src};
@@ -128,5 +129,34 @@ inline bool plan_strided(Program& program, const Pairing& pairing) {
   }
   return false;
 }
+
+constexpr Prices kStridedPrices = Prices{
+    /*step=*/15, /*item=*/5, /*axis=*/9, /*fragment=*/0, /*pace=*/101, /*start=*/0};
+
+inline std::optional<Offer> offer_strided(Program& program, const CopyJob& job) {
+  const Pairing& pairing = job.pairing;
+  const Int vec_size = job.pairing.vec_size();
+  List<Axis> axes = pairing.axes;
+  const Int stores = floor_div(kLotBytes, vec_size * pairing.dst_size());
+  Axis copies = kUnitAxis;
+  const Int looped = axis_to_loop_over(program, axes);
+  if (looped >= 0) {
+    copies = axes[looped];
+    axes = List<Axis>{copies} + axes.before(looped) + axes.from(looped + 1);
+  }
+  const Int loads = ceil_div(stores, copies.extent);
+  Int splits = floor_mod(copies.dst, kSectorBytes) ? floor_div(stores, kWarp) : 0;
+  if (pairing.splits_sectors() && !has_short_pieces(pairing)) {
+    // Others prefetch the sectors at both ends of a row, and this kernel does not.
+    splits = per_lot(8, job.row_bytes());
+  }
+  const Work work = Work{
+      /*steps=*/loads, /*items=*/stores, /*axes=*/loads * (job.items.axes.size() - 1), /*fragments=*/0, splits};
+  const Int in_block = StridedSpec::threads * (vec_size * pairing.src_size() >= 8 ? 2 : 4);
+  const Traffic traffic = walk_traffic(program.target, pairing, axes, vec_size * copies.extent, in_block, loads);
+  return Offer{"strided", kStridedPrices, work, traffic};
+}
+
+inline bool plan_offered_strided(Program& program, const CopyJob& job) { return plan_strided(program, job.pairing); }
 
 }  // namespace stridegen::host

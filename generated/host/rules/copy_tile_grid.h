@@ -3,12 +3,49 @@
 #pragma once
 
 #include "../kernel.h"
+#include "copy_costs.h"
 #include "cuda_launch.h"
+#include "cuda_target.h"
 #include "layout_arithmetic.h"
 #include "layout_axes.h"
 #include "layout_planes.h"
 
 namespace stridegen::host {
+
+// For a lot, how many there are of something that a tile has `each` of.
+inline Int in_tiles(const Planes& planes, Int a_step, Int b_step, Int each) {
+  const Int a = count(planes.a);
+  const Int b = count(planes.b);
+  const Int tiles = ceil_div(a, a_step) * ceil_div(b, b_step);
+  return per_lot(times(tiles, each), a * b * planes.dst_pixel());
+}
+
+// Whether a tile that stores `runs` in a lot has whole rows, one after another.
+inline bool runs_adjoin(const Planes& planes, Int runs) {
+  const Int row_bytes = count(planes.b) * planes.dst_pixel();
+  return planes.a[0].dst == row_bytes && runs <= per_lot(1, row_bytes);
+}
+
+// Of tiles that are `a_step` wide, and store `runs` in a lot.
+inline Traffic tile_traffic(const CudaTarget& target, const Planes& planes, Int a_step, Int runs) {
+  const Pairing& pairing = planes.pairing;
+  const Int a = count(planes.a);
+  Int rows = per_lot(ceil_div(a, a_step), a * planes.dst_pixel());
+  if (a <= a_step && planes.b[0].src == a * planes.src_step()) {
+    rows = 0;  // they adjoin
+  }
+  if (runs_adjoin(planes, runs)) runs = 0;
+  const Int shared = rows * (kSectorBytes - alignment({planes.src_row_bits()}, kSectorBytes));
+  const List<Axis> pixel = pairing.axes.before(planes.pixel_items > 1 ? 1 : 0);
+  const Int read = per_lot(planes.src_step(), planes.dst_pixel());
+  const Int fetched = dram_bytes(target, pairing, pixel + planes.a + planes.b + planes.batch);
+  // repeats are read from L2
+  return Traffic{
+      /*lines=*/0,
+      /*sectors=*/floor_div(read + shared, kSectorBytes),
+      /*dram_bytes=*/fetched,
+      /*pieces=*/floor_div(rows * min(fetched, read), read) + runs};
+}
 
 struct Plane {
   Int fast_tiles;  // along the side that blocks walk first

@@ -4,6 +4,7 @@
 
 #include "../program.h"
 #include "copy_base.h"
+#include "copy_costs.h"
 #include "copy_scaled.h"
 #include "copy_tile_grid.h"
 #include "cuda_launch.h"
@@ -17,6 +18,9 @@
 #include "layout_planes.h"
 
 namespace stridegen::host {
+
+// With more, a tile's rows would be under two sectors of the source.
+constexpr Int kMostWidening = 4;
 
 // A thread holds this many source words for each that it converts them to.
 constexpr Int kMostNarrowing = 4;
@@ -32,33 +36,33 @@ enum class Aligned {
 inline std::optional<Aligned> aligned_sides(const Planes& planes) {
   const Pairing& pairing = planes.pairing;
   const Int size = planes.dst_pixel();
-  const Int src = alignment(List<Int>{pairing.src.offset} + src_steps(planes.b + planes.batch));
-  const Int dst = alignment(List<Int>{pairing.dst.offset} + dst_steps(planes.a + planes.batch));
-  const bool are_words = List<Int>(kWordSizes).contains(size) && min(src, dst) >= size;
-  if (!are_words || planes.src_step() != planes.src_pixel()) return std::nullopt;
-  const bool narrows = size <= pairing.src_size() && pairing.src_size() <= kMostNarrowing * size;
-  if (pairing.converts() && !(planes.pixel_items == 1 && narrows)) return std::nullopt;
+  const Int src = alignment({planes.src_row_bits()});
+  const Int dst = alignment({planes.dst_row_bits()});
+  const Int src_size = planes.src_pixel();
+  const bool are_words = List<Int>(kWordSizes).contains(size) && dst >= size && src >= min(size, src_size);
+  if (!are_words || planes.src_step() != src_size) return std::nullopt;
+  const bool fits = size <= kMostWidening * src_size && src_size <= kMostNarrowing * size;
+  if (pairing.converts() && !(planes.pixel_items == 1 && fits && size < 16)) return std::nullopt;
   if (dst < 16) return Aligned::kNeither;
-  const bool whole_words = alignment({src, count(planes.a) * size}) == 16;
+  const Int src_word = min(16, floor_div(16 * src_size, size));
+  const bool whole_words = src >= src_word && floor_mod(count(planes.a) * size, 16) == 0;
   return whole_words ? Aligned::kBoth : Aligned::kDst;
 }
 
-struct Sides {
-  Int a;  // in items
-  Int b;
-};
+// Whether rows that are aligned only to words would split sectors between tiles.
+inline bool overlap_pays(Program& program, const Planes& planes) {
+  // wider items have longer rows in a tile
+  // or overlapping ones idle
+  return planes.dst_pixel() <= 4 && count(planes.b) * planes.dst_pixel() >= 1024 &&
+      planes.pairing.dst_bytes() > program.target.l2_bytes &&
+      alignment(dst_steps(planes.a + planes.batch), kSectorBytes) < kSectorBytes;
+}
 
-// Tiles that overlap along B are longer there, so that less is loaded twice.
-constexpr Entry<Int,
-    Sides> kOverlappingTiles[] = {{1, Sides{64, 256}}, {2, Sides{64, 128}}, {4, Sides{32, 128}}, {8, Sides{32, 64}}};
-
-// By item size.
-constexpr Entry<Int,
-    Sides> kTiles[] = {
-        {1, Sides{128, 128}}, {2, Sides{64, 128}}, {4, Sides{64, 64}}, {8, Sides{32, 64}}, {16, Sides{32, 32}}};
-
-inline Sides usual_tile(Int size, Aligned aligned) {
-  return aligned == Aligned::kNeither ? look_up(kOverlappingTiles, size) : look_up(kTiles, size);
+inline std::optional<Aligned> sides_to_shift(Program& program, const Planes& planes) {
+  const std::optional<Aligned> aligned = aligned_sides(planes);
+  const bool can_shift = aligned.has_value() && *aligned != Aligned::kNeither && planes.dst_pixel() < 16;
+  if (can_shift && program.target.prefers("overlap", overlap_pays(program, planes))) return Aligned::kNeither;
+  return aligned;
 }
 
 struct TransposeSpec {
@@ -78,6 +82,9 @@ struct TransposeSpec {
 
   static constexpr Int threads = 256;
 
+  // How many source rows are transposed in registers to make 4-byte cells.
+  Int cell_rows() const { return max(1, floor_div(4, info(dtype).itemsize)); }
+
   Int b_step() const {
     const Int overlap = aligned == Aligned::kNeither ? kSectorBytes : 0;
     return tile_b - floor_div(overlap, info(dtype).itemsize);
@@ -91,6 +98,41 @@ struct TransposeSpec {
            bias_type, tile_a, tile_b, aligned); }
 };
 
+struct Sides {
+  Int a;  // in items
+  Int b;
+};
+
+inline TransposeSpec transpose_spec(Int size, const Sides& tile, Aligned aligned) {
+  return TransposeSpec{
+      /*rank=*/1,
+      /*dtype=*/look_up(kOfSize, size),
+      /*vec_size=*/floor_div(16, size),
+      /*index_type=*/std::nullopt,
+      /*offset_bits=*/32,
+      /*cast_from=*/std::nullopt,
+      /*scale_form=*/FactorForm::kNone,
+      /*scale_type=*/std::nullopt,
+      /*bias_form=*/FactorForm::kNone,
+      /*bias_type=*/std::nullopt,
+      /*tile_a=*/tile.a,
+      /*tile_b=*/tile.b,
+      aligned};
+}
+
+// Tiles that overlap along B are longer there, so that less is loaded twice.
+constexpr Entry<Int,
+    Sides> kOverlappingTiles[] = {{1, Sides{64, 256}}, {2, Sides{64, 128}}, {4, Sides{32, 128}}, {8, Sides{32, 64}}};
+
+// By item size.
+constexpr Entry<Int,
+    Sides> kTiles[] = {
+        {1, Sides{128, 128}}, {2, Sides{64, 128}}, {4, Sides{64, 64}}, {8, Sides{32, 64}}, {16, Sides{32, 32}}};
+
+inline Sides usual_tile(Int size, Aligned aligned) {
+  return aligned == Aligned::kNeither ? look_up(kOverlappingTiles, size) : look_up(kTiles, size);
+}
+
 // The usual tile, or one of the same area that is narrow where a side is short.
 inline Sides tile_for(Int size, Aligned aligned, Int a, Int b) {
   Sides tile = usual_tile(size, aligned);
@@ -103,32 +145,38 @@ inline Sides tile_for(Int size, Aligned aligned, Int a, Int b) {
   return tile;
 }
 
-// Beside the staged kernel.
-inline bool transpose_pays(const Planes& planes, Aligned aligned) {
-  const Int a = count(planes.a);
-  const Int b = count(planes.b);
-  const Int size = planes.dst_pixel();
-  if (b * size < (aligned == Aligned::kNeither ? 256 : 32)) return false;
-  // Shifting costs the same for the empty part of a tile.
-  const Sides tile = tile_for(size, aligned, a, b);
-  const bool is_mostly_empty = 5 * a < 3 * ceil_div(a, tile.a) * tile.a;
-  return aligned == Aligned::kBoth || size < 4 || !is_mostly_empty;
-}
+constexpr Prices kTransposePrices = Prices{
+    /*step=*/45, /*item=*/40, /*axis=*/2, /*fragment=*/121, /*pace=*/97, /*start=*/1472};
 
-inline bool is_cheap_transpose(const CopyJob& job) {
-  const std::optional<Aligned> aligned = job.planes.has_value() ? aligned_sides(*job.planes) : std::nullopt;
-  if (!job.planes.has_value() || !aligned.has_value()) return false;
-  const bool pays = job.needs_tiles && transpose_pays(*job.planes, *aligned);
-  return pays && *aligned == Aligned::kBoth;
-}
-
-// Whether rows that are aligned only to words would split sectors between tiles.
-inline bool overlap_pays(Program& program, const Planes& planes) {
-  const List<Int> steps = dst_steps(planes.a + planes.batch);
-  // wider items have longer rows in a tile
-  // or overlapping ones idle
-  return alignment(steps, kSectorBytes) < kSectorBytes && planes.dst_pixel() <= 4 &&
-      count(planes.b) * planes.dst_pixel() >= 1024 && planes.pairing.dst_bytes() > program.target.l2_bytes;
+inline std::optional<Offer> offer_transpose(Program& program, const CopyJob& job) {
+  const std::optional<Planes>& planes = job.planes;
+  const std::optional<Aligned> aligned = planes.has_value() ? sides_to_shift(program, *planes) : std::nullopt;
+  if (!planes.has_value() || !aligned.has_value()) return std::nullopt;
+  const Int size = planes->dst_pixel();
+  const Int b = count(planes->b);
+  const TransposeSpec spec = transpose_spec(size, tile_for(size, *aligned, count(planes->a), b), *aligned);
+  const Int tile_words = floor_div(spec.tile_a * spec.tile_b * size, 16);
+  const Int words = in_tiles(*planes, spec.tile_a, spec.b_step(), tile_words);
+  const Int runs = per_lot(ceil_div(b, spec.b_step()), b * size);
+  Int shifts = 0;
+  const List<Int> edges = List<Int>{planes->dst_row_bits(), b * size};
+  const Int whole = runs_adjoin(*planes, runs) ? 16 : kSectorBytes;
+  Int splits = alignment(edges, whole) < whole ? runs : 0;
+  if (*aligned == Aligned::kNeither) {
+    shifts = 2;
+    splits = min(splits, per_lot(1, b * size));  // tiles meet between sectors
+  } else if (*aligned == Aligned::kDst) {
+    shifts = 1;
+  }
+  const Work work = Work{
+      /*steps=*/words,
+      /*items=*/words * shifts + floor_div(words * (spec.cell_rows() - 1), 3),
+      /*axes=*/words * (planes->a.size() + planes->b.size() - 2),
+      /*fragments=*/alignment(edges) < 16 ? floor_div(words * splits, max(runs, 1)) : 0,
+      splits,
+      /*stages=*/1 + shifts + (planes->src_pixel() > size ? 1 : 0)};
+  const Traffic traffic = tile_traffic(program.target, *planes, spec.tile_a, runs);
+  return Offer{"transpose", kTransposePrices, work, traffic};
 }
 
 struct TransposeParams {
@@ -169,23 +217,6 @@ inline bool launch_transpose(Program& program, const Planes& planes, const Trans
   return launch(program, with_factors(spec, *pairing.factors, grid.inner), blocks, pointers, scaled);
 }
 
-inline TransposeSpec transpose_spec(Int size, const Sides& tile, Aligned aligned) {
-  return TransposeSpec{
-      /*rank=*/1,
-      /*dtype=*/look_up(kOfSize, size),
-      /*vec_size=*/floor_div(16, size),
-      /*index_type=*/std::nullopt,
-      /*offset_bits=*/32,
-      /*cast_from=*/std::nullopt,
-      /*scale_form=*/FactorForm::kNone,
-      /*scale_type=*/std::nullopt,
-      /*bias_form=*/FactorForm::kNone,
-      /*bias_type=*/std::nullopt,
-      /*tile_a=*/tile.a,
-      /*tile_b=*/tile.b,
-      aligned};
-}
-
 inline bool launch_fitted(Program& program, const Planes& planes, Aligned aligned) {
   const Int size = planes.dst_pixel();
   const Sides fitted = tile_for(size, aligned, count(planes.a), count(planes.b));
@@ -197,14 +228,11 @@ inline bool launch_fitted(Program& program, const Planes& planes, Aligned aligne
 
 inline bool plan_transpose(Program& program, const CopyJob& job) {
   const std::optional<Planes>& planes = job.planes;
-  const std::optional<Aligned> aligned = planes.has_value() ? aligned_sides(*planes) : std::nullopt;
-  if (!planes.has_value() || !aligned.has_value()) return false;
-  const bool pays = job.needs_tiles && transpose_pays(*planes, *aligned);
-  if (!program.target.prefers("transpose", pays)) return false;
-  const bool can_shift = planes->dst_pixel() < 16 && *aligned != Aligned::kNeither;
-  const bool overlaps = can_shift && program.target.prefers("overlap", overlap_pays(program, *planes));
-  if (overlaps && launch_fitted(program, *planes, Aligned::kNeither)) return true;
-  return launch_fitted(program, *planes, *aligned);
+  if (!planes.has_value()) return false;
+  const std::optional<Aligned> best = sides_to_shift(program, *planes);
+  if (best.has_value() && launch_fitted(program, *planes, *best)) return true;
+  const std::optional<Aligned> aligned = aligned_sides(*planes);
+  return aligned.has_value() && launch_fitted(program, *planes, *aligned);
 }
 
 }  // namespace stridegen::host

@@ -22,13 +22,13 @@ struct KernelShape {
 };
 
 inline KernelShape kernel_shape(Program& program, const Lookup& lookup, const List<Axis>& slice_axes) {
-  // A thread may take 8 rows, and those past the end are counted too.
+  // A thread may take several rows, and those past the end are counted too.
   const Int words = times(lookup.rows() + 8, count(slice_axes));
   const Int span = max(lookup.table.span().nbytes(), lookup.indices.span().nbytes(), lookup.slices.span().nbytes());
   const List<Int> counts = List<Int>{words, lookup.given_indices().size()} + lookup.indexed().shape;
   const Int bits = offset_width(program, span, max(counts));
   const Int depth = lookup.depth() > kStandardRank ? lookup.depth() : 1;
-  return KernelShape{max(lookup.row_axes().size(), slice_axes.size(), depth), bits};
+  return KernelShape{max(lookup.row_rank(), slice_axes.size(), depth), bits};
 }
 
 struct IndexedAxis {

@@ -32,11 +32,8 @@ struct CudaTarget {
     return arch == 80 || (90 <= arch && arch < 110) ? 2048 : 1536;
   }
 
-  // With fewer, the general copy ends before a tuned one has filled the GPU.
-  Int tuned_from_items() const {
-    const Int wave = multiprocessors * resident_threads();
-    return tuned_from_bytes ? floor_div(3 * wave, 4) : 0;
-  }
+  // For each multiprocessor. Those that hold 2,048 threads come with HBM.
+  Int dram_bytes_per_cycle() const { return resident_threads() == 2048 ? 13 : 4; }
 
   // That the GPU runs at once, of a kernel with these figures in its spec.
   Int resident_blocks(Int min_blocks, Int shared_bytes = 0) const {

@@ -34,28 +34,7 @@ struct WordsSpec {
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
 };
 
-struct GatherWordsParams {
-  Int words;  // in all slices
-  Int band_words;
-  Int rows;
-  bool streams;  // whether the result would push x out of L2
-  SliceFields slice;
-  LookupFields lookup;
-
-  static constexpr Int kAlignedTo = Packer::kAsOffsets;
-  void pack(Packer& to) const {
-    to.count(words);
-    to.divisor(band_words);
-    to.divisor(rows);
-    to.u32(streams);
-    to.record(slice);
-    to.record(lookup);
-  }
-};
-
 constexpr Int kBandBytes = 512;
-
-constexpr Int kLineBytes = 128;  // of L2: the narrowest band
 
 constexpr Int kMinPicksToBand = 4;  // of each row of x
 
@@ -81,6 +60,27 @@ inline Int words_in_band(Program& program, const Lookup& lookup, Int words, Int 
   return words;
 }
 
+struct GatherWordsParams {
+  bool may_be_plain;  // one index a row, no bands, and no streaming
+  Int words;  // in all slices
+  Int band_words;
+  Int rows;
+  bool streams;  // whether the result would push x out of L2
+  SliceFields slice;
+  LookupFields lookup;
+
+  static constexpr Int kAlignedTo = Packer::kAsOffsets;
+  void pack(Packer& to) const {
+    to.u32(may_be_plain);
+    to.count(words);
+    to.divisor(band_words);
+    to.divisor(rows);
+    to.u32(streams);
+    to.record(slice);
+    to.record(lookup);
+  }
+};
+
 inline bool launch_words(Program& program, const GatherJob& job, Int vec_size) {
   const Lookup& lookup = job.lookup;
   const List<Axis> axes = job.pairing.axes_in_words(vec_size);
@@ -91,11 +91,14 @@ inline bool launch_words(Program& program, const GatherJob& job, Int vec_size) {
       /*vec_size=*/1,
       /*index_type=*/lookup.indices.dtype,
       shape.offset_bits};
+  const Int band_words = words_in_band(program, lookup, count(axes), spec.word_bytes());
+  const bool streams = lookup.slices.nbytes() > program.target.l2_bytes;
   const GatherWordsParams params = GatherWordsParams{
+      /*may_be_plain=*/lookup.depth() == 1 && band_words == count(axes) && !streams,
       /*words=*/lookup.rows() * count(axes),
-      /*band_words=*/words_in_band(program, lookup, count(axes), spec.word_bytes()),
+      band_words,
       lookup.rows(),
-      /*streams=*/lookup.slices.nbytes() > program.target.l2_bytes,
+      streams,
       /*slice=*/slice_fields(axes),
       /*lookup=*/lookup_fields(lookup, job.bounds)};
   const Int blocks = ceil_div(params.words, spec.threads * spec.per_thread());

@@ -32,7 +32,9 @@ struct Axis {
 };
 
 inline Int count(const List<Axis>& axes) {
-  return product(axes.map([&](const Axis& axis) -> Int { return axis.extent; }));
+  Int items = 1;
+  for (const Axis& axis : axes) items = times(items, axis.extent);
+  return items;
 }
 
 constexpr Axis kUnitAxis = Axis{1, 0, 0};
@@ -191,6 +193,8 @@ struct Pairing {
     return !merged.empty() ? merged : List<Axis>{kUnitAxis};
   }
 };
+
+constexpr Int kLineBytes = 128;  // of L1 and L2
 
 inline List<Int> src_steps(const List<Axis>& axes) {
   return axes.map([&](const Axis& axis) -> Int { return axis.src; });

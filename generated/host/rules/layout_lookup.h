@@ -143,6 +143,8 @@ struct Lookup {
     return !merged.empty() ? merged : List<RowAxis>{RowAxis{1, 0, 0, 0, 0}};
   }
 
+  Int row_rank() const { return indices.rank() <= 2 ? 1 : row_axes().size(); }
+
   // What every step from one slice of x to another is a multiple of.
   Int table_step() const { return step_of_first(table, batch_dims + depth()); }
 

@@ -7,6 +7,40 @@
 
 namespace stridegen::host {
 
+// Side A advances evenly through the source, and side B densely through `dst`.
+//
+// Any factors advance evenly along both.
+struct Planes {
+  Pairing pairing;
+  Int pixel_items;  // that stay together: the length of a short contiguous row, or 1
+  List<Axis> a;  // innermost first
+  List<Axis> b;
+  List<Axis> batch;
+
+  Int src_pixel() const { return pixel_items * pairing.src_size(); }
+  Int dst_pixel() const { return b[0].dst; }
+  Int src_step() const { return a[0].src; }
+
+  // A power of two that divides this divides the start of every row along A.
+  Int src_row_bits() const {
+    Int bits = pairing.src.offset;
+    for (const Axis& axis : b + batch) bits |= axis.src;
+    return bits;
+  }
+
+  // The same for the rows along B.
+  Int dst_row_bits() const {
+    Int bits = pairing.dst.offset;
+    for (const Axis& axis : a + batch) bits |= axis.dst;
+    return bits;
+  }
+
+  Int rank() const { return max(a.size(), b.size(), batch.size()); }
+
+  // What a plain copy writes before it has used all of one source row.
+  Int reuse_bytes() const { return std::abs(a[0].dst) * a[0].extent; }
+};
+
 // Rows this long are whole cache lines already, and need no tile.
 constexpr Int kMaxPixelBytes = 127;
 
@@ -22,25 +56,6 @@ inline Int continuing(const Axis& last, Int side_bytes, const List<Axis>& rest, 
   const Int number = steps.index(side_bytes);
   return last.factors_run_into(rest[number]) ? number : -1;
 }
-
-// Side A advances evenly through the source, and side B densely through `dst`.
-//
-// Any factors advance evenly along both.
-struct Planes {
-  Pairing pairing;
-  Int pixel_items;  // that stay together: the length of a short contiguous row, or 1
-  List<Axis> a;  // innermost first
-  List<Axis> b;
-  List<Axis> batch;
-
-  Int src_pixel() const { return pixel_items * pairing.src_size(); }
-  Int dst_pixel() const { return b[0].dst; }
-  Int src_step() const { return a[0].src; }
-  Int rank() const { return max(a.size(), b.size(), batch.size()); }
-
-  // What a plain copy writes before it has used all of one source row.
-  Int reuse_bytes() const { return std::abs(a[0].dst) * a[0].extent; }
-};
 
 // None unless the source is densest along another axis than the destination.
 inline std::optional<Planes> find_planes(const Pairing& pairing) {

@@ -142,10 +142,12 @@ inline JoinedParams joined_params(
   const Int unit = spec.word_bytes();
   Many<JoinPart> table = {};
   Int row_bytes = 0;
+  const Int unit_bits = bit_length(unit) - 1;
   for (Int part : parts) {
-    const Int step = outermost.step_in(regions[part].src);
-    table.append(JoinPart{join.src_of(regions[part]), floor_div(row_bytes, unit), step});
-    row_bytes += join.piece_bytes(regions[part]);
+    const Region region = regions[part];
+    const Int step = outermost.step_in(region.src);
+    table.append(JoinPart{join.src_of(region), row_bytes >> unit_bits, step});
+    row_bytes += join.piece_bytes(region);
   }
   table.append(replace(table[0], &JoinPart::first, floor_div(row_bytes, unit)));
 

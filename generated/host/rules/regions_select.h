@@ -28,8 +28,7 @@ inline bool has_widest_words(const Pairing& pairing) {
 }
 
 // Whether a tuned copy gains more than it loses by the sectors that it splits.
-inline bool is_better_alone(Program& program, const Region& region) {
-  if (!repays_a_launch(program, region.dst.nbytes())) return false;
+inline bool is_better_alone(const Region& region) {
   const Pairing pairing = Pairing::of(region.dst, region.src);
   const Int run_bytes = run_bytes_of(pairing);
   if (is_flat(pairing) || run_bytes < kWideRunBytes) return false;
@@ -123,14 +122,16 @@ inline Many<Int> plan_joins(Program& program, const Many<Region>& regions, const
   return left;
 }
 
-inline Checked<> plan_as_given(Program& program, const Many<Region>& regions) {
+inline Checked<> plan_as_given(Program& program, const Many<Region>& regions, const Many<Int>& sizes) {
   Many<Int> shared = {};
   for (Int number = 0; number < regions.size(); ++number) {
-    if (!regions[number].dst.size()) continue;
-    const DType dtype = regions[number].dst.dtype;
-    if (dtype == regions[number].src.dtype) STRIDEGEN_TRY(check_served(program, Primitive::kRegions, dtype));
-    if (is_better_alone(program, regions[number])) {
-      STRIDEGEN_TRY(plan_copy(program, regions[number].dst, regions[number].src));
+    const Region& region = regions[number];
+    if (!sizes[number]) continue;
+    if (region.dst.dtype == region.src.dtype) {
+      STRIDEGEN_TRY(check_served(program, Primitive::kRegions, region.dst.dtype));
+    }
+    if (repays_a_launch(program, sizes[number]) && is_better_alone(region)) {
+      STRIDEGEN_TRY(plan_copy(program, region.dst, region.src));
     } else {
       shared.append(number);
     }
@@ -140,20 +141,22 @@ inline Checked<> plan_as_given(Program& program, const Many<Region>& regions) {
 }
 
 inline Checked<> plan_regions(Program& program, const Many<Region>& regions) {
-  const Many<Int> staged = regions_to_stage(program, regions);
+  const Many<Int> sizes = regions.map([&](const Region& region) -> Int { return region.dst.nbytes(); });
+  const Many<Int> staged = regions_to_stage(program, regions, sizes);
   if (staged.empty()) {
-    STRIDEGEN_TRY(plan_as_given(program, regions));
+    STRIDEGEN_TRY(plan_as_given(program, regions, sizes));
     return {};
   }
   Many<Region> first = {};
   Many<Region> second = regions;
   for (Int number : staged) {
-    const View scratch = scratch_like(program, regions[number].dst);
-    first.append(Region{scratch, regions[number].src});
-    second[number] = Region{regions[number].dst, scratch};
+    Region region = regions[number];
+    const View scratch = scratch_like(program, region.dst);
+    first.append(Region{scratch, region.src});
+    second[number] = Region{region.dst, scratch};
   }
-  STRIDEGEN_TRY(plan_as_given(program, first));
-  STRIDEGEN_TRY(plan_as_given(program, second));
+  STRIDEGEN_TRY(plan_as_given(program, first, staged.map([&](Int number) -> Int { return sizes[number]; })));
+  STRIDEGEN_TRY(plan_as_given(program, second, sizes));
   return {};
 }
 

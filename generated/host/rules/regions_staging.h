@@ -6,7 +6,6 @@
 #pragma once
 
 #include "../program.h"
-#include "copy_select.h"
 #include "cuda_target.h"
 #include "ir_regions.h"
 #include "ir_view.h"
@@ -15,16 +14,6 @@
 #include "regions_base.h"
 
 namespace stridegen::host {
-
-// In a small one, the parts of a sector meet in L2.
-inline bool fill_one_large_array(Program& program, const Many<Region>& regions) {
-  Int nbytes = 0;
-  for (const Region& region : regions) {
-    if (region.dst.slot != regions[0].dst.slot) return false;
-    nbytes += region.dst.nbytes();
-  }
-  return nbytes > program.target.cached_bytes();
-}
 
 inline List<Int> strides_without_gaps(const View& view) {
   List<Int> strides = List<Int>{0} * view.rank();
@@ -35,6 +24,9 @@ inline List<Int> strides_without_gaps(const View& view) {
   }
   return strides;
 }
+
+// A plane this small stays in L1 while it is read out of order.
+constexpr Int kSmallPlaneBytes = 4096;
 
 // Whether reading in the destination's order would use little of each sector.
 inline bool is_large_transpose(Program& program, const Region& region) {
@@ -50,20 +42,24 @@ inline bool has_narrow_runs(const Region& region) {
   return pairing.dst_has_gaps() && run_bytes_of(pairing) < kWideRunBytes;
 }
 
-inline bool is_better_staged(Program& program, const Region& region, bool is_mixed) {
-  const bool casts = is_mixed && region.dst.size() > 0 && region.dst.dtype != region.src.dtype;
-  return (casts || is_large_transpose(program, region)) && has_narrow_runs(region);
-}
-
-// Their numbers, in order.
-inline Many<Int> regions_to_stage(Program& program, const Many<Region>& regions) {
+// Their numbers, in order. `sizes` has the bytes of each destination.
+inline Many<Int> regions_to_stage(Program& program, const Many<Region>& regions, const Many<Int>& sizes) {
   Many<Int> staged = {};
-  if (!program.has_scratch || !fill_one_large_array(program, regions)) return staged;
+  // In a small array, the parts of a sector meet in L2.
+  if (!program.has_scratch || sum(sizes) <= program.target.cached_bytes()) return staged;
   // A launch reads one dtype, and one for each would write every sector in part.
-  const bool is_mixed = any(
-      regions.map([&](const Region& region) { return region.src.dtype != regions[0].src.dtype; }));
+  const Region& first = regions[0];
+  bool is_mixed = false;
+  for (const Region& region : regions) {
+    if (region.dst.slot != first.dst.slot) return staged;
+    is_mixed = is_mixed || region.src.dtype != first.src.dtype;
+  }
   for (Int number = 0; number < regions.size(); ++number) {
-    if (is_better_staged(program, regions[number], is_mixed)) staged.append(number);
+    const Region& part = regions[number];
+    const Int size = sizes[number];
+    const bool casts = is_mixed && size > 0 && part.dst.dtype != part.src.dtype;
+    const bool transposes = repays_a_launch(program, size) && is_large_transpose(program, part);
+    if ((casts || transposes) && has_narrow_runs(part)) staged.append(number);
   }
   return staged;
 }

@@ -76,7 +76,17 @@ struct ScatterJob {
     return reduce != Reduction::kSet && kind != Kind::kComplex && !overflows;
   }
 
-  // The table or `start`, with each item once: batches may share their items.
+  // The items of the table, each counted once: batches may share their items.
+  Int x_size() const {
+    const View& table = lookup.table;
+    Int size = 1;
+    for (Int axis = 0; axis < table.rank(); ++axis) size *= (table.strides[axis] ? table.shape[axis] : 1);
+    return size;
+  }
+
+  Int x_bytes() const { return x_size() * info(lookup.table.dtype).itemsize; }
+
+  // The table or `start`, with each item once.
   View distinct(const View& view) const {
     const List<Int> steps = lookup.table.steps();
     const List<Int> shape = range(view.rank()).map([&](Int n) -> Int { return steps[n] ? view.shape[n] : 1; });
@@ -110,6 +120,17 @@ constexpr Int kTunedSizesToSort = 256;
 
 constexpr Int kMinItemsPerUpdateToSort = 32;
 
+// Rows this wide do not fit shared memory, and with this many updates each, their
+// atomics queue for longer than a sort takes.
+constexpr Int kCrowdedRowBytes = 2048;
+
+constexpr Int kCrowdedUpdatesPerItem = 256;
+
+inline bool is_plain_sum(const ScatterJob& job) {
+  const bool is_float = info(job.lookup.table.dtype).kind == Kind::kFloat;
+  return is_float && job.reduce == Reduction::kAdd && !job.converts();
+}
+
 constexpr Int kMinUpdatesPerItemToSort = 4;
 
 // The DRAM traffic that a sort must spare. That is about twice what it costs in time,
@@ -120,11 +141,10 @@ constexpr Int kSortBytesPerRow = 400;
 inline bool sort_spares_dram(Program& program, const ScatterJob& job) {
   const Lookup& lookup = job.lookup;
   const Int kept = floor_div(program.target.l2_bytes, 2);
-  const Int x_bytes = job.distinct(lookup.table).nbytes();
-  if (!kept || x_bytes <= kept || job.converts() || job.reduce != Reduction::kAdd) return false;
+  const Int x_bytes = job.x_bytes();
+  if (!kept || x_bytes <= kept || !is_plain_sum(job)) return false;
   const Int misses_in_100 = 100 - floor_div(100 * kept, x_bytes);
-  return info(lookup.table.dtype).kind == Kind::kFloat &&
-      floor_div(lookup.slices.nbytes(), kMinUpdatesPerItemToSort) >= x_bytes &&
+  return floor_div(lookup.slices.nbytes(), kMinUpdatesPerItemToSort) >= x_bytes &&
       lookup.table_slice().nbytes() >= floor_div(100 * kSortBytesPerRow, 2 * misses_in_100);
 }
 
@@ -133,17 +153,20 @@ inline bool wants_sort(Program& program, const ScatterJob& job) {
   const Lookup& lookup = job.lookup;
   const CudaTarget& target = program.target;
   const View& updates = lookup.slices;
-  const View x = job.distinct(lookup.table);
+  const DType dtype = lookup.table.dtype;
   const bool is_mean = job.reduce == Reduction::kMean;
-  const bool swaps = info(x.dtype).kind == Kind::kFloat &&
+  const bool swaps = info(dtype).kind == Kind::kFloat &&
       (job.reduce == Reduction::kMin || job.reduce == Reduction::kMax);
   const bool has_wide_rows = ((swaps && !job.include_self) || is_mean) &&
       lookup.table_slice().nbytes() >= kMinSliceBytesToSort &&
       floor_div(updates.nbytes(), kTunedSizesToSort) >= target.tuned_from_bytes;
   // Any other mean takes scratch memory of the size of x, and two passes over it.
-  const bool is_sparse_mean = is_mean && floor_div(x.size(), kMinItemsPerUpdateToSort) >= updates.size() &&
-      floor_div(x.nbytes(), kTunedSizesToSort) >= target.tuned_from_bytes;
-  const bool pays = has_wide_rows || is_sparse_mean || sort_spares_dram(program, job);
+  const bool is_sparse_mean = is_mean && floor_div(job.x_size(), kMinItemsPerUpdateToSort) >= updates.size() &&
+      floor_div(job.x_bytes(), kTunedSizesToSort) >= target.tuned_from_bytes;
+  const bool is_crowded = (updates.nbytes() > target.l2_bytes && target.l2_bytes > 0) &&
+      lookup.table_slice().nbytes() >= kCrowdedRowBytes &&
+      floor_div(updates.size(), kCrowdedUpdatesPerItem) >= job.x_size() && is_plain_sum(job);
+  const bool pays = has_wide_rows || is_sparse_mean || is_crowded || sort_spares_dram(program, job);
   return program.has_scratch && (job.needs_order || target.prefers("sort", pays));
 }
 

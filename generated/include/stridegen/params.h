@@ -257,24 +257,33 @@ struct BrickAxis32 {
   i32 dst_stride;
 };
 
+struct InBrickAxis32 {
+  Divisor32 extent;
+  i32 src_stride;  // in shared memory
+  i32 dst_stride;
+};
+
 struct BricksParams_r9_o32 {
-  u32 rows;  // a brick's contiguous runs of the source
+  u32 bricks;
+  u32 turns;  // bricks that each block takes, no more than it has threads
+  u32 with_one_more;  // how many blocks take another
+  u32 rows;  // that a brick reads
   Divisor32 row_words;
+  i32 row_begin;  // its lowest byte, counted from its first item
   i32 row_bytes;
-  u32 slots;  // in all its runs of the destination
+  u32 slots;  // in all the runs that a brick writes
   Divisor32 run_slots;  // aligned words that a run may touch
   i32 run_bytes;
-  Divisor32 period;  // a run's items before its outermost axis steps
-  u32 period_stride;  // in shared memory
+  u32 splits_sectors;  // whether runs leave some half written
   Span32 span;  // the bytes of src that may be touched
   u32 brick_rank;
   BrickAxis32 brick_axes[9];
   u32 row_rank;
   Axis32 row_axes[9];
   u32 run_rank;
-  Axis32 run_axes[9];  // their source is shared memory
+  InBrickAxis32 run_axes[9];
   u32 item_rank;
-  Axis32 item_axes[9];  // within a run; likewise
+  InBrickAxis32 item_axes[9];  // within a run
 };
 
 struct ChannelsParams_r9_o32 {
@@ -291,7 +300,7 @@ struct Runs_r9_o32 {
   u32 slots;  // in all runs
   Divisor32 slots_each;  // aligned words that a run may touch
   i32 bytes;  // of one run
-  u32 have_gaps;  // whether they leave sectors half written
+  u32 have_gaps;  // whether to prefetch the sectors left half written
   u32 rank;
   Axis32 axes[9];  // from run to run, innermost first
 };
@@ -306,7 +315,7 @@ struct Runs_r9_o64 {
   u64 slots;  // in all runs
   Divisor64 slots_each;  // aligned words that a run may touch
   i64 bytes;  // of one run
-  u32 have_gaps;  // whether they leave sectors half written
+  u32 have_gaps;  // whether to prefetch the sectors left half written
   u32 rank;
   Axis64 axes[9];  // from run to run, innermost first
 };
@@ -682,6 +691,7 @@ struct Slice_r1_o32 {
 };
 
 struct GatherWordsParams_r1_o32 {
+  u32 may_be_plain;  // one index a row, no bands, and no streaming
   u32 words;  // in all slices
   Divisor32 band_words;
   Divisor32 rows;
@@ -709,6 +719,7 @@ struct Lookup_r1_o64 {
 };
 
 struct GatherWordsParams_r1_o64 {
+  u32 may_be_plain;  // one index a row, no bands, and no streaming
   u64 words;  // in all slices
   Divisor64 band_words;
   Divisor64 rows;
@@ -718,6 +729,7 @@ struct GatherWordsParams_r1_o64 {
 };
 
 struct GatherWordsParams_r9_o32 {
+  u32 may_be_plain;  // one index a row, no bands, and no streaming
   u32 words;  // in all slices
   Divisor32 band_words;
   Divisor32 rows;
@@ -727,6 +739,7 @@ struct GatherWordsParams_r9_o32 {
 };
 
 struct GatherWordsParams_r9_o64 {
+  u32 may_be_plain;  // one index a row, no bands, and no streaming
   u64 words;  // in all slices
   Divisor64 band_words;
   Divisor64 rows;

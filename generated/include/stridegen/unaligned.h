@@ -50,10 +50,10 @@ STRIDEGEN_RARE Word<16> load_bytes(const char* at, int from, int to) {
   return {{u32(low), u32(low >> 32), u32(high), u32(high >> 32)}};
 }
 
-// Bytes, a multiple of 16, from an aligned address.
+// One word, or several of 16 bytes, from an aligned address.
 template <int Bytes, Hint H> STRIDEGEN_INLINE Word<Bytes> load_words(const char* at) {
-  if constexpr (Bytes == 16) {
-    return load<16, H>(at);
+  if constexpr (Bytes <= 16) {
+    return load<Bytes, H>(at);
   } else {
     Word<Bytes> words;
 #pragma unroll
@@ -80,6 +80,7 @@ template <int Bytes, Hint H = Hint::kNone> struct Window {
         if (16 * k < to + skew && from + skew < 16 * k + 16) words[k] = load<16, H>(src + (at - skew) + 16 * k);
       }
     } else {
+      shift = 0;
 #pragma unroll
       for (int k = 0; k < kWords - 1; ++k) words[k] = load_bytes(src + at + 16 * k, from - 16 * k, to - 16 * k);
     }

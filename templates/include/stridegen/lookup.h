@@ -94,22 +94,23 @@ STRIDEGEN_INLINE void follow_indices(Row<Count, Offset> (&rows)[N], const char* 
 #pragma unroll 1
   for (u32 depth = 0; depth < lookup.depth; ++depth) {
     const Count extent = lookup.indexed[depth].extent;
-    const Count wrap = lookup.skips_negative ? 0 : extent;
     const char* column = indices + Offset(depth) * lookup.tuple_step;
     Index index[N];
 #pragma unroll
     for (int i = 0; i < N; ++i) index[i] = item<Index>(load<sizeof(Index)>(column + rows[i].tuple), 0);
     Count at[N];
-    bool any_bad = false;
+    bool is_any_outside = false;
 #pragma unroll
     for (int i = 0; i < N; ++i) {
-      at[i] = Count(from_start(index[i], wrap));
-      any_bad |= from_start(index[i], wrap) >= extent;
+      at[i] = Count(index[i]);
+      is_any_outside |= from_start(index[i], Count(0)) >= extent;
     }
-    if (any_bad) {
+    if (is_any_outside) {
+      const Count wrap = lookup.skips_negative ? 0 : extent;
       const bool clips = lookup.bounds == kClipBadIndex && extent > 0;
 #pragma unroll
       for (int i = 0; i < N; ++i) {
+        at[i] = Count(from_start(index[i], wrap));
         if (from_start(index[i], wrap) < extent) continue;
         // No branch: the compiler would copy the loop for each policy, and spill in gathers.
         const bool is_padding = lookup.skips_negative & is_negative(index[i]);
@@ -126,6 +127,20 @@ STRIDEGEN_INLINE void follow_indices(Row<Count, Offset> (&rows)[N], const char* 
     locate_rows(bad, lookup);
     report<Index>(fault, indices + bad[0].tuple, bad[0].position, lookup);
   }
+}
+
+// The same for tuples of one index, if all those are from 0 to the extent. False if any is not.
+template <typename Index, typename Count, typename Offset, int N, typename Lookup>
+STRIDEGEN_INLINE bool follow_plain_indices(Row<Count, Offset> (&rows)[N], const char* indices, const Lookup& lookup) {
+  bool are_plain = true;
+#pragma unroll
+  for (int i = 0; i < N; ++i) {
+    const Index index = item<Index>(load<sizeof(Index)>(indices + rows[i].tuple), 0);
+    are_plain &= from_start(index, Count(0)) < lookup.indexed[0].extent;
+    // Unsigned, since a bad index may overflow.
+    rows[i].table = Offset(Count(rows[i].table) + Count(index) * Count(lookup.indexed[0].stride));
+  }
+  return are_plain;
 }
 
 }  // namespace stridegen

@@ -10,11 +10,13 @@ from codegen.ir.dtypes import DType
 from codegen.ir.spec import (
     points_of_size,
 )
-from codegen.ir.target import Primitive
+from codegen.ir.target import Primitive, Target
 from codegen.ir.view import Span, View
 from codegen.ir.wire import Count, Divisor, Flag, Offset
-from codegen.layout.arithmetic import slots_in_run
+from codegen.layout.arithmetic import alignment, slots_in_run
 from codegen.layout.axes import (
+    LINE_BYTES,
+    SECTOR_BYTES,
     Axis,
     Pairing,
     count,
@@ -22,14 +24,16 @@ from codegen.layout.axes import (
     merge,
 )
 from codegen.layout.planes import Planes
+from codegen.targets.cuda.copy.costs import Offer, Work, in_warps, per_lot
 from codegen.targets.cuda.launch import (
     Axes,
     CudaProgram,
     axis_fields,
     offset_width,
 )
-from codegen.targets.cuda.ranking import Ranking
+from codegen.targets.cuda.ranking import Ranking, Strategy
 from codegen.targets.cuda.spec import CastingSpec
+from codegen.targets.cuda.target import overruled
 
 SrcSpan = Annotated[Span, "the bytes of src that may be touched"]
 
@@ -80,6 +84,10 @@ class CopySpec(CastingSpec):
     def group(self) -> str:
         return f"copy_{self.strategy}" + (f"_{self.items}" if self.converts else "")
 
+    def case_target(self, target: Target) -> Target:
+        answers = {"tuning": True, "haste": False, self.strategy: True}
+        return overruled(super().case_target(target), **answers)
+
 
 @dataclass(frozen=True)
 class CopyJob:
@@ -87,16 +95,23 @@ class CopyJob:
 
     pairing: Pairing
     items: Pairing  # the same, where a row of one aligned word is an item
-    word: int  # the bytes of the widest aligned access
     planes: Planes | None  # of `items`, if it is a transpose
-    needs_tiles: bool  # whether a walk in the destination's order would waste its reads
 
     @property
     def row_bytes(self) -> int:
         return self.items.axes[0].extent * self.items.dst_size
 
 
-COPIES: Ranking[CopyJob] = Ranking(__package__)
+OFFERS: Ranking[CopyJob, Offer | None] = Ranking(__package__)
+COPIES: Ranking[CopyJob, bool] = Ranking(__package__)
+
+
+def add_strategy(
+    place: int, offer: Strategy[CopyJob, Offer | None], plan: Strategy[CopyJob, bool]
+) -> None:
+    """`offer` is None for a job that it cannot serve. `plan` gets only the others."""
+    OFFERS.at(place)(offer)
+    COPIES.at(place)(plan)
 
 
 def kernel_dtype(pairing: Pairing, itemsize: int) -> DType:
@@ -114,20 +129,62 @@ def copy_width(program: CudaProgram, pairing: Pairing) -> int:
     return offset_width(program, max(span, factors_span))
 
 
+def prefetch_pays(program: CudaProgram, pairing: Pairing) -> bool:
+    """For the sectors that a copy leaves half written.
+
+    A small destination is often in L2 already. And a prefetch takes a whole line, which
+    is a loss where small pieces come in short stretches, with sectors between those.
+    """
+    span = pairing.dst_span.nbytes
+    if span == pairing.dst_bytes or span <= program.target.l2_bytes // 2:
+        return False
+    piece, stretch = pairing.dst_size, pairing.dst_size
+    for axis in pairing.axes:
+        if axis.dst >= stretch + SECTOR_BYTES:
+            return piece > SECTOR_BYTES or stretch >= 4 * LINE_BYTES
+        piece *= axis.extent if axis.dst == piece else 1
+        stretch += (axis.extent - 1) * axis.dst
+    return True
+
+
 class Runs(NamedTuple):
     """Contiguous runs of the destination. A slot is an aligned word of one."""
 
     slots: Annotated[Count, "in all runs"]
     slots_each: Annotated[Divisor, "aligned words that a run may touch"]
     bytes: Annotated[Offset, "of one run"]
-    have_gaps: Annotated[Flag, "whether they leave sectors half written"]
+    have_gaps: Annotated[Flag, "whether to prefetch the sectors left half written"]
     axes: Annotated[Axes, "from run to run, innermost first"]
 
 
-def runs_of(pairing: Pairing, run_bytes: int, outer: Sequence[Axis], word: int) -> Runs:
+def runs_of(
+    program: CudaProgram,
+    pairing: Pairing,
+    run_bytes: int,
+    outer: Sequence[Axis],
+    word: int,
+) -> Runs:
     each = slots_in_run(run_bytes, word, pairing.dst.offset, dst_steps(outer))
     slots = each * count(outer)
-    return Runs(slots, each, run_bytes, pairing.dst_has_gaps, axis_fields(outer))
+    return Runs(
+        slots, each, run_bytes, prefetch_pays(program, pairing), axis_fields(outer)
+    )
+
+
+def work_of_runs(
+    pairing: Pairing, run_bytes: int, outer: Sequence[Axis], word: int
+) -> Work:
+    """With a step for each slot."""
+    steps = dst_steps(outer)
+    each = slots_in_run(run_bytes, word, pairing.dst.offset, steps)
+    slots = per_lot(each, run_bytes)
+    is_ragged = alignment([run_bytes, pairing.dst.offset, *steps], word) < word
+    return Work(
+        steps=slots,
+        axes=slots * max(len(outer) - 1, 0),
+        fragments=in_warps(slots, each) if is_ragged else 0,
+        splits=per_lot(1, run_bytes) if is_ragged else 0,
+    )
 
 
 class RowRuns(NamedTuple):
@@ -137,6 +194,9 @@ class RowRuns(NamedTuple):
     @property
     def run_bytes(self) -> int:
         return self.rows.extent * self.rows.dst
+
+    def walk(self, pairing: Pairing) -> list[Axis]:
+        return [pairing.axes[0], self.rows, *self.outer]
 
 
 def split_run(program: CudaProgram, pairing: Pairing) -> RowRuns:

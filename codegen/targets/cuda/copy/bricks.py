@@ -1,26 +1,43 @@
-"""Permutes whose two sides share axes, a brick of several axes to a block."""
+"""Layouts whose inner axes are short, in bricks of several axes."""
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, NamedTuple
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.matrix import Matrix
 from codegen.ir.target import Target
-from codegen.ir.wire import I32, U32, Count, Divisor, Divisor32, Offset
-from codegen.layout.arithmetic import ceil_div, slots_in_run
-from codegen.layout.axes import SECTOR_BYTES, Axis, count, dst_steps, merge, src_steps
+from codegen.ir.view import times
+from codegen.ir.wire import I32, U32, Count, Divisor, Divisor32, Flag, Offset
+from codegen.layout.arithmetic import alignment, ceil_div
+from codegen.layout.axes import (
+    LINE_BYTES,
+    SECTOR_BYTES,
+    Axis,
+    Pairing,
+    count,
+    merge,
+)
 from codegen.layout.bricks import Brick, find_brick
-from codegen.layout.planes import Planes
-from codegen.targets.case_layouts import dense, flipped, padded
-from codegen.targets.cuda.copy import base
+from codegen.targets.case_layouts import dense, flipped, padded, stepped
+from codegen.targets.cuda.copy import base, costs
+from codegen.targets.cuda.copy.costs import (
+    WARP,
+    Offer,
+    Prices,
+    Traffic,
+    Work,
+    in_warps,
+    per_lot,
+)
 from codegen.targets.cuda.launch import Axes, CudaProgram, axis_fields, launch
 from codegen.targets.cuda.params import Room
-from codegen.targets.cuda.target import overruled
+from codegen.targets.cuda.target import adjusted
 
-BRICK_WORDS = 1024  # 16-byte words that a block loads
+BRICK_WORDS = 2048  # of 16 bytes, that a block loads at a time
+BRICKS_PRICES = Prices(step=94, item=9, axis=0, fragment=165, pace=109, start=5659)
 
 
 class BrickAxis(NamedTuple):
@@ -31,20 +48,29 @@ class BrickAxis(NamedTuple):
     dst_stride: Offset
 
 
+class InBrickAxis(NamedTuple):
+    extent: Divisor32
+    src_stride: Annotated[I32, "in shared memory"]
+    dst_stride: Offset
+
+
 class BricksParams(NamedTuple):
-    rows: Annotated[U32, "a brick's contiguous runs of the source"]
+    bricks: Count
+    turns: Annotated[U32, "bricks that each block takes, no more than it has threads"]
+    with_one_more: Annotated[U32, "how many blocks take another"]
+    rows: Annotated[U32, "that a brick reads"]
     row_words: Divisor32
+    row_begin: Annotated[I32, "its lowest byte, counted from its first item"]
     row_bytes: I32
-    slots: Annotated[U32, "in all its runs of the destination"]
+    slots: Annotated[U32, "in all the runs that a brick writes"]
     run_slots: Annotated[Divisor32, "aligned words that a run may touch"]
     run_bytes: I32
-    period: Annotated[Divisor32, "a run's items before its outermost axis steps"]
-    period_stride: Annotated[U32, "in shared memory"]
+    splits_sectors: Annotated[Flag, "whether runs leave some half written"]
     span: base.SrcSpan
     brick_axes: Annotated[Sequence[BrickAxis], Room()]
     row_axes: Axes
-    run_axes: Annotated[Axes, "their source is shared memory"]
-    item_axes: Annotated[Axes, "within a run; likewise"]
+    run_axes: Annotated[Sequence[InBrickAxis], Room()]
+    item_axes: Annotated[Sequence[InBrickAxis], Room(), "within a run"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,30 +78,37 @@ class BricksSpec(base.CopySpec):
     strategy = "bricks"
     template = "cuda/copy_bricks.j2"
     record = BricksParams
-    per_thread = BRICK_WORDS // 256
-    most_period = 256  # lanes that read a longer table meet in its banks
+    threads = 512
+    per_thread = BRICK_WORDS // 512
+    min_blocks = 1
 
     tiling_key: int = 18
+
+    @property
+    def headers(self) -> tuple[str, ...]:  # type: ignore[override]
+        return (*super().headers, "dense_arrays.h")
 
     @property
     def group(self) -> str:
         return "copy_bricks" + (f"_{self.items}" if self.converts else "")
 
     def case_target(self, target: Target) -> Target:
-        small = super().case_target(target)
-        return overruled(small, tuning=True, rows=False, channels=False, bricks=True)
+        return adjusted(super().case_target(target), multiprocessors=2)
 
     def cases(self) -> Iterator[Case]:
         dst, src, case = self.dtype, self.source, base.copy_case
-        shared = 2100 // src.itemsize + 1
+        shared = 7100 // src.itemsize + 1  # five bricks or more, for two blocks
         source = dense((11, shared, 2), src, 1).transpose(2, 1, 0)
         yield case("a shared axis, cut", dense(source.shape, dst, 3), source)
-        source = dense((16, self.most_period // 16, 3), src).transpose(2, 1, 0)
-        yield case("the longest period", dense(source.shape, dst, 1), source)
+        source = flipped(stepped((70, 5, 7), src, 2), 0, 2)
+        yield case("steps and flips", dense(source.shape, dst, 1), source)
+        yield case("repeats", dense((2, 301, 3, 37), dst), dense((301, 1, 37), src, 1))
         source = padded((7, 9, 49), src).transpose(0, 2, 1)
         yield case("a run in parts", dense(source.shape, dst), source)
         source = dense((32, 16, 64 // src.itemsize), src).transpose(2, 1, 0)
-        yield case("full bricks", dense(source.shape, dst, 1), source)
+        yield case("misaligned runs", dense(source.shape, dst, 1), source)
+        source = stepped((32, 32, 16 // src.itemsize), src, 2).transpose(2, 1, 0)
+        yield case("shared memory full", dense(source.shape, dst), source)
         if self.rank >= 5:
             source = dense((2, 96 // src.itemsize + 1, 23, 3, 5), src)
             source = flipped(source, 0).transpose(0, 2, 4, 1, 3)
@@ -89,37 +122,32 @@ def specs(matrix: Matrix) -> Iterator[BricksSpec]:
             yield BricksSpec(rank=rank, dtype=dtypes.OF_SIZE[size], vec_size=16 // size)
 
 
-def _bricks_pay(planes: Planes) -> bool:
-    """Whether a side of the plane is short because the other took its next axis."""
-    a_bytes = count(planes.a) * planes.src_step
-    b_bytes = count(planes.b) * planes.dst_pixel
-    # A tile's rows make one long run where the other side's first axis joins them.
-    joined = planes.b[0].extent if planes.b[0].src == a_bytes else 1
-    cut_a = a_bytes < SECTOR_BYTES and a_bytes * joined < 128
-    return (cut_a and a_bytes in src_steps(planes.b)) or (
-        b_bytes < 256 and b_bytes in dst_steps(planes.a[1:])
-    )
-
-
 def _in_shared(brick: Brick) -> list[Axis]:
     """The brick's axes, with the strides of shared memory as the source's."""
-    row, pitch = brick.run(brick.src_chain), 16 * brick.row_words
     axes: list[Axis] = []
-    for number in range(len(brick.extents)):
-        axis = brick.axis(number)
-        if number not in row:
+    in_row, pitch = brick.row_axes, 16 * brick.row_words
+    for number in range(len(brick.whole)):
+        axis = brick.whole[number]._replace(extent=brick.extents[number])
+        if axis.src and number not in in_row:
             axis = axis._replace(src=pitch)
             pitch *= axis.extent
         axes.append(axis)
     return axes
 
 
-def _axes_in_run(brick: Brick, axes: Sequence[Axis]) -> int:
-    """How many of the first axes make a run whose period fits the table."""
-    taken = len(brick.run(brick.dst_chain))
-    while count(axes[: taken - 1]) > BricksSpec.most_period:
-        taken -= 1
-    return taken
+def _in_brick_fields(axes: Sequence[Axis]) -> list[InBrickAxis]:
+    fields = axis_fields(merge(axes))
+    return [InBrickAxis(f.extent, f.src_stride, f.dst_stride) for f in fields]
+
+
+def _brick_axes(brick: Brick) -> list[BrickAxis]:
+    """Bricks that share sectors come close in time, so that those are still in L2."""
+    ends = [brick.run_rank - 1, *brick.row_axes[-1:]]
+    cut = [n for n in range(len(brick.whole)) if brick.is_cut(n)]
+    sharing = [n for n in cut if n in ends or brick.whole[n].repeats]
+    others = [n for n in cut if n not in sharing]
+    numbers = sorted(sharing, key=lambda n: brick.bricks_along(n)) + others
+    return [_brick_axis(brick.whole[n], brick.extents[n]) for n in numbers]
 
 
 def _brick_axis(whole: Axis, step: int) -> BrickAxis:
@@ -127,39 +155,74 @@ def _brick_axis(whole: Axis, step: int) -> BrickAxis:
     return BrickAxis(bricks, step, whole.extent - step, whole.src, whole.dst)
 
 
-@base.COPIES.at(55)
-def plan_bricks(program: CudaProgram, job: base.CopyJob) -> bool:
-    pairing, planes = job.items, job.planes
-    if not planes or pairing.factors is not None:
-        return False
-    if not program.target.prefers("bricks", job.needs_tiles and _bricks_pay(planes)):
-        return False
-    brick = find_brick(pairing, BRICK_WORDS)
-    if brick is None:
-        return False
-    numbers, row = list(range(len(pairing.axes))), brick.run(brick.src_chain)
-    axes = _in_shared(brick)
-    taken = _axes_in_run(brick, axes)
-    run_bytes, runs = count(axes[:taken]) * pairing.dst_size, merge(axes[taken:])
-    between = dst_steps(pairing.axes[taken - 1 :])
-    if not brick.is_cut(taken - 1):
-        between = between[1:]
-    run_slots = slots_in_run(run_bytes, 16, pairing.dst.offset, between)
-    cut = [n for n in numbers if brick.is_cut(n)]
+def _in_widest_items(pairing: Pairing) -> Pairing:
+    vec_size = 1 if pairing.converts else pairing.vec_size()
+    if vec_size == 1:
+        return pairing
+    word = dtypes.OF_SIZE[vec_size * pairing.dst_size]
+    axes = pairing.axes_in_words(vec_size)
+    return replace(pairing, dst_type=word, src_type=word, axes=axes)
+
+
+def _brick_for(pairing: Pairing) -> Brick:
+    """The first lane of each warp stores nothing."""
+    return find_brick(pairing, BRICK_WORDS, BRICK_WORDS // WARP * (WARP - 1))
+
+
+def _offer_bricks(program: CudaProgram, job: base.CopyJob) -> Offer | None:
+    pairing, nbytes = _in_widest_items(job.items), job.items.dst_bytes
+    if pairing.factors is not None or pairing.axes[0].dst != pairing.dst_size:
+        return None
+    # Finding a brick takes the host a while, so each multiprocessor must get one.
+    is_small = nbytes < program.target.multiprocessors * 16 * BRICK_WORDS
+    if is_small and not program.target.prefers("bricks", False):
+        return None
+    brick = _brick_for(pairing)
+    bricks = math.prod(brick.bricks_along(n) for n in range(len(brick.whole)))
+    runs = per_lot(bricks * brick.runs, nbytes)
+    rows = per_lot(bricks * brick.rows, nbytes)
+    steps = per_lot(times(bricks, BRICK_WORDS), nbytes)
+    edges = [brick.dst_start, brick.run_bytes, *brick.run_steps]
+    with_ends = in_warps(runs * brick.run_slots, brick.run_slots)
+    work = Work(
+        steps=steps,
+        items=steps * 16 // pairing.dst_size,
+        fragments=with_ends if alignment(edges) < 16 else 0,
+        splits=runs if alignment(edges, SECTOR_BYTES) < SECTOR_BYTES else 0,
+    )
+    # Its loads ask L2 for the lines around them too.
+    fetched = costs.read_bytes(pairing, pairing.axes, count(pairing.axes), LINE_BYTES)
+    sectors = rows * (brick.row.nbytes + SECTOR_BYTES) // SECTOR_BYTES
+    traffic = Traffic(lines=0, sectors=sectors, dram_bytes=fetched, pieces=rows + runs)
+    return Offer("bricks", BRICKS_PRICES, work, traffic)
+
+
+def _plan_bricks(program: CudaProgram, job: base.CopyJob) -> bool:
+    pairing = _in_widest_items(job.items)
+    brick = _brick_for(pairing)
+    axes, whole, in_row = _in_shared(brick), brick.axes, brick.row_axes
+    rows = [whole[n] for n in range(len(axes)) if whole[n].src and n not in in_row]
+    brick_axes = _brick_axes(brick)
+    bricks = math.prod(axis.bricks for axis in brick_axes)
+    resident = program.target.resident_blocks(BricksSpec.min_blocks)
+    blocks = min(bricks, resident * ceil_div(bricks, resident * BricksSpec.threads))
     params = BricksParams(
+        bricks=bricks,
+        turns=bricks // blocks,
+        with_one_more=bricks % blocks,
         rows=brick.rows,
         row_words=brick.row_words,
-        row_bytes=brick.run_items(brick.src_chain) * pairing.src_size,
-        slots=count(runs) * run_slots,
-        run_slots=run_slots,
-        run_bytes=run_bytes,
-        period=count(axes[: taken - 1]),
-        period_stride=axes[taken - 1].src,
+        row_begin=brick.row.begin,
+        row_bytes=brick.row.nbytes,
+        slots=brick.runs * brick.run_slots,
+        run_slots=brick.run_slots,
+        run_bytes=brick.run_bytes,
+        splits_sectors=pairing.splits_sectors and base.prefetch_pays(program, pairing),
         span=pairing.src_span,
-        brick_axes=[_brick_axis(pairing.axes[n], brick.extents[n]) for n in cut],
-        row_axes=axis_fields(merge([brick.axis(n) for n in numbers if n not in row])),
-        run_axes=axis_fields(runs),
-        item_axes=axis_fields(axes[:taken]),
+        brick_axes=brick_axes,
+        row_axes=axis_fields(merge(rows)),
+        run_axes=_in_brick_fields(axes[brick.run_rank :]),
+        item_axes=_in_brick_fields(axes[: brick.run_rank]),
     )
     spec = BricksSpec(
         rank=len(axes),
@@ -168,6 +231,8 @@ def plan_bricks(program: CudaProgram, job: base.CopyJob) -> bool:
         offset_bits=base.copy_width(program, pairing),
         cast_from=base.cast_source(pairing),
     )
-    program.notes.append(f"each block takes a brick of {brick.extents[::-1]} items")
-    blocks = math.prod(axis.bricks for axis in params.brick_axes)
+    program.notes.append(f"blocks take bricks of {brick.extents[::-1]} items")
     return launch(program, spec, blocks, [pairing.dst, pairing.src], params)
+
+
+base.add_strategy(90, _offer_bricks, _plan_bricks)

@@ -10,16 +10,26 @@ from codegen.ir.case import Case
 from codegen.ir.matrix import Matrix
 from codegen.ir.view import View
 from codegen.ir.wire import Count, Divisor, Offset
-from codegen.layout.arithmetic import ceil_div
+from codegen.layout.arithmetic import alignment, ceil_div
 from codegen.layout.axes import (
+    SECTOR_BYTES,
     UNIT_AXIS,
     Axis,
     Pairing,
     count,
+    dst_steps,
     merge,
+    src_steps,
 )
 from codegen.targets.case_layouts import flipped, padded
-from codegen.targets.cuda.copy import base
+from codegen.targets.cuda.copy import base, costs
+from codegen.targets.cuda.copy.costs import (
+    Offer,
+    Prices,
+    Work,
+    in_warps,
+    per_lot,
+)
 from codegen.targets.cuda.copy.scaled import FactorGrid, ScalableSpec, factor_grid
 from codegen.targets.cuda.launch import (
     Axes,
@@ -33,6 +43,7 @@ MAX_CHANNELS = 8
 MAX_GROUP_BYTES = 192  # for each thread; 256 threads then fill 48 KB of shared memory
 
 NO_AXIS = -1
+CHANNELS_PRICES = Prices(step=63, item=22, axis=7, fragment=139, pace=99, start=2068)
 
 
 class Form(StrEnum):
@@ -95,10 +106,17 @@ class ChannelsSpec(ScalableSpec):
         return self.dtype.itemsize * (1 if self.form == Form.SPLIT else self.channels)
 
     @property
+    def src_planes(self) -> int:
+        return self.channels if self.form == Form.MERGE else 1
+
+    @property
+    def dst_planes(self) -> int:
+        return self.channels if self.form == Form.SPLIT else 1
+
+    @property
     def src_bytes(self) -> int:
         """What a thread loads for one group."""
-        planes = self.channels if self.form == Form.MERGE else 1
-        return planes * self.vec_size * abs(self.src_step)
+        return self.src_planes * self.vec_size * abs(self.src_step)
 
     @property
     def dst_bytes(self) -> int:
@@ -192,6 +210,10 @@ class Reading(NamedTuple):
         has_axis = self.channel_axis != NO_AXIS
         return pairing.axes[self.channel_axis] if has_axis else UNIT_AXIS
 
+    def lines(self, pairing: Pairing) -> tuple[Axis, ...]:
+        axes, taken = pairing.axes, [self.pixel_axis, self.channel_axis]
+        return merge([axes[n] for n in range(len(axes)) if n not in taken])
+
 
 def _readings(pairing: Pairing) -> list[Reading]:
     axes = pairing.axes
@@ -204,57 +226,101 @@ def _readings(pairing: Pairing) -> list[Reading]:
     return [*readings, Reading(Form.PICK, 0, NO_AXIS)]
 
 
-@base.COPIES.at(50)
-def plan_channels(program: CudaProgram, job: base.CopyJob) -> bool:
-    """For the first reading that a kernel suits."""
-    pairing, size = job.items, job.items.src_size
+def _pattern(pairing: Pairing, reading: Reading) -> ChannelsSpec:
+    pixels, channels = pairing.axes[reading.pixel_axis], reading.channels(pairing)
+    size = pairing.src_size
+    return ChannelsSpec(
+        rank=1,
+        dtype=base.kernel_dtype(pairing, pairing.dst_size),
+        vec_size=16 // min(size, pairing.dst_size),
+        cast_from=base.cast_source(pairing),
+        form=reading.form,
+        channels=channels.extent,
+        pixel_step=pixels.src // size,
+        channel_step=0 if reading.form == Form.MERGE else channels.src // size,
+    )
+
+
+def _best_reading(pairing: Pairing) -> Reading | None:
+    """The first that a kernel suits, and whose groups are mostly full if any's are."""
+    found: Reading | None = None
     for reading in _readings(pairing):
-        pixels, channels = pairing.axes[reading.pixel_axis], reading.channels(pairing)
-        spec = ChannelsSpec(
-            rank=1,
-            dtype=base.kernel_dtype(pairing, pairing.dst_size),
-            vec_size=16 // min(size, pairing.dst_size),
-            cast_from=base.cast_source(pairing),
-            form=reading.form,
-            channels=channels.extent,
-            pixel_step=pixels.src // size,
-            channel_step=0 if reading.form == Form.MERGE else channels.src // size,
+        if reading.channels(pairing).extent > MAX_CHANNELS:
+            continue
+        spec, pixels = (
+            _pattern(pairing, reading),
+            pairing.axes[reading.pixel_axis].extent,
         )
-        # Where one channel is picked, tiles read each sector of the others once.
-        wastes_reads = job.needs_tiles and spec.channels == 1
-        # With more, a thread holds so much that too few threads run at once.
-        is_heavy = spec.form != Form.MERGE and spec.channels > 4 and size > 1
-        pays = _fills_groups(spec, pixels.extent) and not (wastes_reads or is_heavy)
-        if _fits_registers(spec) and program.target.prefers("channels", pays):
-            return _launch_channels(program, pairing, reading, spec)
-    return False
+        if not _fits_registers(spec):
+            continue
+        if pixels >= spec.vec_size and 2 * (-pixels % spec.vec_size) <= pixels:
+            return reading
+        if found is None:
+            found = reading
+    return found
 
 
-def _fills_groups(spec: ChannelsSpec, pixels: int) -> bool:
-    """Whether a line's last, partial group wastes little. One channel can be packed."""
-    groups, spare = ceil_div(pixels, spec.vec_size), -pixels % spec.vec_size
-    if spec.channels == 1:
-        return not spare or groups >= 16
-    return pixels >= spec.vec_size and 2 * spare <= pixels
+def _work_of(pairing: Pairing, reading: Reading, spec: ChannelsSpec) -> Work:
+    pixels, lines = pairing.axes[reading.pixel_axis], reading.lines(pairing)
+    line_groups = ceil_div(pixels.extent, spec.vec_size)
+    run_bytes, planes = pixels.extent * spec.dst_step, spec.dst_planes
+    groups = per_lot(line_groups, run_bytes * planes)
+    stores = spec.dst_bytes * planes // 16
+    to_next_plane = reading.channels(pairing).dst if planes > 1 else 0
+    edges = [pairing.dst.offset, run_bytes, to_next_plane, *dst_steps(lines)]
+    is_ragged = alignment(edges) < 16
+    adjoins = len(lines) > 0 and lines[0].dst == run_bytes
+    splits = is_ragged or (
+        alignment(edges, SECTOR_BYTES) < SECTOR_BYTES and not adjoins
+    )
+    # Threads that hold many words of one piece leave room for fewer threads.
+    excess = max(spec.src_bytes // spec.src_planes - 48, spec.dst_bytes - 80, 0)
+    shifted = groups * stores * 2 // 3 + in_warps(groups, line_groups) * planes
+    return Work(
+        steps=groups,
+        items=groups * (spec.src_bytes // 16 + stores) * (1 + excess // 16),
+        axes=groups * max(len(lines) - 1, 0),
+        fragments=shifted if is_ragged else 0,
+        splits=per_lot(1, run_bytes) if splits else 0,
+    )
+
+
+def _offer_channels(program: CudaProgram, job: base.CopyJob) -> Offer | None:
+    pairing, reading = job.items, _best_reading(job.items)
+    if reading is None:
+        return None
+    spec, channels = _pattern(pairing, reading), reading.channels(pairing)
+    work, lines = _work_of(pairing, reading, spec), reading.lines(pairing)
+    lowest = pairing.src.offset + pairing.src_span.begin
+    to_next_plane = channels.src if spec.src_planes > 1 else 0
+    is_shifted = alignment([lowest, to_next_plane, *src_steps(lines)]) < 16
+    loads = spec.src_bytes // spec.src_planes // 16 + (1 if is_shifted else 0)
+    traffic = costs.walk_traffic(
+        program.target,
+        pairing,
+        [channels, pairing.axes[reading.pixel_axis], *lines],
+        lane_items=spec.vec_size * spec.channels,
+        block_steps=spec.threads * spec.per_thread,
+        loads=work.steps * loads,
+    )
+    return Offer("channels", CHANNELS_PRICES, work, traffic)
 
 
 def _fits_registers(spec: ChannelsSpec) -> bool:
     widest_step = 1 if spec.form == Form.MERGE else MAX_CHANNELS
     return (
-        spec.channels <= MAX_CHANNELS
-        and spec.pixel_items <= abs(spec.pixel_step) <= widest_step
+        spec.pixel_items <= abs(spec.pixel_step) <= widest_step
         and (spec.form != Form.MERGE or spec.pixel_step == 1)
         and max(spec.src_bytes, spec.dst_bytes) <= MAX_GROUP_BYTES
     )
 
 
-def _launch_channels(
-    program: CudaProgram, pairing: Pairing, reading: Reading, pattern: ChannelsSpec
-) -> bool:
-    axes = pairing.axes
-    pixels, channels = axes[reading.pixel_axis], reading.channels(pairing)
-    taken = [reading.pixel_axis, reading.channel_axis]
-    lines = merge([axes[n] for n in range(len(axes)) if n not in taken])
+def _plan_channels(program: CudaProgram, job: base.CopyJob) -> bool:
+    pairing, reading = job.items, _best_reading(job.items)
+    if reading is None:
+        return False
+    pixels, channels = pairing.axes[reading.pixel_axis], reading.channels(pairing)
+    pattern, lines = _pattern(pairing, reading), reading.lines(pairing)
     plane_stride = 0
     if reading.form == Form.SPLIT:
         plane_stride = channels.dst
@@ -284,3 +350,6 @@ def _launch_channels(
         pointers,
         scaled,
     )
+
+
+base.add_strategy(50, _offer_channels, _plan_channels)

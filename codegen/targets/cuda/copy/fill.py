@@ -117,7 +117,7 @@ def try_fill(program: CudaProgram, dst: View, value: bytes) -> bool:
     elif word < 4 and program.target.prefers("words", run_bytes >= MIN_RUN_BYTES_FOR_4):
         word = 4
     while word >= pairing.dst_size:
-        runs = base.runs_of(pairing, run_bytes, outer, word)
+        runs = base.runs_of(program, pairing, run_bytes, outer, word)
         dtype = dtypes.OF_SIZE[word]
         spec = FillSpec(rank=len(runs.axes), dtype=dtype, offset_bits=bits)
         blocks = ceil_div(runs.slots, spec.threads * spec.per_thread)

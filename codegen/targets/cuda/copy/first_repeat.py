@@ -9,34 +9,38 @@ from codegen.layout.axes import (
     Axis,
     Pairing,
 )
-from codegen.targets.cuda.copy.base import COPIES, CopyJob
+from codegen.targets.cuda.copy.base import CopyJob, add_strategy
+from codegen.targets.cuda.copy.costs import LOT_BYTES, Offer, Prices, Traffic, Work
 from codegen.targets.cuda.copy.select import try_copy
-from codegen.targets.cuda.copy.transpose import is_cheap_transpose
-from codegen.targets.cuda.launch import (
-    CudaProgram,
-)
+from codegen.targets.cuda.launch import CudaProgram
 
-# From this many repeats, copying the first costs less than rearranging each.
+# With this many repeats, the time that the first takes hardly shows.
 MIN_REPEATS = 12
+MIN_REPEATED_ROW_BYTES = 64  # so that the others are plain copies
+FIRST_REPEAT_PRICES = Prices(step=0, item=0, axis=0, fragment=0, pace=125, start=8000)
 
 
-@COPIES.at(40)
-def plan_from_first_repeat(program: CudaProgram, job: CopyJob) -> bool:
-    pairing = job.pairing
-    repeats = [n for n in range(1, len(pairing.axes)) if pairing.axes[n].repeats]
-    if not repeats or (pairing.has_contiguous_rows and not pairing.converts):
-        return False
-    pays = (
-        math.prod(pairing.axes[n].extent for n in repeats) >= MIN_REPEATS
-        # It takes more launches.
-        and pairing.dst_bytes >= 256 * program.target.tuned_from_bytes
-        and pairing.axes[0].extent * pairing.dst_size >= 64
-        and not is_cheap_transpose(job)
+def _repeating_axes(pairing: Pairing) -> list[int]:
+    return [n for n in range(1, len(pairing.axes)) if pairing.axes[n].repeats]
+
+
+def _offer_first_repeat(program: CudaProgram, job: CopyJob) -> Offer | None:
+    pairing, inner = job.pairing, job.pairing.axes[0]
+    if pairing.has_contiguous_rows and not pairing.converts:
+        return None
+    repeats = math.prod(pairing.axes[n].extent for n in _repeating_axes(pairing))
+    is_worth_it = (
+        repeats >= MIN_REPEATS and inner.extent * inner.dst >= MIN_REPEATED_ROW_BYTES
     )
-    if not program.target.prefers("first_repeat", pays):
-        return False
+    if repeats == 1 or not program.target.prefers("stages", is_worth_it):
+        return None
+    traffic = Traffic(lines=0, sectors=0, dram_bytes=2 * LOT_BYTES // repeats)
+    return Offer("first_repeat", FIRST_REPEAT_PRICES, Work(steps=0), traffic)
+
+
+def _plan_first_repeat(program: CudaProgram, job: CopyJob) -> bool:
     mark = program.mark()
-    if _copy_in_stages(program, pairing, repeats):
+    if _copy_in_stages(program, job.pairing, _repeating_axes(job.pairing)):
         return True
     program.rewind(mark)
     return False
@@ -62,3 +66,6 @@ def _copy_in_stages(
             return False
         done[number] = repeat
     return True
+
+
+add_strategy(85, _offer_first_repeat, _plan_first_repeat)

@@ -9,18 +9,22 @@ from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
 from codegen.ir.matrix import Matrix
 from codegen.ir.wire import Divisor, Offset
-from codegen.layout.arithmetic import alignment, ceil_div
-from codegen.layout.axes import (
-    dst_steps,
-)
+from codegen.layout.arithmetic import ceil_div
 from codegen.targets.case_layouts import dense, flipped, padded, stepped
-from codegen.targets.cuda.copy import base
+from codegen.targets.cuda.copy import base, costs
+from codegen.targets.cuda.copy.costs import (
+    LOT_BYTES,
+    Offer,
+    Prices,
+)
 from codegen.targets.cuda.copy.scaled import FactorGrid, ScalableSpec, factor_grid
 from codegen.targets.cuda.launch import (
     CudaProgram,
     launch,
 )
 from codegen.targets.cuda.scaling import with_factors
+
+PACK_PRICES = Prices(step=23, item=17, axis=9, fragment=74, pace=100, start=557)
 
 
 class PackParams(NamedTuple):
@@ -76,18 +80,34 @@ def specs(matrix: Matrix) -> Iterator[PackSpec]:
                     )
 
 
-@base.COPIES.at(80)
-def plan_pack(program: CudaProgram, job: base.CopyJob) -> bool:
+def _offer_pack(program: CudaProgram, job: base.CopyJob) -> Offer | None:
+    pairing = job.items
+    if pairing.dst_size >= 8:
+        return None
+    split, items = base.split_run(program, pairing), packed_items(pairing.dst_type)
+    word, inner, walk = items * pairing.dst_size, pairing.axes[0], split.walk(pairing)
+    work = base.work_of_runs(pairing, split.run_bytes, split.outer, word)
+    traffic = costs.walk_traffic(
+        program.target,
+        pairing,
+        walk,
+        lane_items=items,
+        block_steps=PackSpec.threads * PackSpec.per_thread,
+        loads=LOT_BYTES // pairing.dst_size,
+    )
+    if inner.extent % items == 0:  # a load then skips the lines of a word's other items
+        lanes = [inner.with_steps_of(items, inner.extent // items), *walk[1:]]
+        lines = costs.lines_looked_up(pairing, lanes, 1, LOT_BYTES // pairing.dst_size)
+        traffic = traffic._replace(lines=lines)
+    return Offer("pack", PACK_PRICES, work._replace(items=work.steps * items), traffic)
+
+
+def _plan_pack(program: CudaProgram, job: base.CopyJob) -> bool:
     pairing = job.items
     split = base.split_run(program, pairing)
     vec_size = packed_items(pairing.dst_type)
     word = vec_size * pairing.dst_size
-    aligned = alignment([split.run_bytes, pairing.dst.offset, *dst_steps(split.outer)])
-    # Words beat single items only if runs are aligned, or a few words long.
-    pays = aligned >= word or split.run_bytes >= 4 * word
-    if pairing.dst_size >= 8 or not program.target.prefers("pack", pays):
-        return False
-    runs = base.runs_of(pairing, split.run_bytes, split.outer, word)
+    runs = base.runs_of(program, pairing, split.run_bytes, split.outer, word)
     spec = PackSpec(
         rank=len(runs.axes),
         dtype=base.kernel_dtype(pairing, pairing.dst_size),
@@ -110,3 +130,6 @@ def plan_pack(program: CudaProgram, job: base.CopyJob) -> bool:
         pointers,
         scaled,
     )
+
+
+base.add_strategy(70, _offer_pack, _plan_pack)

@@ -7,6 +7,7 @@ from typing import Annotated, NamedTuple
 from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.matrix import Matrix
+from codegen.ir.view import times
 from codegen.ir.wire import U32, Count, Divisor, Divisor32, Offset
 from codegen.layout.arithmetic import ceil_div, slots_in_run
 from codegen.layout.axes import (
@@ -17,7 +18,13 @@ from codegen.layout.axes import (
     merge,
 )
 from codegen.targets.case_layouts import dense, flipped, padded, stepped
-from codegen.targets.cuda.copy import base
+from codegen.targets.cuda.copy import base, costs
+from codegen.targets.cuda.copy.costs import (
+    Offer,
+    Prices,
+    Work,
+    per_lot,
+)
 from codegen.targets.cuda.copy.scaled import FactorGrid, ScalableSpec, factor_grid
 from codegen.targets.cuda.launch import (
     Axes,
@@ -27,9 +34,8 @@ from codegen.targets.cuda.launch import (
 )
 from codegen.targets.cuda.scaling import FactorSteps, with_factors
 
-MAX_REPEATED_BYTES = 256
 BLOCK_BYTES = 16 << 10  # of a run
-MIN_RUN_BYTES = 4096  # so that a block has enough to do
+REPEAT_PRICES = Prices(step=6, item=11, axis=25, fragment=0, pace=107, start=3602)
 
 
 class RepeatParams(NamedTuple):
@@ -129,7 +135,7 @@ class Repeats:
         return 4 * ((ceil_div(self.row_bytes, 4) + 4) | 1)
 
 
-def find_repeats(job: base.CopyJob) -> Repeats | None:
+def _find_repeats(job: base.CopyJob) -> Repeats | None:
     """None unless the kernel can serve it."""
     axes, size = list(job.items.axes), job.items.dst_size
     if size > 4:
@@ -142,15 +148,6 @@ def find_repeats(job: base.CopyJob) -> Repeats | None:
     lines_in_block = (BLOCK_BYTES + 15) // line_bytes + 2
     fits = lines_in_block * found.pitch <= RepeatSpec.shared_bytes
     return found if fits and line_bytes >= 16 else None
-
-
-def repeat_pays(job: base.CopyJob, repeats: Repeats) -> bool:
-    return (
-        job.word < 8
-        and repeats.line_bytes >= 8 * job.items.dst_size
-        and repeats.row_bytes <= MAX_REPEATED_BYTES
-        and repeats.run_bytes >= MIN_RUN_BYTES
-    )
 
 
 def _with_copies(program: CudaProgram, repeats: Repeats) -> Repeats:
@@ -168,10 +165,32 @@ def _with_copies(program: CudaProgram, repeats: Repeats) -> Repeats:
     return looped if program.target.prefers("copies", pays) else repeats
 
 
-@base.COPIES.at(20)
-def plan_repeat(program: CudaProgram, job: base.CopyJob) -> bool:
-    pairing, found = job.items, find_repeats(job)
-    if not found or not program.target.prefers("repeat", repeat_pays(job, found)):
+def _offer_repeat(program: CudaProgram, job: base.CopyJob) -> Offer | None:
+    pairing, found = job.items, _find_repeats(job)
+    if not found:
+        return None
+    repeats, size = _with_copies(program, found), pairing.dst_size
+    copies, line_bytes = repeats.copies.extent, repeats.line_bytes
+    staged = per_lot(repeats.row.extent, line_bytes) // copies
+    blocks = ceil_div(repeats.run_bytes, BLOCK_BYTES)
+    work = Work(
+        steps=per_lot(blocks * (BLOCK_BYTES // 16), repeats.run_bytes),
+        items=4 * staged + per_lot(repeats.pitch // size, line_bytes) // copies,
+        axes=staged * max(len(repeats.axes) - 1, 0),
+    )
+    line = Axis(line_bytes // repeats.row_bytes, 0, repeats.row_bytes)
+    walk = [repeats.copies, repeats.row, line, *repeats.axes]
+    # A lane loads one item, which stands for all its repeats.
+    lane_items, block_steps = times(copies, line.extent), max(staged * copies, 1)
+    traffic = costs.walk_traffic(
+        program.target, pairing, walk, lane_items, block_steps, staged
+    )
+    return Offer("repeat", REPEAT_PRICES, work, traffic)
+
+
+def _plan_repeat(program: CudaProgram, job: base.CopyJob) -> bool:
+    pairing, found = job.items, _find_repeats(job)
+    if not found:
         return False
     repeats = _with_copies(program, found)
     spec = RepeatSpec(
@@ -206,3 +225,6 @@ def plan_repeat(program: CudaProgram, job: base.CopyJob) -> bool:
     return launch(
         program, with_factors(spec, pairing.factors, in_word), blocks, pointers, scaled
     )
+
+
+base.add_strategy(60, _offer_repeat, _plan_repeat)

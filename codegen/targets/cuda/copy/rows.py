@@ -14,13 +14,19 @@ from codegen.ir.spec import (
 from codegen.ir.wire import Divisor, Offset
 from codegen.layout.arithmetic import ceil_div
 from codegen.targets.case_layouts import dense, flipped, padded
-from codegen.targets.cuda.copy import base
+from codegen.targets.cuda.copy import base, costs
+from codegen.targets.cuda.copy.costs import (
+    Offer,
+    Prices,
+    in_warps,
+)
 from codegen.targets.cuda.launch import (
     CudaProgram,
     launch,
 )
 
 MIN_ROW_BYTES = 16  # so that no word spans three rows
+ROWS_PRICES = Prices(step=118, item=55, axis=2, fragment=70, pace=97, start=2669)
 
 
 class RowsParams(NamedTuple):
@@ -82,23 +88,36 @@ def specs(matrix: Matrix) -> Iterator[RowsSpec]:
             yield RowsSpec(rank=rank, offset_bits=bits)
 
 
-@base.COPIES.at(30)
-def plan_rows(program: CudaProgram, job: base.CopyJob) -> bool:
+def _offer_rows(program: CudaProgram, job: base.CopyJob) -> Offer | None:
     pairing = job.items
     if pairing.converts or not pairing.has_contiguous_rows:
-        return False
+        return None
     if job.row_bytes < MIN_ROW_BYTES:
-        return False
-    # Most of such a row's words are spliced, or written in part.
-    is_short = job.row_bytes < 2 * MIN_ROW_BYTES
-    has_better_words = job.word >= (2 if pairing.dst_has_gaps else 4)
-    pays = not (job.needs_tiles or (is_short and has_better_words))
-    if not program.target.prefers("rows", pays):
-        return False
+        return None
     split = base.split_run(program, pairing)
-    runs = base.runs_of(pairing, split.run_bytes, split.outer, 16)
+    work = base.work_of_runs(pairing, split.run_bytes, split.outer, 16)
+    if split.rows.extent > 1:  # words that span two rows are spliced
+        work = work._replace(items=in_warps(work.steps, job.row_bytes // 16))
+    traffic = costs.walk_traffic(
+        program.target,
+        pairing,
+        split.walk(pairing),
+        lane_items=16 // pairing.dst_size,
+        block_steps=RowsSpec.threads * RowsSpec.per_thread,
+        loads=2 * work.steps,
+    )
+    return Offer("rows", ROWS_PRICES, work, traffic)
+
+
+def _plan_rows(program: CudaProgram, job: base.CopyJob) -> bool:
+    pairing = job.items
+    split = base.split_run(program, pairing)
+    runs = base.runs_of(program, pairing, split.run_bytes, split.outer, 16)
     spec = RowsSpec(rank=len(runs.axes), offset_bits=base.copy_width(program, pairing))
     program.notes.append("16-byte words all the same, shifted into place")
     params = RowsParams(job.row_bytes, split.rows.src, pairing.src_span, runs)
     blocks = ceil_div(runs.slots, spec.threads * spec.per_thread)
     return launch(program, spec, blocks, [pairing.dst, pairing.src], params)
+
+
+base.add_strategy(40, _offer_rows, _plan_rows)

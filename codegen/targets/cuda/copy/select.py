@@ -4,10 +4,11 @@ from codegen.ir import dtypes
 from codegen.ir.scaling import Scaling
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
-from codegen.layout.axes import SECTOR_BYTES, Pairing, count
-from codegen.layout.planes import Planes, find_planes
+from codegen.layout.axes import LINE_BYTES, Pairing
+from codegen.layout.planes import find_planes
 from codegen.targets.cuda.copy.any_cast import plan_any_cast
-from codegen.targets.cuda.copy.base import COPIES, CopyJob
+from codegen.targets.cuda.copy.base import COPIES, OFFERS, CopyJob
+from codegen.targets.cuda.copy.costs import TOLLS, Conditions, cost_of, least_cost
 from codegen.targets.cuda.copy.strided import plan_strided
 from codegen.targets.cuda.launch import (
     CudaProgram,
@@ -15,8 +16,11 @@ from codegen.targets.cuda.launch import (
     check_served,
 )
 
-# A plane this small stays in L1 while it is read out of order.
-SMALL_PLANE_BYTES = 4096
+# An offer is taken at once if it is the best so far and this close to a plain copy,
+# since planning on would take the host longer than it can save.
+HASTE_PERCENT = 5
+HASTE_CYCLES = 900  # for each offer that was made
+NO_OFFER = 1 << 62
 
 
 def plan_copy(program: CudaProgram, dst: View, src: View) -> None:
@@ -67,21 +71,51 @@ def try_copy(program: CudaProgram, pairing: Pairing) -> bool:
 def _try_typed_copy(program: CudaProgram, pairing: Pairing) -> bool:
     """With a kernel that is compiled for these dtypes, or for their size."""
     program.notes.append(pairing.why_vec_size())
-    # A warp's loads from contiguous rows share sectors, so it keeps up for longer.
-    least = program.target.tuned_from_items * (4 if pairing.has_contiguous_rows else 1)
-    is_large = (
-        pairing.dst_bytes >= program.target.tuned_from_bytes
-        and count(pairing.axes) >= least
-    )
+    is_large = pairing.dst_bytes >= program.target.tuned_from_bytes
     if not program.target.prefers("tuning", is_large):
         program.notes.append("too small for a tuned kernel to pay off")
         return plan_strided(program, pairing)
     job = _job_to_tune(program, pairing)
-    if job:
-        for plan in COPIES:
-            if plan(program, job):
+    return _try_cheapest(program, job) if job else plan_strided(program, pairing)
+
+
+def _try_cheapest(program: CudaProgram, job: CopyJob) -> bool:
+    """Or the next cheapest whose kernel is built."""
+    conditions = Conditions.of(program.target, job.items)
+    least = least_cost(conditions, job.items)
+    enough = least * (100 + HASTE_PERCENT) // 100
+    has_haste = program.target.prefers("haste", True)
+    costs: list[int] = []
+    for offer_for in OFFERS:
+        offer = offer_for(program, job)
+        if not offer:
+            costs.append(NO_OFFER)
+            continue
+        cost = cost_of(conditions, offer, TOLLS)
+        program.notes.append(_offer_note(offer.strategy, cost, least))
+        enough += conditions.waiting(HASTE_CYCLES)
+        is_enough = has_haste and cost <= min([enough, *costs])
+        if program.target.prefers(offer.strategy, False) or is_enough:
+            if _accept(program, job, len(costs)):
                 return True
-    return plan_strided(program, pairing)
+            cost = NO_OFFER
+        costs.append(cost)
+    for number in sorted(range(len(costs)), key=lambda n: costs[n]):
+        if costs[number] < NO_OFFER and _accept(program, job, number):
+            return True
+    return False
+
+
+def _accept(program: CudaProgram, job: CopyJob, number: int) -> bool:
+    for plan in COPIES:
+        if not number:
+            return plan(program, job)
+        number -= 1
+    return False
+
+
+def _offer_note(strategy: str, cost: int, least: int) -> str:
+    return f"{strategy} would take {cost / least:.2f} times as long as a plain copy"
 
 
 def _merged_axes_note(pairing: Pairing) -> str:
@@ -90,18 +124,20 @@ def _merged_axes_note(pairing: Pairing) -> str:
 
 
 def _job_to_tune(program: CudaProgram, pairing: Pairing) -> CopyJob | None:
-    """None where the general kernel is as good as any."""
-    vec_size = pairing.vec_size()
+    """None where the general kernel is as good as any, or the only one."""
+    vec_size, inner = pairing.vec_size(), pairing.axes[0]
+    moves_lines = (
+        pairing.has_contiguous_rows
+        and vec_size * max(pairing.dst_size, pairing.src_size) == 16
+        and inner.extent * min(inner.dst, inner.src) >= LINE_BYTES
+        and not pairing.splits_sectors
+    )
+    if not program.target.prefers("tuning", not moves_lines):
+        return None
     items = _with_rows_as_items(pairing, vec_size)
     if items.axes[0].dst != items.dst_size:
         return None
-    planes = find_planes(items)
-    word = vec_size * max(pairing.dst_size, pairing.src_size)
-    needs_tiles = _needs_tiles(planes) if planes else False
-    job = CopyJob(pairing, items, word, planes, needs_tiles)
-    has_wide_rows = items.has_contiguous_rows and not needs_tiles and word >= 8
-    pays = not has_wide_rows or (job.row_bytes >= 64 and items.splits_sectors)
-    return job if program.target.prefers("tuning", pays) else None
+    return CopyJob(pairing, items, find_planes(items))
 
 
 def _with_rows_as_items(pairing: Pairing, vec_size: int) -> Pairing:
@@ -111,14 +147,3 @@ def _with_rows_as_items(pairing: Pairing, vec_size: int) -> Pairing:
         return pairing
     item = dtypes.OF_SIZE[vec_size * inner.dst]
     return Pairing(item, item, pairing.dst, pairing.src, outer)
-
-
-def _needs_tiles(planes: Planes) -> bool:
-    plane_bytes = count(planes.a) * count(planes.b) * planes.dst_pixel
-    # Pixels of a sector or more waste nothing unless they are read far apart.
-    in_cache = planes.dst_pixel >= SECTOR_BYTES and planes.reuse_bytes <= 1 << 20
-    # A warp that reads one item of each sector leaves the rest to the next warps.
-    is_thin = (
-        count(planes.a) * planes.src_step <= SECTOR_BYTES and planes.dst_pixel >= 4
-    )
-    return plane_bytes > SMALL_PLANE_BYTES * (8 if is_thin else 1) and not in_cache

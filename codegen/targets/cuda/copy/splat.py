@@ -12,15 +12,17 @@ from codegen.ir.spec import (
 )
 from codegen.layout.arithmetic import ceil_div
 from codegen.targets.case_layouts import dense, flipped, padded
-from codegen.targets.cuda.copy import base
-from codegen.targets.cuda.copy.repeat import find_repeats, repeat_pays
+from codegen.targets.cuda.copy import base, costs
+from codegen.targets.cuda.copy.costs import (
+    Offer,
+    Prices,
+)
 from codegen.targets.cuda.launch import (
     CudaProgram,
     launch,
 )
 
-# From this length, a row is worth 16-byte words with narrower stores at its ends.
-LONG_ROW_BYTES = 48
+SPLAT_PRICES = Prices(step=50, item=0, axis=6, fragment=100, pace=105, start=500)
 
 
 class SplatParams(NamedTuple):
@@ -54,22 +56,21 @@ def specs(matrix: Matrix) -> Iterator[SplatSpec]:
             yield SplatSpec(rank=rank, dtype=dtypes.OF_SIZE[size], vec_size=16 // size)
 
 
-def _splat_pays(job: base.CopyJob) -> bool:
-    """Short rows that end inside words would store many fragments."""
-    repeats = find_repeats(job)
-    can_repeat = repeats is not None and repeat_pays(job, repeats)
-    repeat_is_better = job.row_bytes % 16 != 0 and can_repeat
-    return job.row_bytes >= (1024 if repeat_is_better else LONG_ROW_BYTES)
+def _offer_splat(program: CudaProgram, job: base.CopyJob) -> Offer | None:
+    pairing = job.items
+    if pairing.axes[0].src or pairing.dst_size == 16 or pairing.converts:
+        return None
+    work = base.work_of_runs(pairing, job.row_bytes, pairing.axes[1:], 16)
+    items, in_block = 16 // pairing.dst_size, SplatSpec.threads * SplatSpec.per_thread
+    traffic = costs.walk_traffic(
+        program.target, pairing, pairing.axes, items, in_block, work.steps
+    )
+    return Offer("splat", SPLAT_PRICES, work, traffic)
 
 
-@base.COPIES.at(10)
-def plan_splat(program: CudaProgram, job: base.CopyJob) -> bool:
+def _plan_splat(program: CudaProgram, job: base.CopyJob) -> bool:
     pairing, size = job.items, job.items.dst_size
-    if pairing.axes[0].src or size == 16 or pairing.converts:
-        return False
-    if not program.target.prefers("splat", _splat_pays(job)):
-        return False
-    runs = base.runs_of(pairing, job.row_bytes, pairing.axes[1:], 16)
+    runs = base.runs_of(program, pairing, job.row_bytes, pairing.axes[1:], 16)
     spec = SplatSpec(
         rank=len(runs.axes),
         dtype=dtypes.OF_SIZE[size],
@@ -78,3 +79,6 @@ def plan_splat(program: CudaProgram, job: base.CopyJob) -> bool:
     )
     blocks = ceil_div(runs.slots, spec.threads * spec.per_thread)
     return launch(program, spec, blocks, [pairing.dst, pairing.src], SplatParams(runs))
+
+
+base.add_strategy(30, _offer_splat, _plan_splat)

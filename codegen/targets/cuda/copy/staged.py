@@ -23,8 +23,21 @@ from codegen.layout.axes import (
 from codegen.layout.planes import Planes
 from codegen.targets.case_layouts import dense, flipped, padded, stepped
 from codegen.targets.cuda.copy import base
+from codegen.targets.cuda.copy.costs import (
+    WARP,
+    Offer,
+    Prices,
+    Work,
+    in_warps,
+    per_lot,
+)
 from codegen.targets.cuda.copy.scaled import FactorGrid, ScalableSpec, factor_grid
-from codegen.targets.cuda.copy.tile_grid import Plane, tiled_plane
+from codegen.targets.cuda.copy.tile_grid import (
+    Plane,
+    in_tiles,
+    tile_traffic,
+    tiled_plane,
+)
 from codegen.targets.cuda.launch import (
     CudaProgram,
     launch,
@@ -32,6 +45,7 @@ from codegen.targets.cuda.launch import (
 from codegen.targets.cuda.scaling import with_factors
 
 TILE_WORDS = 1024  # 16-byte words that a block loads
+STAGED_PRICES = Prices(step=91, item=7, axis=0, fragment=53, pace=97, start=2375)
 
 
 class StagedParams(NamedTuple):
@@ -175,18 +189,36 @@ def _staged_tile(
     return StagedTile(a_step, b_step, rows)
 
 
-@base.COPIES.at(70)
-def plan_staged(program: CudaProgram, job: base.CopyJob) -> bool:
-    if not job.planes or not program.target.prefers("staged", job.needs_tiles):
-        return False
-    planes = job.planes
+@dataclass(frozen=True)
+class Staging:
+    planes: Planes
+    spec: StagedSpec
+    tile: StagedTile
+    is_one_run: bool
+
+    @property
+    def owned_bytes(self) -> int:
+        rows = self.tile.a_step if self.is_one_run else 1
+        return rows * self.tile.b_step * self.planes.dst_pixel
+
+    @property
+    def run_steps(self) -> list[int]:
+        between = [self.owned_bytes] if self.is_one_run else dst_steps(self.planes.a)
+        return between + dst_steps(self.planes.batch)
+
+    @property
+    def run_slots(self) -> int:
+        start = self.planes.pairing.dst.offset
+        return slots_in_run(self.owned_bytes, 16, start, self.run_steps)
+
+
+def _staging_of(planes: Planes) -> Staging:
     one_run = _tile_is_one_run(planes)
     if one_run:
         batch = merge(planes.a[1:] + planes.batch)
         planes = replace(planes, a=planes.a[:1], batch=batch)
     pairing, pixel = planes.pairing, planes.dst_pixel
-    row_steps = dst_steps(planes.a + planes.batch)
-    row_alignment = alignment([pairing.dst.offset, *row_steps])
+    row_alignment = alignment([planes.dst_row_bits])
     unit = pairing.dst_size
     if not pairing.converts:
         unit = alignment([pixel, planes.src_step, row_alignment])
@@ -194,17 +226,51 @@ def plan_staged(program: CudaProgram, job: base.CopyJob) -> bool:
         rank=planes.rank,
         dtype=base.kernel_dtype(pairing, unit),
         vec_size=16 // unit,
-        offset_bits=base.copy_width(program, pairing),
         cast_from=base.cast_source(pairing),
         period=0 if one_run else _baked_period(pixel // unit, 16 // unit),
     )
     extra_rows = 0 if row_alignment == 16 else ceil_div(16 - unit, pixel)
     tile = _staged_tile(planes, spec, extra_rows, one_run)
+    return Staging(planes, spec, tile, one_run)
+
+
+def _offer_staged(program: CudaProgram, job: base.CopyJob) -> Offer | None:
+    if not job.planes:
+        return None
+    staging = _staging_of(job.planes)
+    planes, tile, each = staging.planes, staging.tile, staging.run_slots
+    b_bytes, items = count(planes.b) * planes.dst_pixel, staging.spec.vec_size
+    runs = per_lot(ceil_div(count(planes.b), tile.b_step), b_bytes)
+    if staging.is_one_run:
+        runs = in_tiles(planes, tile.a_step, tile.b_step, 1)
+    loads, slots = in_tiles(planes, tile.a_step, tile.b_step, TILE_WORDS), runs * each
+    aligned = alignment([planes.pairing.dst.offset, *staging.run_steps], SECTOR_BYTES)
+    work = Work(
+        steps=loads + slots // 2,
+        items=slots * items,
+        axes=loads * (len(planes.a) + len(planes.b) - 2),
+        splits=runs if aligned < SECTOR_BYTES else 0,
+    )
+    if planes.pixel_items == 1 and not staging.is_one_run:
+        # Lanes read whole rows apart, so several meet in a bank.
+        in_bank = max(min(each, WARP) * items // WARP, 1)
+        work = work._replace(items=work.items * (3 + in_bank) // 4)
+    if aligned < 16:
+        words = ceil_div(max(b_bytes, staging.owned_bytes), 16)
+        work = work._replace(fragments=in_warps(slots, words))
+    traffic = tile_traffic(program.target, planes, tile.a_step, runs)
+    return Offer("staged", STAGED_PRICES, work, traffic)
+
+
+def _plan_staged(program: CudaProgram, job: base.CopyJob) -> bool:
+    if not job.planes:
+        return False
+    staging = _staging_of(job.planes)
+    planes, tile, one_run = staging.planes, staging.tile, staging.is_one_run
+    pairing, pixel = planes.pairing, planes.dst_pixel
+    spec = replace(staging.spec, offset_bits=base.copy_width(program, pairing))
     row_words = _words_along_a(planes, tile.a_step)
     pitch = 16 * row_words + spec.cell_bytes
-
-    owned_bytes = tile.b_step * pixel * (tile.a_step if one_run else 1)
-    run_steps = [owned_bytes, *dst_steps(planes.batch)] if one_run else row_steps
     params = StagedParams(
         rows=tile.rows,
         row_words=row_words,
@@ -213,9 +279,9 @@ def plan_staged(program: CudaProgram, job: base.CopyJob) -> bool:
         src_pixel=planes.src_pixel,
         dst_pixel=pixel,
         tile_is_one_run=one_run,
-        run_slots=slots_in_run(owned_bytes, 16, pairing.dst.offset, run_steps),
-        owned_bytes=owned_bytes,
-        inner_items=tile.b_step if one_run else pixel // unit,
+        run_slots=staging.run_slots,
+        owned_bytes=staging.owned_bytes,
+        inner_items=tile.b_step if one_run else pixel // spec.dtype.itemsize,
         inner_stride=pitch if one_run else spec.source.itemsize,
         outer_stride=planes.src_step if one_run else pitch,
         span=pairing.src_span,
@@ -238,3 +304,6 @@ def plan_staged(program: CudaProgram, job: base.CopyJob) -> bool:
         pointers,
         scaled,
     )
+
+
+base.add_strategy(80, _offer_staged, _plan_staged)

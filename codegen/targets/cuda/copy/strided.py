@@ -13,7 +13,7 @@ from codegen.ir.spec import (
     points_of_word,
 )
 from codegen.ir.target import Target
-from codegen.ir.view import MAX_BYTES, times
+from codegen.ir.view import times
 from codegen.ir.wire import Count, Flag, Offset
 from codegen.layout.arithmetic import ceil_div
 from codegen.layout.axes import (
@@ -25,7 +25,14 @@ from codegen.layout.axes import (
     merge,
 )
 from codegen.targets.case_layouts import flipped, padded, small_extents, stepped
-from codegen.targets.cuda.copy import base
+from codegen.targets.cuda.copy import base, costs
+from codegen.targets.cuda.copy.costs import (
+    LOT_BYTES,
+    WARP,
+    Offer,
+    Prices,
+    Work,
+)
 from codegen.targets.cuda.copy.scaled import FactorGrid, ScalableSpec, factor_grid
 from codegen.targets.cuda.launch import (
     AxisFields,
@@ -35,7 +42,9 @@ from codegen.targets.cuda.launch import (
 )
 from codegen.targets.cuda.params import Room
 from codegen.targets.cuda.scaling import with_factors
-from codegen.targets.cuda.target import adjusted
+from codegen.targets.cuda.target import adjusted, overruled
+
+STRIDED_PRICES = Prices(step=15, item=5, axis=9, fragment=0, pace=101, start=0)
 
 
 class StridedParams(NamedTuple):
@@ -87,9 +96,8 @@ class StridedSpec(ScalableSpec):
         return super().points if self.converts else points_of_word(self.word_bytes)
 
     def case_target(self, target: Target) -> Target:
-        return adjusted(
-            super().case_target(target), tuned_from_bytes=MAX_BYTES, min_rank=0
-        )
+        own_rank = adjusted(super().case_target(target), min_rank=0)
+        return overruled(own_rank, tuning=False)
 
     def unscaled_cases(self) -> Iterator[Case]:
         # Without a cast, bytes reach every word size.
@@ -141,6 +149,38 @@ def specs(matrix: Matrix) -> Iterator[StridedSpec]:
                         )
 
 
+def _offer_strided(program: CudaProgram, job: base.CopyJob) -> Offer | None:
+    pairing, vec_size = job.pairing, job.pairing.vec_size()
+    axes, stores = pairing.axes, LOT_BYTES // (vec_size * pairing.dst_size)
+    copies, looped = UNIT_AXIS, _axis_to_loop_over(program, axes)
+    if looped >= 0:
+        copies = axes[looped]
+        axes = (copies, *axes[:looped], *axes[looped + 1 :])
+    loads = ceil_div(stores, copies.extent)
+    splits = stores // WARP if copies.dst % SECTOR_BYTES else 0
+    if pairing.splits_sectors and not _has_short_pieces(pairing):
+        # Others prefetch the sectors at both ends of a row, and this kernel does not.
+        splits = costs.per_lot(8, job.row_bytes)
+    work = Work(
+        steps=loads,
+        items=stores,
+        axes=loads * (len(job.items.axes) - 1),
+        splits=splits,
+    )
+    in_block = StridedSpec.threads * (2 if vec_size * pairing.src_size >= 8 else 4)
+    traffic = costs.walk_traffic(
+        program.target, pairing, axes, vec_size * copies.extent, in_block, loads
+    )
+    return Offer("strided", STRIDED_PRICES, work, traffic)
+
+
+def _plan_offered_strided(program: CudaProgram, job: base.CopyJob) -> bool:
+    return plan_strided(program, job.pairing)
+
+
+base.add_strategy(10, _offer_strided, _plan_offered_strided)
+
+
 def plan_strided(program: CudaProgram, pairing: Pairing) -> bool:
     """With the widest word for which there is a kernel."""
     vec_size = pairing.vec_size()
@@ -169,7 +209,9 @@ def _launch_strided(program: CudaProgram, pairing: Pairing, vec_size: int) -> bo
         words=count(axes),
         copies=copies.extent,
         copy_stride=copies.dst,
-        splits_sectors=pairing.splits_sectors and _has_short_pieces(pairing),
+        splits_sectors=pairing.splits_sectors
+        and _has_short_pieces(pairing)
+        and base.prefetch_pays(program, pairing),
         axes=axis_fields(axes),
     )
     blocks = ceil_div(count(axes), spec.threads * spec.per_thread)

@@ -2,17 +2,21 @@
 
 from typing import Annotated, NamedTuple
 
+from codegen.ir.view import times
 from codegen.ir.wire import U32, Count, Divisor, Flag
-from codegen.layout.arithmetic import ceil_div
+from codegen.layout.arithmetic import alignment, ceil_div
 from codegen.layout.axes import (
+    SECTOR_BYTES,
     count,
 )
 from codegen.layout.planes import Planes
+from codegen.targets.cuda.copy.costs import Traffic, dram_bytes, per_lot
 from codegen.targets.cuda.launch import (
     Axes,
     AxisFields,
     axis_fields,
 )
+from codegen.targets.cuda.target import CudaTarget
 
 
 class Plane(NamedTuple):
@@ -48,4 +52,37 @@ def tiled_plane(planes: Planes, a_step: int, b_step: int) -> Plane:
         a_axes=[AxisFields(axis.extent, 0, axis.dst) for axis in planes.a],
         b_axes=[AxisFields(axis.extent, axis.src, 0) for axis in planes.b],
         batch_axes=axis_fields(planes.batch),
+    )
+
+
+def in_tiles(planes: Planes, a_step: int, b_step: int, each: int) -> int:
+    """For a lot, how many there are of something that a tile has `each` of."""
+    a, b = count(planes.a), count(planes.b)
+    tiles = ceil_div(a, a_step) * ceil_div(b, b_step)
+    return per_lot(times(tiles, each), a * b * planes.dst_pixel)
+
+
+def runs_adjoin(planes: Planes, runs: int) -> bool:
+    """Whether a tile that stores `runs` in a lot has whole rows, one after another."""
+    row_bytes = count(planes.b) * planes.dst_pixel
+    return planes.a[0].dst == row_bytes and runs <= per_lot(1, row_bytes)
+
+
+def tile_traffic(target: CudaTarget, planes: Planes, a_step: int, runs: int) -> Traffic:
+    """Of tiles that are `a_step` wide, and store `runs` in a lot."""
+    pairing, a = planes.pairing, count(planes.a)
+    rows = per_lot(ceil_div(a, a_step), a * planes.dst_pixel)
+    if a <= a_step and planes.b[0].src == a * planes.src_step:
+        rows = 0  # they adjoin
+    if runs_adjoin(planes, runs):
+        runs = 0
+    shared = rows * (SECTOR_BYTES - alignment([planes.src_row_bits], SECTOR_BYTES))
+    pixel = pairing.axes[: 1 if planes.pixel_items > 1 else 0]
+    read = per_lot(planes.src_step, planes.dst_pixel)
+    fetched = dram_bytes(target, pairing, pixel + planes.a + planes.b + planes.batch)
+    return Traffic(
+        lines=0,
+        sectors=(read + shared) // SECTOR_BYTES,
+        dram_bytes=fetched,
+        pieces=rows * min(fetched, read) // read + runs,  # repeats are read from L2
     )

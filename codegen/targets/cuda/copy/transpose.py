@@ -18,13 +18,24 @@ from codegen.layout.axes import (
     SECTOR_BYTES,
     count,
     dst_steps,
-    src_steps,
 )
 from codegen.layout.planes import Planes
 from codegen.targets.case_layouts import dense, flipped, padded
 from codegen.targets.cuda.copy import base
+from codegen.targets.cuda.copy.costs import (
+    Offer,
+    Prices,
+    Work,
+    per_lot,
+)
 from codegen.targets.cuda.copy.scaled import FactorGrid, ScalableSpec, factor_grid
-from codegen.targets.cuda.copy.tile_grid import Plane, tiled_plane
+from codegen.targets.cuda.copy.tile_grid import (
+    Plane,
+    in_tiles,
+    runs_adjoin,
+    tile_traffic,
+    tiled_plane,
+)
 from codegen.targets.cuda.launch import (
     CudaProgram,
     launch,
@@ -55,6 +66,9 @@ OVERLAPPING_TILES = {
 }
 # A thread holds this many source words for each that it converts them to.
 MOST_NARROWING = 4
+# With more, a tile's rows would be under two sectors of the source.
+MOST_WIDENING = 4
+TRANSPOSE_PRICES = Prices(step=45, item=40, axis=2, fragment=121, pace=97, start=1472)
 
 
 class Aligned(StrEnum):
@@ -128,7 +142,7 @@ class TransposeSpec(ScalableSpec):
         return self.tile_b - overlap // self.dtype.itemsize
 
     def case_target(self, target: Target) -> Target:
-        return overruled(super().case_target(target), bricks=False, overlap=False)
+        return overruled(super().case_target(target), overlap=False)
 
     def unscaled_cases(self) -> Iterator[Case]:
         dtype, source, vec = self.dtype, self.source, self.vec_size
@@ -164,7 +178,8 @@ def specs(matrix: Matrix) -> Iterator[TransposeSpec]:
     casts = [
         (src, dst)
         for src, dst in matrix.casts
-        if dst.kind == Kind.FLOAT8 and src.itemsize <= MOST_NARROWING
+        if (dst.kind == Kind.FLOAT8 and src.itemsize <= MOST_NARROWING)
+        or src.itemsize < dst.itemsize <= min(MOST_WIDENING * src.itemsize, 8)
     ]
     for rank in matrix.top_ranks:
         for src, dst in [*moves, *casts]:
@@ -190,37 +205,19 @@ def _transpose_spec(size: int, tile: Sides, aligned: Aligned) -> TransposeSpec:
 def _aligned_sides(planes: Planes) -> Aligned | None:
     """None unless the kernel can serve these planes."""
     pairing, size = planes.pairing, planes.dst_pixel
-    src = alignment([pairing.src.offset, *src_steps(planes.b + planes.batch)])
-    dst = alignment([pairing.dst.offset, *dst_steps(planes.a + planes.batch)])
-    are_words = size in WORD_SIZES and min(src, dst) >= size
-    if not are_words or planes.src_step != planes.src_pixel:
+    src, dst = alignment([planes.src_row_bits]), alignment([planes.dst_row_bits])
+    src_size = planes.src_pixel
+    are_words = size in WORD_SIZES and dst >= size and src >= min(size, src_size)
+    if not are_words or planes.src_step != src_size:
         return None
-    narrows = size <= pairing.src_size <= MOST_NARROWING * size
-    if pairing.converts and not (planes.pixel_items == 1 and narrows):
+    fits = size <= MOST_WIDENING * src_size and src_size <= MOST_NARROWING * size
+    if pairing.converts and not (planes.pixel_items == 1 and fits and size < 16):
         return None
     if dst < 16:
         return Aligned.NEITHER
-    whole_words = alignment([src, count(planes.a) * size]) == 16
+    src_word = min(16, 16 * src_size // size)
+    whole_words = src >= src_word and count(planes.a) * size % 16 == 0
     return Aligned.BOTH if whole_words else Aligned.DST
-
-
-def _transpose_pays(planes: Planes, aligned: Aligned) -> bool:
-    """Beside the staged kernel."""
-    a, b, size = count(planes.a), count(planes.b), planes.dst_pixel
-    if b * size < (256 if aligned == Aligned.NEITHER else 32):
-        return False
-    # Shifting costs the same for the empty part of a tile.
-    tile = _tile_for(size, aligned, a, b)
-    is_mostly_empty = 5 * a < 3 * ceil_div(a, tile.a) * tile.a
-    return aligned == Aligned.BOTH or size < 4 or not is_mostly_empty
-
-
-def is_cheap_transpose(job: base.CopyJob) -> bool:
-    aligned = _aligned_sides(job.planes) if job.planes else None
-    if not job.planes or aligned is None:
-        return False
-    pays = job.needs_tiles and _transpose_pays(job.planes, aligned)
-    return pays and aligned == Aligned.BOTH
 
 
 def _usual_tile(size: int, aligned: Aligned) -> Sides:
@@ -240,32 +237,64 @@ def _tile_for(size: int, aligned: Aligned, a: int, b: int) -> Sides:
     return tile
 
 
-@base.COPIES.at(60)
-def plan_transpose(program: CudaProgram, job: base.CopyJob) -> bool:
-    planes = job.planes
-    aligned = _aligned_sides(planes) if planes else None
-    if not planes or aligned is None:
-        return False
-    pays = job.needs_tiles and _transpose_pays(planes, aligned)
-    if not program.target.prefers("transpose", pays):
-        return False
-    can_shift = planes.dst_pixel < 16 and aligned != Aligned.NEITHER
-    overlaps = can_shift and program.target.prefers(
-        "overlap", _overlap_pays(program, planes)
+def _sides_to_shift(program: CudaProgram, planes: Planes) -> Aligned | None:
+    aligned = _aligned_sides(planes)
+    can_shift = (
+        aligned is not None and aligned != Aligned.NEITHER and planes.dst_pixel < 16
     )
-    if overlaps and _launch_fitted(program, planes, Aligned.NEITHER):
+    if can_shift and program.target.prefers("overlap", _overlap_pays(program, planes)):
+        return Aligned.NEITHER
+    return aligned
+
+
+def _offer_transpose(program: CudaProgram, job: base.CopyJob) -> Offer | None:
+    planes = job.planes
+    aligned = _sides_to_shift(program, planes) if planes else None
+    if not planes or aligned is None:
+        return None
+    size, b = planes.dst_pixel, count(planes.b)
+    spec = _transpose_spec(size, _tile_for(size, aligned, count(planes.a), b), aligned)
+    tile_words = spec.tile_a * spec.tile_b * size // 16
+    words = in_tiles(planes, spec.tile_a, spec.b_step, tile_words)
+    runs, shifts = per_lot(ceil_div(b, spec.b_step), b * size), 0
+    edges = [planes.dst_row_bits, b * size]
+    whole = 16 if runs_adjoin(planes, runs) else SECTOR_BYTES
+    splits = runs if alignment(edges, whole) < whole else 0
+    if aligned == Aligned.NEITHER:
+        shifts = 2
+        splits = min(splits, per_lot(1, b * size))  # tiles meet between sectors
+    elif aligned == Aligned.DST:
+        shifts = 1
+    work = Work(
+        steps=words,
+        items=words * shifts + words * (spec.cell_rows - 1) // 3,
+        axes=words * (len(planes.a) + len(planes.b) - 2),
+        fragments=words * splits // max(runs, 1) if alignment(edges) < 16 else 0,
+        splits=splits,
+        stages=1 + shifts + (1 if planes.src_pixel > size else 0),
+    )
+    traffic = tile_traffic(program.target, planes, spec.tile_a, runs)
+    return Offer("transpose", TRANSPOSE_PRICES, work, traffic)
+
+
+def _plan_transpose(program: CudaProgram, job: base.CopyJob) -> bool:
+    planes = job.planes
+    if not planes:
+        return False
+    best = _sides_to_shift(program, planes)
+    if best is not None and _launch_fitted(program, planes, best):
         return True
-    return _launch_fitted(program, planes, aligned)
+    aligned = _aligned_sides(planes)
+    return aligned is not None and _launch_fitted(program, planes, aligned)
 
 
 def _overlap_pays(program: CudaProgram, planes: Planes) -> bool:
     """Whether rows that are aligned only to words would split sectors between tiles."""
-    steps = dst_steps(planes.a + planes.batch)
     return (
-        alignment(steps, SECTOR_BYTES) < SECTOR_BYTES
-        and planes.dst_pixel <= 4  # wider items have longer rows in a tile
+        planes.dst_pixel <= 4  # wider items have longer rows in a tile
         and count(planes.b) * planes.dst_pixel >= 1024  # or overlapping ones idle
         and planes.pairing.dst_bytes > program.target.l2_bytes
+        and alignment(dst_steps(planes.a + planes.batch), SECTOR_BYTES) < SECTOR_BYTES
     )
 
 
@@ -305,3 +334,6 @@ def _launch_transpose(
         pointers,
         scaled,
     )
+
+
+base.add_strategy(20, _offer_transpose, _plan_transpose)

@@ -106,4 +106,4 @@ class GatherJob:
         return self.lookup.table.span.counted_from(self.pairing.src.offset)
 
 
-GATHERS: Ranking[GatherJob] = Ranking(__package__)
+GATHERS: Ranking[GatherJob, bool] = Ranking(__package__)

@@ -17,6 +17,7 @@ from codegen.ir.view import MAX_BYTES
 from codegen.ir.wire import Count, Divisor, Flag
 from codegen.layout.arithmetic import ceil_div
 from codegen.layout.axes import (
+    LINE_BYTES,
     count,
 )
 from codegen.layout.lookup import Lookup
@@ -37,11 +38,11 @@ from codegen.targets.cuda.launch import (
 from codegen.targets.cuda.target import adjusted
 
 BAND_BYTES = 512
-LINE_BYTES = 128  # of L2: the narrowest band
 MIN_PICKS_TO_BAND = 4  # of each row of x
 
 
 class GatherWordsParams(NamedTuple):
+    may_be_plain: Annotated[Flag, "one index a row, no bands, and no streaming"]
     words: Annotated[Count, "in all slices"]
     band_words: Divisor
     rows: Divisor
@@ -118,11 +119,14 @@ def _launch_words(program: CudaProgram, job: GatherJob, vec_size: int) -> bool:
         index_type=lookup.indices.dtype,
         offset_bits=shape.offset_bits,
     )
+    band_words = _words_in_band(program, lookup, count(axes), spec.word_bytes)
+    streams = lookup.slices.nbytes > program.target.l2_bytes
     params = GatherWordsParams(
+        may_be_plain=lookup.depth == 1 and band_words == count(axes) and not streams,
         words=lookup.rows * count(axes),
-        band_words=_words_in_band(program, lookup, count(axes), spec.word_bytes),
+        band_words=band_words,
         rows=lookup.rows,
-        streams=lookup.slices.nbytes > program.target.l2_bytes,
+        streams=streams,
         slice=slice_fields(axes),
         lookup=lookup_fields(lookup, job.bounds),
     )

@@ -217,11 +217,12 @@ def _joined_params(
 ) -> JoinedParams:
     head, outermost, unit = regions[parts[0]].dst, join.axes[-1], spec.word_bytes
     table: Many[JoinPart] = []
-    row_bytes = 0
+    row_bytes, unit_bits = 0, unit.bit_length() - 1
     for part in parts:
-        step = outermost.step_in(regions[part].src)
-        table.append(JoinPart(join.src_of(regions[part]), row_bytes // unit, step))
-        row_bytes += join.piece_bytes(regions[part])
+        region = regions[part]
+        step = outermost.step_in(region.src)
+        table.append(JoinPart(join.src_of(region), row_bytes >> unit_bits, step))
+        row_bytes += join.piece_bytes(region)
     table.append(table[0]._replace(first=row_bytes // unit))
 
     extents: list[JoinExtent] = []

@@ -36,40 +36,42 @@ class RegionKind(NamedTuple):
 
 
 def plan_regions(program: CudaProgram, regions: Many[Region]) -> None:
-    staged = regions_to_stage(program, regions)
+    sizes = [region.dst.nbytes for region in regions]
+    staged = regions_to_stage(program, regions, sizes)
     if not staged:
-        _plan_as_given(program, regions)
+        _plan_as_given(program, regions, sizes)
         return
     program.notes.append(f"{len(staged)} narrow parts are cast or transposed first")
     first: Many[Region] = []
     second = list(regions)
     for number in staged:
-        scratch = scratch_like(program, regions[number].dst)
-        first.append(Region(scratch, regions[number].src))
-        second[number] = Region(regions[number].dst, scratch)
-    _plan_as_given(program, first)
-    _plan_as_given(program, second)
+        region = regions[number]
+        scratch = scratch_like(program, region.dst)
+        first.append(Region(scratch, region.src))
+        second[number] = Region(region.dst, scratch)
+    _plan_as_given(program, first, [sizes[number] for number in staged])
+    _plan_as_given(program, second, sizes)
 
 
-def _plan_as_given(program: CudaProgram, regions: Many[Region]) -> None:
+def _plan_as_given(
+    program: CudaProgram, regions: Many[Region], sizes: Many[int]
+) -> None:
     shared: Many[int] = []
     for number in range(len(regions)):
-        if not regions[number].dst.size:
+        region = regions[number]
+        if not sizes[number]:
             continue
-        dtype = regions[number].dst.dtype
-        if dtype == regions[number].src.dtype:
-            check_served(program, Primitive.REGIONS, dtype)
-        if _is_better_alone(program, regions[number]):
-            plan_copy(program, regions[number].dst, regions[number].src)
+        if region.dst.dtype == region.src.dtype:
+            check_served(program, Primitive.REGIONS, region.dst.dtype)
+        if repays_a_launch(program, sizes[number]) and _is_better_alone(region):
+            plan_copy(program, region.dst, region.src)
         else:
             shared.append(number)
     _plan_apart(program, regions, _plan_joins(program, regions, shared))
 
 
-def _is_better_alone(program: CudaProgram, region: Region) -> bool:
+def _is_better_alone(region: Region) -> bool:
     """Whether a tuned copy gains more than it loses by the sectors that it splits."""
-    if not repays_a_launch(program, region.dst.nbytes):
-        return False
     pairing = Pairing.of(region.dst, region.src)
     run_bytes = run_bytes_of(pairing)
     if is_flat(pairing) or run_bytes < WIDE_RUN_BYTES:

@@ -9,7 +9,6 @@ from codegen.ir.regions import Region
 from codegen.ir.view import View
 from codegen.layout.axes import Pairing
 from codegen.layout.planes import find_planes
-from codegen.targets.cuda.copy.select import SMALL_PLANE_BYTES
 from codegen.targets.cuda.launch import CudaProgram
 from codegen.targets.cuda.regions.base import (
     WIDE_RUN_BYTES,
@@ -17,33 +16,33 @@ from codegen.targets.cuda.regions.base import (
     run_bytes_of,
 )
 
+# A plane this small stays in L1 while it is read out of order.
+SMALL_PLANE_BYTES = 4096
 
-def regions_to_stage(program: CudaProgram, regions: Many[Region]) -> Many[int]:
-    """Their numbers, in order."""
+
+def regions_to_stage(
+    program: CudaProgram, regions: Many[Region], sizes: Many[int]
+) -> Many[int]:
+    """Their numbers, in order. `sizes` has the bytes of each destination."""
     staged: Many[int] = []
-    if not program.has_scratch or not _fill_one_large_array(program, regions):
+    # In a small array, the parts of a sector meet in L2.
+    if not program.has_scratch or sum(sizes) <= program.target.cached_bytes:
         return staged
     # A launch reads one dtype, and one for each would write every sector in part.
-    is_mixed = any(region.src.dtype != regions[0].src.dtype for region in regions)
+    first, is_mixed = regions[0], False
+    for region in regions:
+        if region.dst.slot != first.dst.slot:
+            return staged
+        is_mixed = is_mixed or region.src.dtype != first.src.dtype
     for number in range(len(regions)):
-        if _is_better_staged(program, regions[number], is_mixed):
+        part, size = regions[number], sizes[number]
+        casts = is_mixed and size > 0 and part.dst.dtype != part.src.dtype
+        transposes = repays_a_launch(program, size) and is_large_transpose(
+            program, part
+        )
+        if (casts or transposes) and _has_narrow_runs(part):
             staged.append(number)
     return staged
-
-
-def _is_better_staged(program: CudaProgram, region: Region, is_mixed: bool) -> bool:
-    casts = is_mixed and region.dst.size > 0 and region.dst.dtype != region.src.dtype
-    return (casts or is_large_transpose(program, region)) and _has_narrow_runs(region)
-
-
-def _fill_one_large_array(program: CudaProgram, regions: Many[Region]) -> bool:
-    """In a small one, the parts of a sector meet in L2."""
-    nbytes = 0
-    for region in regions:
-        if region.dst.slot != regions[0].dst.slot:
-            return False
-        nbytes += region.dst.nbytes
-    return nbytes > program.target.cached_bytes
 
 
 def _has_narrow_runs(region: Region) -> bool:

@@ -34,6 +34,10 @@ MIN_UPDATES_PER_ITEM_TO_SORT = 4
 # The DRAM traffic that a sort must spare. That is about twice what it costs in time,
 # since indices that are in order already leave it nothing to spare.
 SORT_BYTES_PER_ROW = 400
+# Rows this wide do not fit shared memory, and with this many updates each, their
+# atomics queue for longer than a sort takes.
+CROWDED_ROW_BYTES = 2048
+CROWDED_UPDATES_PER_ITEM = 256
 
 
 class Combining(NamedTuple):
@@ -118,8 +122,20 @@ class ScatterJob:
         overflows = self.reduce == Reduction.MUL and kind == Kind.FLOAT
         return self.reduce != Reduction.SET and kind != Kind.COMPLEX and not overflows
 
+    @property
+    def x_size(self) -> int:
+        """The items of the table, each counted once: batches may share their items."""
+        table, size = self.lookup.table, 1
+        for axis in range(table.rank):
+            size *= table.shape[axis] if table.strides[axis] else 1
+        return size
+
+    @property
+    def x_bytes(self) -> int:
+        return self.x_size * self.lookup.table.dtype.itemsize
+
     def distinct(self, view: View) -> View:
-        """The table or `start`, with each item once: batches may share their items."""
+        """The table or `start`, with each item once."""
         steps = self.lookup.table.steps
         shape = [view.shape[n] if steps[n] else 1 for n in range(view.rank)]
         return view.with_axes(shape, view.strides)
@@ -146,17 +162,17 @@ def _reinterpreted(view: View, dtype: DType) -> View:
 
 # These make the whole result from x. One that sorts may decline a job that converts;
 # it is then asked again, with the updates converted.
-WHOLE_SCATTERS: Ranking[ScatterJob] = Ranking(__package__)
+WHOLE_SCATTERS: Ranking[ScatterJob, bool] = Ranking(__package__)
 # These are asked next. They work in place, on jobs that need no counts.
-SCATTERS: Ranking[ScatterJob] = Ranking(__package__)
+SCATTERS: Ranking[ScatterJob, bool] = Ranking(__package__)
 
 
 def wants_sort(program: CudaProgram, job: ScatterJob) -> bool:
     """For the same bits on every run, or where the alternative costs more."""
     lookup, target = job.lookup, program.target
-    updates, x = lookup.slices, job.distinct(lookup.table)
+    updates, dtype = lookup.slices, lookup.table.dtype
     is_mean = job.reduce == Reduction.MEAN
-    swaps = x.dtype.kind == Kind.FLOAT and job.reduce in (Reduction.MIN, Reduction.MAX)
+    swaps = dtype.kind == Kind.FLOAT and job.reduce in (Reduction.MIN, Reduction.MAX)
     has_wide_rows = (
         ((swaps and not job.include_self) or is_mean)
         and lookup.table_slice.nbytes >= MIN_SLICE_BYTES_TO_SORT
@@ -165,23 +181,35 @@ def wants_sort(program: CudaProgram, job: ScatterJob) -> bool:
     # Any other mean takes scratch memory of the size of x, and two passes over it.
     is_sparse_mean = (
         is_mean
-        and x.size // MIN_ITEMS_PER_UPDATE_TO_SORT >= updates.size
-        and x.nbytes // TUNED_SIZES_TO_SORT >= target.tuned_from_bytes
+        and job.x_size // MIN_ITEMS_PER_UPDATE_TO_SORT >= updates.size
+        and job.x_bytes // TUNED_SIZES_TO_SORT >= target.tuned_from_bytes
     )
-    pays = has_wide_rows or is_sparse_mean or _sort_spares_dram(program, job)
+    is_crowded = (
+        updates.nbytes > target.l2_bytes > 0
+        and lookup.table_slice.nbytes >= CROWDED_ROW_BYTES
+        and updates.size // CROWDED_UPDATES_PER_ITEM >= job.x_size
+        and _is_plain_sum(job)
+    )
+    pays = (
+        has_wide_rows or is_sparse_mean or is_crowded or _sort_spares_dram(program, job)
+    )
     return program.has_scratch and (job.needs_order or target.prefers("sort", pays))
+
+
+def _is_plain_sum(job: ScatterJob) -> bool:
+    is_float = job.lookup.table.dtype.kind == Kind.FLOAT
+    return is_float and job.reduce == Reduction.ADD and not job.converts
 
 
 def _sort_spares_dram(program: CudaProgram, job: ScatterJob) -> bool:
     """Each atomic on a row that has left L2 reads and writes it; a sort does once."""
     lookup, kept = job.lookup, program.target.l2_bytes // 2
-    x_bytes = job.distinct(lookup.table).nbytes
-    if not kept or x_bytes <= kept or job.converts or job.reduce != Reduction.ADD:
+    x_bytes = job.x_bytes
+    if not kept or x_bytes <= kept or not _is_plain_sum(job):
         return False
     misses_in_100 = 100 - 100 * kept // x_bytes
     return (
-        lookup.table.dtype.kind == Kind.FLOAT
-        and lookup.slices.nbytes // MIN_UPDATES_PER_ITEM_TO_SORT >= x_bytes
+        lookup.slices.nbytes // MIN_UPDATES_PER_ITEM_TO_SORT >= x_bytes
         and lookup.table_slice.nbytes >= 100 * SORT_BYTES_PER_ROW // (2 * misses_in_100)
     )
 
