@@ -54,6 +54,7 @@ add_library(stridegen STATIC
   cuda/pad_extend_words.cu
   cuda/scatter_add_float.cu
   cuda/scatter_add_int.cu
+  cuda/scatter_halves.cu
   cuda/scatter_hot.cu
   cuda/scatter_max_float.cu
   cuda/scatter_max_int.cu

@@ -36,7 +36,8 @@ STRIDEGEN_BODY void scatter_hot(char* x, const char* updates, const char* indice
   }
   __syncthreads();
 
-  for (Count task = first_of_thread<Count, 1, kThreads>(); task < p.tasks; task += Count(gridDim.x) * kThreads) {
+  // A warp stays together. Tasks past the end have no rows.
+  for (Count task = first_of_thread<Count, 1, kThreads>(); task - threadIdx.x % 32 < p.tasks; task += Count(gridDim.x) * kThreads) {
     Count group = task;
     const Count column = peel(group, p.slice.words);
     const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
@@ -46,6 +47,7 @@ STRIDEGEN_BODY void scatter_hot(char* x, const char* updates, const char* indice
     load_updates<T, Update>(word, row, updates, within.src);
     follow_indices<Index>(row, indices, p.lookup, fault);
     merge_neighbours<kReduce, T>(row, word);
+    if (p.slice.words.value < 32) merge_lanes<kReduce, T>(row[kRows - 1], word[kRows - 1], u32(p.slice.words.value));
 #pragma unroll
     for (int i = 0; i < kRows; ++i) {
       const int slot = words && row[i].found ? targets.slot_of(key_of(row[i].table)) : -1;

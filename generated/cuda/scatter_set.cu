@@ -11,15 +11,13 @@ namespace stridegen {
 // Wide rows may go in bands, all rows of one before the next, so that its part of x stays in L2.
 // A Scale, from scaling.h, multiplies the updates before they are cast.
 template <typename Count, typename Offset, typename Index, Reduce kReduce, typename T, typename Update,
-          int kBytes, int kRows, bool kAddsInPairs, typename Scale = void, typename Params>
+          int kBytes, int kRows, typename Scale = void, typename Params>
 STRIDEGEN_BODY void scatter_atomic(char* x, const char* updates, const char* indices, char* fault,
                                    const Params& p) {
   Count band = first_of_thread<Count, 1>();
   const Count in_band = peel(band, p.bands.words), first = peel(band, p.bands.groups) * kRows;
-  const Count wanted = band * p.bands.words.value + in_band;
-  const bool has_work = wanted < p.slice.words.value;
-  if (!has_work && !kAddsInPairs) return;  // pairs take whole warps
-  const Count column = has_work ? wanted : 0;
+  const Count column = band * p.bands.words.value + in_band;
+  if (column >= p.slice.words.value) return;
   const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
   Row<Count, Offset> row[kRows];
   take_rows(row, first, p.lookup);
@@ -44,16 +42,6 @@ STRIDEGEN_BODY void scatter_atomic(char* x, const char* updates, const char* ind
   }
 
   merge_neighbours<kReduce, T>(row, word);
-  if constexpr (kAddsInPairs) {
-#pragma unroll
-    for (int i = 0; i < kRows; ++i) {
-      const u32 of_next_thread = __shfl_down_sync(~0u, u32(word[i].lane[0]), 1);
-      char* at = x + (row[i].table + within.dst);
-      const bool has_partner = p.slice_is_dense && (misalignment<4>(at) ? column > 0 : column + 1 < p.slice.words.value);
-      if (has_work && has_partner && row[i].found) add_in_pair<T>(at, word[i], of_next_thread);
-      row[i].found &= has_work && !has_partner;
-    }
-  }
   reduce_rows<kReduce, T>(x, p.span, row, within.dst, word);
 }
 
@@ -61,140 +49,140 @@ extern "C" __global__ void __launch_bounds__(256) scatter_set_w16_i32_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o32 p) {
   scatter_atomic<u32, i32, /*Index=*/i32, /*kReduce=*/Reduce::kSet, /*T=*/c128, /*Update=*/c128,
-      /*kBytes=*/16, /*kRows=*/4, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
+      /*kBytes=*/16, /*kRows=*/4>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_set_w16_i32_r9_o64(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o64 p) {
   scatter_atomic<u64, i64, /*Index=*/i32, /*kReduce=*/Reduce::kSet, /*T=*/c128, /*Update=*/c128,
-      /*kBytes=*/16, /*kRows=*/4, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
+      /*kBytes=*/16, /*kRows=*/4>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_set_w16_i64_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o32 p) {
   scatter_atomic<u32, i32, /*Index=*/i64, /*kReduce=*/Reduce::kSet, /*T=*/c128, /*Update=*/c128,
-      /*kBytes=*/16, /*kRows=*/4, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
+      /*kBytes=*/16, /*kRows=*/4>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_set_w16_i64_r9_o64(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o64 p) {
   scatter_atomic<u64, i64, /*Index=*/i64, /*kReduce=*/Reduce::kSet, /*T=*/c128, /*Update=*/c128,
-      /*kBytes=*/16, /*kRows=*/4, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
+      /*kBytes=*/16, /*kRows=*/4>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_set_w1_i32_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o32 p) {
   scatter_atomic<u32, i32, /*Index=*/i32, /*kReduce=*/Reduce::kSet, /*T=*/u8, /*Update=*/u8,
-      /*kBytes=*/1, /*kRows=*/4, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
+      /*kBytes=*/1, /*kRows=*/4>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_set_w1_i32_r9_o64(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o64 p) {
   scatter_atomic<u64, i64, /*Index=*/i32, /*kReduce=*/Reduce::kSet, /*T=*/u8, /*Update=*/u8,
-      /*kBytes=*/1, /*kRows=*/4, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
+      /*kBytes=*/1, /*kRows=*/4>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_set_w1_i64_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o32 p) {
   scatter_atomic<u32, i32, /*Index=*/i64, /*kReduce=*/Reduce::kSet, /*T=*/u8, /*Update=*/u8,
-      /*kBytes=*/1, /*kRows=*/4, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
+      /*kBytes=*/1, /*kRows=*/4>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_set_w1_i64_r9_o64(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o64 p) {
   scatter_atomic<u64, i64, /*Index=*/i64, /*kReduce=*/Reduce::kSet, /*T=*/u8, /*Update=*/u8,
-      /*kBytes=*/1, /*kRows=*/4, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
+      /*kBytes=*/1, /*kRows=*/4>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_set_w2_i32_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o32 p) {
   scatter_atomic<u32, i32, /*Index=*/i32, /*kReduce=*/Reduce::kSet, /*T=*/u16, /*Update=*/u16,
-      /*kBytes=*/2, /*kRows=*/4, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
+      /*kBytes=*/2, /*kRows=*/4>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_set_w2_i32_r9_o64(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o64 p) {
   scatter_atomic<u64, i64, /*Index=*/i32, /*kReduce=*/Reduce::kSet, /*T=*/u16, /*Update=*/u16,
-      /*kBytes=*/2, /*kRows=*/4, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
+      /*kBytes=*/2, /*kRows=*/4>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_set_w2_i64_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o32 p) {
   scatter_atomic<u32, i32, /*Index=*/i64, /*kReduce=*/Reduce::kSet, /*T=*/u16, /*Update=*/u16,
-      /*kBytes=*/2, /*kRows=*/4, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
+      /*kBytes=*/2, /*kRows=*/4>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_set_w2_i64_r9_o64(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o64 p) {
   scatter_atomic<u64, i64, /*Index=*/i64, /*kReduce=*/Reduce::kSet, /*T=*/u16, /*Update=*/u16,
-      /*kBytes=*/2, /*kRows=*/4, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
+      /*kBytes=*/2, /*kRows=*/4>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_set_w4_i32_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o32 p) {
   scatter_atomic<u32, i32, /*Index=*/i32, /*kReduce=*/Reduce::kSet, /*T=*/u32, /*Update=*/u32,
-      /*kBytes=*/4, /*kRows=*/4, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
+      /*kBytes=*/4, /*kRows=*/4>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_set_w4_i32_r9_o64(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o64 p) {
   scatter_atomic<u64, i64, /*Index=*/i32, /*kReduce=*/Reduce::kSet, /*T=*/u32, /*Update=*/u32,
-      /*kBytes=*/4, /*kRows=*/4, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
+      /*kBytes=*/4, /*kRows=*/4>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_set_w4_i64_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o32 p) {
   scatter_atomic<u32, i32, /*Index=*/i64, /*kReduce=*/Reduce::kSet, /*T=*/u32, /*Update=*/u32,
-      /*kBytes=*/4, /*kRows=*/4, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
+      /*kBytes=*/4, /*kRows=*/4>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_set_w4_i64_r9_o64(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o64 p) {
   scatter_atomic<u64, i64, /*Index=*/i64, /*kReduce=*/Reduce::kSet, /*T=*/u32, /*Update=*/u32,
-      /*kBytes=*/4, /*kRows=*/4, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
+      /*kBytes=*/4, /*kRows=*/4>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_set_w8_i32_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o32 p) {
   scatter_atomic<u32, i32, /*Index=*/i32, /*kReduce=*/Reduce::kSet, /*T=*/u64, /*Update=*/u64,
-      /*kBytes=*/8, /*kRows=*/4, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
+      /*kBytes=*/8, /*kRows=*/4>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_set_w8_i32_r9_o64(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o64 p) {
   scatter_atomic<u64, i64, /*Index=*/i32, /*kReduce=*/Reduce::kSet, /*T=*/u64, /*Update=*/u64,
-      /*kBytes=*/8, /*kRows=*/4, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
+      /*kBytes=*/8, /*kRows=*/4>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_set_w8_i64_r9_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o32 p) {
   scatter_atomic<u32, i32, /*Index=*/i64, /*kReduce=*/Reduce::kSet, /*T=*/u64, /*Update=*/u64,
-      /*kBytes=*/8, /*kRows=*/4, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
+      /*kBytes=*/8, /*kRows=*/4>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_set_w8_i64_r9_o64(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ ScatterParams_r9_o64 p) {
   scatter_atomic<u64, i64, /*Index=*/i64, /*kReduce=*/Reduce::kSet, /*T=*/u64, /*Update=*/u64,
-      /*kBytes=*/8, /*kRows=*/4, /*kAddsInPairs=*/false>(x, updates, indices, fault, p);
+      /*kBytes=*/8, /*kRows=*/4>(x, updates, indices, fault, p);
 }
 
 }  // namespace stridegen

@@ -25,6 +25,7 @@
 #include "rules/regions_flat.h"
 #include "rules/regions_joined.h"
 #include "rules/scatter_atomic.h"
+#include "rules/scatter_halves.h"
 #include "rules/scatter_hot.h"
 #include "rules/scatter_keys.h"
 #include "rules/scatter_private.h"
@@ -65,6 +66,7 @@ struct GatherWordsParams_r1_o32;
 struct GatherWordsParams_r1_o64;
 struct GatherWordsParams_r9_o32;
 struct GatherWordsParams_r9_o64;
+struct HalvesParams_r1_o32;
 struct HotParams_r1_o32;
 struct JoinParams_r9_o64;
 struct JoinedParams32;
@@ -457,6 +459,10 @@ void scatter_add_u8_v4_i32_r9_o32(char*, const char*, const char*, char*, Scatte
 void scatter_add_u8_v4_i32_r9_o64(char*, const char*, const char*, char*, ScatterParams_r9_o64);
 void scatter_add_u8_v4_i64_r9_o32(char*, const char*, const char*, char*, ScatterParams_r9_o32);
 void scatter_add_u8_v4_i64_r9_o64(char*, const char*, const char*, char*, ScatterParams_r9_o64);
+void scatter_halves_add_bf16_v8_i32_r1_o32(char*, const char*, const char*, char*, HalvesParams_r1_o32);
+void scatter_halves_add_bf16_v8_i64_r1_o32(char*, const char*, const char*, char*, HalvesParams_r1_o32);
+void scatter_halves_add_f16_v8_i32_r1_o32(char*, const char*, const char*, char*, HalvesParams_r1_o32);
+void scatter_halves_add_f16_v8_i64_r1_o32(char*, const char*, const char*, char*, HalvesParams_r1_o32);
 void scatter_hot_add_f32_v1_i32_r1_o32(char*, const char*, const char*, char*, HotParams_r1_o32);
 void scatter_hot_add_f32_v1_i64_r1_o32(char*, const char*, const char*, char*, HotParams_r1_o32);
 void scatter_hot_add_f32_v4_i32_r1_o32(char*, const char*, const char*, char*, HotParams_r1_o32);
@@ -730,7 +736,7 @@ template <typename Spec, typename Function> Kernel kernel(const Spec& spec, Func
 }
 
 auto sorted_kernels() {
-  std::array<Kernel, 599> kernels{
+  std::array<Kernel, 603> kernels{
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt32, 32}, check_indices_i32_r9_o32),
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt32, 64}, check_indices_i32_r9_o64),
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt64, 32}, check_indices_i64_r9_o32),
@@ -1076,6 +1082,10 @@ auto sorted_kernels() {
       kernel(AtomicSpec{9, DType::kUint8, 4, DType::kInt32, 64, {}, Reduction::kAdd}, scatter_add_u8_v4_i32_r9_o64),
       kernel(AtomicSpec{9, DType::kUint8, 4, DType::kInt64, 32, {}, Reduction::kAdd}, scatter_add_u8_v4_i64_r9_o32),
       kernel(AtomicSpec{9, DType::kUint8, 4, DType::kInt64, 64, {}, Reduction::kAdd}, scatter_add_u8_v4_i64_r9_o64),
+      kernel(HalvesSpec{1, DType::kBfloat16, 8, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_halves_add_bf16_v8_i32_r1_o32),
+      kernel(HalvesSpec{1, DType::kBfloat16, 8, DType::kInt64, 32, {}, Reduction::kAdd}, scatter_halves_add_bf16_v8_i64_r1_o32),
+      kernel(HalvesSpec{1, DType::kFloat16, 8, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_halves_add_f16_v8_i32_r1_o32),
+      kernel(HalvesSpec{1, DType::kFloat16, 8, DType::kInt64, 32, {}, Reduction::kAdd}, scatter_halves_add_f16_v8_i64_r1_o32),
       kernel(HotSpec{1, DType::kFloat32, 1, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_hot_add_f32_v1_i32_r1_o32),
       kernel(HotSpec{1, DType::kFloat32, 1, DType::kInt64, 32, {}, Reduction::kAdd}, scatter_hot_add_f32_v1_i64_r1_o32),
       kernel(HotSpec{1, DType::kFloat32, 4, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_hot_add_f32_v4_i32_r1_o32),

@@ -44,7 +44,8 @@ def test_small_items_leave_their_neighbours_alone(device, route, reduce, dtype):
     size = np.dtype(dtype).itemsize
     patterns = np.array([0x7C01, 0xFF81, 0x8000, 0x7F81, 0xFC55], np.uint16)
     rows = contended_rows([0, 2])
-    for width, columns in ((1, slice(1)), (3, slice(3)), (5, slice(1, 4, 2))):
+    short = (1, slice(1)), (3, slice(3)), (5, slice(1, 4, 2))
+    for width, columns in (*short, (19, slice(19)), (29, slice(10, 13))):
         x = np.resize(patterns, 3 * width).astype(f"u{size}").view(dtype).reshape(3, -1)
         x[::2, columns] = 3
         neutral = {"set": 5, "add": 0, "mul": 1}.get(reduce, 3)

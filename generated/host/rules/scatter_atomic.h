@@ -51,14 +51,14 @@ constexpr Int kMinUpdatesPerItemToBand = 4;
 
 // The widest bands of which one, of all x, stays in L2 while the updates pass.
 inline RowBands row_bands(Program& program, const ScatterJob& job, Int words, Int word, Int rows_each) {
-  const View x = job.distinct(job.lookup.table);
+  const Int x_bytes = job.x_bytes();
   const Int row_bytes = words * word;
   const Int room = floor_div(program.target.l2_bytes, 2);
-  const Int rows = max(floor_div(x.nbytes(), row_bytes), 1);
+  const Int rows = max(floor_div(x_bytes, row_bytes), 1);
   const Int band_bytes = max(floor_div(floor_div(room, rows), kMinBandBytes), 1) * kMinBandBytes;
   // or two bands would fetch the same bytes from DRAM
-  const bool pays = x.nbytes() > program.target.l2_bytes && rows <= floor_div(room, kMinBandBytes) &&
-      floor_mod(row_bytes, 64) == 0 && floor_div(job.lookup.slices.size(), kMinUpdatesPerItemToBand) >= x.size();
+  const bool pays = x_bytes > program.target.l2_bytes && rows <= floor_div(room, kMinBandBytes) &&
+      floor_mod(row_bytes, 64) == 0 && floor_div(job.lookup.slices.size(), kMinUpdatesPerItemToBand) >= job.x_size();
   const Int groups = ceil_div(job.lookup.rows(), rows_each);
   if (band_bytes >= row_bytes || !program.target.prefers("bands", pays)) return RowBands{words, groups};
   return RowBands{floor_div(band_bytes, word), groups};
@@ -74,12 +74,11 @@ struct AtomicSpec {
   Reduction reduce;
 
   static constexpr Int threads = 256;
-  Int word_bytes() const { return info(dtype).itemsize * vec_size; }
 
   // Rows. A compare-and-swap waits for each, so it gains little from more.
   Int per_thread() const {
-    if (reduce == Reduction::kAdd && info(dtype).itemsize >= 2) return word_bytes() == 16 ? 8 : 4;
-    return reduce == Reduction::kSet ? 4 : 2;
+    const bool adds = reduce == Reduction::kAdd && info(dtype).itemsize >= 2;
+    return adds || reduce == Reduction::kSet ? 4 : 2;
   }
 
   static constexpr char kName[] = "codegen.targets.cuda.scatter.atomic:AtomicSpec";
@@ -95,7 +94,6 @@ inline Int blocks_for_bands(const RowBands& bands, Int words) {
 struct ScatterParams {
   RowBands bands;
   Span span;  // the bytes of x that may be touched
-  bool slice_is_dense;  // whether it is one contiguous row of x
   SliceFields slice;
   LookupFields lookup;
 
@@ -103,7 +101,6 @@ struct ScatterParams {
   void pack(Packer& to) const {
     to.record(bands);
     to.record(span);
-    to.u32(slice_is_dense);
     to.record(slice);
     to.record(lookup);
   }
@@ -132,7 +129,6 @@ inline bool launch_atomic(Program& program, const ScatterJob& job, const Pairing
   const ScatterParams params = ScatterParams{
       /*bands=*/row_bands(program, job, count(axes), word, spec.per_thread()),
       /*span=*/lookup.table.span().counted_from(pairing.dst.offset),
-      /*slice_is_dense=*/axes.size() == 1 && axes[0].dst == word,
       /*slice=*/slice_fields(axes),
       /*lookup=*/lookup_fields(lookup, job.bounds)};
   const Int blocks = blocks_for_bands(params.bands, count(axes));

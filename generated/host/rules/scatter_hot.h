@@ -38,12 +38,11 @@ inline bool hot_pays(Program& program, const ScatterJob& job) {
   const Lookup& lookup = job.lookup;
   const Int words = max(lookup.rows(), floor_div(lookup.slices.nbytes(), 16));  // at least
   if (words < program.target.multiprocessors * kMinWordsEach) return false;
-  const View x = job.distinct(lookup.table);
   const View row = lookup.table_slice();
-  const Int size = info(x.dtype).itemsize;
-  // The general kernel adds the halves of odd rows in pairs.
-  return lookup.slices.size() >= x.size() && slots_for(job) >= kMinSlots &&
-      (row.nbytes() <= kNarrowRowBytes || x.nbytes() <= program.target.l2_bytes) &&
+  const Int size = info(lookup.table.dtype).itemsize;
+  // Odd rows of halves have a kernel that adds them in whole words.
+  return lookup.slices.size() >= job.x_size() && slots_for(job) >= kMinSlots &&
+      (row.nbytes() <= kNarrowRowBytes || job.x_bytes() <= program.target.l2_bytes) &&
       (size >= 4 || row.size() == 1 || floor_mod(row.nbytes(), 4) == 0);
 }
 

@@ -9,6 +9,7 @@
 #include "layout_lookup.h"
 #include "scatter_atomic.h"
 #include "scatter_base.h"
+#include "scatter_halves.h"
 #include "scatter_hot.h"
 #include "scatter_private.h"
 #include "scatter_scaled.h"
@@ -48,7 +49,7 @@ inline Checked<ScatterJob> with_plain_updates(Program& program, const ScatterJob
 }
 
 inline bool try_in_place(Program& program, const ScatterJob& job) {
-  for (auto plan : {plan_private, plan_hot, plan_scaled_scatter}) {
+  for (auto plan : {plan_private, plan_hot, plan_halves, plan_scaled_scatter}) {
     if (plan(program, job)) return true;
   }
   return !job.scale.has_value() && plan_atomic(program, job);

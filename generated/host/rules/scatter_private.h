@@ -12,6 +12,7 @@
 #include "layout_axes.h"
 #include "layout_lookup.h"
 #include "scatter_base.h"
+#include "scatter_hot.h"
 
 namespace stridegen::host {
 
@@ -39,13 +40,17 @@ struct PrivateSpec {
 
 constexpr Int kMinUpdatesPerItem = 64;
 
+// From this width, the kernel for hot rows does better but on evenly drawn indices.
+constexpr Int kWideRowItems = 4;
+
 inline bool suits_private(Program& program, const ScatterJob& job) {
-  const View x = job.distinct(job.lookup.table);
   const View& updates = job.lookup.slices;
-  const bool fits = x.size() <= floor_div(PrivateSpec::shared_bytes, info(cell_type(x.dtype)).itemsize);
+  const DType cell = cell_type(job.lookup.table.dtype);
+  if (job.x_size() > floor_div(PrivateSpec::shared_bytes, info(cell).itemsize)) return false;
   const bool pays = updates.nbytes() >= program.target.tuned_from_bytes &&
-      floor_div(updates.size(), kMinUpdatesPerItem) >= x.size();
-  return fits && job.can_combine_first() && program.target.prefers("private", pays);
+      floor_div(updates.size(), kMinUpdatesPerItem) >= job.x_size() &&
+      !(job.lookup.table_slice().size() >= kWideRowItems && hot_pays(program, job));
+  return job.can_combine_first() && program.target.prefers("private", pays);
 }
 
 struct PrivateParams {

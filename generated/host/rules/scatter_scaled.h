@@ -56,7 +56,6 @@ struct ScaledScatterSpec {
 struct ScaledScatterParams {
   RowBands bands;
   Span span;  // the bytes of x that may be touched
-  bool slice_is_dense;  // whether it is one contiguous row of x
   SliceFields slice;
   LookupFields lookup;
   ScalingFields scaling;
@@ -67,7 +66,6 @@ struct ScaledScatterParams {
   void pack(Packer& to) const {
     to.record(bands);
     to.record(span);
-    to.u32(slice_is_dense);
     to.record(slice);
     to.record(lookup);
     to.record(scaling);
@@ -120,7 +118,6 @@ inline bool plan_scaled_scatter(Program& program, const ScatterJob& job) {
   const ScaledScatterParams params = ScaledScatterParams{
       /*bands=*/row_bands(program, job, count(axes), word, spec.per_thread()),
       /*span=*/lookup.table.span().counted_from(pairing.dst.offset),
-      /*slice_is_dense=*/axes.size() == 1 && axes[0].dst == word,
       /*slice=*/slice_fields(axes),
       /*lookup=*/lookup_fields(lookup, job.bounds),
       /*scaling=*/scaling_fields(given),

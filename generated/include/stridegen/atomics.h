@@ -28,14 +28,18 @@ template <Reduce R, typename T> STRIDEGEN_INLINE void reduce_item(T* at, T updat
   }
 }
 
+#define STRIDEGEN_ATOM_X1(type) \
+  asm volatile("atom.global.add" type " %0, [%1], %0;" : "+r"(x[0]) : "l"(at) : "memory")
+#define STRIDEGEN_ATOM_X4(type)                                             \
+  asm volatile("atom.global.add" type " {%0,%1,%2,%3}, [%4], {%0,%1,%2,%3};" \
+               : "+r"(x[0]), "+r"(x[1]), "+r"(x[2]), "+r"(x[3]) : "l"(at) : "memory")
+
 // Adds float32 items with the hardware's atomics and returns the values they replaced.
 template <int Bytes> STRIDEGEN_INLINE Word<Bytes> fetch_add_f32(char* at, Word<Bytes> word) {
   u32* x = word.lane;
 #ifdef STRIDEGEN_VECTOR_ATOMICS
-  if constexpr (Bytes == 16) {
-    asm volatile("atom.global.add.v4.f32 {%0,%1,%2,%3}, [%4], {%0,%1,%2,%3};"
-                 : "+r"(x[0]), "+r"(x[1]), "+r"(x[2]), "+r"(x[3]) : "l"(at) : "memory");
-  } else
+  if constexpr (Bytes == 16) STRIDEGEN_ATOM_X4(".v4.f32");
+  else
 #endif
   {
 #pragma unroll
@@ -100,52 +104,67 @@ template <typename T, int Bytes> STRIDEGEN_INLINE void add_floats(char* at, Word
   }
 }
 
-// The hardware adds 16-bit floats only in pairs. The other half of a lone one is -0.0, which
-// changes no value, but turns any NaN into the plain one.
-STRIDEGEN_INLINE Word<4> alone_in_pair(const char* at, Word<2> update) {
-  return {{misalignment<4>(at) ? u32(update.lane[0]) << 16 | 0x8000u : update.lane[0] | 0x80000000u}};
-}
+// The hardware adds 16-bit floats only in pairs. Neighbours that are to stay as they are get
+// -0.0, which changes no value, but turns any NaN into the plain one.
+constexpr u16 kMinusZero = 0x8000;
 
-// Adds one 16-bit float, and returns the pair that was there, or 0 if its neighbour is untouched.
-// Reading the neighbour first would take a second request to L2, and those set the pace.
-template <typename T> STRIDEGEN_INLINE u32 fetch_add_half(char* at, Word<2> update) {
-  [[maybe_unused]] char* cell = at - misalignment<4>(at);
-  [[maybe_unused]] const Word<4> pair = alone_in_pair(at, update);
-  u32 old = 0;
-#ifndef __CUDA_ARCH__
-  old = atomicExch(reinterpret_cast<u32*>(cell), combine_words<Reduce::kAdd, T>(load<4>(cell), pair).lane[0]);
-#else
-  if constexpr (kSame<T, f16>) asm volatile("atom.global.add.noftz.f16x2 %0, [%1], %2;" : "=r"(old) : "l"(cell), "r"(pair.lane[0]) : "memory");
+// Adds a word of 4 or 16 bytes of such floats, and returns the one that was there.
+// Reading the neighbours first would take a second request to L2, and those set the pace.
+template <typename T, int Bytes> STRIDEGEN_INLINE Word<Bytes> fetch_add_halves(char* at, Word<Bytes> word) {
+  STRIDEGEN_CHECK_GLOBAL(at, Bytes, true);
+  u32* x = word.lane;
 #ifdef STRIDEGEN_VECTOR_ATOMICS
-  else asm volatile("atom.global.add.noftz.bf16x2 %0, [%1], %2;" : "=r"(old) : "l"(cell), "r"(pair.lane[0]) : "memory");
-#else
-  else reduce_by_swap<Reduce::kAdd, T>(at, update);
+  if constexpr (Bytes == 16 && kSame<T, f16>) STRIDEGEN_ATOM_X4(".noftz.v4.f16x2");
+  else if constexpr (Bytes == 16) STRIDEGEN_ATOM_X4(".noftz.v4.bf16x2");
+  else if constexpr (kSame<T, bf16>) STRIDEGEN_ATOM_X1(".noftz.bf16x2");
+  else
 #endif
+  if constexpr (Bytes > 4) {
+#pragma unroll
+    for (int k = 0; k < Bytes / 4; ++k) x[k] = fetch_add_halves<T>(at + 4 * k, part<4>(word, k)).lane[0];
+#ifdef __CUDA_ARCH__
+  } else if constexpr (kSame<T, f16>) {
+    STRIDEGEN_ATOM_X1(".noftz.f16x2");
 #endif
-  return old;
+  } else {
+    u32 *cell = reinterpret_cast<u32*>(at), seen = *static_cast<volatile u32*>(cell), expected;
+    do {
+      expected = seen;
+      seen = atomicCAS(cell, expected, combine_words<Reduce::kAdd, T>(Word<4>{{expected}}, word).lane[0]);
+    } while (seen != expected);
+    x[0] = seen;
+  }
+  return word;
 }
 
+#undef STRIDEGEN_ATOM_X1
+#undef STRIDEGEN_ATOM_X4
 #undef STRIDEGEN_RED_X1
 #undef STRIDEGEN_RED_X2
 #undef STRIDEGEN_RED_X4
 #undef STRIDEGEN_VECTOR_ATOMICS
 
-// For a 16-bit float whose neighbour in its pair is that of the next or the previous thread.
-// The first of the two adds both, unless they are in different warps.
-template <typename T> STRIDEGEN_INLINE void add_in_pair(char* at, Word<2> update, u32 of_next_thread) {
-  const int skew = misalignment<4>(at);
-  STRIDEGEN_CHECK_GLOBAL(at - skew, 4, true);
-  if (threadIdx.x % 32 == (skew ? 0 : 31)) add_floats<T>(at - skew, alone_in_pair(at, update));
-  else if (!skew) add_floats<T>(at, Word<4>{{update.lane[0] | of_next_thread << 16}});
+template <typename T, int Bytes> STRIDEGEN_INLINE bool has_nan(Word<Bytes> halves) {
+  constexpr u32 kAboveInfinity = kSame<T, f16> ? 0x03ff03ff : 0x007f007f;
+  u32 carries = 0;
+#pragma unroll
+  for (int k = 0; k < Bytes / 4; ++k) carries |= (halves.lane[k] & 0x7fff7fff) + kAboveInfinity;
+  return carries & 0x80008000;
 }
 
-// Gives a half of `pair` the bits of its NaN back, unless it has been overwritten since.
-STRIDEGEN_RARE void restore_nan(u32* pair, u32 bits, int shift) {
-  u32 seen = *static_cast<volatile u32*>(pair);
-  while (u16(seen >> shift) == 0x7fff) {
-    const u32 expected = seen;
-    seen = atomicCAS(pair, expected, expected ^ (0x7fff ^ bits) << shift);
-    if (seen == expected) return;
+// Gives the NaNs among the neighbours their bits back, unless they have been overwritten since.
+// Item k of the word was a neighbour unless `first + k` is one of `items` columns from 0.
+template <typename T, int Bytes> STRIDEGEN_RARE void restore_nans(char* at, Word<Bytes> replaced, i64 first, u64 items) {
+#pragma unroll
+  for (int k = 0; k < Bytes / 2; ++k) {
+    const u32 bits = part<2>(replaced, k).lane[0], shift = k % 2 * 16;
+    if (u64(first + k) < items || !has_nan<T>(Word<4>{{bits}})) continue;
+    u32* pair = reinterpret_cast<u32*>(at) + k / 2;
+    u32 seen = *static_cast<volatile u32*>(pair), expected = ~seen;
+    while (seen != expected && u16(seen >> shift) == 0x7fff) {
+      expected = seen;
+      seen = atomicCAS(pair, expected, expected ^ (0x7fff ^ bits) << shift);
+    }
   }
 }
 
@@ -161,8 +180,12 @@ STRIDEGEN_INLINE u32 begin_reducing(char* x, const Span& span, Offset offset, Wo
     const int skew = misalignment<4>(at);
     if (offset - skew < span.begin || offset - skew + 4 > span.end) return reduce_under_lock<R, T>(at, update), 0;
     STRIDEGEN_CHECK_GLOBAL(at - skew, 4, true);
-    if constexpr (R == Reduce::kAdd && kIsHalf<T>) return fetch_add_half<T>(at, update);
-    else reduce_by_swap<R, T>(at, update);
+    if constexpr (R == Reduce::kAdd && kIsHalf<T>) {
+      const u32 own = update.lane[0], other = kMinusZero;
+      return fetch_add_halves<T>(at - skew, Word<4>{{skew ? own << 16 | other : other << 16 | own}}).lane[0];
+    } else {
+      reduce_by_swap<R, T>(at, update);
+    }
   } else if constexpr (R == Reduce::kAdd && kIsHalf<T>) {
     add_floats<T>(at, update);
   } else if constexpr (R == Reduce::kAdd && kSame<T, f32>) {
@@ -183,9 +206,8 @@ STRIDEGEN_INLINE u32 begin_reducing(char* x, const Span& span, Offset offset, Wo
 // After it, the neighbours of a small item have their own bits.
 template <typename T> STRIDEGEN_INLINE void end_reducing(char* at, u32 replaced) {
   if constexpr (kIsHalf<T>) {
-    const int skew = misalignment<4>(at), shift = skew ? 0 : 16;
-    const T neighbour{u16(replaced >> shift)};
-    if (replaced && widen(neighbour) != widen(neighbour)) restore_nan(reinterpret_cast<u32*>(at - skew), neighbour.bits, shift);
+    const int skew = misalignment<4>(at);
+    if (has_nan<T>(Word<4>{{replaced}})) restore_nans<T>(at - skew, Word<4>{{replaced}}, -skew / 2, 1);
   }
 }
 

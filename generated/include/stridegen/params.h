@@ -814,7 +814,6 @@ struct RowBands32 {
 struct ScatterParams_r1_o32 {
   RowBands32 bands;
   Span32 span;  // the bytes of x that may be touched
-  u32 slice_is_dense;  // whether it is one contiguous row of x
   Slice_r1_o32 slice;
   Lookup_r1_o32 lookup;
 };
@@ -822,7 +821,6 @@ struct ScatterParams_r1_o32 {
 struct ScatterParams_r9_o32 {
   RowBands32 bands;
   Span32 span;  // the bytes of x that may be touched
-  u32 slice_is_dense;  // whether it is one contiguous row of x
   Slice_r9_o32 slice;
   Lookup_r9_o32 lookup;
 };
@@ -835,9 +833,15 @@ struct RowBands64 {
 struct ScatterParams_r9_o64 {
   RowBands64 bands;
   Span64 span;  // the bytes of x that may be touched
-  u32 slice_is_dense;  // whether it is one contiguous row of x
   Slice_r9_o64 slice;
   Lookup_r9_o64 lookup;
+};
+
+struct HalvesParams_r1_o32 {
+  Divisor32 row_slots;  // aligned words that a row of x may touch
+  u32 row_items;
+  Span32 span;  // the bytes of x that may be touched
+  Lookup_r1_o32 lookup;
 };
 
 struct HotParams_r1_o32 {
@@ -877,7 +881,6 @@ struct SortPassParams32 {
 struct ScaledScatterParams_r1_o32 {
   RowBands32 bands;
   Span32 span;  // the bytes of x that may be touched
-  u32 slice_is_dense;  // whether it is one contiguous row of x
   Slice_r1_o32 slice;
   Lookup_r1_o32 lookup;
   Scaling32 scaling;

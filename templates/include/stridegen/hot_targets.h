@@ -60,8 +60,10 @@ template <typename Key, int kThreads> struct HotTargets {
   static constexpr Key kFree = ~Key(0);
   static constexpr u32 kHasSlot = ~0u;
 
+  // Each block hashes in its own way. Two frequent keys that met in all would leave one to L2.
   static STRIDEGEN_INLINE u32 place_of_key(Key key) {
-    return multiply_high((u32(key) ^ u32(key >> 15)) * 0x9e3779b1u, kPlaces);
+    const u32 odd = 0x9e3779b1u + 0x85ebca6au * blockIdx.x;
+    return multiply_high((u32(key) ^ u32(key >> 15)) * odd, kPlaces);
   }
 
   // Returns how many are given out by now.

@@ -38,6 +38,23 @@ STRIDEGEN_INLINE void merge_neighbours(Row (&row)[N], Word<Bytes> (&word)[N]) {
   }
 }
 
+// The same across a warp, in which the thread of the next rows is `distance` lanes on.
+template <Reduce R, typename T, typename Row, int Bytes>
+STRIDEGEN_INLINE void merge_lanes(Row& row, Word<Bytes>& word, u32 distance) {
+  const u32 lane = threadIdx.x % 32, found = __ballot_sync(~0u, row.found);
+  const bool is_same = __shfl_up_sync(~0u, row.table, distance) == row.table;
+  u32 joined = __ballot_sync(~0u, is_same) & found & found << distance;  // to the lane before
+  row.found &= !(joined >> distance >> lane & 1);
+#pragma unroll 1
+  for (; joined; distance *= 2) {
+    Word<Bytes> before;
+#pragma unroll
+    for (int k = 0; k < (Bytes + 3) / 4; ++k) before.lane[k] = __shfl_up_sync(~0u, u32(word.lane[k]), distance);
+    if (joined >> lane & 1) word = combine_words<R, T>(before, word);
+    joined &= joined << distance;
+  }
+}
+
 // All the atomics are on their way before any answer is looked at.
 template <Reduce R, typename T, typename Row, int Bytes, int N, typename Offset, typename Span>
 STRIDEGEN_INLINE void reduce_rows(char* x, const Span& span, const Row (&row)[N], Offset within, const Word<Bytes> (&word)[N]) {

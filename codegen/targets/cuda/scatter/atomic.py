@@ -18,7 +18,7 @@ from codegen.ir.spec import (
 from codegen.ir.steps import FAULT_RECORD
 from codegen.ir.target import Target
 from codegen.ir.view import MAX_BYTES
-from codegen.ir.wire import Divisor, Flag
+from codegen.ir.wire import Divisor
 from codegen.layout.arithmetic import ceil_div
 from codegen.layout.axes import (
     Pairing,
@@ -62,7 +62,6 @@ class RowBands(NamedTuple):
 class ScatterParams(NamedTuple):
     bands: RowBands
     span: TableSpan
-    slice_is_dense: Annotated[Flag, "whether it is one contiguous row of x"]
     slice: SliceFields
     lookup: LookupFields
 
@@ -89,19 +88,12 @@ class AtomicSpec(IndexedScatterSpec):
     @property
     def per_thread(self) -> int:
         """Rows. A compare-and-swap waits for each, so it gains little from more."""
-        if self.reduce == Reduction.ADD and self.dtype.itemsize >= 2:
-            return 8 if self.word_bytes == 16 else 4
-        return 4 if self.reduce == Reduction.SET else 2
-
-    @property
-    def adds_in_pairs(self) -> bool:
-        return (
-            self.reduce == "add" and self.dtype.kind == "float" and self.word_bytes == 2
-        )
+        adds = self.reduce == Reduction.ADD and self.dtype.itemsize >= 2
+        return 4 if adds or self.reduce == Reduction.SET else 2
 
     def case_target(self, target: Target) -> Target:
         general = adjusted(super().case_target(target), tuned_from_bytes=MAX_BYTES)
-        return overruled(general, hot=False, bands=True)
+        return overruled(general, hot=False, halves=False, bands=True)
 
     def cases(self) -> Iterator[Case]:
         reduce, index, vec = self.reduce, self.index_type, self.vec_size
@@ -209,14 +201,14 @@ def row_bands(
     program: CudaProgram, job: ScatterJob, words: int, word: int, rows_each: int
 ) -> RowBands:
     """The widest bands of which one, of all x, stays in L2 while the updates pass."""
-    x, row_bytes = job.distinct(job.lookup.table), words * word
-    room, rows = program.target.l2_bytes // 2, max(x.nbytes // row_bytes, 1)
+    x_bytes, row_bytes = job.x_bytes, words * word
+    room, rows = program.target.l2_bytes // 2, max(x_bytes // row_bytes, 1)
     band_bytes = max(room // rows // MIN_BAND_BYTES, 1) * MIN_BAND_BYTES
     pays = (
-        x.nbytes > program.target.l2_bytes
+        x_bytes > program.target.l2_bytes
         and rows <= room // MIN_BAND_BYTES
         and row_bytes % 64 == 0  # or two bands would fetch the same bytes from DRAM
-        and job.lookup.slices.size // MIN_UPDATES_PER_ITEM_TO_BAND >= x.size
+        and job.lookup.slices.size // MIN_UPDATES_PER_ITEM_TO_BAND >= job.x_size
     )
     groups = ceil_div(job.lookup.rows, rows_each)
     if band_bytes >= row_bytes or not program.target.prefers("bands", pays):
@@ -267,7 +259,6 @@ def _launch_atomic(
     params = ScatterParams(
         bands=row_bands(program, job, count(axes), word, spec.per_thread),
         span=lookup.table.span.counted_from(pairing.dst.offset),
-        slice_is_dense=len(axes) == 1 and axes[0].dst == word,
         slice=slice_fields(axes),
         lookup=lookup_fields(lookup, job.bounds),
     )

@@ -122,18 +122,17 @@ def _slots_for(job: ScatterJob) -> int:
     return min(CELL_BYTES // cell_type(row.dtype).itemsize // row.size, MOST_SLOTS)
 
 
-def _hot_pays(program: CudaProgram, job: ScatterJob) -> bool:
+def hot_pays(program: CudaProgram, job: ScatterJob) -> bool:
     lookup = job.lookup
     words = max(lookup.rows, lookup.slices.nbytes // 16)  # at least
     if words < program.target.multiprocessors * MIN_WORDS_EACH:
         return False
-    x, row = job.distinct(lookup.table), lookup.table_slice
-    size = x.dtype.itemsize
+    row, size = lookup.table_slice, lookup.table.dtype.itemsize
     return (
-        lookup.slices.size >= x.size
+        lookup.slices.size >= job.x_size
         and _slots_for(job) >= MIN_SLOTS
-        and (row.nbytes <= NARROW_ROW_BYTES or x.nbytes <= program.target.l2_bytes)
-        # The general kernel adds the halves of odd rows in pairs.
+        and (row.nbytes <= NARROW_ROW_BYTES or job.x_bytes <= program.target.l2_bytes)
+        # Odd rows of halves have a kernel that adds them in whole words.
         and (size >= 4 or row.size == 1 or row.nbytes % 4 == 0)
     )
 
@@ -144,7 +143,7 @@ def plan_hot(program: CudaProgram, job: ScatterJob) -> bool:
     if job.scale is not None or not job.can_combine_first:
         return False
     lookup = job.lookup
-    if not program.target.prefers("hot", _hot_pays(program, job)):
+    if not program.target.prefers("hot", hot_pays(program, job)):
         return False
     pairing = Pairing.of(lookup.table_slice, lookup.one_slice)
     widest = pairing.vec_size(lookup.table_step, lookup.slices_step)

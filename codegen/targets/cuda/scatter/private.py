@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Annotated, NamedTuple
 
+import numpy as np
+
 from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.indexing import Reduction
@@ -42,11 +44,14 @@ from codegen.targets.cuda.scatter.base import (
     cell_type,
     scatter_case,
 )
-from codegen.targets.cuda.target import adjusted
+from codegen.targets.cuda.scatter.hot import hot_pays
+from codegen.targets.cuda.target import adjusted, overruled
 
 SHARED_BYTES = 40 << 10
 BLOCKS_PER_MULTIPROCESSOR = 5  # as many as that much shared memory allows on sm_90
 MIN_UPDATES_PER_ITEM = 64
+# From this width, the kernel for hot rows does better but on evenly drawn indices.
+WIDE_ROW_ITEMS = 4
 
 
 class PrivateParams(NamedTuple):
@@ -64,7 +69,7 @@ class PrivateSpec(IndexedScatterSpec):
     strategy = "private"
     template = "cuda/scatter_private.j2"
     record = PrivateParams
-    headers = ("atomics.h", "lookup.h")  # type: ignore[assignment]
+    headers = ("scatter_rows.h",)
     per_thread = 4
     min_blocks = BLOCKS_PER_MULTIPROCESSOR
     shared_bytes = SHARED_BYTES
@@ -72,7 +77,8 @@ class PrivateSpec(IndexedScatterSpec):
     tiling_key: int = 21
 
     def case_target(self, target: Target) -> Target:
-        return adjusted(super().case_target(target), multiprocessors=1)
+        one = adjusted(super().case_target(target), multiprocessors=1)
+        return overruled(one, private=True)
 
     def cases(self) -> Iterator[Case]:
         reduce, index, dst, src = self.reduce, self.index_type, self.dtype, self.source
@@ -80,6 +86,8 @@ class PrivateSpec(IndexedScatterSpec):
         yield scatter_case(
             "histogram", reduce, dense([41], dst, 1), tuples, dense([11000], src)
         )
+        x, in_order = dense((700, 2), dst), np.sort(draw_indices([1500], [9], index), 0)
+        yield scatter_case("sorted", reduce, x, in_order, dense((1500, 2), src))
         if self.cell.itemsize == 8 and self.rank == 1:  # others need more updates
             columns = SHARED_BYTES // (2 * 32 * 8)  # two rows, 32 copies
             x, tuples = dense((2, columns), dst), draw_indices([512], [2], index)
@@ -113,13 +121,17 @@ def specs(matrix: Matrix) -> Iterator[PrivateSpec]:
 
 
 def suits_private(program: CudaProgram, job: ScatterJob) -> bool:
-    x, updates = job.distinct(job.lookup.table), job.lookup.slices
-    fits = x.size <= PrivateSpec.shared_bytes // cell_type(x.dtype).itemsize
+    updates, cell = job.lookup.slices, cell_type(job.lookup.table.dtype)
+    if job.x_size > PrivateSpec.shared_bytes // cell.itemsize:
+        return False
     pays = (
         updates.nbytes >= program.target.tuned_from_bytes
-        and updates.size // MIN_UPDATES_PER_ITEM >= x.size
+        and updates.size // MIN_UPDATES_PER_ITEM >= job.x_size
+        and not (
+            job.lookup.table_slice.size >= WIDE_ROW_ITEMS and hot_pays(program, job)
+        )
     )
-    return fits and job.can_combine_first and program.target.prefers("private", pays)
+    return job.can_combine_first and program.target.prefers("private", pays)
 
 
 @SCATTERS.at(20)

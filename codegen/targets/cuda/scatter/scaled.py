@@ -15,7 +15,6 @@ from codegen.ir.scaling import Factor, Scaling
 from codegen.ir.steps import FAULT_RECORD
 from codegen.ir.target import Primitive
 from codegen.ir.view import View
-from codegen.ir.wire import Flag
 from codegen.layout.arithmetic import alignment
 from codegen.layout.axes import Pairing, count
 from codegen.layout.factors import factor_strides, factors_of
@@ -57,7 +56,6 @@ from codegen.targets.cuda.scatter.private import suits_private
 class ScaledScatterParams(NamedTuple):
     bands: RowBands
     span: TableSpan
-    slice_is_dense: Annotated[Flag, "whether it is one contiguous row of x"]
     slice: SliceFields
     lookup: LookupFields
     scaling: ScalingFields
@@ -189,7 +187,6 @@ def plan_scaled_scatter(program: CudaProgram, job: ScatterJob) -> bool:
     params = ScaledScatterParams(
         bands=row_bands(program, job, count(axes), word, spec.per_thread),
         span=lookup.table.span.counted_from(pairing.dst.offset),
-        slice_is_dense=len(axes) == 1 and axes[0].dst == word,
         slice=slice_fields(axes),
         lookup=lookup_fields(lookup, job.bounds),
         scaling=scaling_fields(given),
