@@ -38,6 +38,16 @@ def assert_both_are_right(entry):
     assert (row.errors, row.gain) == ({}, 1)
 
 
+class AnyKernel(dict):
+    """Each took 5 microseconds."""
+
+    def __contains__(self, name):
+        return True
+
+    def __missing__(self, name):
+        return 5.0
+
+
 def tiny(usual):
     return 5 if usual < 10_000 else 41
 
@@ -109,6 +119,22 @@ def test_each_choice_runs_a_kernel_of_its_own():
     assert not row.errors and len(set(ran)) > 4
     assert [name.split()[0] for name in row.us] == [OURS, *ran[1:]]
     assert ran[0] == ran[1] != ran[2]
+
+
+def test_prices_are_fitted_to_what_was_measured():
+    """By these times, pack is always the fastest."""
+    prices, timed = importlib.import_module("scripts.benchmark.prices"), []
+    for call, spec in enumerate(draw.drawn_specs(3, 4, 3e5)):
+        offers = prices.timed_offers(call, spec, AnyKernel())
+        timed += [
+            t._replace(cycles=t.cycles / (2 if t.offer.strategy == "pack" else 1))
+            for t in offers
+        ]
+    fit = prices.Fit(timed)
+    before = fit.share_of_best()
+    for step in prices.STEPS:
+        fit.sweep(step)
+    assert before < fit.share_of_best()
 
 
 def test_the_timer_stays_within_the_calls_that_new_shapes_are_made_for():

@@ -18,7 +18,7 @@ from codegen.backends.cuda import backend_for
 from scripts.benchmark import calls, jobs, models, report, workloads
 from scripts.benchmark.choices import plans_as_runners
 from scripts.benchmark.contest import Contest, Entry, Runners, only, run
-from scripts.benchmark.draw import drawn_specs
+from scripts.benchmark.draw import drawn_specs, small_specs
 from scripts.benchmark.floor import copy_bandwidth
 from scripts.benchmark.timing import free_memory
 from scripts.benchmark.workload import read_specs
@@ -32,6 +32,7 @@ def suites(seed: int, count: int) -> dict[str, Iterable[Entry]]:
         "workloads": workloads.entries(chosen),
         "odd": workloads.entries(read_specs(HERE / "odd.jsonl")),
         "drawn": workloads.entries(drawn_specs(seed, count)),
+        "drawn-small": workloads.graph_entries(small_specs(seed, count)),
         "modes": workloads.mode_entries(chosen),
         "calls": calls.entries(),
         "jobs": jobs.entries(int),
@@ -57,8 +58,8 @@ def main(
     count: int,
     json_path: Path | None,
 ) -> None:
-    """Check and time suites: workloads (the default), odd, drawn, modes, calls, jobs,
-    odd-jobs, models, or a file of workloads."""
+    """Check and time suites: workloads (the default), odd, drawn, drawn-small, modes,
+    calls, jobs, odd-jobs, models, or a file of workloads."""
     wanted = [name.strip() for name in runners.split(",")]
     if unknown := set(wanted) - report.NAMES.keys():
         known = ", ".join(report.NAMES)

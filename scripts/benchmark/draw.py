@@ -28,6 +28,14 @@ def drawn_specs(seed: int, count: int, least_bytes: float = 130e6) -> Iterator[S
         yield {"id": f"{seed}-{number}", "dtype": dtype} | spec
 
 
+def small_specs(seed: int, count: int) -> Iterator[Spec]:
+    """Layout calls of the sizes that models have: 1 to 2 MB, and 8 to 16 MB."""
+    for label, least_bytes in (("1MB", 1e6), ("8MB", 8e6)):
+        for spec in drawn_specs(seed, count // 2, least_bytes):
+            if "rows" not in spec:
+                yield spec | {"id": f"{spec['id']}-{label}"}
+
+
 class _Draw(random.Random):
     """Each kind of workload, from a dtype and about how many items it should move."""
 

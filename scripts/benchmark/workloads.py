@@ -11,7 +11,7 @@ from scripts.benchmark.contest import Contest, Entry, Runners
 from scripts.benchmark.floor import floor_bytes
 from scripts.benchmark.report import OURS
 from scripts.benchmark.runners import RUNNERS, as_tensor, with_stridegen, with_torch
-from scripts.benchmark.timing import Call
+from scripts.benchmark.timing import Call, seconds_in_graphs
 from scripts.benchmark.workload import (
     Spec,
     Workload,
@@ -28,6 +28,12 @@ def entries(specs: Iterable[Spec]) -> Iterator[Entry]:
     for spec in specs:
         group = _GROUPS.get(spec["op"], "Layout")
         yield Entry(spec["id"], group, partial(_among_peers, spec))
+
+
+def graph_entries(specs: Iterable[Spec]) -> Iterator[Entry]:
+    """For calls too short to hide their host time."""
+    for spec in specs:
+        yield Entry(spec["id"], "Layout, in a graph", partial(_in_graphs, spec))
 
 
 def mode_entries(specs: Iterable[Spec]) -> Iterator[Entry]:
@@ -48,6 +54,12 @@ def mode_entries(specs: Iterable[Spec]) -> Iterator[Entry]:
 def _among_peers(spec: Spec) -> Contest:
     work = make_workload(spec)
     return _contest(work, {name: partial(run, work) for name, run in RUNNERS.items()})
+
+
+def _in_graphs(spec: Spec) -> Contest:
+    work = make_workload(spec)
+    runners = {name: partial(RUNNERS[name], work) for name in (OURS, "torch")}
+    return replace(_contest(work, runners), floor_bytes=None, timer=seconds_in_graphs)
 
 
 def _checked(spec: Spec) -> Contest:
