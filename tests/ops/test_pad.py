@@ -105,7 +105,7 @@ PLANES = dense((3, 70, 67), FLOAT32).transpose(0, 2, 1)
 def test_an_inside_that_a_tuned_copy_takes(x, mode, backend):
     widths = [(0, 0), (2, 71), (3, 1)][-x.rank :]
     move = Move("pad", [x], {"pad_width": widths, "mode": mode}, target=PACKED)
-    assert {"transpose", "rows"} & set(move.strategies())
+    assert move.strategies()[0] in ("transpose", "rows", "pack", "strided")
     move.check(device_named(backend))
 
 
@@ -113,11 +113,14 @@ def test_short_transposed_rows_are_transposed_and_then_padded(backend):
     x = dense((9, 7, 150), FLOAT32).transpose(2, 0, 1)
     options = {"pad_width": ((0, 0), (1, 1), (2, 1)), "mode": "reflect"}
     move = Move("pad", [x], options, target=PACKED)
-    assert move.strategies() == ["staged", "extend_pack"]
+    _, last = move.strategies()
+    assert last == "extend_pack"
     move.check(device_named(backend))
+    large = dense((9, 7, 10**6), FLOAT32).transpose(2, 0, 1)
+    assert Move("pad", [large], options).strategies() == ["staged", "extend_pack"]
 
 
-IMAGES = dense((64, 3, 225, 227), BFLOAT16)
+IMAGES = dense((512, 3, 225, 227), BFLOAT16)
 BORDER = ((0, 0), (0, 0), (1, 1), (1, 1))
 
 

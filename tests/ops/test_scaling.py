@@ -209,7 +209,8 @@ def test_large_calls_keep_their_tuned_strategy(side):
         assert (
             strategy_of("contiguous", x.transpose(), scale, **to_float8) == "transpose"
         )
-    rows = strategy_of("contiguous", x, dense((side, 1), single), **to_float8)
+    x = dense((4 * side, side), dtypes.BFLOAT16)
+    rows = strategy_of("contiguous", x, dense((4 * side, 1), single), **to_float8)
     assert rows == ("channels" if side % 2 else "strided")
     images = dense((8, side, side, 3), dtypes.UINT8)[:, 16:-16, 16:-16]
     inputs = images.transpose(0, 3, 1, 2), *[dense((3, 1, 1), single)] * 2

@@ -150,8 +150,9 @@ inline std::optional<Offer> offer_strided(Program& program, const CopyJob& job) 
     // Others prefetch the sectors at both ends of a row, and this kernel does not.
     splits = per_lot(8, job.row_bytes());
   }
+  // The first division hides behind the loads, so one axis is no faster than two.
   const Work work = Work{
-      /*steps=*/loads, /*items=*/stores, /*axes=*/loads * (job.items.axes.size() - 1), /*fragments=*/0, splits};
+      /*steps=*/loads, /*items=*/stores, /*axes=*/loads * max(job.items.axes.size() - 1, 1), /*fragments=*/0, splits};
   const Int in_block = StridedSpec::threads * (vec_size * pairing.src_size() >= 8 ? 2 : 4);
   const Traffic traffic = walk_traffic(program.target, pairing, axes, vec_size * copies.extent, in_block, loads);
   return Offer{"strided", kStridedPrices, work, traffic};

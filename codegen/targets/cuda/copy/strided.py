@@ -164,7 +164,8 @@ def _offer_strided(program: CudaProgram, job: base.CopyJob) -> Offer | None:
     work = Work(
         steps=loads,
         items=stores,
-        axes=loads * (len(job.items.axes) - 1),
+        # The first division hides behind the loads, so one axis is no faster than two.
+        axes=loads * max(len(job.items.axes) - 1, 1),
         splits=splits,
     )
     in_block = StridedSpec.threads * (2 if vec_size * pairing.src_size >= 8 else 4)
