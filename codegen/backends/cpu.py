@@ -50,6 +50,7 @@ class _Grid(ctypes.Structure):
         ("blocks", ctypes.c_uint32),
         ("threads", ctypes.c_uint32),
         ("order", ctypes.c_int32),
+        ("pool_bytes", ctypes.c_int32),
     )
 
 
@@ -101,6 +102,7 @@ class CpuBackend(HostBackend):
             launch.blocks,
             spec.threads,
             THREAD_ORDERS.index(self.thread_order),
+            launch.pool_bytes,
         )
         run_grid = _run_grid()
         with _one_grid_at_a_time:

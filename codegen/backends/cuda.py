@@ -103,6 +103,9 @@ class CudaBackend(Backend):
                 self._libraries[image] = driver.load_library(image)
             for spec in specs:
                 kernel = driver.kernel_in(self._libraries[image], spec.name)
+                if spec.has_pool:
+                    most = self._target.pool_bytes
+                    driver.allow_shared_bytes(kernel, self.device, most)
                 self._functions.setdefault(spec, kernel)
 
     def take_host_record(self) -> int:

@@ -9,6 +9,7 @@ from typing import Any
 from codegen.backends import nvrtc
 
 _RELAXED_CAPTURE = 2  # CU_STREAM_CAPTURE_MODE_RELAXED
+_MAX_DYNAMIC_SHARED = 8  # CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
 _PORTABLE_AND_MAPPED = 3  # CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP
 
 
@@ -41,6 +42,12 @@ def kernel_in(library: int, name: str) -> int:
     kernel = _handle_from("cuLibraryGetKernel", ctypes.c_void_p(library), name.encode())
     _handle_from("cuKernelGetFunction", ctypes.c_void_p(kernel))  # loads it now
     return kernel
+
+
+def allow_shared_bytes(kernel: int, device: int, size: int) -> None:
+    """Without this, a launch may ask for 48 KiB."""
+    allow = _library().cuKernelSetAttribute
+    check(allow(_MAX_DYNAMIC_SHARED, size, ctypes.c_void_p(kernel), device))
 
 
 def mapped_host_memory(size: int) -> int:

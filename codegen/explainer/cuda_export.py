@@ -74,6 +74,7 @@ def source_of(call: Planned, function: str) -> str:
         multiprocessors=program.target.multiprocessors,
         scratch_bytes=scratch_starts[-1],
         reports=reports,
+        most_pool_bytes=program.target.pool_bytes,
         waits=program.waits,
         # Private kernels, so that any exports can be linked into one program.
         kernels=unit[unit.index("#include") :].replace(

@@ -31,6 +31,8 @@ class Spec(ABC):
     threads: ClassVar[int] = 256
     # That must fit a multiprocessor of 2,048 threads, and so cap the registers.
     min_blocks: ClassVar[int] = 0
+    # Whether its field `pool_bytes` gives the shared memory to launch it with.
+    has_pool: ClassVar[bool] = False
     # With 64-bit offsets: the ways in which each case is stretched past 2^32. A family
     # of many kernels needs few.
     stretches: ClassVar[int] = 6

@@ -21,6 +21,11 @@ class Launch:
     pointers: tuple[Pointer, ...]  # one for each of spec.buffers
     fields: Mapping[str, Any]  # the values of spec.params
 
+    @property
+    def pool_bytes(self) -> int:
+        """Its dynamic shared memory."""
+        return int(self.fields["pool_bytes"]) if self.spec.has_pool else 0
+
 
 @dataclass(frozen=True)
 class AwaitBounds:

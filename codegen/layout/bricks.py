@@ -1,11 +1,15 @@
 """A copy, cut into equal bricks that have long runs on both sides."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from codegen.ir.view import Span
 from codegen.layout.arithmetic import alignment, ceil_div, slots_in_run
 from codegen.layout.axes import SECTOR_BYTES, Axis, Pairing, count, dst_steps, src_steps
+
+# Repeats at least this far apart are left to other bricks, which then need no loads.
+FAR_BYTES = 4096
 
 
 @dataclass(frozen=True)
@@ -47,12 +51,15 @@ class Brick:
         return span
 
     @property
+    def between_rows(self) -> list[int]:
+        """The axes that lead from one row to another."""
+        in_row = self.row_axes
+        numbers = range(len(self.whole))
+        return [n for n in numbers if self.whole[n].src and n not in in_row]
+
+    @property
     def rows(self) -> int:
-        rows, in_row = 1, self.row_axes
-        for number in range(len(self.whole)):
-            if self.whole[number].src and number not in in_row:
-                rows *= self.extents[number]
-        return rows
+        return math.prod(self.extents[number] for number in self.between_rows)
 
     @property
     def row_words(self) -> int:
@@ -81,6 +88,23 @@ class Brick:
     @property
     def run_slots(self) -> int:
         return slots_in_run(self.run_bytes, 16, self.dst_start, self.run_steps)
+
+    @property
+    def alignment(self) -> int:
+        """Of both ends of every run, up to a sector."""
+        edges = [self.dst_start, self.run_bytes, *self.run_steps]
+        return alignment(edges, SECTOR_BYTES)
+
+    @property
+    def number(self) -> int:
+        """Of bricks in the whole copy."""
+        return math.prod(self.bricks_along(n) for n in range(len(self.whole)))
+
+    @property
+    def copies(self) -> int:
+        """How many bricks have each one's source."""
+        numbers = [n for n in range(len(self.whole)) if self.whole[n].repeats]
+        return math.prod(self.bricks_along(n) for n in numbers)
 
     def bricks_along(self, number: int) -> int:
         return ceil_div(self.whole[number].extent, self.extents[number])
@@ -157,9 +181,12 @@ def _grown(brick: Brick, most_words: int, most_slots: int) -> Brick | None:
 
 
 def _axes_to_grow(brick: Brick) -> list[int]:
-    """The last of the shorter piece, that of the other, then any."""
+    """The last of the shorter piece, that of the other, any, then far repeats."""
     of_run, of_row = [brick.run_rank - 1], brick.row_axes[-1:]
     # A split sector costs more to write than to read.
     run_is_short = brick.run_bytes < 2 * brick.row.nbytes
     ends = of_run + of_row if run_is_short else of_row + of_run
-    return ends + [n for n in range(len(brick.whole)) if n not in ends]
+    order = ends + [n for n in range(len(brick.whole)) if n not in ends]
+    axes = brick.whole
+    far = [n for n in order if axes[n].repeats and axes[n].dst >= FAR_BYTES]
+    return [n for n in order if n not in far] + far

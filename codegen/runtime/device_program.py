@@ -91,7 +91,7 @@ class DeviceProgram:
             return run
         (launch,), record = self._launches, self._backend.deferred_record
         function, pack, size, pointers, params = self._packing(launch)
-        blocks, threads = launch.blocks, launch.spec.threads
+        blocks, threads, pool = launch.blocks, launch.spec.threads, launch.pool_bytes
         device, current_device = self._device, self._current_device
         launch_kernel = self._backend.cuda.driver.launchKernel
         # The usual pointers are two arrays, then perhaps indices and the record.
@@ -113,7 +113,7 @@ class DeviceProgram:
             else:
                 pack(arguments, 0, size, dst, src, params)
             stream = current_stream()
-            launch_kernel(function, blocks, 1, 1, threads, 1, 1, 0, stream, 0, extra)
+            launch_kernel(function, blocks, 1, 1, threads, 1, 1, pool, stream, 0, extra)
 
         # Checking indices alone has the record as its destination.
         return run if min(a, b, c) < 0 else run_one
@@ -170,7 +170,7 @@ class DeviceProgram:
 
     def _launcher(self, launch: Launch) -> Step:
         function, pack, size, pointers, params = self._packing(launch)
-        blocks, threads = launch.blocks, launch.spec.threads
+        blocks, threads, pool = launch.blocks, launch.spec.threads, launch.pool_bytes
         launch_kernel = self._backend.cuda.driver.launchKernel
         layout, patches = launch.spec.params, []
         inner_pointers = self._inner_pointers(launch)
@@ -189,7 +189,7 @@ class DeviceProgram:
                 arguments[start : start + len(packed[number])] = packed[number]
             for start, slot, past in inner_pointers:
                 _ADDRESS.pack_into(arguments, start, addresses[slot] + past)
-            launch_kernel(function, blocks, 1, 1, threads, 1, 1, 0, stream, 0, extra)
+            launch_kernel(function, blocks, 1, 1, threads, 1, 1, pool, stream, 0, extra)
 
         return run
 

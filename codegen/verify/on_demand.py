@@ -154,10 +154,17 @@ def _scatters() -> list[Spec]:
         rank=1,
         index_type=dtypes.UINT16,
     )
-    least = PrivateSpec(
-        reduce=Reduction.MIN, dtype=dtypes.FLOAT32, rank=1, index_type=dtypes.UINT64
-    )
-    return [*staged, cast, least]
+    private = [
+        PrivateSpec(
+            reduce=reduce, dtype=dtype, vec_size=items, rank=1, index_type=dtypes.UINT64
+        )
+        for reduce, dtype, items in (
+            (Reduction.MIN, dtypes.FLOAT32, 1),
+            (Reduction.ADD, dtypes.FLOAT16, 8),
+            (Reduction.ADD, dtypes.UINT8, 4),
+        )
+    ]
+    return [*staged, cast, *private]
 
 
 def _ordered_scatters() -> list[Spec]:

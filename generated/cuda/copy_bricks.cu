@@ -7,12 +7,33 @@
 
 namespace stridegen {
 
+// The items at these places of shared memory, two places to a register, converted a lane at a time.
+template <typename Dst, typename Src, int kSharedBytes, int kPairs>
+STRIDEGEN_INLINE Word<16> collect(const char (&shared)[kSharedBytes], const u32 (&places)[kPairs]) {
+  constexpr int kEach = sizeof(Dst) < 4 ? 4 / sizeof(Dst) : 1;
+  Word<16> word;
+#pragma unroll
+  for (int n = 0; n < 16 / int(sizeof(Dst)); n += kEach) {
+    Word<kEach * sizeof(Src)> items = {};
+#pragma unroll
+    for (int k = 0; k < kEach; ++k) {
+      const auto one = load_shared<sizeof(Src)>(shared, u16(places[(n + k) / 2] >> (n + k) % 2 * 16));
+      if constexpr (sizeof(Src) < 4) items.lane[k * sizeof(Src) / 4] += u32(one.lane[0]) << k * sizeof(Src) % 4 * 8;
+      else copy_part<sizeof(Src)>(items, k, one, 0);
+    }
+    if constexpr (kSame<Dst, Src>) copy_part<sizeof(items)>(word, n / kEach, items, 0);
+    else copy_part<kEach * sizeof(Dst)>(word, n / kEach, convert_word<Dst, Src>(items), 0);
+  }
+  return word;
+}
+
 // Rearranges layouts whose inner axes are short. It cuts the copy into bricks, each a stretch
 // of several axes. A brick's rows go to shared memory in the source's order, in 16-byte words.
 // Each thread then collects 16-byte words of the destination's runs, an item at a time.
 // All bricks have one shape, so a thread works out once where its items lie, and its block
 // goes through many bricks, loading the next while it stores one. The last brick along an
 // axis is moved back to fit, so none is partial and some items are stored twice.
+// Where a block's next bricks repeat the same source, it only stores their words again.
 template <typename Count, typename Offset, typename Dst, typename Src, int kWords, int kThreads, typename Params>
 STRIDEGEN_BODY void copy_bricks(char* dst, const char* src, const Params& p) {
   constexpr int kItems = 16 / sizeof(Dst), kCell = sizeof(Src) < 4 ? 4 : sizeof(Src), kBankBytes = 128;
@@ -24,7 +45,8 @@ STRIDEGEN_BODY void copy_bricks(char* dst, const char* src, const Params& p) {
     return at ^ (round ^ round / (kBankBytes / kCell)) * kCell % kBankBytes;
   };
 
-  Place<Count, Offset> brick{lesser<Count>(blockIdx.x + Count(threadIdx.x) * gridDim.x, p.bricks - 1)};
+  const Count in_a_row = blockIdx.x * p.turns + lesser(blockIdx.x, p.with_one_more) + threadIdx.x;
+  Place<Count, Offset> brick{lesser<Count>(p.repeats ? in_a_row : blockIdx.x + Count(threadIdx.x) * gridDim.x, p.bricks - 1)};
 #pragma unroll 1
   for (u32 axis = 0; axis < p.brick_rank; ++axis) {
     const auto& along = p.brick_axes[axis];
@@ -78,9 +100,26 @@ STRIDEGEN_BODY void copy_bricks(char* dst, const char* src, const Params& p) {
     for (int k = 0; k < kItems; ++k) places[i][k / 2] |= swizzled(item[k].src) << k % 2 * 16;
   }
 
+  const auto store_word = [&](char* origin, int i, Word<16> word) {
+    char* start = origin + run_start[i];
+    if (!p.is_ragged) {
+      if (slot[i] >= 0) store(start + 16 * slot[i], word);
+      return;
+    }
+    const int shift = slot[i] > 0 ? -misalignment<16>(start) & (16 - sizeof(Dst)) : 0;
+    Word<16> before;
+#pragma unroll
+    for (int k = 0; k < 4; ++k) before.lane[k] = __shfl_sync(~0u, word.lane[k], lane - (shift > 0));
+    const Piece<int> piece = piece_of_run<16>(start, slot[i], p.run_bytes);
+    if (p.prefetches) prepare_run_edge(start, piece, p.run_bytes);
+    const Word<16> shifted = straddle(before, word, shift);
+    if (piece.bytes == 16) store(start + piece.first, shifted);
+    else if (piece.bytes > 0) store_fragment_inline(start + piece.first, shifted, piece.bytes);
+  };
+
   const u32 turns = u32(p.turns) + (blockIdx.x < p.with_one_more);
 #pragma unroll 1
-  for (u32 turn = 0; turn < turns; ++turn) {
+  for (u32 turn = 0; turn < turns;) {
 #pragma unroll
     for (int i = 0; i < kWords; ++i) {
       const Word<16> word = window[i].bytes();
@@ -89,26 +128,23 @@ STRIDEGEN_BODY void copy_bricks(char* dst, const char* src, const Params& p) {
       for (int k = 0; k < 16 / kCell; ++k) store_shared(shared, to ^ k * kCell, part<kCell>(word, k));
     }
     __syncthreads();
-    if (turn + 1 < turns) fetch(turn + 1);
+    u32 next = turn + 1;
+    while (p.repeats && next < turns && src_of_turn.get(next) == src_of_turn.get(turn)) ++next;
+    if (next < turns) fetch(next);
 
-    char* origin = dst + dst_of_turn.get(turn);
+    Word<16> word[kWords];
 #pragma unroll
     for (int i = 0; i < kWords; ++i) {
-      Word<16> word = {};
 #pragma unroll
       for (u32& pair : places[i]) asm volatile("" : "+r"(pair));  // unpacked ahead of the loop, they would spill
+      word[i] = collect<Dst, Src>(shared, places[i]);
+      store_word(dst + dst_of_turn.get(turn), i, word[i]);
+    }
+#pragma unroll 1
+    for (++turn; turn < next; ++turn) {
+      char* origin = dst + dst_of_turn.get(turn);
 #pragma unroll
-      for (int k = 0; k < kItems; ++k) {
-        transfer<Dst, Src>(word, k, load_shared<sizeof(Src)>(shared, u16(places[i][k / 2] >> k % 2 * 16)), 0);
-      }
-      char* start = origin + run_start[i];
-      const int shift = slot[i] > 0 ? -misalignment<16>(start) & (16 - sizeof(Dst)) : 0;
-      Word<16> before;
-#pragma unroll
-      for (int k = 0; k < 4; ++k) before.lane[k] = __shfl_sync(~0u, word.lane[k], lane - (shift > 0));
-      const Piece<int> piece = piece_of_run<16>(start, slot[i], p.run_bytes);
-      if (p.splits_sectors) prepare_run_edge(start, piece, p.run_bytes);
-      store_some(start + piece.first, straddle(before, word, shift), piece.bytes);
+      for (int i = 0; i < kWords; ++i) store_word(origin, i, word[i]);
     }
     __syncthreads();
   }

@@ -28,21 +28,22 @@ STRIDEGEN_BODY void copy_fill(char* dst, const Params& p) {
     const bool is_wanted = first + i * kThreads < p.runs.slots;
     if constexpr (kBytes == 16) {
       const Piece<Offset> piece = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
-      if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece, p.runs.bytes);
+      if (p.runs.prefetches) prepare_run_edge(dst + at[i].dst, piece, p.runs.bytes);
       if (is_wanted) store_some(dst + at[i].dst + piece.first, word, piece.bytes);
     } else if (kBytes == 4 && p.is_ragged) {
       const Piece<Offset> piece = piece_of_run<4>(dst + at[i].dst, slot[i], p.runs.bytes);
       char* to = dst + (at[i].dst + piece.first);
       if (!is_wanted || !piece.bytes) continue;
-      if (p.runs.have_gaps && (piece.first == 0 || piece.first + piece.bytes == p.runs.bytes)) prepare_partial_write(to);
+      if (p.runs.prefetches && (piece.first == 0 || piece.first + piece.bytes == p.runs.bytes)) prepare_partial_write(to);
       if (piece.bytes == 4) store(to, word);
-#pragma unroll
-      for (int k = 0; k < 3; ++k) {
-        if (k < piece.bytes % 4) store(to + k, part<1>(pattern, k));
-      }
+      // Each store is a request to L2, so two bytes go in one where they can.
+      const int odd = misalignment<2>(to), left = piece.bytes % 4 - odd;
+      if (odd) store(to, part<1>(pattern, 0));
+      if (left & 2) store(to + odd, part<2>(pattern, 0));
+      if (left & 1) store(to + odd + (left & 2), part<1>(pattern, 0));
     } else {
       char* to = dst + (at[i].dst + Offset(slot[i]) * kBytes);
-      if (p.runs.have_gaps && (slot[i] == 0 || slot[i] == p.runs.slots_each.value - 1)) prepare_partial_write(to);
+      if (p.runs.prefetches && (slot[i] == 0 || slot[i] == p.runs.slots_each.value - 1)) prepare_partial_write(to);
       if (is_wanted) store(to, word);
     }
   }

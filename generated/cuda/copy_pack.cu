@@ -29,7 +29,7 @@ STRIDEGEN_BODY void copy_pack(char* dst, const char* src, const Params& p, const
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {
     piece[i] = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
-    if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece[i], p.runs.bytes);
+    if (p.runs.prefetches) prepare_run_edge(dst + at[i].dst, piece[i], p.runs.bytes);
     Walk<Count, Offset> walk(Count(piece[i].first) / u32(sizeof(Dst)), p.row_items, p.item_stride, p.row_stride);
 #pragma unroll
     for (int k = 0; k < kItems; ++k) {

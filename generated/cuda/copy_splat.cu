@@ -28,7 +28,7 @@ STRIDEGEN_BODY void copy_splat(char* dst, const char* src, const Params& p) {
   for (int i = 0; i < kWords; ++i) {
     const Word<kBytes> word = splat(value[i]);
     const Piece<Offset> piece = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
-    if (p.runs.have_gaps) prepare_run_edge(dst + at[i].dst, piece, p.runs.bytes);
+    if (p.runs.prefetches) prepare_run_edge(dst + at[i].dst, piece, p.runs.bytes);
     if (first + i * kThreads < p.runs.slots) store_some(dst + at[i].dst + piece.first, word, piece.bytes);
   }
 }

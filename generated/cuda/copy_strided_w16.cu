@@ -27,7 +27,7 @@ STRIDEGEN_BODY void copy_strided(char* dst, const char* src, const Params& p, co
     else if constexpr (kSame<Dst, Src>) word[i] = load<kBytes>(src + at.src);
     else word[i] = convert_word<Dst, Src>(load<kSrcBytes>(src + at.src));
     to[i] = dst + at.dst;
-    if (p.splits_sectors) prepare_partial_write(to[i]);
+    if (p.prefetches) prepare_partial_write(to[i]);
   }
   if constexpr (!kSame<Scaling, Unscaled>) {
 #pragma unroll

@@ -6,11 +6,12 @@
 
 namespace stridegen {
 
-// Gathers contiguous rows of 16 bytes or more, at any alignment, into a dense result.
-// Each thread fills aligned 16-byte words of the result. It loads the two aligned words
-// around its source and shifts them; a word that spans two rows splices two such windows.
-template <typename Count, typename Offset, typename Index, int kWords, int kThreads, typename Params>
-STRIDEGEN_BODY void gather_rows(char* out, const char* x, const char* indices, char* fault, const Params& p) {
+// Gathers contiguous rows that are no whole aligned 16-byte words, into a dense result. Each thread
+// fills aligned words of the result, and a word comes from one row or two. Where rows are made of
+// aligned parts of 4 or 8 bytes, it loads each part from its row. Otherwise it loads the two aligned
+// words around its source and shifts them, and splices two such windows.
+template <bool kIsPlain, typename Count, typename Offset, typename Index, int kPart, int kWords, int kThreads, typename Params>
+STRIDEGEN_BODY bool try_gather_rows(char* out, const char* x, const char* indices, char* fault, const Params& p) {
   const Count first = first_of_thread<Count, kWords, kThreads>();
   Piece<Offset> piece[kWords];
   Row<Count, Offset> row[2 * kWords];  // where each word starts, then where each ends
@@ -19,65 +20,114 @@ STRIDEGEN_BODY void gather_rows(char* out, const char* x, const char* indices, c
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {
     piece[i] = piece_of_run<16>(out, first + i * kThreads, p.out_bytes);
+    if (kIsPlain && piece[i].bytes < 16) return false;
+    if (kIsPlain) piece[i].bytes = 16;
     row[i].number = piece[i].first;
     column[i] = peel(row[i].number, p.row_bytes);
     split[i] = int(lesser<Count>(p.row_bytes.value - column[i], piece[i].bytes));
     row[kWords + i].number = row[i].number + (split[i] < piece[i].bytes);
   }
   locate_rows(row, p.lookup);
-  follow_indices<Index>(row, indices, p.lookup, fault);
+  if constexpr (!kIsPlain) follow_indices<Index>(row, indices, p.lookup, fault);
+  else if (!follow_plain_indices<Index>(row, indices, p.lookup)) return false;
 
-  Window<16> window[kWords];
+  Word<16> word[kWords] = {};
+  if constexpr (kPart >= 4) {
 #pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    if (row[i].found) window[i].fetch(x, p.span, row[i].table + Offset(column[i]), 0, split[i]);
-  }
+    for (int i = 0; i < kWords; ++i) {
+      const auto &own = row[i], &next = row[kWords + i];
 #pragma unroll
-  for (int i = 0; i < kWords; ++i) {
-    Word<16> word = window[i].bytes();
-    if (split[i] < piece[i].bytes) {
-      const auto& next = row[kWords + i];
-      word = next.found ? continue_word(word, split[i], piece[i].bytes, x, p.span, next.table)
-                        : splice(word, Word<16>{}, split[i]);
+      for (int k = 0; k < 16 / kPart; ++k) {
+        const bool is_own = k == 0 || k * kPart < split[i];
+        const Offset start = is_own ? own.table + Offset(column[i]) : next.table - split[i];
+        const bool is_there = k * kPart < piece[i].bytes && (is_own ? own.found : next.found);
+        if (is_there) copy_part<kPart>(word[i], k, load<kPart>(x + start + k * kPart), 0);
+      }
     }
-    store_some(out + piece[i].first, word, piece[i].bytes);
+  } else {
+    Window<16> head[kWords], tail[kWords];
+#pragma unroll
+    for (int i = 0; i < kWords; ++i) {
+      const auto &own = row[i], &next = row[kWords + i];
+      if (own.found) head[i].fetch(x, p.span, own.table + Offset(column[i]), 0, split[i]);
+      if (next.found && split[i] < piece[i].bytes) tail[i].fetch(x, p.span, next.table - split[i], split[i], piece[i].bytes);
+    }
+#pragma unroll
+    for (int i = 0; i < kWords; ++i) word[i] = splice(head[i].bytes(), tail[i].bytes(), split[i]);
   }
+#pragma unroll
+  for (int i = 0; i < kWords; ++i) {
+    if (kIsPlain && p.streams) store_streaming(out + piece[i].first, word[i]);
+    else store_some(out + piece[i].first, word[i], piece[i].bytes);
+  }
+  return true;
 }
 
-extern "C" __global__ void __launch_bounds__(256) gather_rows_w16_i32_r1_o32(
+// Instructions set the pace. So a thread first tries a way with whole words and no index to mend.
+template <typename Count, typename Offset, typename Index, int kPart, int kWords, int kThreads, typename Params>
+STRIDEGEN_BODY void gather_rows(char* out, const char* x, const char* indices, char* fault, const Params& p) {
+  if (p.lookup.depth == 1 && try_gather_rows<true, Count, Offset, Index, kPart, kWords, kThreads>(out, x, indices, fault, p)) return;
+  try_gather_rows<false, Count, Offset, Index, kPart, kWords, kThreads>(out, x, indices, fault, p);
+}
+
+extern "C" __global__ void STRIDEGEN_BOUNDS(256, 8) gather_rows_w16_by4_i32_r1_o32(
     char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ GatherRowsParams_r1_o32 p) {
-  gather_rows<u32, i32, /*Index=*/i32, /*kWords=*/1, /*kThreads=*/256>(out, x, indices, fault, p);
+  gather_rows<u32, i32, /*Index=*/i32, /*kPart=*/4, /*kWords=*/2, /*kThreads=*/256>(out, x, indices, fault, p);
+}
+
+extern "C" __global__ void STRIDEGEN_BOUNDS(256, 8) gather_rows_w16_by4_i64_r1_o32(
+    char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ indices, char* __restrict__ fault,
+    const __grid_constant__ GatherRowsParams_r1_o32 p) {
+  gather_rows<u32, i32, /*Index=*/i64, /*kPart=*/4, /*kWords=*/2, /*kThreads=*/256>(out, x, indices, fault, p);
+}
+
+extern "C" __global__ void STRIDEGEN_BOUNDS(256, 8) gather_rows_w16_by8_i32_r1_o32(
+    char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ indices, char* __restrict__ fault,
+    const __grid_constant__ GatherRowsParams_r1_o32 p) {
+  gather_rows<u32, i32, /*Index=*/i32, /*kPart=*/8, /*kWords=*/2, /*kThreads=*/256>(out, x, indices, fault, p);
+}
+
+extern "C" __global__ void STRIDEGEN_BOUNDS(256, 8) gather_rows_w16_by8_i64_r1_o32(
+    char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ indices, char* __restrict__ fault,
+    const __grid_constant__ GatherRowsParams_r1_o32 p) {
+  gather_rows<u32, i32, /*Index=*/i64, /*kPart=*/8, /*kWords=*/2, /*kThreads=*/256>(out, x, indices, fault, p);
+}
+
+extern "C" __global__ void STRIDEGEN_BOUNDS(256, 8) gather_rows_w16_i32_r1_o32(
+    char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ indices, char* __restrict__ fault,
+    const __grid_constant__ GatherRowsParams_r1_o32 p) {
+  gather_rows<u32, i32, /*Index=*/i32, /*kPart=*/1, /*kWords=*/1, /*kThreads=*/256>(out, x, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) gather_rows_w16_i32_r9_o32(
     char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ GatherRowsParams_r9_o32 p) {
-  gather_rows<u32, i32, /*Index=*/i32, /*kWords=*/1, /*kThreads=*/256>(out, x, indices, fault, p);
+  gather_rows<u32, i32, /*Index=*/i32, /*kPart=*/1, /*kWords=*/1, /*kThreads=*/256>(out, x, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) gather_rows_w16_i32_r9_o64(
     char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ GatherRowsParams_r9_o64 p) {
-  gather_rows<u64, i64, /*Index=*/i32, /*kWords=*/1, /*kThreads=*/256>(out, x, indices, fault, p);
+  gather_rows<u64, i64, /*Index=*/i32, /*kPart=*/1, /*kWords=*/1, /*kThreads=*/256>(out, x, indices, fault, p);
 }
 
-extern "C" __global__ void __launch_bounds__(256) gather_rows_w16_i64_r1_o32(
+extern "C" __global__ void STRIDEGEN_BOUNDS(256, 8) gather_rows_w16_i64_r1_o32(
     char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ GatherRowsParams_r1_o32 p) {
-  gather_rows<u32, i32, /*Index=*/i64, /*kWords=*/1, /*kThreads=*/256>(out, x, indices, fault, p);
+  gather_rows<u32, i32, /*Index=*/i64, /*kPart=*/1, /*kWords=*/1, /*kThreads=*/256>(out, x, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) gather_rows_w16_i64_r9_o32(
     char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ GatherRowsParams_r9_o32 p) {
-  gather_rows<u32, i32, /*Index=*/i64, /*kWords=*/1, /*kThreads=*/256>(out, x, indices, fault, p);
+  gather_rows<u32, i32, /*Index=*/i64, /*kPart=*/1, /*kWords=*/1, /*kThreads=*/256>(out, x, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) gather_rows_w16_i64_r9_o64(
     char* __restrict__ out, const char* __restrict__ x, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ GatherRowsParams_r9_o64 p) {
-  gather_rows<u64, i64, /*Index=*/i64, /*kWords=*/1, /*kThreads=*/256>(out, x, indices, fault, p);
+  gather_rows<u64, i64, /*Index=*/i64, /*kPart=*/1, /*kWords=*/1, /*kThreads=*/256>(out, x, indices, fault, p);
 }
 
 }  // namespace stridegen

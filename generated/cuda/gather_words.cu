@@ -40,8 +40,7 @@ STRIDEGEN_BODY bool try_gather_words(char* out, const char* x, const char* indic
   for (int i = 0; i < kWords; ++i) {
     char* to = out + (row[i].slice + within[i].dst);
     // Threads past the end store the last word again, or each load would wait for the store before.
-    if constexpr (kIsPlain) store(to, word[i]);
-    else if (first + i * kThreads < p.words) p.streams ? store_streaming(to, word[i]) : store(to, word[i]);
+    if (kIsPlain || first + i * kThreads < p.words) p.streams ? store_streaming(to, word[i]) : store(to, word[i]);
   }
   return true;
 }

@@ -7,35 +7,34 @@
 namespace stridegen {
 
 // For a word that leaves x. Item k is added if `first + k` is one of `items` columns from 0.
-template <typename T, typename Offset, typename Span>
-STRIDEGEN_RARE void add_one_by_one(char* x, Span span, Offset at, Word<16> word, i64 first, u64 items) {
-#pragma unroll 1
-  for (int k = 0; k < 8; ++k) {
-    if (u64(first + k) < items) reduce_into<Reduce::kAdd, T>(x, span, Offset(at + 2 * k), part<2>(word, 0));
-    word = straddle(word, word, 2);
+template <typename T, int kBytes, typename Offset, typename Span>
+STRIDEGEN_RARE void add_one_by_one(char* x, Span span, Offset at, Word<kBytes> word, i64 first, u64 items) {
+#pragma unroll
+  for (int k = 0; k < kBytes / 2; ++k) {
+    if (u64(first + k) < items) reduce_into<Reduce::kAdd, T>(x, span, Offset(at + 2 * k), part<2>(word, k));
   }
 }
 
-// Adds rows of 16-bit floats at any alignment, in the aligned 16-byte words of x that they touch.
+// Adds rows of 16-bit floats at any alignment, in the aligned words of x that they touch.
 // A thread takes the same word of several consecutive rows, and loads their items one by one.
 // Where a word reaches past its row it adds -0.0, which changes no value.
-template <typename Count, typename Offset, typename Index, typename T, typename Update, int kRows, typename Params>
+template <typename Count, typename Offset, typename Index, typename T, typename Update, int kBytes, int kRows, typename Params>
 STRIDEGEN_BODY void scatter_halves(char* x, const char* updates, const char* indices, char* fault, const Params& p) {
-  constexpr int kItems = 16 / sizeof(T);
+  constexpr int kItems = kBytes / sizeof(T);
   Count group = first_of_thread<Count, 1>();
   const Offset slot = Offset(peel(group, p.row_slots));
   Row<Count, Offset> row[kRows];
-  take_rows(row, Count(group * kRows), p.lookup);
+  take_rows(row, Count(group * kRows), p.lookup.rows, p.lookup);
   follow_indices<Index>(row, indices, p.lookup, fault);
 
-  Word<16> word[kRows];
+  Word<kBytes> word[kRows];
   Offset first[kRows];  // the column of its first item
 #pragma unroll
   for (int i = 0; i < kRows; ++i) {
-    first[i] = slot * kItems - misalignment<16>(x + row[i].table) / int(sizeof(T));
+    first[i] = slot * kItems - misalignment<kBytes>(x + row[i].table) / int(sizeof(T));
     row[i].found &= first[i] < Offset(p.row_items);
     const char* from = updates + row[i].slice + i64(first[i]) * int(sizeof(Update));
-    word[i] = splat(Word<2>{{kMinusZero}});
+    word[i] = part<kBytes>(splat(Word<2>{{kMinusZero}}), 0);
 #pragma unroll
     for (int k = 0; k < kItems; ++k) {
       if (Count(first[i] + k) < p.row_items) transfer<T, Update>(word[i], k, load<sizeof(Update)>(from + k * sizeof(Update)), 0);
@@ -45,14 +44,15 @@ STRIDEGEN_BODY void scatter_halves(char* x, const char* updates, const char* ind
   if (p.row_slots.value < 32) merge_lanes<Reduce::kAdd, T>(row[kRows - 1], word[kRows - 1], u32(p.row_slots.value));
 
   // All the atomics are on their way before any answer is looked at.
-  Word<16> replaced[kRows] = {};
+  Word<kBytes> replaced[kRows] = {};
 #pragma unroll
   for (int i = 0; i < kRows; ++i) {
     if (!row[i].found) continue;
     const Offset at = row[i].table + first[i] * int(sizeof(T));
-    if (first[i] >= 0 && Count(first[i] + kItems) <= p.row_items) {
+    // A row's pairs go in one instruction, and so in one request to L2.
+    if (kBytes == 16 && first[i] >= 0 && Count(first[i] + kItems) <= p.row_items) {
       reduce_into<Reduce::kAdd, T>(x, p.span, at, word[i]);
-    } else if (at >= p.span.begin && at + 16 <= p.span.end) {
+    } else if (at >= p.span.begin && at + kBytes <= p.span.end) {
       replaced[i] = fetch_add_halves<T>(x + at, word[i]);
     } else {
       add_one_by_one<T>(x, p.span, at, word[i], first[i], p.row_items);
@@ -64,28 +64,52 @@ STRIDEGEN_BODY void scatter_halves(char* x, const char* updates, const char* ind
   }
 }
 
+extern "C" __global__ void __launch_bounds__(256) scatter_halves_add_bf16_v2_i32_r1_o32(
+    char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
+    const __grid_constant__ HalvesParams_r1_o32 p) {
+  scatter_halves<u32, i32, /*Index=*/i32, /*T=*/bf16, /*Update=*/bf16, /*kBytes=*/4, /*kRows=*/4>(x, updates, indices, fault, p);
+}
+
+extern "C" __global__ void __launch_bounds__(256) scatter_halves_add_bf16_v2_i64_r1_o32(
+    char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
+    const __grid_constant__ HalvesParams_r1_o32 p) {
+  scatter_halves<u32, i32, /*Index=*/i64, /*T=*/bf16, /*Update=*/bf16, /*kBytes=*/4, /*kRows=*/4>(x, updates, indices, fault, p);
+}
+
 extern "C" __global__ void __launch_bounds__(256) scatter_halves_add_bf16_v8_i32_r1_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ HalvesParams_r1_o32 p) {
-  scatter_halves<u32, i32, /*Index=*/i32, /*T=*/bf16, /*Update=*/bf16, /*kRows=*/2>(x, updates, indices, fault, p);
+  scatter_halves<u32, i32, /*Index=*/i32, /*T=*/bf16, /*Update=*/bf16, /*kBytes=*/16, /*kRows=*/2>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_halves_add_bf16_v8_i64_r1_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ HalvesParams_r1_o32 p) {
-  scatter_halves<u32, i32, /*Index=*/i64, /*T=*/bf16, /*Update=*/bf16, /*kRows=*/2>(x, updates, indices, fault, p);
+  scatter_halves<u32, i32, /*Index=*/i64, /*T=*/bf16, /*Update=*/bf16, /*kBytes=*/16, /*kRows=*/2>(x, updates, indices, fault, p);
+}
+
+extern "C" __global__ void __launch_bounds__(256) scatter_halves_add_f16_v2_i32_r1_o32(
+    char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
+    const __grid_constant__ HalvesParams_r1_o32 p) {
+  scatter_halves<u32, i32, /*Index=*/i32, /*T=*/f16, /*Update=*/f16, /*kBytes=*/4, /*kRows=*/4>(x, updates, indices, fault, p);
+}
+
+extern "C" __global__ void __launch_bounds__(256) scatter_halves_add_f16_v2_i64_r1_o32(
+    char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
+    const __grid_constant__ HalvesParams_r1_o32 p) {
+  scatter_halves<u32, i32, /*Index=*/i64, /*T=*/f16, /*Update=*/f16, /*kBytes=*/4, /*kRows=*/4>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_halves_add_f16_v8_i32_r1_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ HalvesParams_r1_o32 p) {
-  scatter_halves<u32, i32, /*Index=*/i32, /*T=*/f16, /*Update=*/f16, /*kRows=*/2>(x, updates, indices, fault, p);
+  scatter_halves<u32, i32, /*Index=*/i32, /*T=*/f16, /*Update=*/f16, /*kBytes=*/16, /*kRows=*/2>(x, updates, indices, fault, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) scatter_halves_add_f16_v8_i64_r1_o32(
     char* __restrict__ x, const char* __restrict__ updates, const char* __restrict__ indices, char* __restrict__ fault,
     const __grid_constant__ HalvesParams_r1_o32 p) {
-  scatter_halves<u32, i32, /*Index=*/i64, /*T=*/f16, /*Update=*/f16, /*kRows=*/2>(x, updates, indices, fault, p);
+  scatter_halves<u32, i32, /*Index=*/i64, /*T=*/f16, /*Update=*/f16, /*kBytes=*/16, /*kRows=*/2>(x, updates, indices, fault, p);
 }
 
 }  // namespace stridegen

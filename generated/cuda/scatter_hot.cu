@@ -22,7 +22,7 @@ STRIDEGEN_BODY void scatter_hot(char* x, const char* updates, const char* indice
 
   // In a run of equal indices only the first counts, since the others merge in registers.
   Row<Count, Offset> sample[targets.kSamples + 1];
-  take_rows(sample, Count(blockIdx.x * p.sample_step + threadIdx.x * targets.kSamples), p.lookup);
+  take_rows(sample, Count(blockIdx.x * p.sample_step + threadIdx.x * targets.kSamples), p.lookup.rows, p.lookup);
   follow_indices<Index>(sample, indices, p.lookup, fault);
   targets.clear();
 #pragma unroll
@@ -41,16 +41,15 @@ STRIDEGEN_BODY void scatter_hot(char* x, const char* updates, const char* indice
     Count group = task;
     const Count column = peel(group, p.slice.words);
     const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
-    Row<Count, Offset> row[kRows];
+    Target<Offset> row[kRows];
     Word<kBytes> word[kRows];
-    take_rows(row, Count(group * kRows), p.lookup);
-    load_updates<T, Update>(word, row, updates, within.src);
-    follow_indices<Index>(row, indices, p.lookup, fault);
+    constexpr bool kHasRegistersToSpare = kBytes != 8;
+    read_rows<kHasRegistersToSpare, Index, T, Update>(row, word, Count(group * kRows), p.lookup.rows, updates, within.src, indices, p.lookup, fault);
     merge_neighbours<kReduce, T>(row, word);
     if (p.slice.words.value < 32) merge_lanes<kReduce, T>(row[kRows - 1], word[kRows - 1], u32(p.slice.words.value));
 #pragma unroll
-    for (int i = 0; i < kRows; ++i) {
-      const int slot = words && row[i].found ? targets.slot_of(key_of(row[i].table)) : -1;
+    for (int i = 0; i < kRows && words; ++i) {
+      const int slot = row[i].found ? targets.slot_of(key_of(row[i].table)) : -1;
       if (slot < 0) continue;
       const u32 cell = u32(slot * p.slice.words.value + column);
 #pragma unroll

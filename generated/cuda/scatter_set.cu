@@ -20,7 +20,7 @@ STRIDEGEN_BODY void scatter_atomic(char* x, const char* updates, const char* ind
   if (column >= p.slice.words.value) return;
   const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
   Row<Count, Offset> row[kRows];
-  take_rows(row, first, p.lookup);
+  take_rows(row, first, p.lookup.rows, p.lookup);
   Word<kBytes> word[kRows];
   if constexpr (kSame<Scale, void>) {
     load_updates<T, Update>(word, row, updates, within.src);

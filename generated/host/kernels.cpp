@@ -311,6 +311,10 @@ void gather_cast_e4m3fn_to_bf16_v8_scale_per_word_f32_i32_r9_o32(char*, const ch
 void gather_cast_e4m3fn_to_bf16_v8_scale_per_word_f32_i64_r9_o32(char*, const char*, const char*, char*, GatherCastParams_r9_o32);
 void gather_cast_rows_e4m3fn_to_bf16_v8_scale_per_word_f32_i32_r9_o32(char*, const char*, const char*, char*, GatherCastParams_r9_o32);
 void gather_cast_rows_e4m3fn_to_bf16_v8_scale_per_word_f32_i64_r9_o32(char*, const char*, const char*, char*, GatherCastParams_r9_o32);
+void gather_rows_w16_by4_i32_r1_o32(char*, const char*, const char*, char*, GatherRowsParams_r1_o32);
+void gather_rows_w16_by4_i64_r1_o32(char*, const char*, const char*, char*, GatherRowsParams_r1_o32);
+void gather_rows_w16_by8_i32_r1_o32(char*, const char*, const char*, char*, GatherRowsParams_r1_o32);
+void gather_rows_w16_by8_i64_r1_o32(char*, const char*, const char*, char*, GatherRowsParams_r1_o32);
 void gather_rows_w16_i32_r1_o32(char*, const char*, const char*, char*, GatherRowsParams_r1_o32);
 void gather_rows_w16_i32_r9_o32(char*, const char*, const char*, char*, GatherRowsParams_r9_o32);
 void gather_rows_w16_i32_r9_o64(char*, const char*, const char*, char*, GatherRowsParams_r9_o64);
@@ -459,8 +463,12 @@ void scatter_add_u8_v4_i32_r9_o32(char*, const char*, const char*, char*, Scatte
 void scatter_add_u8_v4_i32_r9_o64(char*, const char*, const char*, char*, ScatterParams_r9_o64);
 void scatter_add_u8_v4_i64_r9_o32(char*, const char*, const char*, char*, ScatterParams_r9_o32);
 void scatter_add_u8_v4_i64_r9_o64(char*, const char*, const char*, char*, ScatterParams_r9_o64);
+void scatter_halves_add_bf16_v2_i32_r1_o32(char*, const char*, const char*, char*, HalvesParams_r1_o32);
+void scatter_halves_add_bf16_v2_i64_r1_o32(char*, const char*, const char*, char*, HalvesParams_r1_o32);
 void scatter_halves_add_bf16_v8_i32_r1_o32(char*, const char*, const char*, char*, HalvesParams_r1_o32);
 void scatter_halves_add_bf16_v8_i64_r1_o32(char*, const char*, const char*, char*, HalvesParams_r1_o32);
+void scatter_halves_add_f16_v2_i32_r1_o32(char*, const char*, const char*, char*, HalvesParams_r1_o32);
+void scatter_halves_add_f16_v2_i64_r1_o32(char*, const char*, const char*, char*, HalvesParams_r1_o32);
 void scatter_halves_add_f16_v8_i32_r1_o32(char*, const char*, const char*, char*, HalvesParams_r1_o32);
 void scatter_halves_add_f16_v8_i64_r1_o32(char*, const char*, const char*, char*, HalvesParams_r1_o32);
 void scatter_hot_add_f32_v1_i32_r1_o32(char*, const char*, const char*, char*, HotParams_r1_o32);
@@ -611,6 +619,8 @@ void scatter_private_add_f16_v1_i32_r1_o32(char*, const char*, const char*, char
 void scatter_private_add_f16_v1_i64_r1_o32(char*, const char*, const char*, char*, PrivateParams_r1_o32);
 void scatter_private_add_f32_v1_i32_r1_o32(char*, const char*, const char*, char*, PrivateParams_r1_o32);
 void scatter_private_add_f32_v1_i64_r1_o32(char*, const char*, const char*, char*, PrivateParams_r1_o32);
+void scatter_private_add_f32_v4_i32_r1_o32(char*, const char*, const char*, char*, PrivateParams_r1_o32);
+void scatter_private_add_f32_v4_i64_r1_o32(char*, const char*, const char*, char*, PrivateParams_r1_o32);
 void scatter_private_add_f64_v1_i32_r1_o32(char*, const char*, const char*, char*, PrivateParams_r1_o32);
 void scatter_private_add_f64_v1_i64_r1_o32(char*, const char*, const char*, char*, PrivateParams_r1_o32);
 void scatter_private_add_u32_v1_i32_r1_o32(char*, const char*, const char*, char*, PrivateParams_r1_o32);
@@ -736,7 +746,7 @@ template <typename Spec, typename Function> Kernel kernel(const Spec& spec, Func
 }
 
 auto sorted_kernels() {
-  std::array<Kernel, 603> kernels{
+  std::array<Kernel, 613> kernels{
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt32, 32}, check_indices_i32_r9_o32),
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt32, 64}, check_indices_i32_r9_o64),
       kernel(CheckSpec{9, DType::kUint8, 1, DType::kInt64, 32}, check_indices_i64_r9_o32),
@@ -934,6 +944,10 @@ auto sorted_kernels() {
       kernel(GatherCastSpec{9, DType::kBfloat16, 8, DType::kInt64, 32, DType::kFloat8E4m3fn, FactorForm::kPerWord, DType::kFloat32, FactorForm::kNone, {}}, gather_cast_e4m3fn_to_bf16_v8_scale_per_word_f32_i64_r9_o32),
       kernel(GatherCastRowsSpec{9, DType::kBfloat16, 8, DType::kInt32, 32, DType::kFloat8E4m3fn, FactorForm::kPerWord, DType::kFloat32, FactorForm::kNone, {}}, gather_cast_rows_e4m3fn_to_bf16_v8_scale_per_word_f32_i32_r9_o32),
       kernel(GatherCastRowsSpec{9, DType::kBfloat16, 8, DType::kInt64, 32, DType::kFloat8E4m3fn, FactorForm::kPerWord, DType::kFloat32, FactorForm::kNone, {}}, gather_cast_rows_e4m3fn_to_bf16_v8_scale_per_word_f32_i64_r9_o32),
+      kernel(GatherRowsSpec{1, DType::kUint32, 4, DType::kInt32, 32}, gather_rows_w16_by4_i32_r1_o32),
+      kernel(GatherRowsSpec{1, DType::kUint32, 4, DType::kInt64, 32}, gather_rows_w16_by4_i64_r1_o32),
+      kernel(GatherRowsSpec{1, DType::kUint64, 2, DType::kInt32, 32}, gather_rows_w16_by8_i32_r1_o32),
+      kernel(GatherRowsSpec{1, DType::kUint64, 2, DType::kInt64, 32}, gather_rows_w16_by8_i64_r1_o32),
       kernel(GatherRowsSpec{1, DType::kUint8, 16, DType::kInt32, 32}, gather_rows_w16_i32_r1_o32),
       kernel(GatherRowsSpec{9, DType::kUint8, 16, DType::kInt32, 32}, gather_rows_w16_i32_r9_o32),
       kernel(GatherRowsSpec{9, DType::kUint8, 16, DType::kInt32, 64}, gather_rows_w16_i32_r9_o64),
@@ -1082,8 +1096,12 @@ auto sorted_kernels() {
       kernel(AtomicSpec{9, DType::kUint8, 4, DType::kInt32, 64, {}, Reduction::kAdd}, scatter_add_u8_v4_i32_r9_o64),
       kernel(AtomicSpec{9, DType::kUint8, 4, DType::kInt64, 32, {}, Reduction::kAdd}, scatter_add_u8_v4_i64_r9_o32),
       kernel(AtomicSpec{9, DType::kUint8, 4, DType::kInt64, 64, {}, Reduction::kAdd}, scatter_add_u8_v4_i64_r9_o64),
+      kernel(HalvesSpec{1, DType::kBfloat16, 2, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_halves_add_bf16_v2_i32_r1_o32),
+      kernel(HalvesSpec{1, DType::kBfloat16, 2, DType::kInt64, 32, {}, Reduction::kAdd}, scatter_halves_add_bf16_v2_i64_r1_o32),
       kernel(HalvesSpec{1, DType::kBfloat16, 8, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_halves_add_bf16_v8_i32_r1_o32),
       kernel(HalvesSpec{1, DType::kBfloat16, 8, DType::kInt64, 32, {}, Reduction::kAdd}, scatter_halves_add_bf16_v8_i64_r1_o32),
+      kernel(HalvesSpec{1, DType::kFloat16, 2, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_halves_add_f16_v2_i32_r1_o32),
+      kernel(HalvesSpec{1, DType::kFloat16, 2, DType::kInt64, 32, {}, Reduction::kAdd}, scatter_halves_add_f16_v2_i64_r1_o32),
       kernel(HalvesSpec{1, DType::kFloat16, 8, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_halves_add_f16_v8_i32_r1_o32),
       kernel(HalvesSpec{1, DType::kFloat16, 8, DType::kInt64, 32, {}, Reduction::kAdd}, scatter_halves_add_f16_v8_i64_r1_o32),
       kernel(HotSpec{1, DType::kFloat32, 1, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_hot_add_f32_v1_i32_r1_o32),
@@ -1234,6 +1252,8 @@ auto sorted_kernels() {
       kernel(PrivateSpec{1, DType::kFloat16, 1, DType::kInt64, 32, {}, Reduction::kAdd}, scatter_private_add_f16_v1_i64_r1_o32),
       kernel(PrivateSpec{1, DType::kFloat32, 1, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_private_add_f32_v1_i32_r1_o32),
       kernel(PrivateSpec{1, DType::kFloat32, 1, DType::kInt64, 32, {}, Reduction::kAdd}, scatter_private_add_f32_v1_i64_r1_o32),
+      kernel(PrivateSpec{1, DType::kFloat32, 4, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_private_add_f32_v4_i32_r1_o32),
+      kernel(PrivateSpec{1, DType::kFloat32, 4, DType::kInt64, 32, {}, Reduction::kAdd}, scatter_private_add_f32_v4_i64_r1_o32),
       kernel(PrivateSpec{1, DType::kFloat64, 1, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_private_add_f64_v1_i32_r1_o32),
       kernel(PrivateSpec{1, DType::kFloat64, 1, DType::kInt64, 32, {}, Reduction::kAdd}, scatter_private_add_f64_v1_i64_r1_o32),
       kernel(PrivateSpec{1, DType::kUint32, 1, DType::kInt32, 32, {}, Reduction::kAdd}, scatter_private_add_u32_v1_i32_r1_o32),

@@ -40,7 +40,8 @@ Status FolderProgram::run(Stream stream) {
   link();
   for (Step& step : steps) {
     const dim3 grid(static_cast<unsigned>(step.blocks)), block(static_cast<unsigned>(step.threads));
-    const cudaError_t error = cudaLaunchKernel(step.kernel, grid, block, step.arguments, 0, stream);
+    if (step.pool_bytes) cudaFuncSetAttribute(step.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, int(target.pool_bytes()));
+    const cudaError_t error = cudaLaunchKernel(step.kernel, grid, block, step.arguments, step.pool_bytes, stream);
     if (error == cudaSuccess) continue;
     cudaGetLastError();  // it is reported here, and must not surface in the caller's next check
     return refuse(Code::kCudaError, cudaGetErrorName(error), ": ", cudaGetErrorString(error));
@@ -51,7 +52,6 @@ Status FolderProgram::run(Stream stream) {
 }  // namespace stridegen::host
 
 stridegen::Status stridegen::check_bounds(const FaultRecord& record) noexcept {
-  using host::Int;
   Fault fault;
   static_assert(sizeof(fault) == sizeof(record));
   std::memcpy(&fault, &record, sizeof(fault));
@@ -60,10 +60,10 @@ stridegen::Status stridegen::check_bounds(const FaultRecord& record) noexcept {
   const char* is = is_negative ? "] is -" : "] is ";
   const std::uint64_t size = is_negative ? 0 - fault.index : fault.index;
   if (fault.position & kInOffsets) {
-    return host::refuse(Code::kBadIndex, "offsets[", Int(fault.position - kInOffsets), is, size, "; use offsets from 0 to ",
-                        Int(fault.extent), " that never decrease, or set on_bad_index to kDrop or kClip");
+    return host::refuse(Code::kBadIndex, "offsets[", host::Int(fault.position - kInOffsets), is, size, "; use offsets from 0 to ",
+                        host::Int(fault.extent), " that never decrease, or set on_bad_index to kDrop or kClip");
   }
-  return host::refuse(Code::kBadIndex, "indices.flat[", Int(fault.position), is, size, ", out of range for axis ",
-                      Int(fault.axis), " of length ", Int(fault.extent),
+  return host::refuse(Code::kBadIndex, "indices.flat[", host::Int(fault.position), is, size, ", out of range for axis ",
+                      host::Int(fault.axis), " of length ", host::Int(fault.extent),
                       "; correct it, or set on_bad_index to kDrop or kClip");
 }

@@ -14,7 +14,7 @@ constexpr Int kMostPointers = 6;  // that a kernel takes
 struct Step {
   enum class Kind { kLaunch, kAwaitBounds } kind = Kind::kLaunch;
   const void* kernel = nullptr;
-  Int blocks = 0, threads = 0, pointer_count = 0;
+  Int blocks = 0, threads = 0, pointer_count = 0, pool_bytes = 0;
   Pointer pointers[kMostPointers] = {};
   void* params = nullptr;
   Int addresses[kMostPointers] = {};  // with `arguments`, in the form that CUDA takes
@@ -89,7 +89,7 @@ void enqueue(Program& program, const Spec& spec, Int blocks, const List<Pointer>
   char bytes[Packer::kMostBytes];
   Packer packer(bytes, spec.rank, spec.offset_bits);
   packer.record(params);
-  Step step{Step::Kind::kLaunch, program.find(spec.key()), blocks, Spec::kThreads, pointers.size()};
+  Step step{Step::Kind::kLaunch, program.find(spec.key()), blocks, Spec::kThreads, pointers.size(), Spec::pool_bytes(params)};
   assert(pointers.size() <= kMostPointers);
   std::copy(pointers.begin(), pointers.end(), step.pointers);
   step.params = program.keep(packer, bytes);

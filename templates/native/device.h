@@ -53,7 +53,7 @@ class Device {
       for (host::Step& step : program.steps) {
         error = step.kind == host::Step::Kind::kAwaitBounds
                     ? stream_synchronize_(stream)
-                    : launch_kernel_(step.kernel, step.blocks, 1, 1, step.threads, 1, 1, 0, stream,
+                    : launch_kernel_(step.kernel, step.blocks, 1, 1, step.threads, 1, 1, step.pool_bytes, stream,
                                      step.arguments, nullptr);
         if (error || (step.kind == host::Step::Kind::kAwaitBounds && record->seen)) break;
       }

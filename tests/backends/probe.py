@@ -24,7 +24,7 @@ class Probe(Spec):
     strategy = "probe"
     template = Path(__file__).with_name("probe.j2")
     buffers = ("out", "in")
-    headers = ("axes.h",)
+    headers = ("axes.h", "pool.h")
     threads = THREADS
     params = Struct("ProbeParams", (Field("unused", dtypes.UINT32),))
 

@@ -115,6 +115,7 @@ TRAPS = {
     + "load_shared<4>(shared, 32);",
     "stray 4-byte access at byte -4 of a shared": _SHARED
     + "load_shared<4>(shared, -4);",
+    "at byte 0 of a shared array of 0 bytes": "load_shared<4>(pool_of_block(), 0);",
     "misaligned 8-byte access at byte 4 of a shared": _SHARED
     + "load_shared<8>(shared, 4);",
     "misaligned 4-byte write, 1 bytes past": "atomicCAS((u32*)(out + 1), 0u, 1u);",

@@ -25,6 +25,11 @@ def random_cases():
     return [rng.choice(kinds)(rng, f"draw {number}") for number in range(8000)]
 
 
+def flat_lookups():
+    rng = random.Random(0)
+    return [_flat_lookup(rng, f"flat {number}") for number in range(600)]
+
+
 def spoiled(case, rng):
     """The call with one array changed, which often makes it a bad one."""
     op = find_op(case.op)
@@ -170,3 +175,17 @@ def _scatter(rng, label):
         "deterministic": False,
     }
     return Case(label, "scatter_nd", (x, indices, updates), options, x)
+
+
+def _flat_lookup(rng, label):
+    """Rows of a table, of all the sizes that costs tell apart."""
+    targets, rows = (int(10 ** rng.uniform(0, 10)) for _ in range(2))
+    width = rng.choice((1, 3, 8, 33, 128, 200, 768, 100_000))
+    x = View.dense((targets, width), rng.choice(dtypes.FLOATS))
+    indices = View.dense((min(rows, 10**11 // width), 1), dtypes.INT64)
+    slices = View.dense((indices.shape[0], width), x.dtype)
+    if rng.randrange(2):
+        options = {"batch_dims": 0, "bounds": "defer"}
+        return Case(label, "gather_nd", (x, indices), options, slices)
+    options = {"reduce": "add", "bounds": "defer", "deterministic": False}
+    return Case(label, "scatter_nd", (x, indices, slices), options, x)

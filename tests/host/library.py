@@ -1,5 +1,6 @@
 """An emitted C++ library, compiled unchanged against a mock of the CUDA runtime."""
 
+import contextlib
 import ctypes
 import enum
 import functools
@@ -35,7 +36,7 @@ Code = enum.IntEnum(
 
 _pointer, _unsigned = ctypes.c_void_p, ctypes.c_uint
 _Callback = ctypes.CFUNCTYPE(
-    ctypes.c_int, _pointer, _unsigned, _unsigned, ctypes.POINTER(_pointer), _pointer
+    ctypes.c_int, _pointer, *[_unsigned] * 3, ctypes.POINTER(_pointer), _pointer
 )
 
 
@@ -45,13 +46,16 @@ class Enqueued(NamedTuple):
     spec: Spec
     blocks: int
     threads: int
+    pool_bytes: int
     addresses: list[int]
     params: bytes
     stream: int | None
 
     def as_launch(self, pointers=()):
         fields = _unpack(self.spec.params, self.params)
-        return Launch(self.spec, self.blocks, pointers, fields)
+        launch = Launch(self.spec, self.blocks, pointers, fields)
+        assert launch.pool_bytes == self.pool_bytes
+        return launch
 
 
 class Outcome(NamedTuple):
@@ -67,7 +71,7 @@ class Library:
         self.specs = {spec.name: spec for spec in sorted(self.folder.specs, key=str)}
         self.dll = _compile(host_files(kernels), self.specs.values())
         self.on_launch = None  # it returns true to make the launch fail
-        self._launches = []
+        self.device, self._launches = DEVICE, []
         self._callback = _Callback(self._enqueue)
         self._by_handle = {
             ctypes.cast(self.dll[name], _pointer).value: spec
@@ -87,16 +91,30 @@ class Library:
         )
         return Outcome(Code(status.code), status.text.decode(), self._launches)
 
+    @contextlib.contextmanager
+    def on(self, target):
+        """Plans for another GPU meanwhile."""
+        self._set_device(target)
+        try:
+            yield
+        finally:
+            self._set_device(DEVICE)
+
+    def _set_device(self, target):
+        self.device = target
+        figures = (ctypes.c_int * 5).in_dll(self.dll, "mock_figures")
+        figures[2:] = target.multiprocessors, target.l2_bytes, target.shared_bytes
+
     def check_bounds(self, record):
         status = cxx_library.call(self.dll, "check_bounds", record.ctypes)
         return Outcome(Code(status.code), status.text.decode(), [])
 
-    def _enqueue(self, handle, blocks, threads, arguments, stream):
+    def _enqueue(self, handle, blocks, threads, pool, arguments, stream):
         spec = self._by_handle[handle]
         count = len(spec.buffers)
         addresses = [_pointer.from_address(at).value or 0 for at in arguments[:count]]
         params = ctypes.string_at(arguments[count], spec.params.itemsize)
-        launch = Enqueued(spec, blocks, threads, addresses, params, stream)
+        launch = Enqueued(spec, blocks, threads, pool, addresses, params, stream)
         self._launches.append(launch)
         return bool(self.on_launch and self.on_launch(launch))
 

@@ -17,8 +17,9 @@ from codegen.ops.registry import find_op
 from codegen.ops.shared.call import plan_call, with_factors
 from codegen.ops.shared.operands import Sharing
 from codegen.targets.cuda.launch import NotBuiltError
+from codegen.targets.cuda.target import CudaTarget
 from codegen.verify.case import plan_case
-from tests.host.draws import random_cases, spoiled
+from tests.host.draws import flat_lookups, random_cases, spoiled
 from tests.host.library import DEVICE, STREAM, Code, library_of
 from tests.host.op_draws import random_op_cases
 from tests.host.plans import (
@@ -74,7 +75,9 @@ def assert_same_plan(library, case, has_workspace=False):
     out = case.out if op.has_result else None
     folder = library.folder._replace(has_workspace=has_workspace)
     try:
-        _, program = plan_call(op, case.inputs, options, DEVICE, out, sharing, folder)
+        _, program = plan_call(
+            op, case.inputs, options, library.device, out, sharing, folder
+        )
     except tuple(CODES) as error:
         assert (outcome.code, outcome.launches) == (CODES[type(error)], []), case
         # C++ sets the stride of an axis with one item to 0, and cuts a long message.
@@ -93,6 +96,7 @@ def assert_same_plan(library, case, has_workspace=False):
         spec = theirs.spec
         shape = ours.spec, ours.blocks, ours.threads, ours.stream
         assert shape == (spec, theirs.blocks, spec.threads, STREAM), case
+        assert ours.pool_bytes == theirs.pool_bytes, case
         assert (ours.addresses, ours.params) == as_enqueued(theirs, bases), case
     return outcome
 
@@ -104,6 +108,11 @@ def test_every_call_has_the_same_plan(library):
         assert_same_plan(library, with_destination(case), has_workspace=True)
         for case in random_op_cases()
     ]
+    with library.on(CudaTarget()):  # where atomics can queue
+        outcomes += [
+            assert_same_plan(library, with_destination(case), has_workspace=True)
+            for case in flat_lookups()
+        ]
     assert {outcome.code for outcome in outcomes} == {Code.OK}
     launched = {launch.spec for outcome in outcomes for launch in outcome.launches}
     reached = {type(spec) for spec in launched}

@@ -56,12 +56,14 @@ class Driver:
         raise RuntimeError(f"the driver returned {status}")
 
     def _launch(self, handle, blocks, _y, _z, threads, *rest):
-        *_, stream, arguments, _extra = rest
+        *_, pool, stream, arguments, _extra = rest
         spec = self.specs[handle - 1]
         count = len(spec.buffers)
         addresses = [_pointer.from_address(at).value or 0 for at in arguments[:count]]
         params = ctypes.string_at(arguments[count], spec.params.itemsize)
-        self.steps.append(Enqueued(spec, blocks, threads, addresses, params, stream))
+        self.steps.append(
+            Enqueued(spec, blocks, threads, pool, addresses, params, stream)
+        )
         if self.runs and not self.status:
             run(self.steps[-1], _ALL_MEMORY)
         return self.status

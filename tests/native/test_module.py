@@ -1,8 +1,13 @@
 """Which path is in use, and what `info` says of it."""
 
+from dataclasses import dataclass
+
 import pytest
 
+from codegen.ir import dtypes
 from codegen.runtime.native import module
+from codegen.targets.cuda.gather.words import WordsSpec
+from codegen.targets.cuda.spec import key_fields, spec_of_key
 from tests.commands import copy_package, python, stridegen_process
 
 CALL = "import codegen; print(codegen.tile([1, 2], 2).tolist())"
@@ -49,3 +54,17 @@ def test_new_shapes_on_a_gpu_are_not_planned_in_python(native, library, monkeypa
         assert codegen.tile(x[:length], 3).tolist() == [*range(length)] * 3
         rows = x[:length, None]
         assert codegen.gather_nd(x, rows).tolist() == [*range(length)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FlaggedSpec(WordsSpec):
+    is_flagged: bool
+
+
+def test_each_kind_of_field_is_read_back_from_a_key():
+    spec = FlaggedSpec(
+        rank=3, dtype=dtypes.UINT16, index_type=dtypes.INT64, is_flagged=True
+    )
+    fields = (getattr(spec, name) for name in key_fields(FlaggedSpec))
+    numbers = [dtypes.ALL.index(f) if f in dtypes.ALL else int(f) for f in fields]
+    assert spec_of_key(f"{__name__}:FlaggedSpec", numbers) == spec

@@ -103,6 +103,7 @@ def assert_same_steps(machine, case, rng):
             continue
         shape = ours.spec, ours.blocks, ours.threads, ours.stream
         assert shape == (theirs.spec, theirs.blocks, theirs.spec.threads, STREAM), case
+        assert ours.pool_bytes == theirs.pool_bytes, case
         assert (ours.addresses, ours.params) == as_enqueued(theirs, bases), case
     return "waits" if program.waits else "scratch" if machine.scratch else "plain"
 

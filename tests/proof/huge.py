@@ -155,7 +155,10 @@ LAYOUTS = {
     ("repeat", "short rows"): lambda n, t: _into_dense(
         dense((n, 1, 7), t).broadcast_to((n, 19, 7))
     ),
-    ("strided", "one transpose repeated"): lambda n, t: _into_dense(
+    ("strided", "a large transpose repeated"): lambda n, t: _into_dense(
+        _transposed(81, 592, t).broadcast_to((n, 81, 592))
+    ),
+    ("bricks", "one transpose repeated"): lambda n, t: _into_dense(
         _transposed(81, 144, t).broadcast_to((n, 81, 144))
     ),
     ("channels", "reversed"): lambda n, t: _into_dense(flipped(dense([n], t), 0)),

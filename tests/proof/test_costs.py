@@ -1,4 +1,4 @@
-"""The costs that choose among the copy strategies."""
+"""The costs that choose among the strategies."""
 
 import itertools
 import random
@@ -40,6 +40,83 @@ def permuted(shape, order, dtype):
 )
 def test_a_clear_winner_is_chosen(x, dtype, fastest):
     assert strategy_of(x, dtype) == fastest
+
+
+def first_launch(op, *args, **options):
+    call = codegen.explain(
+        op, *args, backend=HostRecorder(None, CudaTarget()), **options
+    )
+    return call.call.program.launches[0]
+
+
+def test_a_large_source_is_read_once_though_its_rows_are_single_words():
+    x = np.empty((9934, 96, 9, 2), "u1")
+    launch = first_launch("tile", x, (5, 1, 1, 4))
+    assert (launch.spec.strategy, launch.fields["copies"]) == ("strided", 5)
+
+
+def test_a_small_transposed_source_leaves_no_thread_to_loop_over_its_repeats():
+    x = np.broadcast_to(np.empty((81, 1440), "u1").T, (18_000, 1440, 81))
+    assert first_launch("contiguous", x).fields.get("copies", 1) == 1
+
+
+def test_short_rows_of_bytes_between_small_gaps_are_not_written_in_fragments():
+    dst = np.empty((3676550, 2, 52), "u1")[::2, :, 1:-6]
+    assert first_launch("copy", dst, np.empty_like(dst)).spec.strategy == "strided"
+
+
+def test_bricks_of_a_tile_share_their_loads():
+    launch = first_launch("tile", np.empty((13079, 96, 9), "u1"), (4, 4, 2))
+    assert (launch.spec.strategy, launch.fields["repeats"]) == ("bricks", True)
+
+
+@pytest.mark.parametrize(
+    "shape, rows, band_bytes",
+    [
+        ((128_000, 2048), 32_768, 512),
+        ((100_000, 256), 1_000_000, 128),
+        ((4000, 256), 1_000_000, 1024),  # x stays in L2
+        ((42_000, 200), 230_000, 800),  # halves of a row would share sectors
+    ],
+)
+def test_a_gather_takes_bands_where_they_spare_dram(shape, rows, band_bytes):
+    launch = first_launch("gather_nd", np.empty(shape, "f4"), np.empty((rows, 1), "i8"))
+    assert 16 * launch.fields["band_words"]["value"] == band_bytes
+
+
+def scatter_launch(shape, rows, **figures):
+    x, indices = np.empty(shape, "f4"), np.empty((rows, 1), "i8")
+    updates = np.empty((rows, *shape[1:]), "f4")
+    backend = HostRecorder(None, CudaTarget(**figures))
+    options = {"out": x, "bounds": "defer", "backend": backend}
+    call = codegen.explain("scatter_nd_add", x, indices, updates, **options).call
+    return call.program.launches[0]
+
+
+@pytest.mark.parametrize(
+    "shape, rows, strategy",
+    [
+        ((32_083, 1), 18_000_000, "private"),
+        ((46_907, 1), 18_000_000, "hot"),  # it fits, but the copies of hot rows do not
+        ((326, 64), 980_000, "private"),
+        ((200_000, 128), 4_000_000, "keys"),
+        ((128_000, 1024), 65_536, "atomic"),
+        ((100_000, 64), 4096, "atomic"),
+    ],
+)
+def test_a_scatter_takes_the_cheapest_strategy(shape, rows, strategy):
+    assert scatter_launch(shape, rows).spec.strategy == strategy
+
+
+@pytest.mark.parametrize("shared_kib, block_kib", [(64, 64), (100, 99), (228, 227)])
+def test_a_pool_fits_its_gpu_and_protects_hot_targets(shared_kib, block_kib):
+    pools = []
+    for targets in range(500, 60_000, 1500):
+        launch = scatter_launch((targets, 1), 9_000_000, shared_bytes=shared_kib << 10)
+        if launch.spec.strategy == "private":
+            pools.append(launch.pool_bytes)
+            assert launch.fields["copies"] >= 8 or launch.fields["most_hot"] >= 4
+    assert block_kib << 9 < max(pools) <= block_kib << 10
 
 
 def test_a_small_copy_does_not_wait_for_a_tuned_kernel_to_start():

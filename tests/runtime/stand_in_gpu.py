@@ -67,7 +67,7 @@ class Gpu(cuda.CudaBackend):
         ctypes.memmove(to, source, size)
 
     def _launch(self, function, blocks, _y, _z, threads, *rest):
-        *_, stream, _arguments, extra = rest
+        *_, pool, stream, _arguments, extra = rest
         _, start, _, size, _ = (ctypes.c_void_p * 5).from_address(extra)
         data = ctypes.string_at(start, ctypes.c_size_t.from_address(size).value)
         spec = self.specs[function - 1]
@@ -75,7 +75,7 @@ class Gpu(cuda.CudaBackend):
         assert len(data) == split + spec.params.itemsize <= MOST_ARGUMENT_BYTES
         assert (threads, stream) == (spec.threads, STREAM) and blocks > 0
         addresses = np.frombuffer(data[:split], np.uint64).tolist()
-        launch = Enqueued(spec, blocks, threads, addresses, data[split:], stream)
+        launch = Enqueued(spec, blocks, threads, pool, addresses, data[split:], stream)
         self.launches.append(launch)
         CpuBackend().launch(launch.as_launch(), addresses, _ALL_MEMORY)
 

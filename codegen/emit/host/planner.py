@@ -137,9 +137,13 @@ def _extra_members(record: Any) -> list[str]:
     """What templates/host/kernel.h asks of a spec, and of a record of wire types."""
     if issubclass(record, CudaSpec):
         fields = ", ".join(key_fields(record))
+        pool = "const P&) { return 0; }"
+        if record.has_pool:
+            pool = "const P& params) { return params.pool_bytes; }"
         return [
             f'static constexpr char kName[] = "{record.__module__}:{record.__name__}";',
             f"static constexpr Int kThreads = {record.threads};",
+            f"template <typename P> static Int pool_bytes({pool}",
             f"Key key() const {{ return key_of(kName, {fields}); }}",
         ]
     if not params.is_wire_record(record):

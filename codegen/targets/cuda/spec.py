@@ -58,8 +58,8 @@ def spec_of_key(kind_name: str, numbers: Sequence[int]) -> CudaSpec:
     hints = typing.get_type_hints(kind)
     values: dict[str, Any] = {}
     for name, number in zip(key_fields(kind), numbers, strict=False):
-        if hints[name] is int:
-            values[name] = number
+        if hints[name] in (int, bool):
+            values[name] = hints[name](number)
         elif isinstance(hints[name], EnumType):
             values[name] = list(hints[name])[number]
         else:

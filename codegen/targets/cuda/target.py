@@ -7,6 +7,8 @@ from typing import Self
 from codegen.ir.target import Target
 
 RESERVED_SHARED_BYTES = 1 << 10  # by the driver, for each block
+STATIC_SHARED_BYTES = 48 << 10  # that a block can have on any GPU
+L1_BYTES = 32 << 10  # of shared memory, left to the loads that are in flight
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +38,12 @@ class CudaTarget(Target):
         if self.arch < 80:
             return 1024
         return 2048 if self.arch == 80 or 90 <= self.arch < 110 else 1536
+
+    @property
+    def pool_bytes(self) -> int:
+        """The most shared memory that one block is given."""
+        spare = self.shared_bytes - L1_BYTES - RESERVED_SHARED_BYTES
+        return max(spare, min(STATIC_SHARED_BYTES, self.shared_bytes))
 
     @property
     def dram_bytes_per_cycle(self) -> int:

@@ -56,18 +56,26 @@ struct CopyJob {
   Int row_bytes() const { return items.axes[0].extent * items.dst_size(); }
 };
 
+// If a sector stays half written, each of the stores that make up a fragment
+// counts.
+inline Int splits_of_run(const Pairing& pairing, Int aligned) {
+  const Int stores = bit_length(kSectorBytes) - bit_length(aligned);
+  return pairing.splits_sectors() ? max(stores, 1) : 1;
+}
+
 // With a step for each slot.
 inline Work work_of_runs(const Pairing& pairing, Int run_bytes, const List<Axis>& outer, Int word) {
   const List<Int> steps = dst_steps(outer);
   const Int each = slots_in_run(run_bytes, word, pairing.dst.offset, steps);
   const Int slots = per_lot(each, run_bytes);
-  const bool is_ragged = alignment(List<Int>{run_bytes, pairing.dst.offset} + steps, word) < word;
+  const Int aligned = alignment(List<Int>{run_bytes, pairing.dst.offset} + steps, word);
+  const bool is_ragged = aligned < word;
   return Work{
       /*steps=*/slots,
       /*items=*/0,
       /*axes=*/slots * max(outer.size() - 1, 0),
       /*fragments=*/is_ragged ? in_warps(slots, each) : 0,
-      /*splits=*/is_ragged ? per_lot(1, run_bytes) : 0};
+      /*splits=*/is_ragged ? per_lot(splits_of_run(pairing, aligned), run_bytes) : 0};
 }
 
 struct RowRuns {
@@ -96,7 +104,7 @@ struct Runs {
   Int slots;  // in all runs
   Int slots_each;  // aligned words that a run may touch
   Int bytes;  // of one run
-  bool have_gaps;  // whether to prefetch the sectors left half written
+  bool prefetches;  // the sectors that are left half written
   List<AxisFields> axes;  // from run to run, innermost first
 
   static constexpr Int kAlignedTo = Packer::kAsOffsets;
@@ -104,7 +112,7 @@ struct Runs {
     to.count(slots);
     to.divisor(slots_each);
     to.offset(bytes);
-    to.u32(have_gaps);
+    to.u32(prefetches);
     to.u32(axes.size());
     to.array(axes, to.rank(), [&](const auto& item) { to.record(item); });
   }

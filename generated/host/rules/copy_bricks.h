@@ -30,8 +30,25 @@ inline Brick brick_for(const Pairing& pairing) {
   return find_brick(pairing, kBrickWords, floor_div(kBrickWords, kWarp) * (kWarp - 1));
 }
 
+struct BricksSpec {
+  Int rank;  // axes after merging; the most it serves, if it counts them at run time
+  DType dtype;
+  Int vec_size = 1;  // items moved by one access
+  std::optional<DType> index_type = std::nullopt;
+  Int offset_bits = 32;
+  std::optional<DType> cast_from = std::nullopt;
+
+  static constexpr Int min_blocks = 1;
+  static constexpr Int threads = 512;
+
+  static constexpr char kName[] = "codegen.targets.cuda.copy.bricks:BricksSpec";
+  static constexpr Int kThreads = 512;
+  template <typename P> static Int pool_bytes(const P&) { return 0; }
+  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, cast_from); }
+};
+
 constexpr Prices kBricksPrices = Prices{
-    /*step=*/94, /*item=*/9, /*axis=*/0, /*fragment=*/165, /*pace=*/109, /*start=*/5659};
+    /*step=*/10, /*item=*/9, /*axis=*/50, /*fragment=*/160, /*pace=*/110, /*start=*/5659};
 
 inline std::optional<Offer> offer_bricks(Program& program, const CopyJob& job) {
   const Pairing pairing = in_widest_items(job.items);
@@ -41,18 +58,21 @@ inline std::optional<Offer> offer_bricks(Program& program, const CopyJob& job) {
   const bool is_small = nbytes < program.target.multiprocessors * 16 * kBrickWords;
   if (is_small && !program.target.prefers("bricks", false)) return std::nullopt;
   const Brick brick = brick_for(pairing);
-  const Int bricks = product(range(brick.whole.size()).map([&](Int n) -> Int { return brick.bricks_along(n); }));
+  const Int bricks = brick.number();
+  const Int resident = program.target.resident_blocks(BricksSpec::min_blocks);
+  const Int sharing = min(brick.copies(), ceil_div(bricks, resident));
   const Int runs = per_lot(bricks * brick.runs(), nbytes);
-  const Int rows = per_lot(bricks * brick.rows(), nbytes);
+  const Int rows = floor_div(per_lot(bricks * brick.rows(), nbytes), sharing);
   const Int steps = per_lot(times(bricks, kBrickWords), nbytes);
-  const List<Int> edges = List<Int>{brick.dst_start, brick.run_bytes()} + brick.run_steps();
   const Int with_ends = in_warps(runs * brick.run_slots(), brick.run_slots());
+  const Int splits = runs * splits_of_run(pairing, brick.alignment());
+  // the loads, for it has no divisions
   const Work work = Work{
       steps,
-      /*items=*/floor_div(steps * 16, pairing.dst_size()),
-      /*axes=*/0,
-      /*fragments=*/alignment(edges) < 16 ? with_ends : 0,
-      /*splits=*/alignment(edges, kSectorBytes) < kSectorBytes ? runs : 0};
+      /*items=*/floor_div(floor_div(steps * 16, pairing.dst_size()), sharing),
+      /*axes=*/floor_div(steps, sharing),
+      /*fragments=*/brick.alignment() < 16 ? floor_div(steps + with_ends, 2) : 0,
+      /*splits=*/brick.alignment() < kSectorBytes ? splits : 0};
   // Its loads ask L2 for the lines around them too.
   const Int fetched = read_bytes(pairing, pairing.axes, count(pairing.axes), kLineBytes);
   const Int sectors = floor_div(rows * (brick.row().nbytes() + kSectorBytes), kSectorBytes);
@@ -62,16 +82,11 @@ inline std::optional<Offer> offer_bricks(Program& program, const CopyJob& job) {
 
 // The brick's axes, with the strides of shared memory as the source's.
 inline List<Axis> in_shared(const Brick& brick) {
-  List<Axis> axes = {};
-  const List<Int> in_row = brick.row_axes();
+  List<Axis> axes = brick.axes();
   Int pitch = 16 * brick.row_words();
-  for (Int number = 0; number < brick.whole.size(); ++number) {
-    Axis axis = replace(brick.whole[number], &Axis::extent, brick.extents[number]);
-    if (axis.src && !in_row.contains(number)) {
-      axis = replace(axis, &Axis::src, pitch);
-      pitch *= axis.extent;
-    }
-    axes.append(axis);
+  for (Int number : brick.between_rows()) {
+    axes[number] = replace(axes[number], &Axis::src, pitch);
+    pitch *= axes[number].extent;
   }
   return axes;
 }
@@ -98,31 +113,17 @@ inline BrickAxis brick_axis(const Axis& whole, Int step) {
   return BrickAxis{bricks, step, whole.extent - step, whole.src, whole.dst};
 }
 
-// Bricks that share sectors come close in time, so that those are still in L2.
+// Bricks that share their source come in a row. Those that share sectors come
+// close in time, so that those are still in L2.
 inline List<BrickAxis> brick_axes(const Brick& brick) {
   const List<Int> ends = List<Int>{brick.run_rank() - 1} + brick.row_axes().from(-1);
   const List<Int> cut = range(brick.whole.size()).where([&](Int n) { return brick.is_cut(n); });
-  const List<Int> sharing = cut.where([&](Int n) { return ends.contains(n) || brick.whole[n].repeats(); });
-  const List<Int> others = cut.where([&](Int n) { return !sharing.contains(n); });
-  const List<Int> numbers = sharing.sorted_by([&](Int n) -> Int { return brick.bricks_along(n); }) + others;
+  const List<Int> copies = cut.where([&](Int n) { return brick.whole[n].repeats(); });
+  const List<Int> sharing = cut.where([&](Int n) { return ends.contains(n) && !copies.contains(n); });
+  const List<Int> others = cut.where([&](Int n) { return !ends.contains(n) && !copies.contains(n); });
+  const List<Int> numbers = copies + sharing.sorted_by([&](Int n) -> Int { return brick.bricks_along(n); }) + others;
   return numbers.map([&](Int n) { return brick_axis(brick.whole[n], brick.extents[n]); });
 }
-
-struct BricksSpec {
-  Int rank;  // axes after merging; the most it serves, if it counts them at run time
-  DType dtype;
-  Int vec_size = 1;  // items moved by one access
-  std::optional<DType> index_type = std::nullopt;
-  Int offset_bits = 32;
-  std::optional<DType> cast_from = std::nullopt;
-
-  static constexpr Int min_blocks = 1;
-  static constexpr Int threads = 512;
-
-  static constexpr char kName[] = "codegen.targets.cuda.copy.bricks:BricksSpec";
-  static constexpr Int kThreads = 512;
-  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, cast_from); }
-};
 
 struct InBrickAxis {
   Int extent;
@@ -148,7 +149,9 @@ struct BricksParams {
   Int slots;  // in all the runs that a brick writes
   Int run_slots;  // aligned words that a run may touch
   Int run_bytes;
-  bool splits_sectors;  // whether runs leave some half written
+  bool repeats;  // whether a block takes bricks in a row, to share loads
+  bool is_ragged;  // whether runs end inside words, or prefetch
+  bool prefetches;  // the sectors that runs leave half written
   Span span;  // the bytes of src that may be touched
   List<BrickAxis> brick_axes;
   List<AxisFields> row_axes;
@@ -167,7 +170,9 @@ struct BricksParams {
     to.u32(slots);
     to.divisor32(run_slots);
     to.i32(run_bytes);
-    to.u32(splits_sectors);
+    to.u32(repeats);
+    to.u32(is_ragged);
+    to.u32(prefetches);
     to.record(span);
     to.u32(brick_axes.size());
     to.array(brick_axes, to.rank(), [&](const auto& item) { to.record(item); });
@@ -190,13 +195,12 @@ inline bool plan_bricks(Program& program, const CopyJob& job) {
   const Brick brick = brick_for(pairing);
   const List<Axis> axes = in_shared(brick);
   const List<Axis> whole = brick.axes();
-  const List<Int> in_row = brick.row_axes();
-  const List<Axis> rows = range(axes.size()).where(
-      [&](Int n) { return whole[n].src && !in_row.contains(n); }).map([&](Int n) { return whole[n]; });
+  const List<Axis> rows = brick.between_rows().map([&](Int number) { return whole[number]; });
   const List<BrickAxis> brick_axes = host::brick_axes(brick);
-  const Int bricks = product(brick_axes.map([&](const BrickAxis& axis) -> Int { return axis.bricks; }));
+  const Int bricks = brick.number();
   const Int resident = program.target.resident_blocks(BricksSpec::min_blocks);
   const Int blocks = min(bricks, resident * ceil_div(bricks, resident * BricksSpec::threads));
+  const bool prefetches = pairing.splits_sectors() && prefetch_pays(program, pairing);
   const BricksParams params = BricksParams{
       bricks,
       /*turns=*/floor_div(bricks, blocks),
@@ -208,7 +212,9 @@ inline bool plan_bricks(Program& program, const CopyJob& job) {
       brick.runs() * brick.run_slots(),
       brick.run_slots(),
       brick.run_bytes(),
-      /*splits_sectors=*/pairing.splits_sectors() && prefetch_pays(program, pairing),
+      /*repeats=*/brick.copies() > 1,
+      /*is_ragged=*/prefetches || brick.alignment() < 16,
+      prefetches,
       pairing.src_span(),
       brick_axes,
       /*row_axes=*/axis_fields(merge(rows)),

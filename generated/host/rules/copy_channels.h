@@ -92,6 +92,7 @@ struct ChannelsSpec {
 
   static constexpr char kName[] = "codegen.targets.cuda.copy.channels:ChannelsSpec";
   static constexpr Int kThreads = 256;
+  template <typename P> static Int pool_bytes(const P&) { return 0; }
   Key key() const {
        return key_of(
            kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, scale_form, scale_type, bias_form,
@@ -154,6 +155,7 @@ inline Work work_of(const Pairing& pairing, const Reading& reading, const Channe
   const bool is_ragged = alignment(edges) < 16;
   const bool adjoins = lines.size() > 0 && lines[0].dst == run_bytes;
   const bool splits = is_ragged || (alignment(edges, kSectorBytes) < kSectorBytes && !adjoins);
+  const Int ends = pairing.splits_sectors() ? 2 * kUnfetchedSplits : 1;  // in fragments
   // Threads that hold many words of one piece leave room for fewer threads.
   const Int excess = max(floor_div(spec.src_bytes(), spec.src_planes()) - 48, spec.dst_bytes() - 80, 0);
   const Int shifted = floor_div(groups * stores * 2, 3) + in_warps(groups, line_groups) * planes;
@@ -162,7 +164,7 @@ inline Work work_of(const Pairing& pairing, const Reading& reading, const Channe
       /*items=*/groups * (floor_div(spec.src_bytes(), 16) + stores) * (1 + floor_div(excess, 16)),
       /*axes=*/groups * max(lines.size() - 1, 0),
       /*fragments=*/is_ragged ? shifted : 0,
-      /*splits=*/splits ? per_lot(1, run_bytes) : 0};
+      /*splits=*/splits ? per_lot(ends, run_bytes) : 0};
 }
 
 constexpr Prices kChannelsPrices = Prices{

@@ -18,7 +18,7 @@ constexpr Int kMinRunBytesFor16 = 256;
 
 // From these lengths, a run is worth words of 4 and 16 bytes, with narrower stores at
 // its ends. Those are requests to L2 of their own, and more of them for the wider word.
-constexpr Int kMinRunBytesFor4 = 48;
+constexpr Int kMinRunBytesFor4 = 40;
 
 struct FillSpec {
   Int rank;  // axes after merging; the most it serves, if it counts them at run time
@@ -37,6 +37,7 @@ struct FillSpec {
 
   static constexpr char kName[] = "codegen.targets.cuda.copy.fill:FillSpec";
   static constexpr Int kThreads = 256;
+  template <typename P> static Int pool_bytes(const P&) { return 0; }
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, cast_from); }
 };
 

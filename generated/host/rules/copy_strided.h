@@ -19,16 +19,24 @@ namespace stridegen::host {
 //
 // The loop pays only where the source would leave the cache between its repeats.
 inline Int axis_to_loop_over(Program& program, const List<Axis>& axes) {
-  Int read_bytes = std::abs(axes[0].src);
+  Int read_bytes = 0;
+  Int reach = 0;
   for (Int number = 0; number < axes.size(); ++number) {
+    const Int step = std::abs(axes[number].src);
+    const Int extent = axes[number].extent;
     if (!axes[number].repeats()) {
-      read_bytes = times(read_bytes, axes[number].extent);
-    } else if (program.target.prefers("copies", read_bytes > program.target.cached_bytes())) {
-      return number;
+      read_bytes = times(read_bytes ? read_bytes : step, extent);
+      reach += step * (extent - 1);
+      continue;
     }
+    const bool leaves_cache = min(read_bytes, reach) > program.target.cached_bytes();
+    if (program.target.prefers("copies", leaves_cache)) return number;
   }
   return -1;
 }
+
+// Enough to keep DRAM busy; more only lengthens the last wave.
+inline Int words_per_thread(Int loaded_bytes) { return loaded_bytes >= 8 ? 2 : 4; }
 
 struct StridedSpec {
   Int rank;  // axes after merging; the most it serves, if it counts them at run time
@@ -44,12 +52,11 @@ struct StridedSpec {
 
   static constexpr Int threads = 256;
   DType source() const { return cast_from.value_or(dtype); }
-
-  // Enough words to keep DRAM busy; more only lengthens the last wave.
-  Int per_thread() const { return info(source()).itemsize * vec_size >= 8 ? 2 : 4; }
+  Int per_thread() const { return words_per_thread(info(source()).itemsize * vec_size); }
 
   static constexpr char kName[] = "codegen.targets.cuda.copy.strided:StridedSpec";
   static constexpr Int kThreads = 256;
+  template <typename P> static Int pool_bytes(const P&) { return 0; }
   Key key() const {
        return key_of(
            kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, scale_form, scale_type, bias_form,
@@ -60,7 +67,7 @@ struct StridedParams {
   Int words;
   Int copies;  // stores of each word
   Int copy_stride;
-  bool splits_sectors;  // whether most are half written
+  bool prefetches;  // each sector, since most are left half written
   List<AxisFields> axes;  // innermost first
 
   static constexpr Int kAlignedTo = Packer::kAsOffsets;
@@ -68,7 +75,7 @@ struct StridedParams {
     to.count(words);
     to.count(copies);
     to.offset(copy_stride);
-    to.u32(splits_sectors);
+    to.u32(prefetches);
     to.array(axes, to.rank(), [&](const auto& item) { to.record(item); });
   }
 };
@@ -109,7 +116,7 @@ inline bool launch_strided(Program& program, const Pairing& pairing, Int vec_siz
       /*words=*/count(axes),
       /*copies=*/copies.extent,
       /*copy_stride=*/copies.dst,
-      /*splits_sectors=*/pairing.splits_sectors() && has_short_pieces(pairing) && prefetch_pays(program, pairing),
+      /*prefetches=*/pairing.splits_sectors() && has_short_pieces(pairing) && prefetch_pays(program, pairing),
       /*axes=*/axis_fields(axes)};
   const Int blocks = ceil_div(count(axes), spec.threads * spec.per_thread());
   const List<Pointer> pointers = List<Pointer>{pairing.dst, pairing.src};
@@ -146,14 +153,11 @@ inline std::optional<Offer> offer_strided(Program& program, const CopyJob& job) 
   }
   const Int loads = ceil_div(stores, copies.extent);
   Int splits = floor_mod(copies.dst, kSectorBytes) ? floor_div(stores, kWarp) : 0;
-  if (pairing.splits_sectors() && !has_short_pieces(pairing)) {
-    // Others prefetch the sectors at both ends of a row, and this kernel does not.
-    splits = per_lot(8, job.row_bytes());
-  }
-  // The first division hides behind the loads, so one axis is no faster than two.
+  if (pairing.splits_sectors() && !has_short_pieces(pairing)) splits = per_lot(kUnfetchedSplits, job.row_bytes());
+  // Narrow words are measured to be no faster along one axis than along two.
   const Work work = Work{
       /*steps=*/loads, /*items=*/stores, /*axes=*/loads * max(job.items.axes.size() - 1, 1), /*fragments=*/0, splits};
-  const Int in_block = StridedSpec::threads * (vec_size * pairing.src_size() >= 8 ? 2 : 4);
+  const Int in_block = StridedSpec::threads * words_per_thread(vec_size * pairing.src_size());
   const Traffic traffic = walk_traffic(program.target, pairing, axes, vec_size * copies.extent, in_block, loads);
   return Offer{"strided", kStridedPrices, work, traffic};
 }

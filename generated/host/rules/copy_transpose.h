@@ -92,6 +92,7 @@ struct TransposeSpec {
 
   static constexpr char kName[] = "codegen.targets.cuda.copy.transpose:TransposeSpec";
   static constexpr Int kThreads = 256;
+  template <typename P> static Int pool_bytes(const P&) { return 0; }
   Key key() const {
        return key_of(
            kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, scale_form, scale_type, bias_form,
@@ -232,7 +233,8 @@ inline bool plan_transpose(Program& program, const CopyJob& job) {
   const std::optional<Aligned> best = sides_to_shift(program, *planes);
   if (best.has_value() && launch_fitted(program, *planes, *best)) return true;
   const std::optional<Aligned> aligned = aligned_sides(*planes);
-  return aligned.has_value() && launch_fitted(program, *planes, *aligned);
+  if (!aligned.has_value() || *aligned == *best) return false;
+  return launch_fitted(program, *planes, *aligned);
 }
 
 }  // namespace stridegen::host

@@ -8,6 +8,10 @@ namespace stridegen::host {
 
 constexpr Int kReservedSharedBytes = Int(1) << 10;  // by the driver, for each block
 
+constexpr Int kL1Bytes = Int(32) << 10;  // of shared memory, left to the loads that are in flight
+
+constexpr Int kStaticSharedBytes = Int(48) << 10;  // that a block can have on any GPU
+
 // Read from the device where there is one. The defaults are an H100's.
 struct CudaTarget {
   // Verification raises these, to reach a kernel with small arrays.
@@ -30,6 +34,12 @@ struct CudaTarget {
   Int resident_threads() const {
     if (arch < 80) return 1024;
     return arch == 80 || (90 <= arch && arch < 110) ? 2048 : 1536;
+  }
+
+  // The most shared memory that one block is given.
+  Int pool_bytes() const {
+    const Int spare = shared_bytes - kL1Bytes - kReservedSharedBytes;
+    return max(spare, min(kStaticSharedBytes, shared_bytes));
   }
 
   // For each multiprocessor. Those that hold 2,048 threads come with HBM.

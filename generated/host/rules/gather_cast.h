@@ -31,6 +31,7 @@ struct GatherCastSpec {
 
   static constexpr char kName[] = "codegen.targets.cuda.gather.cast:GatherCastSpec";
   static constexpr Int kThreads = 256;
+  template <typename P> static Int pool_bytes(const P&) { return 0; }
   Key key() const {
        return key_of(
            kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, scale_form, scale_type, bias_form,
@@ -108,6 +109,7 @@ struct GatherCastRowsSpec {
 
   static constexpr char kName[] = "codegen.targets.cuda.gather.cast:GatherCastRowsSpec";
   static constexpr Int kThreads = 256;
+  template <typename P> static Int pool_bytes(const P&) { return 0; }
   Key key() const {
        return key_of(
            kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, scale_form, scale_type, bias_form,

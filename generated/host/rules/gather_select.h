@@ -54,7 +54,7 @@ inline bool try_gather(Program& program, const Lookup& lookup, Bounds bounds) {
   const GatherJob job = GatherJob{lookup, pairing, vec_size, bounds};
   const bool is_large = lookup.slices.nbytes() >= program.target.tuned_from_bytes;
   if (has_lookup && program.target.prefers("tuning", is_large)) {
-    for (auto plan : {plan_staged_gather, plan_sweep, plan_shifted_rows}) {
+    for (auto plan : {plan_staged_gather, plan_sweep, plan_gather_rows}) {
       if (plan(program, job)) return true;
     }
   }

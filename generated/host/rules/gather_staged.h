@@ -89,6 +89,7 @@ struct GatherStagedSpec {
 
   static constexpr char kName[] = "codegen.targets.cuda.gather.staged:GatherStagedSpec";
   static constexpr Int kThreads = 256;
+  template <typename P> static Int pool_bytes(const P&) { return 0; }
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
 };
 

@@ -3,8 +3,10 @@
 #pragma once
 
 #include "../program.h"
+#include "copy_costs.h"
 #include "cuda_indexed.h"
 #include "cuda_launch.h"
+#include "cuda_picks.h"
 #include "cuda_target.h"
 #include "gather_base.h"
 #include "ir_dtypes.h"
@@ -31,11 +33,28 @@ struct SweepSpec {
 
   static constexpr char kName[] = "codegen.targets.cuda.gather.sweep:SweepSpec";
   static constexpr Int kThreads = 256;
+  template <typename P> static Int pool_bytes(const P&) { return 0; }
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, row_bytes); }
 };
 
-// Rows further apart than this, on average, share too little of what DRAM delivers.
-constexpr Int kMaxGapBytes = 112;
+// Of a multiprocessor, for each row.
+constexpr Int kSortTenthsOfCycle = 16;
+
+// By an eighth, since sorted and skewed indices gain nothing from it.
+inline bool sweep_pays(const CudaTarget& target, const Lookup& lookup, Int waves) {
+  if (lookup.table.nbytes() <= kept_bytes(target)) return false;
+  const Picks picks = Picks::of(lookup, lookup.table.size());
+  const Int granules = ceil_div(picks.x_bytes(), kDramGranule);
+  const Int from_dram = distinct_picks(picks.rows, granules) * (kDramGranule + kPageBytes);
+  const Int plain = picks.streamed() + from_dram + picks.fetched_again(target);
+  const Int in_wave = ceil_div(picks.rows, waves);
+  const Int fetched = distinct_picks(in_wave, granules);
+  // The closer that the rows of a wave lie, the fewer pages they open.
+  const Int paging = floor_div(kPageBytes * max(2 * fetched - in_wave, 0), in_wave);
+  Int swept = picks.streamed() + ceil_div(picks.rows, in_wave) * fetched * (kDramGranule + paging);
+  swept += all_working(target, floor_div(picks.rows * kSortTenthsOfCycle, 10));
+  return swept + floor_div(swept, 8) < plain;
+}
 
 struct SweepParams {
   Int block_rows;
@@ -59,9 +78,8 @@ inline bool plan_sweep(Program& program, const GatherJob& job) {
   // Each wave of blocks is equally full.
   const Int in_flight = program.target.resident_blocks(SweepSpec::min_blocks, SweepSpec::shared_bytes);
   const Int waves = ceil_div(lookup.rows(), in_flight * SweepSpec::threads * SweepSpec::per_thread);
-  // batches are read in order as it is
-  const bool pays = !lookup.batch_dims && 5 * program.target.cached_bytes() < table_bytes &&
-      table_bytes <= kMaxGapBytes * floor_div(lookup.rows(), waves);
+  // Batches are read in order as it is.
+  const bool pays = !lookup.batch_dims && sweep_pays(program.target, lookup, waves);
   if (!program.target.prefers("sweep", pays)) return false;
   const KernelShape shape = kernel_shape(program, lookup, {});
   const SweepSpec spec = SweepSpec{

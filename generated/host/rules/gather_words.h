@@ -3,8 +3,10 @@
 #pragma once
 
 #include "../program.h"
+#include "copy_costs.h"
 #include "cuda_indexed.h"
 #include "cuda_launch.h"
+#include "cuda_picks.h"
 #include "cuda_target.h"
 #include "gather_base.h"
 #include "ir_dtypes.h"
@@ -31,37 +33,52 @@ struct WordsSpec {
 
   static constexpr char kName[] = "codegen.targets.cuda.gather.words:WordsSpec";
   static constexpr Int kThreads = 256;
+  template <typename P> static Int pool_bytes(const P&) { return 0; }
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
 };
 
-constexpr Int kBandBytes = 512;
+struct BandKind {
+  Int nbytes;
+  Int room;  // that it needs in L2 for each row, beside the writes
+  Int toll;  // for each piece, in the units of picks.py
+};
 
-constexpr Int kMinPicksToBand = 4;  // of each row of x
+inline Int cost_in_bands(const CudaTarget& target, const Picks& picks, const BandKind& kind) {
+  const Int again = floor_div(picks.band(kind.room).fetched_again(target) * kind.nbytes, kind.room);
+  return ceil_div(picks.row_bytes, kind.nbytes) * (again + picks.rows * kind.toll);
+}
 
-// About a band of a wide slice, where L2 can hold such a band but not x.
-inline Int words_in_band(Program& program, const Lookup& lookup, Int words, Int word) {
-  const Int room = 4 * program.target.cached_bytes();
-  const View& x = lookup.table;
-  const Int x_rows = floor_div(x.nbytes(), words * word);
-  const Int band = min(lookup.rows(), x_rows) <= floor_div(room, kBandBytes) ? kBandBytes : kLineBytes;
-  // Narrow bands slow the writes, so they must save more.
-  const bool pays = min(x.nbytes(), lookup.slices.nbytes()) > room &&
-      (
-          band == kBandBytes ||
-          (
-              x_rows <= min(floor_div(room, 2 * band), floor_div(lookup.rows(), kMinPicksToBand)) &&
-              floor_mod(words * word, band) == 0));
-  if (!program.target.prefers("bands", pays)) return words;
-  const Int usual = floor_div(band, word);
-  for (Int distance = 0; distance < usual + 1; ++distance) {
+constexpr BandKind kWideBand = BandKind{/*nbytes=*/512, /*room=*/512, /*toll=*/16};
+
+constexpr BandKind kNarrowBand = BandKind{/*nbytes=*/kLineBytes, /*room=*/2 * kLineBytes, /*toll=*/40};
+
+// Near the usual width. Bands that shared what DRAM moves would be far slower.
+inline Int whole_band(Int words, Int word, Int usual) {
+  const Int step = max(floor_div(kDramGranule, word), 1);
+  for (Int steps = 0; steps < floor_div(usual, step) + 1; ++steps) {
+    const Int distance = steps * step;
     if (2 * distance <= usual && floor_mod(words, usual - distance) == 0) return usual - distance;
     if (floor_mod(words, usual + distance) == 0) return usual + distance;
   }
   return words;
 }
 
+// Of a wide slice, where L2 can hold a band of x but not all of it.
+inline Int words_in_band(Program& program, const Lookup& lookup, Int words, Int word) {
+  if (words * word <= kLineBytes || lookup.table.nbytes() <= kept_bytes(program.target)) return words;
+  const CudaTarget& target = program.target;
+  const Picks picks = Picks::of(lookup, lookup.table.size());
+  const Int wide = cost_in_bands(target, picks, kWideBand);
+  const Int narrow = cost_in_bands(target, picks, kNarrowBand);
+  const bool is_wide = wide <= narrow && words * word > kWideBand.nbytes;
+  const Int band = whole_band(words, word, floor_div((is_wide ? kWideBand : kNarrowBand).nbytes, word));
+  // It must save twice as much, since sorted and skewed indices only pay the toll.
+  const bool pays = 2 * (is_wide ? wide : narrow) < picks.fetched_again(target);
+  return band < words && target.prefers("bands", pays) ? band : words;
+}
+
 struct GatherWordsParams {
-  bool may_be_plain;  // one index a row, no bands, and no streaming
+  bool may_be_plain;  // one index a row, and no bands
   Int words;  // in all slices
   Int band_words;
   Int rows;
@@ -94,7 +111,7 @@ inline bool launch_words(Program& program, const GatherJob& job, Int vec_size) {
   const Int band_words = words_in_band(program, lookup, count(axes), spec.word_bytes());
   const bool streams = lookup.slices.nbytes() > program.target.l2_bytes;
   const GatherWordsParams params = GatherWordsParams{
-      /*may_be_plain=*/lookup.depth() == 1 && band_words == count(axes) && !streams,
+      /*may_be_plain=*/lookup.depth() == 1 && band_words == count(axes),
       /*words=*/lookup.rows() * count(axes),
       band_words,
       lookup.rows(),

@@ -42,15 +42,14 @@ struct Brick {
     return span;
   }
 
-  Int rows() const {
-    Int rows = 1;
+  // The axes that lead from one row to another.
+  List<Int> between_rows() const {
     const List<Int> in_row = row_axes();
-    for (Int number = 0; number < whole.size(); ++number) {
-      if (whole[number].src && !in_row.contains(number)) rows *= extents[number];
-    }
-    return rows;
+    const List<Int> numbers = range(whole.size());
+    return numbers.where([&](Int n) { return whole[n].src && !in_row.contains(n); });
   }
 
+  Int rows() const { return product(between_rows().map([&](Int number) -> Int { return extents[number]; })); }
   Int row_words() const { return ceil_div(row().nbytes(), 16); }
   Int run_rank() const { return adjoining(dst_chain); }
   Int run_bytes() const { return extents[run_rank() - 1] * whole[run_rank() - 1].dst; }
@@ -66,13 +65,29 @@ struct Brick {
   }
 
   Int run_slots() const { return slots_in_run(run_bytes(), 16, dst_start, run_steps()); }
+
+  // Of both ends of every run, up to a sector.
+  Int alignment() const {
+    const List<Int> edges = List<Int>{dst_start, run_bytes()} + run_steps();
+    return host::alignment(edges, kSectorBytes);
+  }
+
+  // Of bricks in the whole copy.
+  Int number() const { return product(range(whole.size()).map([&](Int n) -> Int { return bricks_along(n); })); }
+
+  // How many bricks have each one's source.
+  Int copies() const {
+    const List<Int> numbers = range(whole.size()).where([&](Int n) { return whole[n].repeats(); });
+    return product(numbers.map([&](Int n) -> Int { return bricks_along(n); }));
+  }
+
   Int bricks_along(Int number) const { return ceil_div(whole[number].extent, extents[number]); }
 
   // How many steps along an axis keep a run's ends off the middle of sectors.
   Int sector_period(Int number) const {
     const List<Int> outer = dst_steps(whole.from(number + 1));
-    if (number >= dst_chain.size() || alignment(List<Int>{dst_start} + outer) < 16) return 1;
-    return floor_div(kSectorBytes, alignment({whole[number].dst}, kSectorBytes));
+    if (number >= dst_chain.size() || host::alignment(List<Int>{dst_start} + outer) < 16) return 1;
+    return floor_div(kSectorBytes, host::alignment({whole[number].dst}, kSectorBytes));
   }
 
   // Or a shorter one that makes as many bricks, which then overlap less.
@@ -110,14 +125,20 @@ inline List<Int> dst_chain(const Pairing& pairing) {
   return range(dense);
 }
 
-// The last of the shorter piece, that of the other, then any.
+// Repeats at least this far apart are left to other bricks, which then need no loads.
+constexpr Int kFarBytes = 4096;
+
+// The last of the shorter piece, that of the other, any, then far repeats.
 inline List<Int> axes_to_grow(const Brick& brick) {
   const List<Int> of_run = List<Int>{brick.run_rank() - 1};
   const List<Int> of_row = brick.row_axes().from(-1);
   // A split sector costs more to write than to read.
   const bool run_is_short = brick.run_bytes() < 2 * brick.row().nbytes();
   const List<Int> ends = run_is_short ? of_run + of_row : of_row + of_run;
-  return ends + range(brick.whole.size()).where([&](Int n) { return !ends.contains(n); });
+  const List<Int> order = ends + range(brick.whole.size()).where([&](Int n) { return !ends.contains(n); });
+  const List<Axis>& axes = brick.whole;
+  const List<Int> far = order.where([&](Int n) { return axes[n].repeats() && axes[n].dst >= kFarBytes; });
+  return order.where([&](Int n) { return !far.contains(n); }) + far;
 }
 
 // Up to twice as long along the axis that gains most, if there is room for more.

@@ -82,6 +82,7 @@ struct ExtendPackSpec {
 
   static constexpr char kName[] = "codegen.targets.cuda.regions.extend_pack:ExtendPackSpec";
   static constexpr Int kThreads = 256;
+  template <typename P> static Int pool_bytes(const P&) { return 0; }
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, cast_from); }
 };
 

@@ -5,6 +5,7 @@
 #include "../program.h"
 #include "cuda_indexed.h"
 #include "cuda_launch.h"
+#include "cuda_picks.h"
 #include "cuda_target.h"
 #include "ir_dtypes.h"
 #include "ir_spec.h"
@@ -14,6 +15,7 @@
 #include "layout_axes.h"
 #include "layout_lookup.h"
 #include "scatter_base.h"
+#include "scatter_costs.h"
 
 namespace stridegen::host {
 
@@ -44,23 +46,13 @@ struct RowBands {
   }
 };
 
-constexpr Int kMinBandBytes = 128;
-
-// With fewer, a row of x seldom leaves L2 between two of its updates.
-constexpr Int kMinUpdatesPerItemToBand = 4;
-
-// The widest bands of which one, of all x, stays in L2 while the updates pass.
 inline RowBands row_bands(Program& program, const ScatterJob& job, Int words, Int word, Int rows_each) {
-  const Int x_bytes = job.x_bytes();
-  const Int row_bytes = words * word;
-  const Int room = floor_div(program.target.l2_bytes, 2);
-  const Int rows = max(floor_div(x_bytes, row_bytes), 1);
-  const Int band_bytes = max(floor_div(floor_div(room, rows), kMinBandBytes), 1) * kMinBandBytes;
-  // or two bands would fetch the same bytes from DRAM
-  const bool pays = x_bytes > program.target.l2_bytes && rows <= floor_div(room, kMinBandBytes) &&
-      floor_mod(row_bytes, 64) == 0 && floor_div(job.lookup.slices.size(), kMinUpdatesPerItemToBand) >= job.x_size();
+  const CudaTarget& target = program.target;
+  const Picks picks = job.picks();
+  const Int band_bytes = best_band(target, picks);
   const Int groups = ceil_div(job.lookup.rows(), rows_each);
-  if (band_bytes >= row_bytes || !program.target.prefers("bands", pays)) return RowBands{words, groups};
+  const bool pays = bands_pay(target, picks);
+  if (band_bytes >= words * word || !target.prefers("bands", pays)) return RowBands{words, groups};
   return RowBands{floor_div(band_bytes, word), groups};
 }
 
@@ -83,6 +75,7 @@ struct AtomicSpec {
 
   static constexpr char kName[] = "codegen.targets.cuda.scatter.atomic:AtomicSpec";
   static constexpr Int kThreads = 256;
+  template <typename P> static Int pool_bytes(const P&) { return 0; }
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, reduce); }
 };
 

@@ -4,6 +4,7 @@
 
 #include "../program.h"
 #include "copy_select.h"
+#include "cuda_picks.h"
 #include "cuda_target.h"
 #include "ir_dtypes.h"
 #include "ir_indexing.h"
@@ -11,6 +12,7 @@
 #include "ir_view.h"
 #include "layout_axes.h"
 #include "layout_lookup.h"
+#include "scatter_costs.h"
 
 namespace stridegen::host {
 
@@ -46,6 +48,15 @@ inline Combining shared_form(Reduction reduce, DType dtype, bool casts = false) 
 inline View reinterpreted(const View& view, DType dtype) {
   if (info(dtype).itemsize < info(view.dtype).itemsize) return view.split_items(dtype);
   return View{view.shape, view.strides, dtype, view.offset, view.slot};
+}
+
+// Of a block's pool, for more copies of hot targets. Each target has a byte there too.
+constexpr Int kHotPoolBytes = Int(8) << 10;
+
+// What partial results are kept in. Shared memory has no atomics under 4 bytes.
+inline DType cell_type(DType dtype) {
+  if (info(dtype).itemsize >= 4) return dtype;
+  return info(dtype).kind == Kind::kFloat ? DType::kFloat32 : DType::kInt32;
 }
 
 struct ScatterJob {
@@ -85,6 +96,15 @@ struct ScatterJob {
   }
 
   Int x_bytes() const { return x_size() * info(lookup.table.dtype).itemsize; }
+  Picks picks() const { return Picks::of(lookup, x_size()); }
+
+  // Whether a block's shared memory holds x, and has room for hot targets.
+  bool fits_pool(const CudaTarget& target) const {
+    const Int room = target.pool_bytes() - kHotPoolBytes;
+    const DType cell = cell_type(start.dtype);
+    if (x_size() > floor_div(room, info(cell).itemsize)) return false;
+    return x_size() * info(cell).itemsize + picks().x_rows <= room;
+  }
 
   // The table or `start`, with each item once.
   View distinct(const View& view) const {
@@ -106,12 +126,6 @@ struct ScatterJob {
   }
 };
 
-// What partial results are kept in. Shared memory has no atomics under 4 bytes.
-inline DType cell_type(DType dtype) {
-  if (info(dtype).itemsize >= 4) return dtype;
-  return info(dtype).kind == Kind::kFloat ? DType::kFloat32 : DType::kInt32;
-}
-
 // And either a row costs much more than its key, or x much more than the updates.
 constexpr Int kMinSliceBytesToSort = 64;
 
@@ -120,32 +134,13 @@ constexpr Int kTunedSizesToSort = 256;
 
 constexpr Int kMinItemsPerUpdateToSort = 32;
 
-// Rows this wide do not fit shared memory, and with this many updates each, their
-// atomics queue for longer than a sort takes.
-constexpr Int kCrowdedRowBytes = 2048;
-
-constexpr Int kCrowdedUpdatesPerItem = 256;
-
-inline bool is_plain_sum(const ScatterJob& job) {
-  const bool is_float = info(job.lookup.table.dtype).kind == Kind::kFloat;
-  return is_float && job.reduce == Reduction::kAdd && !job.converts();
-}
-
-constexpr Int kMinUpdatesPerItemToSort = 4;
-
-// The DRAM traffic that a sort must spare. That is about twice what it costs in time,
-// since indices that are in order already leave it nothing to spare.
-constexpr Int kSortBytesPerRow = 400;
-
-// Each atomic on a row that has left L2 reads and writes it; a sort does once.
-inline bool sort_spares_dram(Program& program, const ScatterJob& job) {
-  const Lookup& lookup = job.lookup;
-  const Int kept = floor_div(program.target.l2_bytes, 2);
-  const Int x_bytes = job.x_bytes();
-  if (!kept || x_bytes <= kept || !is_plain_sum(job)) return false;
-  const Int misses_in_100 = 100 - floor_div(100 * kept, x_bytes);
-  return floor_div(lookup.slices.nbytes(), kMinUpdatesPerItemToSort) >= x_bytes &&
-      lookup.table_slice().nbytes() >= floor_div(100 * kSortBytesPerRow, 2 * misses_in_100);
+inline bool sort_beats_atomics(Program& program, const ScatterJob& job) {
+  const CudaTarget& target = program.target;
+  const DType dtype = job.lookup.table.dtype;
+  const bool is_plain_sum = info(dtype).kind == Kind::kFloat && job.reduce == Reduction::kAdd;
+  if (!is_plain_sum || job.converts() || !target.l2_bytes) return false;
+  const bool is_large = floor_div(job.lookup.slices.nbytes(), kTunedSizesToSort) >= target.tuned_from_bytes;
+  return is_large && !job.fits_pool(target) && sort_pays(target, job.picks());
 }
 
 // For the same bits on every run, or where the alternative costs more.
@@ -163,10 +158,7 @@ inline bool wants_sort(Program& program, const ScatterJob& job) {
   // Any other mean takes scratch memory of the size of x, and two passes over it.
   const bool is_sparse_mean = is_mean && floor_div(job.x_size(), kMinItemsPerUpdateToSort) >= updates.size() &&
       floor_div(job.x_bytes(), kTunedSizesToSort) >= target.tuned_from_bytes;
-  const bool is_crowded = (updates.nbytes() > target.l2_bytes && target.l2_bytes > 0) &&
-      lookup.table_slice().nbytes() >= kCrowdedRowBytes &&
-      floor_div(updates.size(), kCrowdedUpdatesPerItem) >= job.x_size() && is_plain_sum(job);
-  const bool pays = has_wide_rows || is_sparse_mean || is_crowded || sort_spares_dram(program, job);
+  const bool pays = has_wide_rows || is_sparse_mean || sort_beats_atomics(program, job);
   return program.has_scratch && (job.needs_order || target.prefers("sort", pays));
 }
 

@@ -15,20 +15,25 @@
 
 namespace stridegen::host {
 
+// Longer rows take fewer instructions in words of 16 bytes.
+constexpr Int kMostItemsInPairs = 5;
+
 struct HalvesSpec {
   Int rank;  // axes after merging; the most it serves, if it counts them at run time
   DType dtype;
-  Int vec_size = 8;
+  Int vec_size = 1;  // items moved by one access
   DType index_type;  // with no default
   Int offset_bits = 32;
   std::optional<DType> cast_from = std::nullopt;
   Reduction reduce;
 
-  static constexpr Int per_thread = 2;
   static constexpr Int threads = 256;
+  Int per_thread() const { return vec_size == 8 ? 2 : 4; }
+  Int word_bytes() const { return info(dtype).itemsize * vec_size; }
 
   static constexpr char kName[] = "codegen.targets.cuda.scatter.halves:HalvesSpec";
   static constexpr Int kThreads = 256;
+  template <typename P> static Int pool_bytes(const P&) { return 0; }
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, reduce); }
 };
 
@@ -58,22 +63,22 @@ inline bool plan_halves(Program& program, const ScatterJob& job) {
   const Int step = lookup.table_step();
   const bool pays = items > 1 && pairing.vec_size(step, lookup.slices_step()) == 1;
   if (!program.target.prefers("halves", pays)) return false;
+  const bool in_pairs = program.target.prefers("pairs", items <= kMostItemsInPairs);
   const KernelShape shape = kernel_shape(program, lookup, pairing.axes);
   const HalvesSpec spec = HalvesSpec{
       shape.rank,
       dtype,
-      /*vec_size=*/8,
+      /*vec_size=*/in_pairs ? 2 : 8,
       /*index_type=*/lookup.indices.dtype,
       shape.offset_bits,
       job.cast_from(),
       job.reduce};
-  // 16-byte atomics all the same, padded with -0.0
   const HalvesParams params = HalvesParams{
-      /*row_slots=*/slots_in_run(pairing.dst_bytes(), 16, pairing.dst.offset, {step}),
+      /*row_slots=*/slots_in_run(pairing.dst_bytes(), spec.word_bytes(), pairing.dst.offset, {step}),
       /*row_items=*/items,
       /*span=*/lookup.table.span().counted_from(pairing.dst.offset),
       /*lookup=*/lookup_fields(lookup, job.bounds)};
-  const Int threads = params.row_slots * ceil_div(lookup.rows(), spec.per_thread);
+  const Int threads = params.row_slots * ceil_div(lookup.rows(), spec.per_thread());
   const Int blocks = ceil_div(threads, spec.threads);
   const List<Pointer> pointers = List<Pointer>{pairing.dst, pairing.src, lookup.indices.pointer(), kFaultRecord};
   return launch(program, spec, blocks, pointers, params, shape.flat_or_standard());

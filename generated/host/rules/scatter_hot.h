@@ -13,11 +13,9 @@
 #include "layout_lookup.h"
 #include "scatter_atomic.h"
 #include "scatter_base.h"
+#include "scatter_costs.h"
 
 namespace stridegen::host {
-
-// For each multiprocessor, to repay its blocks' samples.
-constexpr Int kMinWordsEach = 4096;
 
 constexpr Int kCellBytes = Int(20) << 10;
 
@@ -31,19 +29,13 @@ inline Int slots_for(const ScatterJob& job) {
 // Rows that leave fewer slots take longer to read than L2 takes to add them up.
 constexpr Int kMinSlots = 8;
 
-// So do any wider than this, if x has to come from DRAM too.
-constexpr Int kNarrowRowBytes = 160;
-
 inline bool hot_pays(Program& program, const ScatterJob& job) {
-  const Lookup& lookup = job.lookup;
-  const Int words = max(lookup.rows(), floor_div(lookup.slices.nbytes(), 16));  // at least
-  if (words < program.target.multiprocessors * kMinWordsEach) return false;
-  const View row = lookup.table_slice();
-  const Int size = info(lookup.table.dtype).itemsize;
+  if (!sample_pays(program.target, job.picks())) return false;
+  const View row = job.lookup.table_slice();
+  const Int size = info(job.lookup.table.dtype).itemsize;
   // Odd rows of halves have a kernel that adds them in whole words.
-  return lookup.slices.size() >= job.x_size() && slots_for(job) >= kMinSlots &&
-      (row.nbytes() <= kNarrowRowBytes || job.x_bytes() <= program.target.l2_bytes) &&
-      (size >= 4 || row.size() == 1 || floor_mod(row.nbytes(), 4) == 0);
+  const bool has_words = size >= 4 || row.size() == 1 || floor_mod(row.nbytes(), 4) == 0;
+  return has_words && slots_for(job) >= kMinSlots;
 }
 
 struct HotSpec {
@@ -66,6 +58,7 @@ struct HotSpec {
 
   static constexpr char kName[] = "codegen.targets.cuda.scatter.hot:HotSpec";
   static constexpr Int kThreads = 256;
+  template <typename P> static Int pool_bytes(const P&) { return 0; }
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, reduce); }
 };
 

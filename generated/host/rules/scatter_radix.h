@@ -37,6 +37,7 @@ struct BlockSortSpec {
 
   static constexpr char kName[] = "codegen.targets.cuda.scatter.radix:BlockSortSpec";
   static constexpr Int kThreads = 512;
+  template <typename P> static Int pool_bytes(const P&) { return 0; }
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
 };
 
@@ -100,6 +101,7 @@ struct CountSpec {
 
   static constexpr char kName[] = "codegen.targets.cuda.scatter.radix:CountSpec";
   static constexpr Int kThreads = 512;
+  template <typename P> static Int pool_bytes(const P&) { return 0; }
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
 };
 
@@ -112,6 +114,7 @@ struct PlaceSpec {
 
   static constexpr char kName[] = "codegen.targets.cuda.scatter.radix:PlaceSpec";
   static constexpr Int kThreads = 512;
+  template <typename P> static Int pool_bytes(const P&) { return 0; }
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
 };
 
@@ -125,6 +128,7 @@ struct ScanSpec {
 
   static constexpr char kName[] = "codegen.targets.cuda.scatter.radix:ScanSpec";
   static constexpr Int kThreads = 512;
+  template <typename P> static Int pool_bytes(const P&) { return 0; }
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
 };
 

@@ -43,6 +43,7 @@ struct KeyOffsetsSpec {
 
   static constexpr char kName[] = "codegen.targets.cuda.scatter.segmented:KeyOffsetsSpec";
   static constexpr Int kThreads = 256;
+  template <typename P> static Int pool_bytes(const P&) { return 0; }
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits); }
 };
 

@@ -35,6 +35,7 @@ struct SettleSpec {
 
   static constexpr char kName[] = "codegen.targets.cuda.scatter.settle:SettleSpec";
   static constexpr Int kThreads = 256;
+  template <typename P> static Int pool_bytes(const P&) { return 0; }
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, reduce); }
 };
 

@@ -62,6 +62,7 @@ struct SegmentsSpec {
 
   static constexpr char kName[] = "codegen.targets.cuda.scatter.tree:SegmentsSpec";
   static constexpr Int kThreads = 256;
+  template <typename P> static Int pool_bytes(const P&) { return 0; }
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, reduce); }
 };
 
@@ -76,6 +77,7 @@ struct LastSpec {
 
   static constexpr char kName[] = "codegen.targets.cuda.scatter.tree:LastSpec";
   static constexpr Int kThreads = 256;
+  template <typename P> static Int pool_bytes(const P&) { return 0; }
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, reduce); }
 };
 
@@ -92,6 +94,7 @@ struct PartialsSpec {
 
   static constexpr char kName[] = "codegen.targets.cuda.scatter.tree:PartialsSpec";
   static constexpr Int kThreads = 256;
+  template <typename P> static Int pool_bytes(const P&) { return 0; }
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, reduce); }
 };
 

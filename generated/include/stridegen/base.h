@@ -193,6 +193,8 @@ struct Unscaled {};
 
 // Defined in convert.h, which only kernels that cast include.
 template <typename Dst, typename Src> STRIDEGEN_INLINE Dst convert(Src value);
+// The same for two items, which become 2 bytes each.
+template <typename Dst, typename Src> STRIDEGEN_INLINE Word<4> convert_pair(Word<2 * sizeof(Src)> from);
 
 // Item j of `from` becomes item k of `to`.
 template <typename Dst, typename Src, int ToBytes, int FromBytes>
@@ -208,8 +210,13 @@ template <typename Dst, typename Src, int Bytes>
 STRIDEGEN_INLINE auto convert_word(const Word<Bytes>& from) {
   constexpr int kItems = Bytes / sizeof(Src);
   Word<kItems * sizeof(Dst)> to = {};
+  if constexpr (sizeof(Dst) == 2 && kItems % 2 == 0 && !kSame<Dst, Src>) {
 #pragma unroll
-  for (int k = 0; k < kItems; ++k) transfer<Dst, Src>(to, k, from, k);
+    for (int k = 0; k < kItems / 2; ++k) to.lane[k] = convert_pair<Dst, Src>(part<2 * sizeof(Src)>(from, k)).lane[0];
+  } else {
+#pragma unroll
+    for (int k = 0; k < kItems; ++k) transfer<Dst, Src>(to, k, from, k);
+  }
   return to;
 }
 

@@ -274,7 +274,9 @@ struct BricksParams_r9_o32 {
   u32 slots;  // in all the runs that a brick writes
   Divisor32 run_slots;  // aligned words that a run may touch
   i32 run_bytes;
-  u32 splits_sectors;  // whether runs leave some half written
+  u32 repeats;  // whether a block takes bricks in a row, to share loads
+  u32 is_ragged;  // whether runs end inside words, or prefetch
+  u32 prefetches;  // the sectors that runs leave half written
   Span32 span;  // the bytes of src that may be touched
   u32 brick_rank;
   BrickAxis32 brick_axes[9];
@@ -300,7 +302,7 @@ struct Runs_r9_o32 {
   u32 slots;  // in all runs
   Divisor32 slots_each;  // aligned words that a run may touch
   i32 bytes;  // of one run
-  u32 have_gaps;  // whether to prefetch the sectors left half written
+  u32 prefetches;  // the sectors that are left half written
   u32 rank;
   Axis32 axes[9];  // from run to run, innermost first
 };
@@ -315,7 +317,7 @@ struct Runs_r9_o64 {
   u64 slots;  // in all runs
   Divisor64 slots_each;  // aligned words that a run may touch
   i64 bytes;  // of one run
-  u32 have_gaps;  // whether to prefetch the sectors left half written
+  u32 prefetches;  // the sectors that are left half written
   u32 rank;
   Axis64 axes[9];  // from run to run, innermost first
 };
@@ -414,7 +416,7 @@ struct StridedParams_r1_o32 {
   u32 words;
   u32 copies;  // stores of each word
   i32 copy_stride;
-  u32 splits_sectors;  // whether most are half written
+  u32 prefetches;  // each sector, since most are left half written
   Axis32 axes[1];  // innermost first
 };
 
@@ -422,7 +424,7 @@ struct StridedParams_r1_o64 {
   u64 words;
   u64 copies;  // stores of each word
   i64 copy_stride;
-  u32 splits_sectors;  // whether most are half written
+  u32 prefetches;  // each sector, since most are left half written
   Axis64 axes[1];  // innermost first
 };
 
@@ -430,7 +432,7 @@ struct StridedParams_r2_o32 {
   u32 words;
   u32 copies;  // stores of each word
   i32 copy_stride;
-  u32 splits_sectors;  // whether most are half written
+  u32 prefetches;  // each sector, since most are left half written
   Axis32 axes[2];  // innermost first
 };
 
@@ -438,7 +440,7 @@ struct StridedParams_r2_o64 {
   u64 words;
   u64 copies;  // stores of each word
   i64 copy_stride;
-  u32 splits_sectors;  // whether most are half written
+  u32 prefetches;  // each sector, since most are left half written
   Axis64 axes[2];  // innermost first
 };
 
@@ -446,7 +448,7 @@ struct StridedParams_r3_o32 {
   u32 words;
   u32 copies;  // stores of each word
   i32 copy_stride;
-  u32 splits_sectors;  // whether most are half written
+  u32 prefetches;  // each sector, since most are left half written
   Axis32 axes[3];  // innermost first
 };
 
@@ -454,7 +456,7 @@ struct StridedParams_r3_o64 {
   u64 words;
   u64 copies;  // stores of each word
   i64 copy_stride;
-  u32 splits_sectors;  // whether most are half written
+  u32 prefetches;  // each sector, since most are left half written
   Axis64 axes[3];  // innermost first
 };
 
@@ -462,7 +464,7 @@ struct StridedParams_r4_o32 {
   u32 words;
   u32 copies;  // stores of each word
   i32 copy_stride;
-  u32 splits_sectors;  // whether most are half written
+  u32 prefetches;  // each sector, since most are left half written
   Axis32 axes[4];  // innermost first
 };
 
@@ -470,7 +472,7 @@ struct StridedParams_r4_o64 {
   u64 words;
   u64 copies;  // stores of each word
   i64 copy_stride;
-  u32 splits_sectors;  // whether most are half written
+  u32 prefetches;  // each sector, since most are left half written
   Axis64 axes[4];  // innermost first
 };
 
@@ -478,7 +480,7 @@ struct StridedParams_r5_o32 {
   u32 words;
   u32 copies;  // stores of each word
   i32 copy_stride;
-  u32 splits_sectors;  // whether most are half written
+  u32 prefetches;  // each sector, since most are left half written
   Axis32 axes[5];  // innermost first
 };
 
@@ -486,7 +488,7 @@ struct StridedParams_r5_o64 {
   u64 words;
   u64 copies;  // stores of each word
   i64 copy_stride;
-  u32 splits_sectors;  // whether most are half written
+  u32 prefetches;  // each sector, since most are left half written
   Axis64 axes[5];  // innermost first
 };
 
@@ -494,7 +496,7 @@ struct StridedParams_r6_o32 {
   u32 words;
   u32 copies;  // stores of each word
   i32 copy_stride;
-  u32 splits_sectors;  // whether most are half written
+  u32 prefetches;  // each sector, since most are left half written
   Axis32 axes[6];  // innermost first
 };
 
@@ -502,7 +504,7 @@ struct StridedParams_r6_o64 {
   u64 words;
   u64 copies;  // stores of each word
   i64 copy_stride;
-  u32 splits_sectors;  // whether most are half written
+  u32 prefetches;  // each sector, since most are left half written
   Axis64 axes[6];  // innermost first
 };
 
@@ -510,7 +512,7 @@ struct StridedParams_r7_o32 {
   u32 words;
   u32 copies;  // stores of each word
   i32 copy_stride;
-  u32 splits_sectors;  // whether most are half written
+  u32 prefetches;  // each sector, since most are left half written
   Axis32 axes[7];  // innermost first
 };
 
@@ -518,7 +520,7 @@ struct StridedParams_r7_o64 {
   u64 words;
   u64 copies;  // stores of each word
   i64 copy_stride;
-  u32 splits_sectors;  // whether most are half written
+  u32 prefetches;  // each sector, since most are left half written
   Axis64 axes[7];  // innermost first
 };
 
@@ -526,7 +528,7 @@ struct StridedParams_r8_o32 {
   u32 words;
   u32 copies;  // stores of each word
   i32 copy_stride;
-  u32 splits_sectors;  // whether most are half written
+  u32 prefetches;  // each sector, since most are left half written
   Axis32 axes[8];  // innermost first
 };
 
@@ -534,7 +536,7 @@ struct StridedParams_r8_o64 {
   u64 words;
   u64 copies;  // stores of each word
   i64 copy_stride;
-  u32 splits_sectors;  // whether most are half written
+  u32 prefetches;  // each sector, since most are left half written
   Axis64 axes[8];  // innermost first
 };
 
@@ -542,7 +544,7 @@ struct StridedParams_r9_o32 {
   u32 words;
   u32 copies;  // stores of each word
   i32 copy_stride;
-  u32 splits_sectors;  // whether most are half written
+  u32 prefetches;  // each sector, since most are left half written
   Axis32 axes[9];  // innermost first
 };
 
@@ -550,7 +552,7 @@ struct StridedParams_r9_o64 {
   u64 words;
   u64 copies;  // stores of each word
   i64 copy_stride;
-  u32 splits_sectors;  // whether most are half written
+  u32 prefetches;  // each sector, since most are left half written
   Axis64 axes[9];  // innermost first
 };
 
@@ -643,6 +645,7 @@ struct Lookup_r1_o32 {
 struct GatherRowsParams_r1_o32 {
   i32 out_bytes;
   Divisor32 row_bytes;
+  u32 streams;  // whether the result would push x out of L2
   Span32 span;  // the bytes of x that may be touched
   Lookup_r1_o32 lookup;
 };
@@ -650,6 +653,7 @@ struct GatherRowsParams_r1_o32 {
 struct GatherRowsParams_r9_o32 {
   i32 out_bytes;
   Divisor32 row_bytes;
+  u32 streams;  // whether the result would push x out of L2
   Span32 span;  // the bytes of x that may be touched
   Lookup_r9_o32 lookup;
 };
@@ -657,6 +661,7 @@ struct GatherRowsParams_r9_o32 {
 struct GatherRowsParams_r9_o64 {
   i64 out_bytes;
   Divisor64 row_bytes;
+  u32 streams;  // whether the result would push x out of L2
   Span64 span;  // the bytes of x that may be touched
   Lookup_r9_o64 lookup;
 };
@@ -691,7 +696,7 @@ struct Slice_r1_o32 {
 };
 
 struct GatherWordsParams_r1_o32 {
-  u32 may_be_plain;  // one index a row, no bands, and no streaming
+  u32 may_be_plain;  // one index a row, and no bands
   u32 words;  // in all slices
   Divisor32 band_words;
   Divisor32 rows;
@@ -719,7 +724,7 @@ struct Lookup_r1_o64 {
 };
 
 struct GatherWordsParams_r1_o64 {
-  u32 may_be_plain;  // one index a row, no bands, and no streaming
+  u32 may_be_plain;  // one index a row, and no bands
   u64 words;  // in all slices
   Divisor64 band_words;
   Divisor64 rows;
@@ -729,7 +734,7 @@ struct GatherWordsParams_r1_o64 {
 };
 
 struct GatherWordsParams_r9_o32 {
-  u32 may_be_plain;  // one index a row, no bands, and no streaming
+  u32 may_be_plain;  // one index a row, and no bands
   u32 words;  // in all slices
   Divisor32 band_words;
   Divisor32 rows;
@@ -739,7 +744,7 @@ struct GatherWordsParams_r9_o32 {
 };
 
 struct GatherWordsParams_r9_o64 {
-  u32 may_be_plain;  // one index a row, no bands, and no streaming
+  u32 may_be_plain;  // one index a row, and no bands
   u64 words;  // in all slices
   Divisor64 band_words;
   Divisor64 rows;
@@ -854,12 +859,17 @@ struct HotParams_r1_o32 {
 };
 
 struct PrivateParams_r1_o32 {
-  u32 items;  // of the updates
-  u32 cells;  // the items of x, in C order
-  u32 copies;  // of each cell; a power of two
+  u32 pool_bytes;
+  u32 block_rows;
+  u32 crews;  // in a block
+  u32 targets;  // the slices of x
+  u32 copies;  // of each; a power of two
+  u32 most_hot;  // targets that get more copies
+  u32 hot_copies;
+  u32 marks_at;  // in the pool, a byte for each target
   Span32 span;  // the bytes of x that may be touched
-  u32 cell_rank;
-  Axis32 cell_axes[1];  // from a cell's number to x
+  u32 target_rank;
+  Axis32 target_axes[1];  // from a target's number to x
   Slice_r1_o32 slice;
   Lookup_r1_o32 lookup;
 };

@@ -138,6 +138,24 @@ template <typename Dst, typename Real> STRIDEGEN_INLINE Word<2 * sizeof(Dst)> ro
   return pair;
 }
 
+// Converting items one at a time is four times as slow, or more.
+template <typename Dst, typename Src> STRIDEGEN_INLINE Word<4> convert_pair(Word<2 * sizeof(Src)> from) {
+  Word<4> pair = {};
+#ifdef __CUDA_ARCH__
+  if constexpr (kSame<Dst, f16> && kSame<Src, u8>) {
+    // Each byte goes into the mantissa of 1024, which is then taken away.
+    asm("sub.rn.f16x2 %0, %1, %2;" : "=r"(pair.lane[0]) : "r"(__byte_perm(from.lane[0], 0x64, 0x4140)), "r"(0x64006400));
+  } else
+#endif
+  if constexpr (kIsHalf<Dst>) {
+    pair = round_pair<Dst>(widen(item<Src>(from, 0)), widen(item<Src>(from, 1)));
+  } else {
+    transfer<Dst, Src>(pair, 0, from, 0);
+    transfer<Dst, Src>(pair, 1, from, 1);
+  }
+  return pair;
+}
+
 // One result, or an even number of them.
 template <typename Dst, typename Real, int N> STRIDEGEN_INLINE Word<N * sizeof(Dst)> round_word(const Real (&values)[N]) {
   Word<N * sizeof(Dst)> word = {};

@@ -38,6 +38,15 @@ template <Reduce R, typename T, int Bytes>
 STRIDEGEN_INLINE Word<Bytes> combine_words(Word<Bytes> old, Word<Bytes> update) {
   if constexpr (R == Reduce::kSet) {
     return update;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  } else if constexpr (R == Reduce::kAdd && kIsHalf<T> && Bytes >= 4) {
+#pragma unroll
+    for (int k = 0; k < Bytes / 4; ++k) {
+      if constexpr (kSame<T, f16>) asm("add.rn.f16x2 %0, %0, %1;" : "+r"(old.lane[k]) : "r"(update.lane[k]));
+      else asm("add.rn.bf16x2 %0, %0, %1;" : "+r"(old.lane[k]) : "r"(update.lane[k]));
+    }
+    return old;
+#endif
   } else {
 #pragma unroll
     for (int k = 0; k < Bytes / int(sizeof(T)); ++k) {

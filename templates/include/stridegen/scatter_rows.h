@@ -6,13 +6,13 @@
 
 namespace stridegen {
 
-// Rows past the end repeat the last one, so that no load is predicated.
+// Rows from `end` on repeat the one before it, so that no load is predicated.
 template <typename Count, typename Offset, int N, typename Lookup>
-STRIDEGEN_INLINE void take_rows(Row<Count, Offset> (&row)[N], Count first, const Lookup& lookup) {
+STRIDEGEN_INLINE void take_rows(Row<Count, Offset> (&row)[N], Count first, Count end, const Lookup& lookup) {
 #pragma unroll
   for (int i = 0; i < N; ++i) {
-    row[i].number = lesser<Count>(first + i, lookup.rows - 1);
-    row[i].found = first + i < lookup.rows;
+    row[i].number = lesser<Count>(first + i, end - 1);
+    row[i].found = first + i < end;
   }
   locate_rows(row, lookup);
 }
@@ -25,6 +25,35 @@ STRIDEGEN_INLINE void load_updates(Word<Bytes> (&word)[N], const Row (&row)[N], 
     if constexpr (kSame<T, Update>) word[i] = load<Bytes, Hint::kReadOnce>(from);
     else word[i] = convert_word<T, Update>(load<Bytes / sizeof(T) * sizeof(Update)>(from));
   }
+}
+
+// What is left of a Row once its updates are read.
+template <typename Offset> struct Target {
+  Offset table;
+  bool found;
+};
+
+// Reads the rows from `first` on. Most can take a short way, with no end to mind and no index to mend.
+template <bool kTriesShortWay, typename Index, typename T, typename Update, typename Count, typename Offset, int N, int Bytes, typename Lookup>
+STRIDEGEN_INLINE void read_rows(Target<Offset> (&target)[N], Word<Bytes> (&word)[N], Count first, Count end,
+                                const char* updates, Offset within, const char* indices, const Lookup& lookup, char* fault) {
+  if (kTriesShortWay && lookup.depth == 1 && first + N <= end) {
+    Row<Count, Offset> row[N];
+#pragma unroll
+    for (int i = 0; i < N; ++i) row[i].number = first + i;
+    locate_rows(row, lookup);
+    load_updates<T, Update>(word, row, updates, within);
+    const bool are_plain = follow_plain_indices<Index>(row, indices, lookup);
+#pragma unroll
+    for (int i = 0; i < N; ++i) target[i] = {row[i].table, true};
+    if (are_plain) return;
+  }
+  Row<Count, Offset> row[N];
+  take_rows(row, first, end, lookup);
+  load_updates<T, Update>(word, row, updates, within);
+  follow_indices<Index>(row, indices, lookup, fault);
+#pragma unroll
+  for (int i = 0; i < N; ++i) target[i] = {row[i].table, row[i].found};
 }
 
 // Of neighbours with equal indices, as sorted input has, only the last is left, with all their updates.

@@ -8,6 +8,7 @@
 namespace stridegen::shim {
 
 struct Index3 { unsigned x, y, z; };
+constexpr int kPoolSize = 227 << 10;  // as in pool.h; a launch may use only its `pool_bytes`
 enum Access { kLoad, kStore, kAtomic };
 
 // The simulated GPU. Purely virtual, so that a kernel links against nothing.

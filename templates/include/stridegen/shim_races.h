@@ -9,7 +9,7 @@ namespace stridegen::shim {
 
 class RaceFinder {
  public:
-  static constexpr uint32_t kMaxBytes = 64 << 10;
+  static constexpr uint32_t kMaxBytes = 228 << 10;
   static constexpr int kNobody = -1;
 
   // Also between two blocks, so that nothing needs clearing.

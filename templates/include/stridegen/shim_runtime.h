@@ -27,6 +27,7 @@ struct Grid {
   const Region* regions;
   uint32_t region_count, blocks, threads;
   Order order;
+  int32_t pool_bytes;
 };
 
 // There is one, and its callers take turns.
@@ -68,6 +69,7 @@ class Simulator final : public Machine {
   }
 
   void check_shared(const void* array, int size, int offset, int bytes, Access access) override {
+    if (size == kPoolSize) size = grid_.pool_bytes;
     if (offset < 0 || offset > size - bytes) {
       trap("stray %d-byte access at byte %d of a shared array of %d bytes", bytes, offset, size);
     }

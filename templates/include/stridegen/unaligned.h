@@ -105,7 +105,7 @@ STRIDEGEN_INLINE Word<16> continue_word(Word<16> head, int split, int bytes, con
 }
 
 // Fewer than 16 bytes, at any address: up to a 4-byte boundary, whole lanes, then the rest.
-STRIDEGEN_RARE void store_fragment(char* at, Word<16> word, int bytes) {
+STRIDEGEN_INLINE void store_fragment_inline(char* at, Word<16> word, int bytes) {
   int done = misalignment<2>(at);
   if (done) store(at, part<1>(word, 0));
   if (misalignment<4>(at + done) && bytes >= done + 2) {
@@ -124,6 +124,9 @@ STRIDEGEN_RARE void store_fragment(char* at, Word<16> word, int bytes) {
   if (bytes & 2) store(at + (bytes & 12), Word<2>{{u16(last)}});
   if (bytes & 1) store(at + (bytes & 14), Word<1>{{u8(last >> 8 * (bytes & 2))}});
 }
+
+// A call keeps kernels short, but waits for every load that the thread has in flight.
+STRIDEGEN_RARE void store_fragment(char* at, Word<16> word, int bytes) { store_fragment_inline(at, word, bytes); }
 
 // Stores the first `bytes` of a word, if any. They lie within one aligned word.
 template <int Bytes> STRIDEGEN_INLINE void store_some(char* at, Word<Bytes> word, int bytes) {

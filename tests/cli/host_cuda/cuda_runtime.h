@@ -38,12 +38,22 @@ extern "C" void allow_memory(uint64_t begin, uint64_t size) {
   regions[region_count++] = {begin, begin + size, 1};
 }
 
+enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize };
+static size_t allowed_shared_bytes = 48 << 10;
+
+template <typename Kernel> cudaError_t cudaFuncSetAttribute(Kernel*, cudaFuncAttribute, int bytes) {
+  allowed_shared_bytes = bytes;
+  return cudaSuccess;
+}
+
 template <typename... Args>
-cudaError_t cudaLaunchKernel(void (*kernel)(Args...), dim3 grid, dim3 block, void** arguments, size_t, cudaStream_t) {
+cudaError_t cudaLaunchKernel(void (*kernel)(Args...), dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
+                             cudaStream_t) {
   using namespace stridegen::shim;
+  if (shared_bytes > allowed_shared_bytes) return cudaErrorLaunchFailure;
   const Call<Args...> call{kernel, arguments};
   const char* trap = Simulator::instance().run(
-      {call.entry, nullptr, &call, regions, region_count, grid.x, block.x, Order::kShuffled});
+      {call.entry, nullptr, &call, regions, region_count, grid.x, block.x, Order::kShuffled, int32_t(shared_bytes)});
   if (trap) fprintf(stderr, "%s\n", trap);
   return trap ? cudaErrorLaunchFailure : cudaSuccess;
 }

@@ -15,6 +15,7 @@ enum cudaDeviceAttr {
   cudaDevAttrL2CacheSize,
   cudaDevAttrMaxSharedMemoryPerMultiprocessor,
 };
+enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize };
 
 struct dim3 {
   explicit dim3(unsigned width) : x(width) {}
@@ -22,13 +23,26 @@ struct dim3 {
 };
 
 extern "C" {
-extern int (*mock_launch)(const void* kernel, unsigned blocks, unsigned threads, void** arguments, cudaStream_t);
+extern int (*mock_launch)(const void* kernel, unsigned blocks, unsigned threads, unsigned shared_bytes, void** arguments,
+                          cudaStream_t);
 extern int mock_figures[5];  // by cudaDeviceAttr
 }
 
-inline cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, std::size_t,
+// Only the last kernel's allowance is kept.
+struct MockAllowance {
+  const void* kernel;
+  std::size_t bytes;
+};
+inline thread_local MockAllowance mock_allowed;
+
+inline cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute, int bytes) {
+  return mock_allowed = {kernel, std::size_t(bytes)}, cudaSuccess;
+}
+
+inline cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, std::size_t shared_bytes,
                                     cudaStream_t stream) {
-  return mock_launch(kernel, grid.x, block.x, arguments, stream) ? cudaErrorLaunchFailure : cudaSuccess;
+  if (shared_bytes > (kernel == mock_allowed.kernel ? mock_allowed.bytes : 48 << 10)) return cudaErrorLaunchFailure;
+  return mock_launch(kernel, grid.x, block.x, unsigned(shared_bytes), arguments, stream) ? cudaErrorLaunchFailure : cudaSuccess;
 }
 
 inline cudaError_t cudaGetDevice(int* device) { return *device = 0, cudaSuccess; }

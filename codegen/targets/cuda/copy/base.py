@@ -153,7 +153,7 @@ class Runs(NamedTuple):
     slots: Annotated[Count, "in all runs"]
     slots_each: Annotated[Divisor, "aligned words that a run may touch"]
     bytes: Annotated[Offset, "of one run"]
-    have_gaps: Annotated[Flag, "whether to prefetch the sectors left half written"]
+    prefetches: Annotated[Flag, "the sectors that are left half written"]
     axes: Annotated[Axes, "from run to run, innermost first"]
 
 
@@ -171,6 +171,13 @@ def runs_of(
     )
 
 
+def splits_of_run(pairing: Pairing, aligned: int) -> int:
+    """If a sector stays half written, each of the stores that make up a fragment
+    counts."""
+    stores = SECTOR_BYTES.bit_length() - aligned.bit_length()
+    return max(stores, 1) if pairing.splits_sectors else 1
+
+
 def work_of_runs(
     pairing: Pairing, run_bytes: int, outer: Sequence[Axis], word: int
 ) -> Work:
@@ -178,12 +185,13 @@ def work_of_runs(
     steps = dst_steps(outer)
     each = slots_in_run(run_bytes, word, pairing.dst.offset, steps)
     slots = per_lot(each, run_bytes)
-    is_ragged = alignment([run_bytes, pairing.dst.offset, *steps], word) < word
+    aligned = alignment([run_bytes, pairing.dst.offset, *steps], word)
+    is_ragged = aligned < word
     return Work(
         steps=slots,
         axes=slots * max(len(outer) - 1, 0),
         fragments=in_warps(slots, each) if is_ragged else 0,
-        splits=per_lot(1, run_bytes) if is_ragged else 0,
+        splits=per_lot(splits_of_run(pairing, aligned), run_bytes) if is_ragged else 0,
     )
 
 

@@ -1,6 +1,5 @@
 """Layouts whose inner axes are short, in bricks of several axes."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, NamedTuple
@@ -11,7 +10,7 @@ from codegen.ir.matrix import Matrix
 from codegen.ir.target import Target
 from codegen.ir.view import times
 from codegen.ir.wire import I32, U32, Count, Divisor, Divisor32, Flag, Offset
-from codegen.layout.arithmetic import alignment, ceil_div
+from codegen.layout.arithmetic import ceil_div
 from codegen.layout.axes import (
     LINE_BYTES,
     SECTOR_BYTES,
@@ -37,7 +36,7 @@ from codegen.targets.cuda.params import Room
 from codegen.targets.cuda.target import adjusted
 
 BRICK_WORDS = 2048  # of 16 bytes, that a block loads at a time
-BRICKS_PRICES = Prices(step=94, item=9, axis=0, fragment=165, pace=109, start=5659)
+BRICKS_PRICES = Prices(step=10, item=9, axis=50, fragment=160, pace=110, start=5659)
 
 
 class BrickAxis(NamedTuple):
@@ -65,7 +64,9 @@ class BricksParams(NamedTuple):
     slots: Annotated[U32, "in all the runs that a brick writes"]
     run_slots: Annotated[Divisor32, "aligned words that a run may touch"]
     run_bytes: I32
-    splits_sectors: Annotated[Flag, "whether runs leave some half written"]
+    repeats: Annotated[Flag, "whether a block takes bricks in a row, to share loads"]
+    is_ragged: Annotated[Flag, "whether runs end inside words, or prefetch"]
+    prefetches: Annotated[Flag, "the sectors that runs leave half written"]
     span: base.SrcSpan
     brick_axes: Annotated[Sequence[BrickAxis], Room()]
     row_axes: Axes
@@ -103,6 +104,10 @@ class BricksSpec(base.CopySpec):
         source = flipped(stepped((70, 5, 7), src, 2), 0, 2)
         yield case("steps and flips", dense(source.shape, dst, 1), source)
         yield case("repeats", dense((2, 301, 3, 37), dst), dense((301, 1, 37), src, 1))
+        for label, row in (("aligned", 2048), ("ragged", 2051)):
+            shape = (5, 17 // dst.itemsize + 2, row, 2)
+            source = dense((*shape[1:-1], 1), src)
+            yield case(f"{label} bricks share loads", dense(shape, dst), source)
         source = padded((7, 9, 49), src).transpose(0, 2, 1)
         yield case("a run in parts", dense(source.shape, dst), source)
         source = dense((32, 16, 64 // src.itemsize), src).transpose(2, 1, 0)
@@ -124,14 +129,11 @@ def specs(matrix: Matrix) -> Iterator[BricksSpec]:
 
 def _in_shared(brick: Brick) -> list[Axis]:
     """The brick's axes, with the strides of shared memory as the source's."""
-    axes: list[Axis] = []
-    in_row, pitch = brick.row_axes, 16 * brick.row_words
-    for number in range(len(brick.whole)):
-        axis = brick.whole[number]._replace(extent=brick.extents[number])
-        if axis.src and number not in in_row:
-            axis = axis._replace(src=pitch)
-            pitch *= axis.extent
-        axes.append(axis)
+    axes = list(brick.axes)
+    pitch = 16 * brick.row_words
+    for number in brick.between_rows:
+        axes[number] = axes[number]._replace(src=pitch)
+        pitch *= axes[number].extent
     return axes
 
 
@@ -141,12 +143,14 @@ def _in_brick_fields(axes: Sequence[Axis]) -> list[InBrickAxis]:
 
 
 def _brick_axes(brick: Brick) -> list[BrickAxis]:
-    """Bricks that share sectors come close in time, so that those are still in L2."""
+    """Bricks that share their source come in a row. Those that share sectors come
+    close in time, so that those are still in L2."""
     ends = [brick.run_rank - 1, *brick.row_axes[-1:]]
     cut = [n for n in range(len(brick.whole)) if brick.is_cut(n)]
-    sharing = [n for n in cut if n in ends or brick.whole[n].repeats]
-    others = [n for n in cut if n not in sharing]
-    numbers = sorted(sharing, key=lambda n: brick.bricks_along(n)) + others
+    copies = [n for n in cut if brick.whole[n].repeats]
+    sharing = [n for n in cut if n in ends and n not in copies]
+    others = [n for n in cut if n not in ends and n not in copies]
+    numbers = copies + sorted(sharing, key=lambda n: brick.bricks_along(n)) + others
     return [_brick_axis(brick.whole[n], brick.extents[n]) for n in numbers]
 
 
@@ -178,17 +182,20 @@ def _offer_bricks(program: CudaProgram, job: base.CopyJob) -> Offer | None:
     if is_small and not program.target.prefers("bricks", False):
         return None
     brick = _brick_for(pairing)
-    bricks = math.prod(brick.bricks_along(n) for n in range(len(brick.whole)))
+    bricks = brick.number
+    resident = program.target.resident_blocks(BricksSpec.min_blocks)
+    sharing = min(brick.copies, ceil_div(bricks, resident))
     runs = per_lot(bricks * brick.runs, nbytes)
-    rows = per_lot(bricks * brick.rows, nbytes)
+    rows = per_lot(bricks * brick.rows, nbytes) // sharing
     steps = per_lot(times(bricks, BRICK_WORDS), nbytes)
-    edges = [brick.dst_start, brick.run_bytes, *brick.run_steps]
     with_ends = in_warps(runs * brick.run_slots, brick.run_slots)
+    splits = runs * base.splits_of_run(pairing, brick.alignment)
     work = Work(
         steps=steps,
-        items=steps * 16 // pairing.dst_size,
-        fragments=with_ends if alignment(edges) < 16 else 0,
-        splits=runs if alignment(edges, SECTOR_BYTES) < SECTOR_BYTES else 0,
+        items=steps * 16 // pairing.dst_size // sharing,
+        axes=steps // sharing,  # the loads, for it has no divisions
+        fragments=(steps + with_ends) // 2 if brick.alignment < 16 else 0,
+        splits=splits if brick.alignment < SECTOR_BYTES else 0,
     )
     # Its loads ask L2 for the lines around them too.
     fetched = costs.read_bytes(pairing, pairing.axes, count(pairing.axes), LINE_BYTES)
@@ -200,12 +207,13 @@ def _offer_bricks(program: CudaProgram, job: base.CopyJob) -> Offer | None:
 def _plan_bricks(program: CudaProgram, job: base.CopyJob) -> bool:
     pairing = _in_widest_items(job.items)
     brick = _brick_for(pairing)
-    axes, whole, in_row = _in_shared(brick), brick.axes, brick.row_axes
-    rows = [whole[n] for n in range(len(axes)) if whole[n].src and n not in in_row]
+    axes, whole = _in_shared(brick), brick.axes
+    rows = [whole[number] for number in brick.between_rows]
     brick_axes = _brick_axes(brick)
-    bricks = math.prod(axis.bricks for axis in brick_axes)
+    bricks = brick.number
     resident = program.target.resident_blocks(BricksSpec.min_blocks)
     blocks = min(bricks, resident * ceil_div(bricks, resident * BricksSpec.threads))
+    prefetches = pairing.splits_sectors and base.prefetch_pays(program, pairing)
     params = BricksParams(
         bricks=bricks,
         turns=bricks // blocks,
@@ -217,7 +225,9 @@ def _plan_bricks(program: CudaProgram, job: base.CopyJob) -> bool:
         slots=brick.runs * brick.run_slots,
         run_slots=brick.run_slots,
         run_bytes=brick.run_bytes,
-        splits_sectors=pairing.splits_sectors and base.prefetch_pays(program, pairing),
+        repeats=brick.copies > 1,
+        is_ragged=prefetches or brick.alignment < 16,
+        prefetches=prefetches,
         span=pairing.src_span,
         brick_axes=brick_axes,
         row_axes=axis_fields(merge(rows)),

@@ -273,6 +273,7 @@ def _work_of(pairing: Pairing, reading: Reading, spec: ChannelsSpec) -> Work:
     splits = is_ragged or (
         alignment(edges, SECTOR_BYTES) < SECTOR_BYTES and not adjoins
     )
+    ends = 2 * costs.UNFETCHED_SPLITS if pairing.splits_sectors else 1  # in fragments
     # Threads that hold many words of one piece leave room for fewer threads.
     excess = max(spec.src_bytes // spec.src_planes - 48, spec.dst_bytes - 80, 0)
     shifted = groups * stores * 2 // 3 + in_warps(groups, line_groups) * planes
@@ -281,7 +282,7 @@ def _work_of(pairing: Pairing, reading: Reading, spec: ChannelsSpec) -> Work:
         items=groups * (spec.src_bytes // 16 + stores) * (1 + excess // 16),
         axes=groups * max(len(lines) - 1, 0),
         fragments=shifted if is_ragged else 0,
-        splits=per_lot(1, run_bytes) if splits else 0,
+        splits=per_lot(ends, run_bytes) if splits else 0,
     )
 
 

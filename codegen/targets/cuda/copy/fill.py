@@ -31,7 +31,7 @@ from codegen.targets.cuda.launch import (
 
 # From these lengths, a run is worth words of 4 and 16 bytes, with narrower stores at
 # its ends. Those are requests to L2 of their own, and more of them for the wider word.
-MIN_RUN_BYTES_FOR_4 = 48
+MIN_RUN_BYTES_FOR_4 = 40
 MIN_RUN_BYTES_FOR_16 = 256
 
 

@@ -51,13 +51,18 @@ class StridedParams(NamedTuple):
     words: Count
     copies: Annotated[Count, "stores of each word"]
     copy_stride: Offset
-    splits_sectors: Annotated[Flag, "whether most are half written"]
+    prefetches: Annotated[Flag, "each sector, since most are left half written"]
     axes: Annotated[Sequence[AxisFields], Room(counted=False), "innermost first"]
 
 
 class ScaledStridedParams(NamedTuple):
     copy: StridedParams
     factors: FactorGrid
+
+
+def _words_per_thread(loaded_bytes: int) -> int:
+    """Enough to keep DRAM busy; more only lengthens the last wave."""
+    return 2 if loaded_bytes >= 8 else 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,8 +77,7 @@ class StridedSpec(ScalableSpec):
 
     @property
     def per_thread(self) -> int:
-        """Enough words to keep DRAM busy; more only lengthens the last wave."""
-        return 2 if self.source.itemsize * self.vec_size >= 8 else 4
+        return _words_per_thread(self.source.itemsize * self.vec_size)
 
     @property
     def headers(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -159,16 +163,15 @@ def _offer_strided(program: CudaProgram, job: base.CopyJob) -> Offer | None:
     loads = ceil_div(stores, copies.extent)
     splits = stores // WARP if copies.dst % SECTOR_BYTES else 0
     if pairing.splits_sectors and not _has_short_pieces(pairing):
-        # Others prefetch the sectors at both ends of a row, and this kernel does not.
-        splits = costs.per_lot(8, job.row_bytes)
+        splits = costs.per_lot(costs.UNFETCHED_SPLITS, job.row_bytes)
     work = Work(
         steps=loads,
         items=stores,
-        # The first division hides behind the loads, so one axis is no faster than two.
+        # Narrow words are measured to be no faster along one axis than along two.
         axes=loads * max(len(job.items.axes) - 1, 1),
         splits=splits,
     )
-    in_block = StridedSpec.threads * (2 if vec_size * pairing.src_size >= 8 else 4)
+    in_block = StridedSpec.threads * _words_per_thread(vec_size * pairing.src_size)
     traffic = costs.walk_traffic(
         program.target, pairing, axes, vec_size * copies.extent, in_block, loads
     )
@@ -210,7 +213,7 @@ def _launch_strided(program: CudaProgram, pairing: Pairing, vec_size: int) -> bo
         words=count(axes),
         copies=copies.extent,
         copy_stride=copies.dst,
-        splits_sectors=pairing.splits_sectors
+        prefetches=pairing.splits_sectors
         and _has_short_pieces(pairing)
         and base.prefetch_pays(program, pairing),
         axes=axis_fields(axes),
@@ -243,10 +246,14 @@ def _axis_to_loop_over(program: CudaProgram, axes: Sequence[Axis]) -> int:
 
     The loop pays only where the source would leave the cache between its repeats.
     """
-    read_bytes = abs(axes[0].src)
+    read_bytes, reach = 0, 0
     for number in range(len(axes)):
+        step, extent = abs(axes[number].src), axes[number].extent
         if not axes[number].repeats:
-            read_bytes = times(read_bytes, axes[number].extent)
-        elif program.target.prefers("copies", read_bytes > program.target.cached_bytes):
+            read_bytes = times(read_bytes if read_bytes else step, extent)
+            reach += step * (extent - 1)
+            continue
+        leaves_cache = min(read_bytes, reach) > program.target.cached_bytes
+        if program.target.prefers("copies", leaves_cache):
             return number
     return -1

@@ -285,7 +285,9 @@ def _plan_transpose(program: CudaProgram, job: base.CopyJob) -> bool:
     if best is not None and _launch_fitted(program, planes, best):
         return True
     aligned = _aligned_sides(planes)
-    return aligned is not None and _launch_fitted(program, planes, aligned)
+    if aligned is None or aligned == best:
+        return False
+    return _launch_fitted(program, planes, aligned)
 
 
 def _overlap_pays(program: CudaProgram, planes: Planes) -> bool:

@@ -16,8 +16,10 @@ from codegen.ir.spec import (
 from codegen.ir.target import Target
 from codegen.ir.wire import U32
 from codegen.layout.arithmetic import ceil_div
+from codegen.layout.lookup import Lookup
 from codegen.targets.case_indices import draw_indices
 from codegen.targets.case_layouts import dense, flipped, padded
+from codegen.targets.cuda.copy.costs import DRAM_GRANULE
 from codegen.targets.cuda.gather.base import GATHERS, GatherJob, GatherSpec
 from codegen.targets.cuda.indexed import (
     LookupFields,
@@ -30,13 +32,20 @@ from codegen.targets.cuda.launch import (
     CudaProgram,
     launch,
 )
-from codegen.targets.cuda.target import adjusted
+from codegen.targets.cuda.picks import (
+    PAGE_BYTES,
+    Picks,
+    all_working,
+    distinct_picks,
+    kept_bytes,
+)
+from codegen.targets.cuda.target import CudaTarget, adjusted, overruled
 
 # Together they leave sm_90 about 90 KB of L1; with less, too few loads are in flight.
 BLOCKS_PER_MULTIPROCESSOR = 5
 ROWS_PER_THREAD = 26
-# Rows further apart than this, on average, share too little of what DRAM delivers.
-MAX_GAP_BYTES = 112
+# Of a multiprocessor, for each row.
+SORT_TENTHS_OF_CYCLE = 16
 
 
 class SweepParams(NamedTuple):
@@ -69,7 +78,8 @@ class SweepSpec(GatherSpec):
         return points_of_word(self.word_bytes)
 
     def case_target(self, target: Target) -> Target:
-        return adjusted(super().case_target(target), multiprocessors=1)
+        one = adjusted(super().case_target(target), multiprocessors=1)
+        return overruled(one, sweep=True)
 
     def cases(self) -> Iterator[Case]:
         parts = self.row_bytes // self.word_bytes
@@ -114,6 +124,25 @@ def specs(matrix: Matrix) -> Iterator[SweepSpec]:
                 )
 
 
+def _sweep_pays(target: CudaTarget, lookup: Lookup, waves: int) -> bool:
+    """By an eighth, since sorted and skewed indices gain nothing from it."""
+    if lookup.table.nbytes <= kept_bytes(target):
+        return False
+    picks = Picks.of(lookup, lookup.table.size)
+    granules = ceil_div(picks.x_bytes, DRAM_GRANULE)
+    from_dram = distinct_picks(picks.rows, granules) * (DRAM_GRANULE + PAGE_BYTES)
+    plain = picks.streamed + from_dram + picks.fetched_again(target)
+    in_wave = ceil_div(picks.rows, waves)
+    fetched = distinct_picks(in_wave, granules)
+    # The closer that the rows of a wave lie, the fewer pages they open.
+    paging = PAGE_BYTES * max(2 * fetched - in_wave, 0) // in_wave
+    swept = picks.streamed + ceil_div(picks.rows, in_wave) * fetched * (
+        DRAM_GRANULE + paging
+    )
+    swept += all_working(target, picks.rows * SORT_TENTHS_OF_CYCLE // 10)
+    return swept + swept // 8 < plain
+
+
 @GATHERS.at(10)
 def plan_sweep(program: CudaProgram, job: GatherJob) -> bool:
     lookup, table_bytes = job.lookup, job.table_span.nbytes
@@ -124,11 +153,8 @@ def plan_sweep(program: CudaProgram, job: GatherJob) -> bool:
         SweepSpec.min_blocks, SweepSpec.shared_bytes
     )
     waves = ceil_div(lookup.rows, in_flight * SweepSpec.threads * SweepSpec.per_thread)
-    pays = (
-        not lookup.batch_dims  # batches are read in order as it is
-        and 5 * program.target.cached_bytes < table_bytes
-        and table_bytes <= MAX_GAP_BYTES * (lookup.rows // waves)
-    )
+    # Batches are read in order as it is.
+    pays = not lookup.batch_dims and _sweep_pays(program.target, lookup, waves)
     if not program.target.prefers("sweep", pays):
         return False
     shape = kernel_shape(program, lookup, [])

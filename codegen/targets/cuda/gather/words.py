@@ -22,6 +22,7 @@ from codegen.layout.axes import (
 )
 from codegen.layout.lookup import Lookup
 from codegen.targets.case_layouts import dense, flipped, padded, stepped
+from codegen.targets.cuda.copy.costs import DRAM_GRANULE
 from codegen.targets.cuda.gather.base import GatherJob, GatherSpec
 from codegen.targets.cuda.indexed import (
     LookupFields,
@@ -35,14 +36,22 @@ from codegen.targets.cuda.launch import (
     CudaProgram,
     launch,
 )
-from codegen.targets.cuda.target import adjusted
+from codegen.targets.cuda.picks import Picks, kept_bytes
+from codegen.targets.cuda.target import CudaTarget, adjusted, overruled
 
-BAND_BYTES = 512
-MIN_PICKS_TO_BAND = 4  # of each row of x
+
+class BandKind(NamedTuple):
+    nbytes: int
+    room: int  # that it needs in L2 for each row, beside the writes
+    toll: int  # for each piece, in the units of picks.py
+
+
+WIDE_BAND = BandKind(nbytes=512, room=512, toll=16)
+NARROW_BAND = BandKind(nbytes=LINE_BYTES, room=2 * LINE_BYTES, toll=40)
 
 
 class GatherWordsParams(NamedTuple):
-    may_be_plain: Annotated[Flag, "one index a row, no bands, and no streaming"]
+    may_be_plain: Annotated[Flag, "one index a row, and no bands"]
     words: Annotated[Count, "in all slices"]
     band_words: Divisor
     rows: Divisor
@@ -70,9 +79,9 @@ class WordsSpec(GatherSpec):
         return points_of_word(self.word_bytes)
 
     def case_target(self, target: Target) -> Target:
-        return adjusted(
-            super().case_target(target), tuned_from_bytes=MAX_BYTES, l2_bytes=4096
-        )
+        own = super().case_target(target)
+        general = adjusted(own, tuned_from_bytes=MAX_BYTES, l2_bytes=4096)
+        return overruled(general, bands=True)
 
     def cases(self) -> Iterator[Case]:
         u8, word = dtypes.UINT8, self.word_bytes
@@ -122,7 +131,7 @@ def _launch_words(program: CudaProgram, job: GatherJob, vec_size: int) -> bool:
     band_words = _words_in_band(program, lookup, count(axes), spec.word_bytes)
     streams = lookup.slices.nbytes > program.target.l2_bytes
     params = GatherWordsParams(
-        may_be_plain=lookup.depth == 1 and band_words == count(axes) and not streams,
+        may_be_plain=lookup.depth == 1 and band_words == count(axes),
         words=lookup.rows * count(axes),
         band_words=band_words,
         rows=lookup.rows,
@@ -138,22 +147,32 @@ def _launch_words(program: CudaProgram, job: GatherJob, vec_size: int) -> bool:
 
 
 def _words_in_band(program: CudaProgram, lookup: Lookup, words: int, word: int) -> int:
-    """About a band of a wide slice, where L2 can hold such a band but not x."""
-    room, x = 4 * program.target.cached_bytes, lookup.table
-    x_rows = x.nbytes // (words * word)
-    band = BAND_BYTES if min(lookup.rows, x_rows) <= room // BAND_BYTES else LINE_BYTES
-    # Narrow bands slow the writes, so they must save more.
-    pays = min(x.nbytes, lookup.slices.nbytes) > room and (
-        band == BAND_BYTES
-        or (
-            x_rows <= min(room // (2 * band), lookup.rows // MIN_PICKS_TO_BAND)
-            and words * word % band == 0
-        )
-    )
-    if not program.target.prefers("bands", pays):
+    """Of a wide slice, where L2 can hold a band of x but not all of it."""
+    if words * word <= LINE_BYTES or lookup.table.nbytes <= kept_bytes(program.target):
         return words
-    usual = band // word
-    for distance in range(usual + 1):
+    target, picks = program.target, Picks.of(lookup, lookup.table.size)
+    wide, narrow = _cost_in_bands(target, picks, WIDE_BAND), _cost_in_bands(
+        target, picks, NARROW_BAND
+    )
+    is_wide = wide <= narrow and words * word > WIDE_BAND.nbytes
+    band = _whole_band(
+        words, word, (WIDE_BAND if is_wide else NARROW_BAND).nbytes // word
+    )
+    # It must save twice as much, since sorted and skewed indices only pay the toll.
+    pays = 2 * (wide if is_wide else narrow) < picks.fetched_again(target)
+    return band if band < words and target.prefers("bands", pays) else words
+
+
+def _cost_in_bands(target: CudaTarget, picks: Picks, kind: BandKind) -> int:
+    again = picks.band(kind.room).fetched_again(target) * kind.nbytes // kind.room
+    return ceil_div(picks.row_bytes, kind.nbytes) * (again + picks.rows * kind.toll)
+
+
+def _whole_band(words: int, word: int, usual: int) -> int:
+    """Near the usual width. Bands that shared what DRAM moves would be far slower."""
+    step = max(DRAM_GRANULE // word, 1)
+    for steps in range(usual // step + 1):
+        distance = steps * step
         if 2 * distance <= usual and words % (usual - distance) == 0:
             return usual - distance
         if words % (usual + distance) == 0:

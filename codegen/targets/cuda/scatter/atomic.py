@@ -21,6 +21,7 @@ from codegen.ir.view import MAX_BYTES
 from codegen.ir.wire import Divisor
 from codegen.layout.arithmetic import ceil_div
 from codegen.layout.axes import (
+    LINE_BYTES,
     Pairing,
     count,
 )
@@ -39,6 +40,7 @@ from codegen.targets.cuda.launch import (
     CudaProgram,
     launch,
 )
+from codegen.targets.cuda.scatter import costs
 from codegen.targets.cuda.scatter.base import (
     IndexedScatterSpec,
     ScatterJob,
@@ -46,10 +48,6 @@ from codegen.targets.cuda.scatter.base import (
     scatter_case,
 )
 from codegen.targets.cuda.target import adjusted, overruled
-
-MIN_BAND_BYTES = 128
-# With fewer, a row of x seldom leaves L2 between two of its updates.
-MIN_UPDATES_PER_ITEM_TO_BAND = 4
 
 
 class RowBands(NamedTuple):
@@ -130,7 +128,7 @@ class AtomicSpec(IndexedScatterSpec):
                 bounds == "defer",
             )
 
-        row = 2 * MIN_BAND_BYTES // dst.itemsize + vec
+        row = 2 * LINE_BYTES // dst.itemsize + vec
         x, tuples = padded((11, row), dst, vec), distinct_indices(9, [11], index)
         yield scatter_case("in bands", reduce, x, tuples, dense((9, row), src))
 
@@ -200,18 +198,11 @@ def _has_flat(reduce: Reduction, dtype: DType, vec_size: int) -> bool:
 def row_bands(
     program: CudaProgram, job: ScatterJob, words: int, word: int, rows_each: int
 ) -> RowBands:
-    """The widest bands of which one, of all x, stays in L2 while the updates pass."""
-    x_bytes, row_bytes = job.x_bytes, words * word
-    room, rows = program.target.l2_bytes // 2, max(x_bytes // row_bytes, 1)
-    band_bytes = max(room // rows // MIN_BAND_BYTES, 1) * MIN_BAND_BYTES
-    pays = (
-        x_bytes > program.target.l2_bytes
-        and rows <= room // MIN_BAND_BYTES
-        and row_bytes % 64 == 0  # or two bands would fetch the same bytes from DRAM
-        and job.lookup.slices.size // MIN_UPDATES_PER_ITEM_TO_BAND >= job.x_size
-    )
+    target, picks = program.target, job.picks
+    band_bytes = costs.best_band(target, picks)
     groups = ceil_div(job.lookup.rows, rows_each)
-    if band_bytes >= row_bytes or not program.target.prefers("bands", pays):
+    pays = costs.bands_pay(target, picks)
+    if band_bytes >= words * word or not target.prefers("bands", pays):
         return RowBands(words, groups)
     program.notes.append(f"x leaves L2, so rows go in bands of {band_bytes} bytes")
     return RowBands(band_bytes // word, groups)

@@ -22,22 +22,19 @@ from codegen.targets.case_layouts import flipped, padded
 from codegen.targets.cuda.copy.select import try_copy
 from codegen.targets.cuda.indexed import IndexSpec
 from codegen.targets.cuda.launch import CudaProgram
+from codegen.targets.cuda.picks import Picks
 from codegen.targets.cuda.ranking import Ranking
+from codegen.targets.cuda.scatter import costs
 from codegen.targets.cuda.spec import CastingSpec
+from codegen.targets.cuda.target import CudaTarget
 
 # A sort takes several launches, so it needs this many times `tuned_from_bytes` to pay.
 TUNED_SIZES_TO_SORT = 256
 # And either a row costs much more than its key, or x much more than the updates.
 MIN_SLICE_BYTES_TO_SORT = 64
 MIN_ITEMS_PER_UPDATE_TO_SORT = 32
-MIN_UPDATES_PER_ITEM_TO_SORT = 4
-# The DRAM traffic that a sort must spare. That is about twice what it costs in time,
-# since indices that are in order already leave it nothing to spare.
-SORT_BYTES_PER_ROW = 400
-# Rows this wide do not fit shared memory, and with this many updates each, their
-# atomics queue for longer than a sort takes.
-CROWDED_ROW_BYTES = 2048
-CROWDED_UPDATES_PER_ITEM = 256
+# Of a block's pool, for more copies of hot targets. Each target has a byte there too.
+HOT_POOL_BYTES = 8 << 10
 
 
 class Combining(NamedTuple):
@@ -134,6 +131,17 @@ class ScatterJob:
     def x_bytes(self) -> int:
         return self.x_size * self.lookup.table.dtype.itemsize
 
+    @property
+    def picks(self) -> Picks:
+        return Picks.of(self.lookup, self.x_size)
+
+    def fits_pool(self, target: CudaTarget) -> bool:
+        """Whether a block's shared memory holds x, and has room for hot targets."""
+        room, cell = target.pool_bytes - HOT_POOL_BYTES, cell_type(self.start.dtype)
+        if self.x_size > room // cell.itemsize:
+            return False
+        return self.x_size * cell.itemsize + self.picks.x_rows <= room
+
     def distinct(self, view: View) -> View:
         """The table or `start`, with each item once."""
         steps = self.lookup.table.steps
@@ -184,34 +192,19 @@ def wants_sort(program: CudaProgram, job: ScatterJob) -> bool:
         and job.x_size // MIN_ITEMS_PER_UPDATE_TO_SORT >= updates.size
         and job.x_bytes // TUNED_SIZES_TO_SORT >= target.tuned_from_bytes
     )
-    is_crowded = (
-        updates.nbytes > target.l2_bytes > 0
-        and lookup.table_slice.nbytes >= CROWDED_ROW_BYTES
-        and updates.size // CROWDED_UPDATES_PER_ITEM >= job.x_size
-        and _is_plain_sum(job)
-    )
-    pays = (
-        has_wide_rows or is_sparse_mean or is_crowded or _sort_spares_dram(program, job)
-    )
+    pays = has_wide_rows or is_sparse_mean or _sort_beats_atomics(program, job)
     return program.has_scratch and (job.needs_order or target.prefers("sort", pays))
 
 
-def _is_plain_sum(job: ScatterJob) -> bool:
-    is_float = job.lookup.table.dtype.kind == Kind.FLOAT
-    return is_float and job.reduce == Reduction.ADD and not job.converts
-
-
-def _sort_spares_dram(program: CudaProgram, job: ScatterJob) -> bool:
-    """Each atomic on a row that has left L2 reads and writes it; a sort does once."""
-    lookup, kept = job.lookup, program.target.l2_bytes // 2
-    x_bytes = job.x_bytes
-    if not kept or x_bytes <= kept or not _is_plain_sum(job):
+def _sort_beats_atomics(program: CudaProgram, job: ScatterJob) -> bool:
+    target, dtype = program.target, job.lookup.table.dtype
+    is_plain_sum = dtype.kind == Kind.FLOAT and job.reduce == Reduction.ADD
+    if not is_plain_sum or job.converts or not target.l2_bytes:
         return False
-    misses_in_100 = 100 - 100 * kept // x_bytes
-    return (
-        lookup.slices.nbytes // MIN_UPDATES_PER_ITEM_TO_SORT >= x_bytes
-        and lookup.table_slice.nbytes >= 100 * SORT_BYTES_PER_ROW // (2 * misses_in_100)
+    is_large = (
+        job.lookup.slices.nbytes // TUNED_SIZES_TO_SORT >= target.tuned_from_bytes
     )
+    return is_large and not job.fits_pool(target) and costs.sort_pays(target, job.picks)
 
 
 def try_copy_start(program: CudaProgram, job: ScatterJob) -> bool:

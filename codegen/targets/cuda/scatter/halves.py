@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -34,6 +35,9 @@ from codegen.targets.cuda.scatter.base import (
 )
 from codegen.targets.cuda.target import adjusted, overruled
 
+# Longer rows take fewer instructions in words of 16 bytes.
+MOST_ITEMS_IN_PAIRS = 5
+
 
 class HalvesParams(NamedTuple):
     row_slots: Annotated[Divisor, "aligned words that a row of x may touch"]
@@ -49,14 +53,18 @@ class HalvesSpec(IndexedScatterSpec):
     record = HalvesParams
     headers = ("scatter_rows.h", "unaligned.h")  # type: ignore[assignment]
     stretches = 2
-    per_thread = 2
 
     tiling_key: int = 31
-    vec_size: int = 8
+
+    @property
+    def per_thread(self) -> int:
+        return 2 if self.vec_size == 8 else 4
 
     def case_target(self, target: Target) -> Target:
         general = adjusted(super().case_target(target), tuned_from_bytes=MAX_BYTES)
-        return overruled(general, hot=False, halves=True)
+        return overruled(
+            general, private=False, hot=False, halves=True, pairs=self.vec_size == 2
+        )
 
     def cases(self) -> Iterator[Case]:
         index, dst, src = self.index_type, self.dtype, self.source
@@ -77,9 +85,13 @@ def specs(matrix: Matrix) -> Iterator[HalvesSpec]:
     """Flat ones. The rest is emitted on demand."""
     for rank in matrix.ranks or (1,):
         for dtype in (dtypes.FLOAT16, dtypes.BFLOAT16):
-            for index_type in matrix.each_index_type:
+            for vec_size, index_type in product((2, 8), matrix.each_index_type):
                 yield HalvesSpec(
-                    reduce=Reduction.ADD, dtype=dtype, rank=rank, index_type=index_type
+                    reduce=Reduction.ADD,
+                    dtype=dtype,
+                    vec_size=vec_size,
+                    rank=rank,
+                    index_type=index_type,
                 )
 
 
@@ -96,18 +108,24 @@ def plan_halves(program: CudaProgram, job: ScatterJob) -> bool:
     pays = items > 1 and pairing.vec_size(step, lookup.slices_step) == 1
     if not program.target.prefers("halves", pays):
         return False
+    in_pairs = program.target.prefers("pairs", items <= MOST_ITEMS_IN_PAIRS)
     shape = kernel_shape(program, lookup, pairing.axes)
     spec = HalvesSpec(
         rank=shape.rank,
         dtype=dtype,
+        vec_size=2 if in_pairs else 8,
         index_type=lookup.indices.dtype,
         offset_bits=shape.offset_bits,
         cast_from=job.cast_from,
         reduce=job.reduce,
     )
-    program.notes.append("16-byte atomics all the same, padded with -0.0")
+    program.notes.append(
+        f"{spec.word_bytes}-byte atomics all the same, padded with -0.0"
+    )
     params = HalvesParams(
-        row_slots=slots_in_run(pairing.dst_bytes, 16, pairing.dst.offset, [step]),
+        row_slots=slots_in_run(
+            pairing.dst_bytes, spec.word_bytes, pairing.dst.offset, [step]
+        ),
         row_items=items,
         span=lookup.table.span.counted_from(pairing.dst.offset),
         lookup=lookup_fields(lookup, job.bounds),

@@ -27,6 +27,7 @@ from codegen.targets.cuda.indexed import (
     slice_fields,
 )
 from codegen.targets.cuda.launch import CudaProgram, launch
+from codegen.targets.cuda.scatter import costs
 from codegen.targets.cuda.scatter.atomic import widest_atomic
 from codegen.targets.cuda.scatter.base import (
     SCATTERS,
@@ -41,10 +42,6 @@ CELL_BYTES = 20 << 10
 MOST_SLOTS = 256  # as in hot_targets.h
 # Rows that leave fewer slots take longer to read than L2 takes to add them up.
 MIN_SLOTS = 8
-# So do any wider than this, if x has to come from DRAM too.
-NARROW_ROW_BYTES = 160
-# For each multiprocessor, to repay its blocks' samples.
-MIN_WORDS_EACH = 4096
 
 
 class HotParams(NamedTuple):
@@ -122,19 +119,13 @@ def _slots_for(job: ScatterJob) -> int:
     return min(CELL_BYTES // cell_type(row.dtype).itemsize // row.size, MOST_SLOTS)
 
 
-def hot_pays(program: CudaProgram, job: ScatterJob) -> bool:
-    lookup = job.lookup
-    words = max(lookup.rows, lookup.slices.nbytes // 16)  # at least
-    if words < program.target.multiprocessors * MIN_WORDS_EACH:
+def _hot_pays(program: CudaProgram, job: ScatterJob) -> bool:
+    if not costs.sample_pays(program.target, job.picks):
         return False
-    row, size = lookup.table_slice, lookup.table.dtype.itemsize
-    return (
-        lookup.slices.size >= job.x_size
-        and _slots_for(job) >= MIN_SLOTS
-        and (row.nbytes <= NARROW_ROW_BYTES or job.x_bytes <= program.target.l2_bytes)
-        # Odd rows of halves have a kernel that adds them in whole words.
-        and (size >= 4 or row.size == 1 or row.nbytes % 4 == 0)
-    )
+    row, size = job.lookup.table_slice, job.lookup.table.dtype.itemsize
+    # Odd rows of halves have a kernel that adds them in whole words.
+    has_words = size >= 4 or row.size == 1 or row.nbytes % 4 == 0
+    return has_words and _slots_for(job) >= MIN_SLOTS
 
 
 @SCATTERS.at(25)
@@ -143,7 +134,7 @@ def plan_hot(program: CudaProgram, job: ScatterJob) -> bool:
     if job.scale is not None or not job.can_combine_first:
         return False
     lookup = job.lookup
-    if not program.target.prefers("hot", hot_pays(program, job)):
+    if not program.target.prefers("hot", _hot_pays(program, job)):
         return False
     pairing = Pairing.of(lookup.table_slice, lookup.one_slice)
     widest = pairing.vec_size(lookup.table_step, lookup.slices_step)
