@@ -28,7 +28,7 @@ STRIDEGEN_BODY void copy_fill(char* dst, const Params& p) {
     const bool is_wanted = first + i * kThreads < p.runs.slots;
     if constexpr (kBytes == 16) {
       const Piece<Offset> piece = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
-      if (p.runs.prefetches) prepare_run_edge(dst + at[i].dst, piece, p.runs.bytes);
+      if (p.runs.prefetches) prepare_run_edge</*kSparesLine=*/true>(dst + at[i].dst, piece, p.runs.bytes);
       if (is_wanted) store_some(dst + at[i].dst + piece.first, word, piece.bytes);
     } else if (kBytes == 4 && p.is_ragged) {
       const Piece<Offset> piece = piece_of_run<4>(dst + at[i].dst, slot[i], p.runs.bytes);
@@ -43,7 +43,11 @@ STRIDEGEN_BODY void copy_fill(char* dst, const Params& p) {
       if (left & 1) store(to + odd + (left & 2), part<1>(pattern, 0));
     } else {
       char* to = dst + (at[i].dst + Offset(slot[i]) * kBytes);
-      if (p.runs.prefetches && (slot[i] == 0 || slot[i] == p.runs.slots_each.value - 1)) prepare_partial_write(to);
+      if (kBytes == 8 && p.runs.prefetches) {
+        prepare_run_edge</*kSparesLine=*/true>(dst + at[i].dst, Piece<Offset>{Offset(slot[i]) * kBytes, kBytes}, p.runs.bytes);
+      } else if (p.runs.prefetches && (slot[i] == 0 || slot[i] == p.runs.slots_each.value - 1)) {
+        prepare_partial_write(to);
+      }
       if (is_wanted) store(to, word);
     }
   }

@@ -100,6 +100,7 @@ def scatter_launch(shape, rows, **figures):
         ((46_907, 1), 18_000_000, "hot"),  # it fits, but the copies of hot rows do not
         ((326, 64), 980_000, "private"),
         ((200_000, 128), 4_000_000, "keys"),
+        ((262_144, 64), 2_097_152, "hot"),  # a sort would lose more on sorted rows
         ((128_000, 1024), 65_536, "atomic"),
         ((100_000, 64), 4096, "atomic"),
     ],

@@ -48,7 +48,7 @@ struct BricksSpec {
 };
 
 constexpr Prices kBricksPrices = Prices{
-    /*step=*/10, /*item=*/9, /*axis=*/50, /*fragment=*/160, /*pace=*/110, /*start=*/5659};
+    /*step=*/10, /*item=*/9, /*axis=*/50, /*fragment=*/160, /*pace=*/110, /*start=*/1700};
 
 inline std::optional<Offer> offer_bricks(Program& program, const CopyJob& job) {
   const Pairing pairing = in_widest_items(job.items);
@@ -67,12 +67,14 @@ inline std::optional<Offer> offer_bricks(Program& program, const CopyJob& job) {
   const Int with_ends = in_warps(runs * brick.run_slots(), brick.run_slots());
   const Int splits = runs * splits_of_run(pairing, brick.alignment());
   // the loads, for it has no divisions
+  // narrow items have more places to work out
   const Work work = Work{
       steps,
       /*items=*/floor_div(floor_div(steps * 16, pairing.dst_size()), sharing),
       /*axes=*/floor_div(steps, sharing),
       /*fragments=*/brick.alignment() < 16 ? floor_div(steps + with_ends, 2) : 0,
-      /*splits=*/brick.alignment() < kSectorBytes ? splits : 0};
+      /*splits=*/brick.alignment() < kSectorBytes ? splits : 0,
+      /*stages=*/3 + floor_div(2, pairing.dst_size())};
   // Its loads ask L2 for the lines around them too.
   const Int fetched = read_bytes(pairing, pairing.axes, count(pairing.axes), kLineBytes);
   const Int sectors = floor_div(rows * (brick.row().nbytes() + kSectorBytes), kSectorBytes);

@@ -98,6 +98,12 @@ struct ScatterJob {
   Int x_bytes() const { return x_size() * info(lookup.table.dtype).itemsize; }
   Picks picks() const { return Picks::of(lookup, x_size()); }
 
+  // How many a block has room for.
+  Int hot_rows() const {
+    const View row = lookup.table_slice();
+    return floor_div(floor_div(kHotCellBytes, info(cell_type(row.dtype)).itemsize), row.size());
+  }
+
   // Whether a block's shared memory holds x, and has room for hot targets.
   bool fits_pool(const CudaTarget& target) const {
     const Int room = target.pool_bytes() - kHotPoolBytes;
@@ -140,7 +146,8 @@ inline bool sort_beats_atomics(Program& program, const ScatterJob& job) {
   const bool is_plain_sum = info(dtype).kind == Kind::kFloat && job.reduce == Reduction::kAdd;
   if (!is_plain_sum || job.converts() || !target.l2_bytes) return false;
   const bool is_large = floor_div(job.lookup.slices.nbytes(), kTunedSizesToSort) >= target.tuned_from_bytes;
-  return is_large && !job.fits_pool(target) && sort_pays(target, job.picks());
+  if (!is_large || job.fits_pool(target)) return false;
+  return sort_pays(target, job.picks(), job.hot_rows() >= kMinHotRows);
 }
 
 // For the same bits on every run, or where the alternative costs more.

@@ -10,17 +10,8 @@
 
 namespace stridegen::host {
 
-constexpr Int kSampleCycles = 5000;  // before a block knows which of its targets are hot
-
-constexpr Int kQueueBytes = 512;  // that such a place may span
-
-constexpr Int kQueueCycles = 2;  // for a sector, where all atomics go to one place
-
-// Of atomics on one place.
-inline Int in_queue(const CudaTarget& target, Int sectors) { return all_waiting(target, sectors * kQueueCycles); }
-
-// In text and in graphs, one of this many updates may go to the hottest row.
-constexpr Int kSkew = 12;
+// A block keeps hot rows in this much. With room for fewer, it is no protection.
+constexpr Int kHotCellBytes = Int(20) << 10;
 
 // The widest of which one, of all x, stays in L2 while the updates pass.
 inline Int best_band(const CudaTarget& target, const Picks& picks) {
@@ -51,19 +42,35 @@ inline bool bands_pay(const CudaTarget& target, const Picks& picks) {
   return banded + floor_div(banded, 8) < in_bands(target, picks, picks.row_bytes);
 }
 
+constexpr Int kQueueCycles = 2;  // for a sector, where all atomics go to one place
+
+// Of atomics on one place.
+inline Int in_queue(const CudaTarget& target, Int sectors) { return all_waiting(target, sectors * kQueueCycles); }
+
 inline Int with_atomics(const CudaTarget& target, const Picks& picks) {
   const Int band = bands_pay(target, picks) ? best_band(target, picks) : picks.row_bytes;
   const Int lines = max(floor_div(picks.x_bytes(), kLineBytes), 1);
   return max(in_bands(target, picks, band), in_queue(target, floor_div(picks.sectors(), lines)));
 }
 
+constexpr Int kQueueBytes = 1024;  // that such a place may span
+
+// In text and in graphs, one of this many updates may go to the hottest row.
+constexpr Int kSkew = 12;
+
+inline Int on_hottest_row(const CudaTarget& target, const Picks& picks) {
+  const Int sectors = floor_div(min(picks.granules(kSectorBytes), kQueueBytes), kSectorBytes);
+  return in_queue(target, floor_div(picks.rows, kSkew) * sectors);
+}
+
+constexpr Int kSampleCycles = 5000;  // before a block knows which of its targets are hot
+
 // If a hot row would set the pace, and looking for one costs the others little.
 inline bool sample_pays(const CudaTarget& target, const Picks& picks) {
   // Where x has more rows than there are updates, few calls have a hot one.
   const Int samples = picks.rows >= picks.x_rows ? 2 : 10;
   const Int least = samples * all_waiting(target, kSampleCycles);
-  const Int in_place = floor_div(min(picks.granules(kSectorBytes), kQueueBytes), kSectorBytes);
-  const Int skewed = in_queue(target, floor_div(picks.rows, kSkew) * in_place);
+  const Int skewed = on_hottest_row(target, picks);
   if (skewed < least) return false;
   const Int even = with_atomics(target, picks);
   return even >= least && skewed > even + floor_div(even, 4);
@@ -80,11 +87,18 @@ inline Int with_sort(const CudaTarget& target, const Picks& picks) {
   return moving + sorting + all_waiting(target, kSortCycles);
 }
 
-// It is safe from hot rows, and the kernel that looks for those has no bands.
-inline bool sort_pays(const CudaTarget& target, const Picks& picks) {
-  if (sample_pays(target, picks)) return with_sort(target, picks) < in_bands(target, picks, picks.row_bytes);
-  return with_sort(target, picks) < with_atomics(target, picks);
+// It costs the same on any indices. Atomics may get sorted, even or skewed ones.
+inline bool sort_pays(const CudaTarget& target, const Picks& picks, bool can_sample) {
+  Int even = with_atomics(target, picks);
+  Int skewed = max(even, on_hottest_row(target, picks));
+  if (can_sample && sample_pays(target, picks)) {  // that kernel has no bands
+    even = in_bands(target, picks, picks.row_bytes);
+    skewed = even;
+  }
+  return 3 * with_sort(target, picks) < in_order(picks) + even + skewed;
 }
+
+constexpr Int kMinHotRows = 4;
 
 constexpr Int kPoolCycles = 3500;  // to clear shared memory, and to begin to empty it
 

@@ -17,25 +17,13 @@
 
 namespace stridegen::host {
 
-constexpr Int kCellBytes = Int(20) << 10;
-
-constexpr Int kMostSlots = 256;  // as in hot_targets.h
-
-inline Int slots_for(const ScatterJob& job) {
-  const View row = job.lookup.table_slice();
-  return min(floor_div(floor_div(kCellBytes, info(cell_type(row.dtype)).itemsize), row.size()), kMostSlots);
-}
-
-// Rows that leave fewer slots take longer to read than L2 takes to add them up.
-constexpr Int kMinSlots = 8;
-
 inline bool hot_pays(Program& program, const ScatterJob& job) {
   if (!sample_pays(program.target, job.picks())) return false;
   const View row = job.lookup.table_slice();
   const Int size = info(job.lookup.table.dtype).itemsize;
   // Odd rows of halves have a kernel that adds them in whole words.
   const bool has_words = size >= 4 || row.size() == 1 || floor_mod(row.nbytes(), 4) == 0;
-  return has_words && slots_for(job) >= kMinSlots;
+  return has_words && job.hot_rows() >= kMinHotRows;
 }
 
 struct HotSpec {
@@ -81,6 +69,8 @@ struct HotParams {
   }
 };
 
+constexpr Int kMostSlots = 256;  // as in hot_targets.h
+
 // A plan cannot see the indices, but the sample costs little where none is hot.
 inline bool plan_hot(Program& program, const ScatterJob& job) {
   if (job.scale.has_value() || !job.can_combine_first()) return false;
@@ -106,7 +96,7 @@ inline bool plan_hot(Program& program, const ScatterJob& job) {
   const HotParams params = HotParams{
       tasks,
       /*sample_step=*/floor_div(lookup.rows(), blocks),
-      /*slots=*/slots_for(job),
+      /*slots=*/min(job.hot_rows(), kMostSlots),
       /*span=*/lookup.table.span().counted_from(pairing.dst.offset),
       /*slice=*/slice_fields(axes),
       /*lookup=*/lookup_fields(lookup, job.bounds)};

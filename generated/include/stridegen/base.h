@@ -107,6 +107,15 @@ STRIDEGEN_INLINE void fetch_into_l2([[maybe_unused]] const char* at) {
 // and fetching the rest now is much cheaper than when L2 evicts it.
 STRIDEGEN_INLINE void prepare_partial_write(const char* at) { fetch_into_l2(at); }
 
+// The same, without the rest of its line. A multiprocessor can ask this only every 6 cycles.
+STRIDEGEN_INLINE void prepare_only_sector(const char* at) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], 16;" ::"l"(reinterpret_cast<u64>(at) & ~15ull));
+#else
+  prepare_partial_write(at);
+#endif
+}
+
 template <int Bytes> STRIDEGEN_INLINE void store(char* at, Word<Bytes> word) {
   STRIDEGEN_CHECK_GLOBAL(at, Bytes, true);
   *reinterpret_cast<Word<Bytes>*>(at) = word;

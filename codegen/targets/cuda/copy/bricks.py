@@ -36,7 +36,7 @@ from codegen.targets.cuda.params import Room
 from codegen.targets.cuda.target import adjusted
 
 BRICK_WORDS = 2048  # of 16 bytes, that a block loads at a time
-BRICKS_PRICES = Prices(step=10, item=9, axis=50, fragment=160, pace=110, start=5659)
+BRICKS_PRICES = Prices(step=10, item=9, axis=50, fragment=160, pace=110, start=1700)
 
 
 class BrickAxis(NamedTuple):
@@ -195,6 +195,7 @@ def _offer_bricks(program: CudaProgram, job: base.CopyJob) -> Offer | None:
         items=steps * 16 // pairing.dst_size // sharing,
         axes=steps // sharing,  # the loads, for it has no divisions
         fragments=(steps + with_ends) // 2 if brick.alignment < 16 else 0,
+        stages=3 + 2 // pairing.dst_size,  # narrow items have more places to work out
         splits=splits if brick.alignment < SECTOR_BYTES else 0,
     )
     # Its loads ask L2 for the lines around them too.

@@ -68,7 +68,12 @@ class GatherRowsSpec(GatherSpec):
         return {d: 16 // d.itemsize for d in dtypes.ALL if d.itemsize <= widest}
 
     def case_target(self, target: Target) -> Target:
-        return overruled(super().case_target(target), staged=False, rows=True)
+        return overruled(
+            super().case_target(target),
+            staged=False,
+            rows=True,
+            parts=self.dtype.itemsize > 1,
+        )
 
     def cases(self) -> Iterator[Case]:
         part = self.dtype
@@ -99,7 +104,9 @@ def specs(matrix: Matrix) -> Iterator[GatherRowsSpec]:
 def plan_gather_rows(program: CudaProgram, job: GatherJob) -> bool:
     """No word may span three rows."""
     has_parts = job.word in (4, 8) and job.row_bytes >= max(12, 2 * job.word)
-    has_parts = has_parts and program.target.prefers("rows", True)
+    # A small call is over before it could gain from fewer, longer threads.
+    is_large = job.lookup.slices.nbytes > program.target.l2_bytes // 2
+    has_parts = has_parts and program.target.prefers("parts", is_large)
     if has_parts and _launch_gather_rows(program, job, job.word):
         return True
     if job.row_bytes < 16 or not program.target.prefers("rows", job.word < 8):

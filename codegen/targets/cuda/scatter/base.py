@@ -135,6 +135,12 @@ class ScatterJob:
     def picks(self) -> Picks:
         return Picks.of(self.lookup, self.x_size)
 
+    @property
+    def hot_rows(self) -> int:
+        """How many a block has room for."""
+        row = self.lookup.table_slice
+        return costs.HOT_CELL_BYTES // cell_type(row.dtype).itemsize // row.size
+
     def fits_pool(self, target: CudaTarget) -> bool:
         """Whether a block's shared memory holds x, and has room for hot targets."""
         room, cell = target.pool_bytes - HOT_POOL_BYTES, cell_type(self.start.dtype)
@@ -204,7 +210,9 @@ def _sort_beats_atomics(program: CudaProgram, job: ScatterJob) -> bool:
     is_large = (
         job.lookup.slices.nbytes // TUNED_SIZES_TO_SORT >= target.tuned_from_bytes
     )
-    return is_large and not job.fits_pool(target) and costs.sort_pays(target, job.picks)
+    if not is_large or job.fits_pool(target):
+        return False
+    return costs.sort_pays(target, job.picks, job.hot_rows >= costs.MIN_HOT_ROWS)
 
 
 def try_copy_start(program: CudaProgram, job: ScatterJob) -> bool:

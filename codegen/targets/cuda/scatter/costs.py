@@ -14,7 +14,7 @@ from codegen.targets.cuda.target import CudaTarget
 # Cycles, measured on Hopper.
 ATOMIC_TENTHS = 34  # of one multiprocessor, for a sector, when all send atomics
 QUEUE_CYCLES = 2  # for a sector, where all atomics go to one place
-QUEUE_BYTES = 512  # that such a place may span
+QUEUE_BYTES = 1024  # that such a place may span
 SAMPLE_CYCLES = 5000  # before a block knows which of its targets are hot
 POOL_CYCLES = 3500  # to clear shared memory, and to begin to empty it
 SORT_CYCLES = 40_000  # for the launches of a sort
@@ -22,6 +22,9 @@ SORT_ROW_CYCLES = 20  # of one multiprocessor
 
 # In text and in graphs, one of this many updates may go to the hottest row.
 SKEW = 12
+# A block keeps hot rows in this much. With room for fewer, it is no protection.
+HOT_CELL_BYTES = 20 << 10
+MIN_HOT_ROWS = 4
 
 
 def in_order(picks: Picks) -> int:
@@ -64,6 +67,11 @@ def in_queue(target: CudaTarget, sectors: int) -> int:
     return all_waiting(target, sectors * QUEUE_CYCLES)
 
 
+def _on_hottest_row(target: CudaTarget, picks: Picks) -> int:
+    sectors = min(picks.granules(SECTOR_BYTES), QUEUE_BYTES) // SECTOR_BYTES
+    return in_queue(target, picks.rows // SKEW * sectors)
+
+
 def in_pools(target: CudaTarget, picks: Picks, blocks: int) -> int:
     """Each block adds all of x to x once."""
     working = in_order(picks) * max(target.multiprocessors // (2 * blocks), 1)
@@ -77,8 +85,7 @@ def sample_pays(target: CudaTarget, picks: Picks) -> bool:
     # Where x has more rows than there are updates, few calls have a hot one.
     samples = 2 if picks.rows >= picks.x_rows else 10
     least = samples * all_waiting(target, SAMPLE_CYCLES)
-    in_place = min(picks.granules(SECTOR_BYTES), QUEUE_BYTES) // SECTOR_BYTES
-    skewed = in_queue(target, picks.rows // SKEW * in_place)
+    skewed = _on_hottest_row(target, picks)
     if skewed < least:
         return False
     even = with_atomics(target, picks)
@@ -92,8 +99,11 @@ def _with_sort(target: CudaTarget, picks: Picks) -> int:
     return moving + sorting + all_waiting(target, SORT_CYCLES)
 
 
-def sort_pays(target: CudaTarget, picks: Picks) -> bool:
-    """It is safe from hot rows, and the kernel that looks for those has no bands."""
-    if sample_pays(target, picks):
-        return _with_sort(target, picks) < in_bands(target, picks, picks.row_bytes)
-    return _with_sort(target, picks) < with_atomics(target, picks)
+def sort_pays(target: CudaTarget, picks: Picks, can_sample: bool) -> bool:
+    """It costs the same on any indices. Atomics may get sorted, even or skewed ones."""
+    even = with_atomics(target, picks)
+    skewed = max(even, _on_hottest_row(target, picks))
+    if can_sample and sample_pays(target, picks):  # that kernel has no bands
+        even = in_bands(target, picks, picks.row_bytes)
+        skewed = even
+    return 3 * _with_sort(target, picks) < in_order(picks) + even + skewed

@@ -33,15 +33,11 @@ from codegen.targets.cuda.scatter.base import (
     SCATTERS,
     IndexedScatterSpec,
     ScatterJob,
-    cell_type,
     scatter_case,
 )
 from codegen.targets.cuda.target import adjusted, overruled
 
-CELL_BYTES = 20 << 10
 MOST_SLOTS = 256  # as in hot_targets.h
-# Rows that leave fewer slots take longer to read than L2 takes to add them up.
-MIN_SLOTS = 8
 
 
 class HotParams(NamedTuple):
@@ -61,7 +57,7 @@ class HotSpec(IndexedScatterSpec):
     headers = ("cells.h", "hot_targets.h", "scatter_rows.h")  # type: ignore[assignment]
     stretches = 2
     per_thread = 4
-    shared_bytes = CELL_BYTES + (13 << 10)
+    shared_bytes = costs.HOT_CELL_BYTES + (13 << 10)
 
     tiling_key: int = 19
 
@@ -72,7 +68,7 @@ class HotSpec(IndexedScatterSpec):
 
     @property
     def cells(self) -> int:
-        return CELL_BYTES // self.cell.itemsize
+        return costs.HOT_CELL_BYTES // self.cell.itemsize
 
     def case_target(self, target: Target) -> Target:
         two_blocks = adjusted(
@@ -114,18 +110,13 @@ def specs(matrix: Matrix) -> Iterator[HotSpec]:
                 )
 
 
-def _slots_for(job: ScatterJob) -> int:
-    row = job.lookup.table_slice
-    return min(CELL_BYTES // cell_type(row.dtype).itemsize // row.size, MOST_SLOTS)
-
-
 def _hot_pays(program: CudaProgram, job: ScatterJob) -> bool:
     if not costs.sample_pays(program.target, job.picks):
         return False
     row, size = job.lookup.table_slice, job.lookup.table.dtype.itemsize
     # Odd rows of halves have a kernel that adds them in whole words.
     has_words = size >= 4 or row.size == 1 or row.nbytes % 4 == 0
-    return has_words and _slots_for(job) >= MIN_SLOTS
+    return has_words and job.hot_rows >= costs.MIN_HOT_ROWS
 
 
 @SCATTERS.at(25)
@@ -157,7 +148,7 @@ def plan_hot(program: CudaProgram, job: ScatterJob) -> bool:
     params = HotParams(
         tasks=tasks,
         sample_step=lookup.rows // blocks,
-        slots=_slots_for(job),
+        slots=min(job.hot_rows, MOST_SLOTS),
         span=lookup.table.span.counted_from(pairing.dst.offset),
         slice=slice_fields(axes),
         lookup=lookup_fields(lookup, job.bounds),
