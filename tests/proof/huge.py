@@ -511,7 +511,7 @@ SCENARIOS = {
         "check atomic", scattering, "set", False, "u1", 1, 1, sizes=_FOR_POINTS
     ),
     "scatter odd rows": _scenario("atomic", scattering, "set", False, "u1", 1001, 1),
-    "scatter sums": _scenario("atomic", scattering, "add", False, "u1", 1024, 4),
+    "scatter sums": _scenario("atomic", scattering, "add", False, "u1", 2048, 4),
     "scatter odd halves": _scenario(
         "halves", scattering, "add", False, "f2", 31, 2, sizes=FOR_WIDE_ITEMS
     ),
