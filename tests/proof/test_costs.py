@@ -99,6 +99,7 @@ def scatter_launch(shape, rows, **figures):
         ((32_083, 1), 18_000_000, "private"),
         ((46_907, 1), 18_000_000, "hot"),  # it fits, but the copies of hot rows do not
         ((326, 64), 980_000, "private"),
+        ((4, 8192), 40_000, "keys"),  # it fits, but a row has too many words
         ((200_000, 128), 4_000_000, "keys"),
         ((262_144, 64), 2_097_152, "hot"),  # a sort would lose more on sorted rows
         ((128_000, 1024), 65_536, "atomic"),

@@ -16,9 +16,6 @@ namespace stridegen::host {
 
 constexpr Int kMinRunBytesFor16 = 256;
 
-// Words of 4 bytes that have such ends too are given up sooner.
-constexpr Int kMinRaggedBytesFor16 = 176;
-
 // From these lengths, a run is worth words of 4 and 16 bytes, with narrower stores at
 // its ends. Those are requests to L2 of their own, and more of them for the wider word.
 constexpr Int kMinRunBytesFor4 = 40;
@@ -69,8 +66,7 @@ inline bool try_fill(Program& program, const View& dst, const List<Int>& value) 
   const Int aligned = alignment(List<Int>{run_bytes, pairing.dst.offset} + dst_steps(outer));
   const Int bits = copy_width(program, pairing);
   Int word = aligned;
-  const Int least = aligned >= 4 ? kMinRunBytesFor16 : kMinRaggedBytesFor16;
-  if (program.target.prefers("wide_words", run_bytes >= least)) {
+  if (program.target.prefers("wide_words", run_bytes >= kMinRunBytesFor16)) {
     word = 16;
   } else if (word < 4 && program.target.prefers("words", run_bytes >= kMinRunBytesFor4)) {
     word = 4;

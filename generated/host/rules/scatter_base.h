@@ -140,13 +140,16 @@ constexpr Int kTunedSizesToSort = 256;
 
 constexpr Int kMinItemsPerUpdateToSort = 32;
 
+constexpr Int kPoolThreads = 1024;  // of such a block, which needs one for each word of a row
+
 inline bool sort_beats_atomics(Program& program, const ScatterJob& job) {
   const CudaTarget& target = program.target;
   const DType dtype = job.lookup.table.dtype;
   const bool is_plain_sum = info(dtype).kind == Kind::kFloat && job.reduce == Reduction::kAdd;
   if (!is_plain_sum || job.converts() || !target.l2_bytes) return false;
   const bool is_large = floor_div(job.lookup.slices.nbytes(), kTunedSizesToSort) >= target.tuned_from_bytes;
-  if (!is_large || job.fits_pool(target)) return false;
+  if (!is_large) return false;
+  if (job.fits_pool(target) && job.lookup.table_slice().size() <= kPoolThreads) return false;
   return sort_pays(target, job.picks(), job.hot_rows() >= kMinHotRows);
 }
 

@@ -33,8 +33,6 @@ from codegen.targets.cuda.launch import (
 # its ends. Those are requests to L2 of their own, and more of them for the wider word.
 MIN_RUN_BYTES_FOR_4 = 40
 MIN_RUN_BYTES_FOR_16 = 256
-# Words of 4 bytes that have such ends too are given up sooner.
-MIN_RAGGED_BYTES_FOR_16 = 176
 
 
 class FillParams(NamedTuple):
@@ -114,8 +112,7 @@ def try_fill(program: CudaProgram, dst: View, value: bytes) -> bool:
     aligned = alignment([run_bytes, pairing.dst.offset, *dst_steps(outer)])
     bits = base.copy_width(program, pairing)
     word = aligned
-    least = MIN_RUN_BYTES_FOR_16 if aligned >= 4 else MIN_RAGGED_BYTES_FOR_16
-    if program.target.prefers("wide_words", run_bytes >= least):
+    if program.target.prefers("wide_words", run_bytes >= MIN_RUN_BYTES_FOR_16):
         word = 16
     elif word < 4 and program.target.prefers("words", run_bytes >= MIN_RUN_BYTES_FOR_4):
         word = 4

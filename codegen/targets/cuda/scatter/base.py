@@ -35,6 +35,7 @@ MIN_SLICE_BYTES_TO_SORT = 64
 MIN_ITEMS_PER_UPDATE_TO_SORT = 32
 # Of a block's pool, for more copies of hot targets. Each target has a byte there too.
 HOT_POOL_BYTES = 8 << 10
+POOL_THREADS = 1024  # of such a block, which needs one for each word of a row
 
 
 class Combining(NamedTuple):
@@ -210,7 +211,9 @@ def _sort_beats_atomics(program: CudaProgram, job: ScatterJob) -> bool:
     is_large = (
         job.lookup.slices.nbytes // TUNED_SIZES_TO_SORT >= target.tuned_from_bytes
     )
-    if not is_large or job.fits_pool(target):
+    if not is_large:
+        return False
+    if job.fits_pool(target) and job.lookup.table_slice.size <= POOL_THREADS:
         return False
     return costs.sort_pays(target, job.picks, job.hot_rows >= costs.MIN_HOT_ROWS)
 

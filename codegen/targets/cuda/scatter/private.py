@@ -36,6 +36,7 @@ from codegen.targets.cuda.launch import (
 from codegen.targets.cuda.scatter import costs
 from codegen.targets.cuda.scatter.atomic import atomic_widths
 from codegen.targets.cuda.scatter.base import (
+    POOL_THREADS,
     SCATTERS,
     IndexedScatterSpec,
     ScatterJob,
@@ -72,7 +73,7 @@ class PrivateSpec(IndexedScatterSpec):
     template = "cuda/scatter_private.j2"
     record = PrivateParams
     headers = ("partial_rows.h", "scatter_rows.h")  # type: ignore[assignment]
-    threads = 1024
+    threads = POOL_THREADS
     min_blocks = 1
     has_pool = True
     per_thread = 4
