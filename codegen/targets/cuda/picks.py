@@ -28,11 +28,6 @@ def all_waiting(target: CudaTarget, cycles: int) -> int:
     return all_working(target, cycles * target.multiprocessors)
 
 
-def kept_bytes(target: CudaTarget) -> int:
-    """Of x, that L2 keeps while other data streams by."""
-    return target.l2_bytes // 2
-
-
 def distinct_picks(picks: int, among: int) -> int:
     """About how many differ, of so many that are evenly drawn."""
     repeated_in_100 = 100 * picks // (2 * among + picks)
@@ -81,11 +76,11 @@ class Picks(NamedTuple):
 
     def fetched_again(self, target: CudaTarget) -> int:
         """What it costs that parts of x leave L2 between two picks."""
-        if self.x_bytes <= kept_bytes(target):
+        if self.x_bytes <= target.kept_bytes:
             return 0
         piece = max(self.row_bytes, DRAM_GRANULE)
         distinct = distinct_picks(self.rows, max(self.x_bytes // piece, 1))
-        kept_in_100 = min(100 * kept_bytes(target) // (distinct * piece), 100)
+        kept_in_100 = min(100 * target.kept_bytes // (distinct * piece), 100)
         misses = (self.rows - distinct) * (100 - kept_in_100) // 100
         return misses * (self.granules(DRAM_GRANULE) + PAGE_BYTES)
 

@@ -33,6 +33,11 @@ class CudaTarget(Target):
         return (1 << self.l2_bytes.bit_length()) // 8
 
     @property
+    def kept_bytes(self) -> int:
+        """What L2 is likely to keep of an array that is used again."""
+        return self.l2_bytes // 2
+
+    @property
     def resident_threads(self) -> int:
         """Of a multiprocessor, as STRIDEGEN_RESIDENT_THREADS in base.h."""
         if self.arch < 80:

@@ -36,7 +36,7 @@ inline std::optional<DType> cast_source(const Pairing& pairing) {
 // is a loss where small pieces come in short stretches, with sectors between those.
 inline bool prefetch_pays(Program& program, const Pairing& pairing) {
   const Int span = pairing.dst_span().nbytes();
-  if (span == pairing.dst_bytes() || span <= floor_div(program.target.l2_bytes, 2)) return false;
+  if (span == pairing.dst_bytes() || span <= program.target.kept_bytes()) return false;
   Int piece = pairing.dst_size();
   Int stretch = pairing.dst_size();
   for (const Axis& axis : pairing.axes) {

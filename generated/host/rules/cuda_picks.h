@@ -15,9 +15,6 @@
 
 namespace stridegen::host {
 
-// Of x, that L2 keeps while other data streams by.
-inline Int kept_bytes(const CudaTarget& target) { return floor_div(target.l2_bytes, 2); }
-
 // Larger figures change no choice, and with these no product overflows.
 constexpr Int kMostRows = Int(1) << 32;
 
@@ -64,10 +61,10 @@ struct Picks {
 
   // What it costs that parts of x leave L2 between two picks.
   Int fetched_again(const CudaTarget& target) const {
-    if (x_bytes() <= kept_bytes(target)) return 0;
+    if (x_bytes() <= target.kept_bytes()) return 0;
     const Int piece = max(row_bytes, kDramGranule);
     const Int distinct = distinct_picks(rows, max(floor_div(x_bytes(), piece), 1));
-    const Int kept_in_100 = min(floor_div(100 * kept_bytes(target), distinct * piece), 100);
+    const Int kept_in_100 = min(floor_div(100 * target.kept_bytes(), distinct * piece), 100);
     const Int misses = floor_div((rows - distinct) * (100 - kept_in_100), 100);
     return misses * (granules(kDramGranule) + kPageBytes);
   }

@@ -30,6 +30,9 @@ struct CudaTarget {
   // What surely stays in L2 while other data streams by: an eighth or more.
   Int cached_bytes() const { return floor_div(Int(1) << bit_length(l2_bytes), 8); }
 
+  // What L2 is likely to keep of an array that is used again.
+  Int kept_bytes() const { return floor_div(l2_bytes, 2); }
+
   // Of a multiprocessor, as STRIDEGEN_RESIDENT_THREADS in base.h.
   Int resident_threads() const {
     if (arch < 80) return 1024;

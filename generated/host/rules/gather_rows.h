@@ -74,7 +74,7 @@ inline bool launch_gather_rows(Program& program, const GatherJob& job, Int part)
 inline bool plan_gather_rows(Program& program, const GatherJob& job) {
   bool has_parts = (job.word() == 4 || job.word() == 8) && job.row_bytes() >= max(12, 2 * job.word());
   // A small call is over before it could gain from fewer, longer threads.
-  const bool is_large = job.lookup.slices.nbytes() > floor_div(program.target.l2_bytes, 2);
+  const bool is_large = job.lookup.slices.nbytes() > program.target.kept_bytes();
   has_parts = has_parts && program.target.prefers("parts", is_large);
   if (has_parts && launch_gather_rows(program, job, job.word())) return true;
   if (job.row_bytes() < 16 || !program.target.prefers("rows", job.word() < 8)) return false;

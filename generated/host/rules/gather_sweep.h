@@ -42,7 +42,7 @@ constexpr Int kSortTenthsOfCycle = 16;
 
 // By an eighth, since sorted and skewed indices gain nothing from it.
 inline bool sweep_pays(const CudaTarget& target, const Lookup& lookup, Int waves) {
-  if (lookup.table.nbytes() <= kept_bytes(target)) return false;
+  if (lookup.table.nbytes() <= target.kept_bytes()) return false;
   const Picks picks = Picks::of(lookup, lookup.table.size());
   const Int granules = ceil_div(picks.x_bytes(), kDramGranule);
   const Int from_dram = distinct_picks(picks.rows, granules) * (kDramGranule + kPageBytes);

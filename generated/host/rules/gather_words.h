@@ -65,7 +65,7 @@ inline Int whole_band(Int words, Int word, Int usual) {
 
 // Of a wide slice, where L2 can hold a band of x but not all of it.
 inline Int words_in_band(Program& program, const Lookup& lookup, Int words, Int word) {
-  if (words * word <= kLineBytes || lookup.table.nbytes() <= kept_bytes(program.target)) return words;
+  if (words * word <= kLineBytes || lookup.table.nbytes() <= program.target.kept_bytes()) return words;
   const CudaTarget& target = program.target;
   const Picks picks = Picks::of(lookup, lookup.table.size());
   const Int wide = cost_in_bands(target, picks, kWideBand);

@@ -15,7 +15,7 @@ constexpr Int kHotCellBytes = Int(20) << 10;
 
 // The widest of which one, of all x, stays in L2 while the updates pass.
 inline Int best_band(const CudaTarget& target, const Picks& picks) {
-  return max(floor_div(floor_div(kept_bytes(target), picks.x_rows), kLineBytes), 1) * kLineBytes;
+  return max(floor_div(floor_div(target.kept_bytes(), picks.x_rows), kLineBytes), 1) * kLineBytes;
 }
 
 // Cycles, measured on Hopper.

@@ -136,7 +136,7 @@ def prefetch_pays(program: CudaProgram, pairing: Pairing) -> bool:
     is a loss where small pieces come in short stretches, with sectors between those.
     """
     span = pairing.dst_span.nbytes
-    if span == pairing.dst_bytes or span <= program.target.l2_bytes // 2:
+    if span == pairing.dst_bytes or span <= program.target.kept_bytes:
         return False
     piece, stretch = pairing.dst_size, pairing.dst_size
     for axis in pairing.axes:

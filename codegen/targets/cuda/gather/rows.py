@@ -105,7 +105,7 @@ def plan_gather_rows(program: CudaProgram, job: GatherJob) -> bool:
     """No word may span three rows."""
     has_parts = job.word in (4, 8) and job.row_bytes >= max(12, 2 * job.word)
     # A small call is over before it could gain from fewer, longer threads.
-    is_large = job.lookup.slices.nbytes > program.target.l2_bytes // 2
+    is_large = job.lookup.slices.nbytes > program.target.kept_bytes
     has_parts = has_parts and program.target.prefers("parts", is_large)
     if has_parts and _launch_gather_rows(program, job, job.word):
         return True

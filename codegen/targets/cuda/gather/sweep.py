@@ -37,7 +37,6 @@ from codegen.targets.cuda.picks import (
     Picks,
     all_working,
     distinct_picks,
-    kept_bytes,
 )
 from codegen.targets.cuda.target import CudaTarget, adjusted, overruled
 
@@ -126,7 +125,7 @@ def specs(matrix: Matrix) -> Iterator[SweepSpec]:
 
 def _sweep_pays(target: CudaTarget, lookup: Lookup, waves: int) -> bool:
     """By an eighth, since sorted and skewed indices gain nothing from it."""
-    if lookup.table.nbytes <= kept_bytes(target):
+    if lookup.table.nbytes <= target.kept_bytes:
         return False
     picks = Picks.of(lookup, lookup.table.size)
     granules = ceil_div(picks.x_bytes, DRAM_GRANULE)

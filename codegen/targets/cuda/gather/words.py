@@ -36,7 +36,7 @@ from codegen.targets.cuda.launch import (
     CudaProgram,
     launch,
 )
-from codegen.targets.cuda.picks import Picks, kept_bytes
+from codegen.targets.cuda.picks import Picks
 from codegen.targets.cuda.target import CudaTarget, adjusted, overruled
 
 
@@ -148,7 +148,7 @@ def _launch_words(program: CudaProgram, job: GatherJob, vec_size: int) -> bool:
 
 def _words_in_band(program: CudaProgram, lookup: Lookup, words: int, word: int) -> int:
     """Of a wide slice, where L2 can hold a band of x but not all of it."""
-    if words * word <= LINE_BYTES or lookup.table.nbytes <= kept_bytes(program.target):
+    if words * word <= LINE_BYTES or lookup.table.nbytes <= program.target.kept_bytes:
         return words
     target, picks = program.target, Picks.of(lookup, lookup.table.size)
     wide, narrow = _cost_in_bands(target, picks, WIDE_BAND), _cost_in_bands(

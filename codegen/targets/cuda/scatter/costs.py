@@ -7,7 +7,6 @@ from codegen.targets.cuda.picks import (
     Picks,
     all_waiting,
     all_working,
-    kept_bytes,
 )
 from codegen.targets.cuda.target import CudaTarget
 
@@ -43,7 +42,7 @@ def in_bands(target: CudaTarget, picks: Picks, band_bytes: int) -> int:
 
 def best_band(target: CudaTarget, picks: Picks) -> int:
     """The widest of which one, of all x, stays in L2 while the updates pass."""
-    return max(kept_bytes(target) // picks.x_rows // LINE_BYTES, 1) * LINE_BYTES
+    return max(target.kept_bytes // picks.x_rows // LINE_BYTES, 1) * LINE_BYTES
 
 
 def bands_pay(target: CudaTarget, picks: Picks) -> bool:
