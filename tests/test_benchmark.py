@@ -137,6 +137,17 @@ def test_prices_are_fitted_to_what_was_measured():
     assert before < fit.share_of_best()
 
 
+def test_what_the_last_runner_leaves_behind_reaches_no_others_median():
+    order = [""]
+
+    def batch(name):
+        order.append(name)
+        return 2.0 if order[-2] == "last" else 1.0
+
+    medians = timing.median_batches(batch, ["first", "second", "third", "last"])
+    assert [medians[name] for name in ("first", "second", "third")] == [1.0] * 3
+
+
 def test_the_timer_stays_within_the_calls_that_new_shapes_are_made_for():
     count = []
     timing.timed(lambda: count.append(0))

@@ -12,8 +12,8 @@ Call = Callable[[], Any]
 BATCHES = 5
 BATCH_SECONDS = 0.01
 MOST_IN_BATCH = 500
-# With the first call, and those that warm up and size the batches.
-MOST_CALLS = 5 + BATCHES * MOST_IN_BATCH
+# With the first call, those that size the batches, and the one before each.
+MOST_CALLS = 5 + BATCHES * (1 + MOST_IN_BATCH)
 CALLS_IN_GRAPH = 20
 
 
@@ -32,14 +32,24 @@ def timed(call: Call, repeats: int = 1) -> tuple[float, Any]:
 def median_batches(
     batch: Callable[[str], float], names: Collection[str]
 ) -> dict[str, float]:
-    """Each one's median batch. They take turns, so that drift reaches them all."""
-    rounds = [{name: batch(name) for name in names} for _ in range(BATCHES)]
+    """Each one's median batch. They take turns, so that drift reaches them all.
+
+    They go to and fro, since JAX is the last, and whoever follows it is 1% slower.
+    """
+    orders = [list(names)[:: -1 if number % 2 else 1] for number in range(BATCHES)]
+    rounds = [{name: batch(name) for name in order} for order in orders]
     return {name: statistics.median(turn[name] for turn in rounds) for name in names}
 
 
 def seconds_in_turns(calls: Mapping[str, Call]) -> dict[str, float]:
     repeats = {name: _batch_size(call) for name, call in calls.items()}
-    return median_batches(lambda name: timed(calls[name], repeats[name])[0], calls)
+
+    def batch(name: str) -> float:
+        # After the host thread has slept, as in JAX's wait, a call takes 0.2 ms more.
+        timed(calls[name])
+        return timed(calls[name], repeats[name])[0]
+
+    return median_batches(batch, calls)
 
 
 def seconds_per_call(call: Call) -> float:
