@@ -59,6 +59,14 @@ def records(a: int, b: int) -> int:
     return pair.gap
 
 
+def parity(a: int) -> str:
+    return "odd" if a % 2 else "even"
+
+
+def texts(a: int, b: int) -> int:
+    return int(parity(a) == parity(b)) + 2 * int(parity(a) != "odd")
+
+
 def positive(a: int) -> int:
     if a <= 0:
         raise ValueError(f"a is {a}; use {(1, 2)}")
@@ -72,7 +80,7 @@ def raises(a: int, b: int) -> int:
         total += step
     return total
 '''
-NAMES = ("divide", "bits", "lists", "records", "raises")
+NAMES = ("divide", "bits", "lists", "records", "texts", "raises")
 _modules = itertools.count()
 
 

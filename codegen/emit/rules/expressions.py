@@ -204,13 +204,13 @@ class Expressions:
             return Code(f"{self.code(right).at()}.contains({one.text})", bool)
         symbols = _EQUALITIES | _ORDERS if one.type is int else _EQUALITIES
         is_record = isinstance(one.type, type) and self.library.fields(one.type)
-        is_plain = one.type is not str and (
-            one.type in self.library.given or not is_record
-        )
+        is_plain = one.type in self.library.given or not is_record
         if type(operator) not in symbols or not is_plain:
             raise Unsupported(f"`{ast.unparse(left)}` cannot be compared in this way")
-        other = self.value(right, one.type).at(SUM)
-        return Code(f"{one.at(SUM)} {symbols[type(operator)]} {other}", bool, COMPARE)
+        first, second = one.at(SUM), self.value(right, one.type).at(SUM)
+        if one.type is str:
+            first, second = f"std::strcmp({first}, {second})", "0"
+        return Code(f"{first} {symbols[type(operator)]} {second}", bool, COMPARE)
 
     def _ifexp(self, node: ast.IfExp) -> Code:
         sides = [self.code(node.body), self.code(node.orelse)]
