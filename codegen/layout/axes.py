@@ -11,6 +11,7 @@ from codegen.layout.arithmetic import alignment, most_items
 from codegen.layout.factors import Factors, factor_strides, factors_of
 
 SECTOR_BYTES = 32
+DRAM_GRANULE = 2 * SECTOR_BYTES
 LINE_BYTES = 128  # of L1 and L2
 
 

@@ -27,6 +27,13 @@ STRIDEGEN_INLINE Word<16> collect(const char (&shared)[kSharedBytes], const u32 
   return word;
 }
 
+// Where a byte lies in shared memory. A spare cell follows each round of the banks, which spreads
+// even strides. Another follows when those make up a round, which spreads long ones.
+template <int kCell> STRIDEGEN_INLINE constexpr u32 with_gaps(u32 at) {
+  constexpr u32 kBankBytes = 128;
+  return at + (at / kBankBytes + at / (kBankBytes * kBankBytes / kCell)) * kCell;
+}
+
 // Rearranges layouts whose inner axes are short. It cuts the copy into bricks, each a stretch
 // of several axes. A brick's rows go to shared memory in the source's order, in 16-byte words.
 // Each thread then collects 16-byte words of the destination's runs, an item at a time.
@@ -36,14 +43,9 @@ STRIDEGEN_INLINE Word<16> collect(const char (&shared)[kSharedBytes], const u32 
 // Where a block's next bricks repeat the same source, it only stores their words again.
 template <typename Count, typename Offset, typename Dst, typename Src, int kWords, int kThreads, typename Params>
 STRIDEGEN_BODY void copy_bricks(char* dst, const char* src, const Params& p) {
-  constexpr int kItems = 16 / sizeof(Dst), kCell = sizeof(Src) < 4 ? 4 : sizeof(Src), kBankBytes = 128;
-  alignas(16) __shared__ char shared[16 * kWords * kThreads];
+  constexpr int kItems = 16 / sizeof(Dst), kCell = sizeof(Src) < 4 ? 4 : sizeof(Src);
+  alignas(16) __shared__ char shared[with_gaps<kCell>(16 * kWords * kThreads)];
   __shared__ SharedArray<Offset, kThreads> src_of_turn, dst_of_turn;
-  // Each round of the banks orders its cells differently, which spreads strides that are powers of two.
-  const auto swizzled = [](u32 at) {
-    const u32 round = at / kBankBytes;
-    return at ^ (round ^ round / (kBankBytes / kCell)) * kCell % kBankBytes;
-  };
 
   const Count in_a_row = blockIdx.x * p.turns + lesser(blockIdx.x, p.with_one_more) + threadIdx.x;
   Place<Count, Offset> brick{lesser<Count>(p.repeats ? in_a_row : blockIdx.x + Count(threadIdx.x) * gridDim.x, p.bricks - 1)};
@@ -97,7 +99,7 @@ STRIDEGEN_BODY void copy_bricks(char* dst, const char* src, const Params& p) {
     }
     locate(item, p.item_axes, p.item_rank);
 #pragma unroll
-    for (int k = 0; k < kItems; ++k) places[i][k / 2] |= swizzled(item[k].src) << k % 2 * 16;
+    for (int k = 0; k < kItems; ++k) places[i][k / 2] |= with_gaps<kCell>(item[k].src) << k % 2 * 16;
   }
 
   const auto store_word = [&](char* origin, int i, Word<16> word) {
@@ -123,9 +125,9 @@ STRIDEGEN_BODY void copy_bricks(char* dst, const char* src, const Params& p) {
 #pragma unroll
     for (int i = 0; i < kWords; ++i) {
       const Word<16> word = window[i].bytes();
-      const u32 to = swizzled(16 * (i * kThreads + threadIdx.x));
+      const u32 to = with_gaps<kCell>(16 * i * kThreads) + with_gaps<kCell>(16 * threadIdx.x);
 #pragma unroll
-      for (int k = 0; k < 16 / kCell; ++k) store_shared(shared, to ^ k * kCell, part<kCell>(word, k));
+      for (int k = 0; k < 16 / kCell; ++k) store_shared(shared, to + k * kCell, part<kCell>(word, k));
     }
     __syncthreads();
     u32 next = turn + 1;

@@ -35,13 +35,19 @@ STRIDEGEN_BODY void copy_strided(char* dst, const char* src, const Params& p, co
       word[i] = scaling.word(unscaled[i], scaling.at(lesser<Count>(first + i * kThreads, p.words - 1)));
     }
   }
+  const auto store_copies = [&](bool streams) {
 #pragma unroll 1
-  for (Count copy = 0; copy < p.copies; ++copy) {
+    for (Count copy = 0; copy < p.copies; ++copy) {
 #pragma unroll
-    for (int i = 0; i < kWords; ++i) {
-      if (first + i * kThreads < p.words) store(to[i] + Offset(copy) * p.copy_stride, word[i]);
+      for (int i = 0; i < kWords; ++i) {
+        char* at = to[i] + Offset(copy) * p.copy_stride;
+        if (first + i * kThreads < p.words) streams ? store_streaming(at, word[i]) : store(at, word[i]);
+      }
     }
-  }
+  };
+  // Each way has its own loop, since a choice at every store slows small calls.
+  if (kBytes == 16 && p.streams) store_copies(true);
+  else store_copies(false);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_strided_w1_r1_o32(

@@ -30,8 +30,9 @@ STRIDEGEN_BODY void mark_hot_targets(Pool& pool, Count begin, Count end, const c
   __syncthreads();
 }
 
-// Scatters many updates into an x that fits shared memory, where atomics in L2 would queue.
-// Each multiprocessor reduces one stretch of the rows into its own x, and that into x once.
+// Scatters many updates into few targets, where atomics in L2 would queue. Each multiprocessor
+// reduces one stretch of the rows into its own x in shared memory, and that into x once. If x is
+// too large for that, several share a stretch, and each takes a band of the columns.
 // Threads that meet in a cell take turns, so every target has several copies if there is room,
 // and otherwise the hot ones have. The lookup's strides count targets, not bytes.
 template <typename Count, typename Offset, typename Index, Reduce kReduce, typename T, typename Update,
@@ -39,16 +40,18 @@ template <typename Count, typename Offset, typename Index, Reduce kReduce, typen
 STRIDEGEN_BODY void scatter_private(char* x, const char* updates, const char* indices, char* fault,
                                     const Params& p) {
   Pool& pool = pool_of_block();
-  const Count begin = blockIdx.x * p.block_rows, end = lesser<Count>(begin + p.block_rows, p.lookup.rows);
+  u32 stretch = blockIdx.x;
+  const u32 band = peel(stretch, p.bands);
+  const Count begin = stretch * p.block_rows, end = lesser<Count>(begin + p.block_rows, p.lookup.rows);
   if (p.most_hot) mark_hot_targets<Count, Offset, Index, 4, kThreads>(pool, begin, end, indices, fault, p);
 
-  // A thread keeps to one word of the rows. A crew has a thread for each word.
-  Count thread = threadIdx.x;
-  const u32 words = u32(p.slice.words.value), column = u32(peel(thread, p.slice.words)), crew = u32(thread);
-  const bool is_spare = crew >= p.crews;
-  const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
+  // A thread keeps to one word of the rows. A crew has a thread for each word of the band.
+  u32 crew = threadIdx.x;
+  const u32 words = p.band_words.value, in_band = peel(crew, p.band_words), column = band * words + in_band;
+  const bool is_spare = crew >= p.crews || column >= p.slice.words.value;
+  const auto within = place_of<Count, Offset>(lesser<Count>(column, p.slice.words.value - 1), p.slice.axes, p.slice.rank);
   const u32 first_hot = p.targets * p.copies, slots = first_hot + p.most_hot * p.hot_copies;
-  const PartialRows<kReduce, Cell, kBytes / sizeof(T)> partials(pool, slots, words, column);
+  const PartialRows<kReduce, Cell, kBytes / sizeof(T)> partials(pool, slots, words, in_band);
   // The first slot of a target, and how many it has.
   const auto slots_of = [&](u32 target, u32& copies) {
     const u32 mark = p.most_hot ? load_shared<1>(pool, p.marks_at + target).lane[0] : 0;
@@ -61,7 +64,7 @@ STRIDEGEN_BODY void scatter_private(char* x, const char* updates, const char* in
   for (Count turn = begin; turn < end; turn += p.crews * kRows) {
     Target<Offset> row[kRows];
     Word<kBytes> word[kRows];
-    const Count first = turn + (is_spare ? 0 : crew * kRows);
+    const Count first = turn + (crew < p.crews ? crew * kRows : 0);
     read_rows</*kTriesShortWay=*/true, Index, T, Update>(row, word, first, end, updates, within.src, indices, p.lookup, fault);
     bool falls = false;
 #pragma unroll

@@ -563,7 +563,7 @@ EVERY_SIZE = [(name, size) for name, it in SCENARIOS.items() for size in it.size
 
 def answers_for(name):
     """These are often nearly as cheap as each other, so a scenario asks for its own."""
-    wanted = SCENARIOS[name].strategies & {"splat", "pack", "staged"}
+    wanted = SCENARIOS[name].strategies & {"splat", "pack", "staged", "bricks"}
     return dict.fromkeys(wanted, True) | {"haste": not wanted}
 
 

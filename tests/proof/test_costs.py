@@ -11,6 +11,7 @@ from codegen.ir import dtypes
 from codegen.ir.view import View
 from codegen.layout.axes import Pairing
 from codegen.layout.touched import touched_by
+from codegen.targets.cuda.scatter.pools import POOL_THREADS, pool_bands
 from codegen.targets.cuda.target import CudaTarget
 from tests.proof.devices import HostRecorder
 
@@ -31,6 +32,7 @@ def permuted(shape, order, dtype):
     [
         (permuted((13, 49, 24, 9, 48, 15), (4, 1, 0, 2, 5, 3), "f2"), None, "bricks"),
         (permuted((216742, 15, 9, 7), (3, 1, 0, 2), "u1"), None, "bricks"),
+        (permuted((7387, 7, 4, 768), (0, 3, 1, 2), "u1"), None, "bricks"),
         (np.empty((5623058, 6, 8), "u1")[::-1, :, :-1], None, "bricks"),
         (permuted((740, 48, 14, 512), (2, 0, 3, 1), "u1"), None, "transpose"),
         (permuted((67295, 1024), (1, 0), "f2"), "float32", "transpose"),
@@ -99,10 +101,14 @@ def scatter_launch(shape, rows, **figures):
         ((32_083, 1), 18_000_000, "private"),
         ((46_907, 1), 18_000_000, "hot"),  # it fits, but the copies of hot rows do not
         ((326, 64), 980_000, "private"),
-        ((4, 8192), 40_000, "keys"),  # it fits, but a row has too many words
+        ((4, 8192), 40_000, "private"),  # in bands, since a row has too many words
+        ((79, 768), 58_134, "private"),  # in bands, since it does not fit
+        ((25_274, 16), 2_566_099, "hot"),  # bands of one item would be far slower
         ((200_000, 128), 4_000_000, "keys"),
         ((262_144, 64), 2_097_152, "hot"),  # a sort would lose more on sorted rows
-        ((128_000, 1024), 65_536, "atomic"),
+        ((50_000, 768), 80_000, "hot"),  # a hot row would hold up each band in turn
+        ((128_000, 4096), 32_768, "atomic"),  # blocks have no room for such rows
+        ((789_095, 1), 282_562, "atomic"),  # a search for hot rows would add a third
         ((100_000, 64), 4096, "atomic"),
     ],
 )
@@ -119,6 +125,42 @@ def test_a_pool_fits_its_gpu_and_protects_hot_targets(shared_kib, block_kib):
             pools.append(launch.pool_bytes)
             assert launch.fields["copies"] >= 8 or launch.fields["most_hot"] >= 4
     assert block_kib << 9 < max(pools) <= block_kib << 10
+
+
+@pytest.mark.parametrize("multiprocessors", [1, 20, 132])
+def test_bands_in_pools_cover_a_row_and_fit_the_gpu(multiprocessors):
+    target, rng = CudaTarget(multiprocessors=multiprocessors), random.Random(0)
+    found = 0
+    for _ in range(2000):
+        targets, words = int(1e5 ** rng.random()), int(1e4 ** rng.random())
+        word, cell = rng.choice([(2, 4), (4, 4), (8, 8), (16, 16), (16, 32)])
+        if bands := pool_bands(target, targets, words, word, cell):
+            found += 1
+            assert (bands.bands - 1) * bands.words < words <= bands.bands * bands.words
+            assert 0 < bands.bands * bands.stretches <= multiprocessors
+            assert targets * (bands.words * cell + 1) < target.pool_bytes
+            assert bands.words <= POOL_THREADS
+    assert found > 500
+
+
+@pytest.mark.parametrize(
+    "shape, reps, streams",
+    [
+        ((38_922, 96), (8, 5), True),
+        ((38_922, 96), (2, 1), False),  # the result stays in L2 for its reader
+        ((1_000_000, 96), (1, 1), False),  # nothing is read twice
+    ],
+)
+def test_a_large_result_spares_a_source_that_is_read_again(shape, reps, streams):
+    assert (
+        first_launch("tile", np.empty(shape, "f2"), reps).fields["streams"] == streams
+    )
+
+
+@pytest.mark.parametrize("x_rows, strategy", [(30_000_000, "words"), (18_739, "rows")])
+def test_short_rows_that_lie_far_apart_are_loaded_whole(x_rows, strategy):
+    x, indices = np.empty((x_rows, 3), "f4"), np.empty((8_000_000, 1), "i4")
+    assert first_launch("gather_nd", x, indices).spec.strategy == strategy
 
 
 def test_a_small_copy_does_not_wait_for_a_tuned_kernel_to_start():

@@ -9,7 +9,7 @@ from codegen.ir.program import Program
 from codegen.ir.spec import STANDARD_RANK
 from codegen.ir.target import Primitive
 from codegen.ir.view import Pointer
-from codegen.ir.wire import Divisor, Offset
+from codegen.ir.wire import Divisor, Flag, Offset
 from codegen.layout.axes import UNIT_AXIS, Axis
 from codegen.targets.cuda.params import Room, values_of
 from codegen.targets.cuda.spec import CudaSpec
@@ -35,6 +35,7 @@ class AxisFields(NamedTuple):
 
 
 Axes = Annotated[Sequence[AxisFields], Room()]
+Streams = Annotated[Flag, "whether the result would push its source out of L2"]
 
 
 def axis_fields(axes: Sequence[Axis]) -> list[AxisFields]:

@@ -7,9 +7,8 @@ indices, so it takes them as evenly drawn unless it says otherwise.
 from typing import NamedTuple
 
 from codegen.layout.arithmetic import alignment
-from codegen.layout.axes import SECTOR_BYTES
+from codegen.layout.axes import DRAM_GRANULE, SECTOR_BYTES
 from codegen.layout.lookup import Lookup
-from codegen.targets.cuda.copy.costs import DRAM_GRANULE
 from codegen.targets.cuda.target import CudaTarget
 
 # Opening a page of DRAM for one piece takes as long as streaming this much more.

@@ -32,8 +32,8 @@ inline std::optional<DType> cast_source(const Pairing& pairing) {
 
 // For the sectors that a copy leaves half written.
 //
-// A small destination is often in L2 already. And a prefetch takes a whole line, which
-// is a loss where small pieces come in short stretches, with sectors between those.
+// A small destination is often in L2 already. And beside small pieces a prefetch takes
+// a whole line: a loss where they come in short stretches, with sectors between those.
 inline bool prefetch_pays(Program& program, const Pairing& pairing) {
   const Int span = pairing.dst_span().nbytes();
   if (span == pairing.dst_bytes() || span <= program.target.kept_bytes()) return false;

@@ -48,7 +48,7 @@ struct BricksSpec {
 };
 
 constexpr Prices kBricksPrices = Prices{
-    /*step=*/10, /*item=*/9, /*axis=*/50, /*fragment=*/160, /*pace=*/110, /*start=*/1700};
+    /*step=*/13, /*item=*/6, /*axis=*/21, /*fragment=*/160, /*pace=*/110, /*start=*/1416};
 
 inline std::optional<Offer> offer_bricks(Program& program, const CopyJob& job) {
   const Pairing pairing = in_widest_items(job.items);

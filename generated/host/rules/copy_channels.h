@@ -168,7 +168,7 @@ inline Work work_of(const Pairing& pairing, const Reading& reading, const Channe
 }
 
 constexpr Prices kChannelsPrices = Prices{
-    /*step=*/63, /*item=*/22, /*axis=*/7, /*fragment=*/139, /*pace=*/99, /*start=*/2068};
+    /*step=*/58, /*item=*/20, /*axis=*/10, /*fragment=*/139, /*pace=*/99, /*start=*/2281};
 
 inline std::optional<Offer> offer_channels(Program& program, const CopyJob& job) {
   const Pairing& pairing = job.items;

@@ -21,6 +21,9 @@ inline Int per_lot(Int number, Int nbytes) {
   return min(floor_div(number, max(floor_div(nbytes, kLotBytes), 1)), Int(1) << 28);
 }
 
+// For both sides of a copy together.
+inline Int room_in_l2(const CudaTarget& target) { return floor_div(target.l2_bytes * 3, 4); }
+
 constexpr Int kL2BytesPerCycle = 22;
 
 // What all offers for one copy on one GPU share.
@@ -39,7 +42,7 @@ struct Conditions {
     return Conditions{
         nbytes,
         /*written=*/kLotBytes + (pairing.splits_sectors() ? halves : 0),
-        /*cached=*/per_lot(floor_div(target.l2_bytes * 3, 4), nbytes),
+        /*cached=*/per_lot(room_in_l2(target), nbytes),
         /*dram_speed=*/target.dram_bytes_per_cycle(),
         /*multiprocessors=*/target.tuned_from_bytes ? target.multiprocessors : 0};
   }
@@ -91,8 +94,6 @@ inline Int lines_looked_up(const Pairing& pairing, const List<Axis>& walk, Int l
   return floor_div(loads * min(nbytes, kWarp * kLineBytes), kWarp * kLineBytes);
 }
 
-constexpr Int kDramGranule = 2 * kSectorBytes;
-
 // For each lot, if nothing stays cached for longer than so many items.
 inline Int read_bytes(const Pairing& pairing, const List<Axis>& walk, Int items, Int granule) {
   const Touched touched = touched_by(pairing, walk, items, granule);
@@ -104,7 +105,7 @@ inline Int dram_bytes(const CudaTarget& target, const Pairing& pairing, const Li
   if (span <= target.cached_bytes()) {  // it is fetched once
     return min(per_lot(span, pairing.dst_bytes()), floor_div(kDramGranule * kLotBytes, pairing.dst_size()));
   }
-  const Int kept = floor_div(floor_div(target.l2_bytes * 3, 4), pairing.dst_size() + pairing.src_size());
+  const Int kept = floor_div(room_in_l2(target), pairing.dst_size() + pairing.src_size());
   return read_bytes(pairing, walk, max(kept, kLotBytes), kDramGranule);
 }
 
@@ -174,6 +175,6 @@ inline Int cost_of(const Conditions& conditions, const Offer& offer, const Tolls
   return overlapped(times) + conditions.waiting(kLaunchCycles + work.stages * prices.start);
 }
 
-constexpr Tolls kTolls = Tolls{/*line=*/58, /*sector=*/78, /*split=*/257, /*piece=*/124};
+constexpr Tolls kTolls = Tolls{/*line=*/65, /*sector=*/78, /*split=*/133, /*piece=*/102};
 
 }  // namespace stridegen::host

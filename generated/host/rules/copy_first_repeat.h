@@ -21,7 +21,7 @@ constexpr Int kMinRepeats = 12;
 constexpr Int kMinRepeatedRowBytes = 64;  // so that the others are plain copies
 
 constexpr Prices kFirstRepeatPrices = Prices{
-    /*step=*/0, /*item=*/0, /*axis=*/0, /*fragment=*/0, /*pace=*/125, /*start=*/8000};
+    /*step=*/0, /*item=*/0, /*axis=*/0, /*fragment=*/0, /*pace=*/105, /*start=*/12000};
 
 inline std::optional<Offer> offer_first_repeat(Program& program, const CopyJob& job) {
   const Pairing& pairing = job.pairing;

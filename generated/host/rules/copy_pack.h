@@ -42,7 +42,7 @@ struct PackSpec {
 };
 
 constexpr Prices kPackPrices = Prices{
-    /*step=*/23, /*item=*/17, /*axis=*/9, /*fragment=*/74, /*pace=*/100, /*start=*/557};
+    /*step=*/13, /*item=*/17, /*axis=*/10, /*fragment=*/89, /*pace=*/100, /*start=*/653};
 
 inline std::optional<Offer> offer_pack(Program& program, const CopyJob& job) {
   const Pairing& pairing = job.items;

@@ -94,7 +94,7 @@ inline Repeats with_copies(Program& program, const Repeats& repeats) {
 }
 
 constexpr Prices kRepeatPrices = Prices{
-    /*step=*/6, /*item=*/11, /*axis=*/25, /*fragment=*/0, /*pace=*/107, /*start=*/3602};
+    /*step=*/0, /*item=*/13, /*axis=*/20, /*fragment=*/0, /*pace=*/104, /*start=*/2999};
 
 inline std::optional<Offer> offer_repeat(Program& program, const CopyJob& job) {
   const Pairing& pairing = job.items;

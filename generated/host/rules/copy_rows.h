@@ -32,7 +32,7 @@ struct RowsSpec {
 };
 
 constexpr Prices kRowsPrices = Prices{
-    /*step=*/118, /*item=*/55, /*axis=*/2, /*fragment=*/70, /*pace=*/97, /*start=*/2669};
+    /*step=*/113, /*item=*/57, /*axis=*/3, /*fragment=*/31, /*pace=*/97, /*start=*/2037};
 
 inline std::optional<Offer> offer_rows(Program& program, const CopyJob& job) {
   const Pairing& pairing = job.items;

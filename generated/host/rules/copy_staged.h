@@ -142,7 +142,7 @@ inline Staging staging_of(Planes planes) {
 }
 
 constexpr Prices kStagedPrices = Prices{
-    /*step=*/91, /*item=*/7, /*axis=*/0, /*fragment=*/53, /*pace=*/97, /*start=*/2375};
+    /*step=*/94, /*item=*/8, /*axis=*/4, /*fragment=*/114, /*pace=*/97, /*start=*/1794};
 
 inline std::optional<Offer> offer_staged(Program& program, const CopyJob& job) {
   if (!job.planes.has_value()) return std::nullopt;
@@ -163,9 +163,10 @@ inline std::optional<Offer> offer_staged(Program& program, const CopyJob& job) {
       /*axes=*/loads * (planes.a.size() + planes.b.size() - 2),
       /*fragments=*/0,
       /*splits=*/aligned < kSectorBytes ? runs : 0};
-  if (planes.pixel_items == 1 && !staging.is_one_run) {
+  if (planes.pixel_items == 1) {
     // Lanes read whole rows apart, so several meet in a bank.
-    const Int in_bank = max(floor_div(min(each, kWarp) * items, kWarp), 1);
+    const Int along_b = min(ceil_div(tile.b_step, items), kWarp);
+    const Int in_bank = max(floor_div(along_b * items, kWarp), 1);
     work = replace(work, &Work::items, floor_div(work.items * (3 + in_bank), 4));
   }
   if (aligned < 16) {

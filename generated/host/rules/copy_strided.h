@@ -68,6 +68,7 @@ struct StridedParams {
   Int copies;  // stores of each word
   Int copy_stride;
   bool prefetches;  // each sector, since most are left half written
+  bool streams;  // whether the result would push its source out of L2
   List<AxisFields> axes;  // innermost first
 
   static constexpr Int kAlignedTo = Packer::kAsOffsets;
@@ -76,6 +77,7 @@ struct StridedParams {
     to.count(copies);
     to.offset(copy_stride);
     to.u32(prefetches);
+    to.u32(streams);
     to.array(axes, to.rank(), [&](const auto& item) { to.record(item); });
   }
 };
@@ -117,6 +119,8 @@ inline bool launch_strided(Program& program, const Pairing& pairing, Int vec_siz
       /*copies=*/copies.extent,
       /*copy_stride=*/copies.dst,
       /*prefetches=*/pairing.splits_sectors() && has_short_pieces(pairing) && prefetch_pays(program, pairing),
+      /*streams=*/pairing.dst_bytes() > program.target.l2_bytes &&
+          any(pairing.axes.map([&](const Axis& axis) { return axis.repeats(); })),
       /*axes=*/axis_fields(axes)};
   const Int blocks = ceil_div(count(axes), spec.threads * spec.per_thread());
   const List<Pointer> pointers = List<Pointer>{pairing.dst, pairing.src};
@@ -137,8 +141,7 @@ inline bool plan_strided(Program& program, const Pairing& pairing) {
   return false;
 }
 
-constexpr Prices kStridedPrices = Prices{
-    /*step=*/15, /*item=*/5, /*axis=*/9, /*fragment=*/0, /*pace=*/101, /*start=*/0};
+constexpr Prices kStridedPrices = Prices{/*step=*/15, /*item=*/5, /*axis=*/9, /*fragment=*/0, /*pace=*/98, /*start=*/0};
 
 inline std::optional<Offer> offer_strided(Program& program, const CopyJob& job) {
   const Pairing& pairing = job.pairing;
@@ -152,7 +155,7 @@ inline std::optional<Offer> offer_strided(Program& program, const CopyJob& job) 
     axes = List<Axis>{copies} + axes.before(looped) + axes.from(looped + 1);
   }
   const Int loads = ceil_div(stores, copies.extent);
-  Int splits = floor_mod(copies.dst, kSectorBytes) ? floor_div(stores, kWarp) : 0;
+  Int splits = floor_mod(copies.dst, kSectorBytes) ? floor_div(2 * stores, kWarp) : 0;  // at both ends
   if (pairing.splits_sectors() && !has_short_pieces(pairing)) splits = per_lot(kUnfetchedSplits, job.row_bytes());
   // Narrow words are measured to be no faster along one axis than along two.
   const Work work = Work{

@@ -147,7 +147,7 @@ inline Sides tile_for(Int size, Aligned aligned, Int a, Int b) {
 }
 
 constexpr Prices kTransposePrices = Prices{
-    /*step=*/45, /*item=*/40, /*axis=*/2, /*fragment=*/121, /*pace=*/97, /*start=*/1472};
+    /*step=*/48, /*item=*/37, /*axis=*/0, /*fragment=*/105, /*pace=*/97, /*start=*/1339};
 
 inline std::optional<Offer> offer_transpose(Program& program, const CopyJob& job) {
   const std::optional<Planes>& planes = job.planes;

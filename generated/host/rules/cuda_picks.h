@@ -6,7 +6,6 @@
 #pragma once
 
 #include "../kernel.h"
-#include "copy_costs.h"
 #include "cuda_target.h"
 #include "ir_view.h"
 #include "layout_arithmetic.h"

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "../kernel.h"
+#include "cuda_target.h"
 #include "ir_indexing.h"
 #include "ir_steps.h"
 #include "ir_view.h"
@@ -28,6 +29,7 @@ struct GatherJob {
   }
 
   Span table_span() const { return lookup.table.span().counted_from(pairing.src.offset); }
+  bool streams(const CudaTarget& target) const { return lookup.slices.nbytes() > target.l2_bytes; }
 };
 
 }  // namespace stridegen::host

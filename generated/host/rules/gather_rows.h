@@ -35,7 +35,7 @@ struct GatherRowsSpec {
 struct GatherRowsParams {
   Int out_bytes;
   Int row_bytes;
-  bool streams;  // whether the result would push x out of L2
+  bool streams;  // whether the result would push its source out of L2
   Span span;  // the bytes of x that may be touched
   LookupFields lookup;
 
@@ -62,7 +62,7 @@ inline bool launch_gather_rows(Program& program, const GatherJob& job, Int part)
   const GatherRowsParams params = GatherRowsParams{
       /*out_bytes=*/lookup.slices.nbytes(),
       job.row_bytes(),
-      /*streams=*/lookup.slices.nbytes() > program.target.l2_bytes,
+      /*streams=*/job.streams(program.target),
       job.table_span(),
       /*lookup=*/lookup_fields(lookup, job.bounds)};
   const Int slots = slots_in_run(lookup.slices.nbytes(), 16, job.pairing.dst.offset, {});
@@ -75,7 +75,10 @@ inline bool plan_gather_rows(Program& program, const GatherJob& job) {
   bool has_parts = (job.word() == 4 || job.word() == 8) && job.row_bytes() >= max(12, 2 * job.word());
   // A small call is over before it could gain from fewer, longer threads.
   const bool is_large = job.lookup.slices.nbytes() > program.target.kept_bytes();
-  has_parts = has_parts && program.target.prefers("parts", is_large);
+  // Such rows each wait for DRAM, and then one load for a row beats one for each part.
+  const bool are_far_apart = job.row_bytes() < 16 &&
+      job.table_span().nbytes() > max(job.lookup.slices.nbytes(), program.target.l2_bytes);
+  has_parts = has_parts && program.target.prefers("parts", is_large && !are_far_apart);
   if (has_parts && launch_gather_rows(program, job, job.word())) return true;
   if (job.row_bytes() < 16 || !program.target.prefers("rows", job.word() < 8)) return false;
   return launch_gather_rows(program, job, 1);

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "../program.h"
-#include "copy_costs.h"
 #include "cuda_indexed.h"
 #include "cuda_launch.h"
 #include "cuda_picks.h"

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "../program.h"
-#include "copy_costs.h"
 #include "cuda_indexed.h"
 #include "cuda_launch.h"
 #include "cuda_picks.h"
@@ -82,7 +81,7 @@ struct GatherWordsParams {
   Int words;  // in all slices
   Int band_words;
   Int rows;
-  bool streams;  // whether the result would push x out of L2
+  bool streams;  // whether the result would push its source out of L2
   SliceFields slice;
   LookupFields lookup;
 
@@ -109,13 +108,12 @@ inline bool launch_words(Program& program, const GatherJob& job, Int vec_size) {
       /*index_type=*/lookup.indices.dtype,
       shape.offset_bits};
   const Int band_words = words_in_band(program, lookup, count(axes), spec.word_bytes());
-  const bool streams = lookup.slices.nbytes() > program.target.l2_bytes;
   const GatherWordsParams params = GatherWordsParams{
       /*may_be_plain=*/lookup.depth() == 1 && band_words == count(axes),
       /*words=*/lookup.rows() * count(axes),
       band_words,
       lookup.rows(),
-      streams,
+      /*streams=*/job.streams(program.target),
       /*slice=*/slice_fields(axes),
       /*lookup=*/lookup_fields(lookup, job.bounds)};
   const Int blocks = ceil_div(params.words, spec.threads * spec.per_thread());

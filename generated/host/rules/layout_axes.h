@@ -200,6 +200,8 @@ inline List<Int> src_steps(const List<Axis>& axes) {
   return axes.map([&](const Axis& axis) -> Int { return axis.src; });
 }
 
+constexpr Int kDramGranule = 2 * kSectorBytes;
+
 // From an item's number in C order to its offset, as the destination's strides.
 inline List<Axis> numbered_axes(const View& view) {
   const List<Axis> axes = range(view.rank()).map([&](Int n) { return Axis{view.shape[n], 0, view.strides[n]}; });

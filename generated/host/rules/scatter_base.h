@@ -12,7 +12,6 @@
 #include "ir_view.h"
 #include "layout_axes.h"
 #include "layout_lookup.h"
-#include "scatter_costs.h"
 
 namespace stridegen::host {
 
@@ -50,15 +49,6 @@ inline View reinterpreted(const View& view, DType dtype) {
   return View{view.shape, view.strides, dtype, view.offset, view.slot};
 }
 
-// Of a block's pool, for more copies of hot targets. Each target has a byte there too.
-constexpr Int kHotPoolBytes = Int(8) << 10;
-
-// What partial results are kept in. Shared memory has no atomics under 4 bytes.
-inline DType cell_type(DType dtype) {
-  if (info(dtype).itemsize >= 4) return dtype;
-  return info(dtype).kind == Kind::kFloat ? DType::kFloat32 : DType::kInt32;
-}
-
 struct ScatterJob {
   Lookup lookup;  // into the result, in the dtype of the kernel
   View start;  // x, with the axes and the dtype of the lookup's table
@@ -67,6 +57,7 @@ struct ScatterJob {
   bool include_self;
   Bounds bounds;
   bool needs_order;  // whether the updates must be applied in a fixed order
+  const char* favourite = "";  // the strategy with the best outlook, once it is known
 
   std::optional<DType> cast_from() const {
     const DType updates = lookup.slices.dtype;
@@ -95,22 +86,7 @@ struct ScatterJob {
     return size;
   }
 
-  Int x_bytes() const { return x_size() * info(lookup.table.dtype).itemsize; }
   Picks picks() const { return Picks::of(lookup, x_size()); }
-
-  // How many a block has room for.
-  Int hot_rows() const {
-    const View row = lookup.table_slice();
-    return floor_div(floor_div(kHotCellBytes, info(cell_type(row.dtype)).itemsize), row.size());
-  }
-
-  // Whether a block's shared memory holds x, and has room for hot targets.
-  bool fits_pool(const CudaTarget& target) const {
-    const Int room = target.pool_bytes() - kHotPoolBytes;
-    const DType cell = cell_type(start.dtype);
-    if (x_size() > floor_div(room, info(cell).itemsize)) return false;
-    return x_size() * info(cell).itemsize + picks().x_rows <= room;
-  }
 
   // The table or `start`, with each item once.
   View distinct(const View& view) const {
@@ -132,44 +108,10 @@ struct ScatterJob {
   }
 };
 
-// And either a row costs much more than its key, or x much more than the updates.
-constexpr Int kMinSliceBytesToSort = 64;
-
-// A sort takes several launches, so it needs this many times `tuned_from_bytes` to pay.
-constexpr Int kTunedSizesToSort = 256;
-
-constexpr Int kMinItemsPerUpdateToSort = 32;
-
-constexpr Int kPoolThreads = 1024;  // of such a block, which needs one for each word of a row
-
-inline bool sort_beats_atomics(Program& program, const ScatterJob& job) {
-  const CudaTarget& target = program.target;
-  const DType dtype = job.lookup.table.dtype;
-  const bool is_plain_sum = info(dtype).kind == Kind::kFloat && job.reduce == Reduction::kAdd;
-  if (!is_plain_sum || job.converts() || !target.l2_bytes) return false;
-  const bool is_large = floor_div(job.lookup.slices.nbytes(), kTunedSizesToSort) >= target.tuned_from_bytes;
-  if (!is_large) return false;
-  if (job.fits_pool(target) && job.lookup.table_slice().size() <= kPoolThreads) return false;
-  return sort_pays(target, job.picks(), job.hot_rows() >= kMinHotRows);
-}
-
-// For the same bits on every run, or where the alternative costs more.
-inline bool wants_sort(Program& program, const ScatterJob& job) {
-  const Lookup& lookup = job.lookup;
-  const CudaTarget& target = program.target;
-  const View& updates = lookup.slices;
-  const DType dtype = lookup.table.dtype;
-  const bool is_mean = job.reduce == Reduction::kMean;
-  const bool swaps = info(dtype).kind == Kind::kFloat &&
-      (job.reduce == Reduction::kMin || job.reduce == Reduction::kMax);
-  const bool has_wide_rows = ((swaps && !job.include_self) || is_mean) &&
-      lookup.table_slice().nbytes() >= kMinSliceBytesToSort &&
-      floor_div(updates.nbytes(), kTunedSizesToSort) >= target.tuned_from_bytes;
-  // Any other mean takes scratch memory of the size of x, and two passes over it.
-  const bool is_sparse_mean = is_mean && floor_div(job.x_size(), kMinItemsPerUpdateToSort) >= updates.size() &&
-      floor_div(job.x_bytes(), kTunedSizesToSort) >= target.tuned_from_bytes;
-  const bool pays = has_wide_rows || is_sparse_mean || sort_beats_atomics(program, job);
-  return program.has_scratch && (job.needs_order || target.prefers("sort", pays));
+// What partial results are kept in. Shared memory has no atomics under 4 bytes.
+inline DType cell_type(DType dtype) {
+  if (info(dtype).itemsize >= 4) return dtype;
+  return info(dtype).kind == Kind::kFloat ? DType::kFloat32 : DType::kInt32;
 }
 
 // For a strategy that goes on in place.
@@ -177,6 +119,10 @@ inline bool try_copy_start(Program& program, const ScatterJob& job) {
   const View out = job.distinct(job.lookup.table);
   const View x = job.distinct(job.start);
   return job.is_in_place() || try_copy(program, Pairing::of(out, x));
+}
+
+inline bool is_favoured(Program& program, const ScatterJob& job, const char* strategy) {
+  return program.target.prefers(strategy, std::strcmp(job.favourite, strategy) == 0);
 }
 
 }  // namespace stridegen::host

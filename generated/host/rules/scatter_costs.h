@@ -3,34 +3,85 @@
 #pragma once
 
 #include "../kernel.h"
-#include "copy_costs.h"
 #include "cuda_picks.h"
 #include "cuda_target.h"
 #include "layout_axes.h"
 
 namespace stridegen::host {
 
-// A block keeps hot rows in this much. With room for fewer, it is no protection.
-constexpr Int kHotCellBytes = Int(20) << 10;
+constexpr Int kSortRowCycles = 14;  // of one multiprocessor
+
+constexpr Int kSortCycles = 55000;  // for the launches of a sort
+
+constexpr Int kLeastCycles = 3000;  // that any launch takes
+
+inline Int in_thousandths(Int cost, Int whole) {
+  return min(floor_div(cost, max(floor_div(whole, 1000), 1)), Int(1) << 15);
+}
+
+// A strategy's cost on each kind of indices, since a plan cannot see them.
+struct Outlook {
+  const char* strategy;
+  Int ordered;
+  Int even;
+  Int skewed;
+
+  // In the geometric mean of the times, in which even indices count twice.
+  bool beats(const CudaTarget& target, const Outlook& other) const {
+    const Int launch = all_waiting(target, kLeastCycles);
+    const Int ordered = in_thousandths(this->ordered + launch, other.ordered + launch);
+    const Int even = in_thousandths(this->even + launch, other.even + launch);
+    const Int skewed = in_thousandths(this->skewed + launch, other.skewed + launch);
+    return ordered * even * even * skewed < 1000000000000;
+  }
+};
+
+// It goes through all of x, and costs the same on any indices.
+inline Outlook with_sort(const CudaTarget& target, const Picks& picks) {
+  const Int moving = picks.streamed() + 2 * picks.x_bytes();
+  const Int sorting = all_working(target, picks.rows * kSortRowCycles);
+  const Int cost = moving + sorting + all_waiting(target, kSortCycles);
+  return Outlook{"sort", cost, cost, cost};
+}
 
 // The widest of which one, of all x, stays in L2 while the updates pass.
 inline Int best_band(const CudaTarget& target, const Picks& picks) {
   return max(floor_div(floor_div(target.kept_bytes(), picks.x_rows), kLineBytes), 1) * kLineBytes;
 }
 
-// Cycles, measured on Hopper.
-constexpr Int kAtomicTenths = 34;  // of one multiprocessor, for a sector, when all send atomics
-
 // What any strategy must move, and about what sorted indices cost.
 inline Int in_order(const Picks& picks) { return picks.streamed() + 2 * picks.touched(); }
+
+// Cycles, measured on Hopper.
+constexpr Int kLineTenths = 33;  // of one multiprocessor, for atomics on one line, when all send some
+
+constexpr Int kSectorTenths = 32;  // more, for each sector's worth of bytes
+
+// When they are spread over L2.
+inline Int of_atomics(const CudaTarget& target, Int lines, Int nbytes) {
+  const Int tenths = lines * kLineTenths + floor_div(nbytes, kSectorBytes) * kSectorTenths;
+  return all_working(target, floor_div(tenths, 10));
+}
+
+constexpr Int kQueueCycles = 2;  // for a sector, where all atomics go to one place
+
+// Of atomics on one place.
+inline Int in_queue(const CudaTarget& target, Int sectors) { return all_waiting(target, sectors * kQueueCycles); }
+
+// An atomic for every word, on evenly drawn rows.
+inline Int in_l2(const CudaTarget& target, const Picks& picks) {
+  const Int lines = floor_div(picks.rows * picks.granules(kLineBytes), kLineBytes);
+  const Int on_each_line = floor_div(picks.sectors(), max(floor_div(picks.x_bytes(), kLineBytes), 1));
+  const Int spread = of_atomics(target, lines, picks.rows * picks.row_bytes);
+  return spread + in_queue(target, on_each_line);
+}
 
 // Atomics on x, all rows of one band before the next.
 inline Int in_bands(const CudaTarget& target, const Picks& picks, Int band_bytes) {
   const Int bands = floor_div(picks.row_bytes, band_bytes);
   const Int again = 2 * bands * picks.band(band_bytes).fetched_again(target);
   const Int pieces = bands > 1 ? picks.rows * bands * (kPageBytes + picks.index_bytes) : 0;
-  const Int in_l2 = all_working(target, floor_div(picks.sectors() * kAtomicTenths, 10));
-  return max(in_order(picks) + again, in_l2) + pieces;
+  return max(in_order(picks) + again, in_l2(target, picks)) + pieces;
 }
 
 inline bool bands_pay(const CudaTarget& target, const Picks& picks) {
@@ -42,72 +93,18 @@ inline bool bands_pay(const CudaTarget& target, const Picks& picks) {
   return banded + floor_div(banded, 8) < in_bands(target, picks, picks.row_bytes);
 }
 
-constexpr Int kQueueCycles = 2;  // for a sector, where all atomics go to one place
-
-// Of atomics on one place.
-inline Int in_queue(const CudaTarget& target, Int sectors) { return all_waiting(target, sectors * kQueueCycles); }
-
-inline Int with_atomics(const CudaTarget& target, const Picks& picks) {
-  const Int band = bands_pay(target, picks) ? best_band(target, picks) : picks.row_bytes;
-  const Int lines = max(floor_div(picks.x_bytes(), kLineBytes), 1);
-  return max(in_bands(target, picks, band), in_queue(target, floor_div(picks.sectors(), lines)));
-}
-
 constexpr Int kQueueBytes = 1024;  // that such a place may span
 
 // In text and in graphs, one of this many updates may go to the hottest row.
-constexpr Int kSkew = 12;
+constexpr Int kSkew = 16;
 
-inline Int on_hottest_row(const CudaTarget& target, const Picks& picks) {
-  const Int sectors = floor_div(min(picks.granules(kSectorBytes), kQueueBytes), kSectorBytes);
-  return in_queue(target, floor_div(picks.rows, kSkew) * sectors);
-}
-
-constexpr Int kSampleCycles = 5000;  // before a block knows which of its targets are hot
-
-// If a hot row would set the pace, and looking for one costs the others little.
-inline bool sample_pays(const CudaTarget& target, const Picks& picks) {
-  // Where x has more rows than there are updates, few calls have a hot one.
-  const Int samples = picks.rows >= picks.x_rows ? 2 : 10;
-  const Int least = samples * all_waiting(target, kSampleCycles);
-  const Int skewed = on_hottest_row(target, picks);
-  if (skewed < least) return false;
-  const Int even = with_atomics(target, picks);
-  return even >= least && skewed > even + floor_div(even, 4);
-}
-
-constexpr Int kSortRowCycles = 20;  // of one multiprocessor
-
-constexpr Int kSortCycles = 40000;  // for the launches of a sort
-
-// It goes through all of x.
-inline Int with_sort(const CudaTarget& target, const Picks& picks) {
-  const Int moving = picks.streamed() + 2 * picks.x_bytes();
-  const Int sorting = all_working(target, picks.rows * kSortRowCycles);
-  return moving + sorting + all_waiting(target, kSortCycles);
-}
-
-// It costs the same on any indices. Atomics may get sorted, even or skewed ones.
-inline bool sort_pays(const CudaTarget& target, const Picks& picks, bool can_sample) {
-  Int even = with_atomics(target, picks);
-  Int skewed = max(even, on_hottest_row(target, picks));
-  if (can_sample && sample_pays(target, picks)) {  // that kernel has no bands
-    even = in_bands(target, picks, picks.row_bytes);
-    skewed = even;
-  }
-  return 3 * with_sort(target, picks) < in_order(picks) + even + skewed;
-}
-
-constexpr Int kMinHotRows = 4;
-
-constexpr Int kPoolCycles = 3500;  // to clear shared memory, and to begin to empty it
-
-// Each block adds all of x to x once.
-inline Int in_pools(const CudaTarget& target, const Picks& picks, Int blocks) {
-  const Int working = in_order(picks) * max(floor_div(target.multiprocessors, 2 * blocks), 1);
-  const Int sectors = floor_div(blocks * picks.x_bytes(), kSectorBytes);
-  const Int emptying = all_working(target, floor_div(sectors * kAtomicTenths, 10));
-  return working + emptying + all_waiting(target, kPoolCycles);
+inline Outlook with_atomics(const CudaTarget& target, const Picks& picks) {
+  const Int band = bands_pay(target, picks) ? best_band(target, picks) : picks.row_bytes;
+  const Int even = in_bands(target, picks, band);
+  // A queue spans part of one band, and each band has its own.
+  const Int in_band = floor_div(min(picks.band(band).granules(kSectorBytes), kQueueBytes), kSectorBytes);
+  const Int hottest = in_queue(target, floor_div(picks.rows, kSkew) * in_band * floor_div(picks.row_bytes, band));
+  return Outlook{"atomic", in_order(picks), even, max(even, hottest)};
 }
 
 }  // namespace stridegen::host

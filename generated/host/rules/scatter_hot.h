@@ -5,6 +5,7 @@
 #include "../program.h"
 #include "cuda_indexed.h"
 #include "cuda_launch.h"
+#include "cuda_picks.h"
 #include "cuda_target.h"
 #include "ir_steps.h"
 #include "ir_view.h"
@@ -17,13 +18,38 @@
 
 namespace stridegen::host {
 
-inline bool hot_pays(Program& program, const ScatterJob& job) {
-  if (!sample_pays(program.target, job.picks())) return false;
+// A block keeps hot rows in this much. With room for fewer, it is no protection.
+constexpr Int kHotCellBytes = Int(20) << 10;
+
+constexpr Int kMostSlots = 256;  // as in hot_targets.h
+
+inline Int room_for_rows(const ScatterJob& job) {
+  const View row = job.lookup.table_slice();
+  return min(floor_div(floor_div(kHotCellBytes, info(cell_type(row.dtype)).itemsize), row.size()), kMostSlots);
+}
+
+constexpr Int kMinHotRows = 4;
+
+constexpr Int kSampleCycles = 5000;  // before a block knows which of its targets are hot
+
+inline std::optional<Outlook> outlook_of_hot(Program& program, const ScatterJob& job) {
+  if (!job.can_combine_first() || room_for_rows(job) < kMinHotRows) return std::nullopt;
   const View row = job.lookup.table_slice();
   const Int size = info(job.lookup.table.dtype).itemsize;
-  // Odd rows of halves have a kernel that adds them in whole words.
-  const bool has_words = size >= 4 || row.size() == 1 || floor_mod(row.nbytes(), 4) == 0;
-  return has_words && job.hot_rows() >= kMinHotRows;
+  if (size < 4 && row.size() > 1 && floor_mod(row.nbytes(), 4)) {
+    return std::nullopt;  // odd rows of halves have a kernel that adds them in whole words
+  }
+  const CudaTarget& target = program.target;
+  const Picks picks = job.picks();
+  const Int ordered = in_order(picks);
+  const Int sample = all_waiting(target, kSampleCycles);
+  const Int even = in_bands(target, picks, picks.row_bytes);
+  // Where x has more rows than there are updates, few calls have a hot one.
+  if (picks.rows < picks.x_rows && even < 10 * sample) return std::nullopt;
+  // The hot rows spare L2 a quarter of its atomics, and half of its misses.
+  const Int missing = ordered + picks.fetched_again(target);
+  const Int skewed = max(missing, floor_div(in_l2(target, picks) * 3, 4));
+  return Outlook{"hot", ordered + sample, even + sample, skewed + sample};
 }
 
 struct HotSpec {
@@ -69,13 +95,10 @@ struct HotParams {
   }
 };
 
-constexpr Int kMostSlots = 256;  // as in hot_targets.h
-
-// A plan cannot see the indices, but the sample costs little where none is hot.
 inline bool plan_hot(Program& program, const ScatterJob& job) {
   if (job.scale.has_value() || !job.can_combine_first()) return false;
+  if (!is_favoured(program, job, "hot")) return false;
   const Lookup& lookup = job.lookup;
-  if (!program.target.prefers("hot", hot_pays(program, job))) return false;
   const Pairing pairing = Pairing::of(lookup.table_slice(), lookup.one_slice());
   const Int widest = pairing.vec_size(lookup.table_step(), lookup.slices_step());
   const Int vec_size = widest_atomic(job.reduce, pairing.dst_type, widest);
@@ -96,7 +119,7 @@ inline bool plan_hot(Program& program, const ScatterJob& job) {
   const HotParams params = HotParams{
       tasks,
       /*sample_step=*/floor_div(lookup.rows(), blocks),
-      /*slots=*/min(job.hot_rows(), kMostSlots),
+      /*slots=*/room_for_rows(job),
       /*span=*/lookup.table.span().counted_from(pairing.dst.offset),
       /*slice=*/slice_fields(axes),
       /*lookup=*/lookup_fields(lookup, job.bounds)};

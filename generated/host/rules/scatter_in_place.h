@@ -4,11 +4,14 @@
 
 #include "../program.h"
 #include "copy_select.h"
+#include "cuda_picks.h"
+#include "cuda_target.h"
 #include "ir_scaling.h"
 #include "ir_view.h"
 #include "layout_lookup.h"
 #include "scatter_atomic.h"
 #include "scatter_base.h"
+#include "scatter_costs.h"
 #include "scatter_halves.h"
 #include "scatter_hot.h"
 #include "scatter_private.h"
@@ -48,9 +51,24 @@ inline Checked<ScatterJob> with_plain_updates(Program& program, const ScatterJob
   return replace(job, &ScatterJob::lookup, lookup, &ScatterJob::scale, std::nullopt).in_shared_form();
 }
 
+// Among the strategies that work in place.
+inline Outlook best_outlook(Program& program, const ScatterJob& job) {
+  const CudaTarget& target = program.target;
+  Outlook best = with_atomics(target, job.picks());
+  if (best.skewed < all_waiting(target, kLeastCycles)) {
+    return best;  // no other would have begun by then
+  }
+  for (auto outlook_for : {outlook_of_private, outlook_of_hot}) {
+    const std::optional<Outlook> outlook = outlook_for(program, job);
+    if (outlook.has_value() && outlook->beats(target, best)) best = *outlook;
+  }
+  return best;
+}
+
 inline bool try_in_place(Program& program, const ScatterJob& job) {
+  const ScatterJob judged = replace(job, &ScatterJob::favourite, best_outlook(program, job).strategy);
   for (auto plan : {plan_private, plan_hot, plan_halves, plan_scaled_scatter}) {
-    if (plan(program, job)) return true;
+    if (plan(program, judged)) return true;
   }
   return !job.scale.has_value() && plan_atomic(program, job);
 }

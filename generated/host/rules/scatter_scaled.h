@@ -15,7 +15,6 @@
 #include "layout_lookup.h"
 #include "scatter_atomic.h"
 #include "scatter_base.h"
-#include "scatter_private.h"
 
 namespace stridegen::host {
 
@@ -79,7 +78,7 @@ struct ScaledScatterParams {
 // With the widest word that the layout allows, if its factors lie evenly.
 inline bool plan_scaled_scatter(Program& program, const ScatterJob& job) {
   if (!job.scale.has_value()) return false;
-  if (program.has_scratch && suits_private(program, job)) {
+  if (program.has_scratch && is_favoured(program, job, "private")) {
     return false;  // atomics would queue for longer than a pass that scales takes
   }
   const Lookup& lookup = job.lookup;

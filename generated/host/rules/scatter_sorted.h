@@ -3,16 +3,56 @@
 #pragma once
 
 #include "../program.h"
+#include "cuda_picks.h"
 #include "cuda_target.h"
 #include "ir_view.h"
 #include "layout_lookup.h"
 #include "scatter_base.h"
+#include "scatter_costs.h"
+#include "scatter_in_place.h"
 #include "scatter_keys.h"
 #include "scatter_radix.h"
 #include "scatter_segmented.h"
 #include "scatter_tree.h"
 
 namespace stridegen::host {
+
+// And either a row costs much more than its key, or x much more than the updates.
+constexpr Int kMinSliceBytesToSort = 64;
+
+// A sort takes several launches, so it needs this many times `tuned_from_bytes` to pay.
+constexpr Int kTunedSizesToSort = 256;
+
+constexpr Int kMinItemsPerUpdateToSort = 32;
+
+inline bool sort_beats_atomics(Program& program, const ScatterJob& job) {
+  const CudaTarget& target = program.target;
+  const DType dtype = job.lookup.table.dtype;
+  const bool is_plain_sum = info(dtype).kind == Kind::kFloat && job.reduce == Reduction::kAdd;
+  if (!is_plain_sum || job.converts() || !target.l2_bytes) return false;
+  const bool is_large = floor_div(job.lookup.slices.nbytes(), kTunedSizesToSort) >= target.tuned_from_bytes;
+  if (!is_large) return false;
+  return with_sort(target, job.picks()).beats(target, best_outlook(program, job));
+}
+
+// For the same bits on every run, or where the alternative costs more.
+inline bool wants_sort(Program& program, const ScatterJob& job) {
+  const Lookup& lookup = job.lookup;
+  const CudaTarget& target = program.target;
+  const View& updates = lookup.slices;
+  const DType dtype = lookup.table.dtype;
+  const bool is_mean = job.reduce == Reduction::kMean;
+  const bool swaps = info(dtype).kind == Kind::kFloat &&
+      (job.reduce == Reduction::kMin || job.reduce == Reduction::kMax);
+  const bool has_wide_rows = ((swaps && !job.include_self) || is_mean) &&
+      lookup.table_slice().nbytes() >= kMinSliceBytesToSort &&
+      floor_div(updates.nbytes(), kTunedSizesToSort) >= target.tuned_from_bytes;
+  // Any other mean takes scratch memory of the size of x, and two passes over it.
+  const bool is_sparse_mean = is_mean && floor_div(job.x_size(), kMinItemsPerUpdateToSort) >= updates.size() &&
+      floor_div(job.picks().x_bytes(), kTunedSizesToSort) >= target.tuned_from_bytes;
+  const bool pays = has_wide_rows || is_sparse_mean || sort_beats_atomics(program, job);
+  return program.has_scratch && (job.needs_order || target.prefers("sort", pays));
+}
 
 // The walk along segments reads each update once and has no tree to build. But it takes
 // a step for every slice of x, and it lists each row, which only a wide one pays for.

@@ -70,10 +70,10 @@ template <int Bytes> struct alignas(Bytes < 16 ? Bytes : 16) Word { u32 lane[Byt
 template <> struct Word<1> { u8 lane[1]; };
 template <> struct Word<2> { u16 lane[1]; };
 
-// Advice to the caches about a 16-byte load. It never changes what is read.
+// Advice to the caches about a load. It never changes what is read.
 enum class Hint {
   kNone,
-  kNeighboursFollow,  // another block will soon want the rest of these 256 bytes
+  kNeighboursFollow,  // of 16 bytes: another block will soon want the rest of these 256 bytes
   kReadOnce,          // evict it first, and keep what is still needed
 };
 
@@ -89,6 +89,12 @@ template <int Bytes, Hint H = Hint::kNone> STRIDEGEN_INLINE Word<Bytes> load(con
     Word<16> word;
     if constexpr (H == Hint::kReadOnce) STRIDEGEN_LOAD_X4(".cs");
     else STRIDEGEN_LOAD_X4(".nc.L2::256B");
+    return word;
+  } else if constexpr (Bytes >= 2 && Bytes <= 8 && H == Hint::kReadOnce) {
+    Word<Bytes> word;
+    if constexpr (Bytes == 8) asm volatile("ld.global.cs.v2.u32 {%0,%1}, [%2];" : "=r"(word.lane[0]), "=r"(word.lane[1]) : "l"(at));
+    else if constexpr (Bytes == 4) asm volatile("ld.global.cs.u32 %0, [%1];" : "=r"(word.lane[0]) : "l"(at));
+    else asm volatile("ld.global.cs.u16 %0, [%1];" : "=h"(word.lane[0]) : "l"(at));
     return word;
   } else
 #endif

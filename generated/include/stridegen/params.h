@@ -417,6 +417,7 @@ struct StridedParams_r1_o32 {
   u32 copies;  // stores of each word
   i32 copy_stride;
   u32 prefetches;  // each sector, since most are left half written
+  u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[1];  // innermost first
 };
 
@@ -425,6 +426,7 @@ struct StridedParams_r1_o64 {
   u64 copies;  // stores of each word
   i64 copy_stride;
   u32 prefetches;  // each sector, since most are left half written
+  u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[1];  // innermost first
 };
 
@@ -433,6 +435,7 @@ struct StridedParams_r2_o32 {
   u32 copies;  // stores of each word
   i32 copy_stride;
   u32 prefetches;  // each sector, since most are left half written
+  u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[2];  // innermost first
 };
 
@@ -441,6 +444,7 @@ struct StridedParams_r2_o64 {
   u64 copies;  // stores of each word
   i64 copy_stride;
   u32 prefetches;  // each sector, since most are left half written
+  u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[2];  // innermost first
 };
 
@@ -449,6 +453,7 @@ struct StridedParams_r3_o32 {
   u32 copies;  // stores of each word
   i32 copy_stride;
   u32 prefetches;  // each sector, since most are left half written
+  u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[3];  // innermost first
 };
 
@@ -457,6 +462,7 @@ struct StridedParams_r3_o64 {
   u64 copies;  // stores of each word
   i64 copy_stride;
   u32 prefetches;  // each sector, since most are left half written
+  u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[3];  // innermost first
 };
 
@@ -465,6 +471,7 @@ struct StridedParams_r4_o32 {
   u32 copies;  // stores of each word
   i32 copy_stride;
   u32 prefetches;  // each sector, since most are left half written
+  u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[4];  // innermost first
 };
 
@@ -473,6 +480,7 @@ struct StridedParams_r4_o64 {
   u64 copies;  // stores of each word
   i64 copy_stride;
   u32 prefetches;  // each sector, since most are left half written
+  u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[4];  // innermost first
 };
 
@@ -481,6 +489,7 @@ struct StridedParams_r5_o32 {
   u32 copies;  // stores of each word
   i32 copy_stride;
   u32 prefetches;  // each sector, since most are left half written
+  u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[5];  // innermost first
 };
 
@@ -489,6 +498,7 @@ struct StridedParams_r5_o64 {
   u64 copies;  // stores of each word
   i64 copy_stride;
   u32 prefetches;  // each sector, since most are left half written
+  u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[5];  // innermost first
 };
 
@@ -497,6 +507,7 @@ struct StridedParams_r6_o32 {
   u32 copies;  // stores of each word
   i32 copy_stride;
   u32 prefetches;  // each sector, since most are left half written
+  u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[6];  // innermost first
 };
 
@@ -505,6 +516,7 @@ struct StridedParams_r6_o64 {
   u64 copies;  // stores of each word
   i64 copy_stride;
   u32 prefetches;  // each sector, since most are left half written
+  u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[6];  // innermost first
 };
 
@@ -513,6 +525,7 @@ struct StridedParams_r7_o32 {
   u32 copies;  // stores of each word
   i32 copy_stride;
   u32 prefetches;  // each sector, since most are left half written
+  u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[7];  // innermost first
 };
 
@@ -521,6 +534,7 @@ struct StridedParams_r7_o64 {
   u64 copies;  // stores of each word
   i64 copy_stride;
   u32 prefetches;  // each sector, since most are left half written
+  u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[7];  // innermost first
 };
 
@@ -529,6 +543,7 @@ struct StridedParams_r8_o32 {
   u32 copies;  // stores of each word
   i32 copy_stride;
   u32 prefetches;  // each sector, since most are left half written
+  u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[8];  // innermost first
 };
 
@@ -537,6 +552,7 @@ struct StridedParams_r8_o64 {
   u64 copies;  // stores of each word
   i64 copy_stride;
   u32 prefetches;  // each sector, since most are left half written
+  u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[8];  // innermost first
 };
 
@@ -545,6 +561,7 @@ struct StridedParams_r9_o32 {
   u32 copies;  // stores of each word
   i32 copy_stride;
   u32 prefetches;  // each sector, since most are left half written
+  u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[9];  // innermost first
 };
 
@@ -553,6 +570,7 @@ struct StridedParams_r9_o64 {
   u64 copies;  // stores of each word
   i64 copy_stride;
   u32 prefetches;  // each sector, since most are left half written
+  u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[9];  // innermost first
 };
 
@@ -645,7 +663,7 @@ struct Lookup_r1_o32 {
 struct GatherRowsParams_r1_o32 {
   i32 out_bytes;
   Divisor32 row_bytes;
-  u32 streams;  // whether the result would push x out of L2
+  u32 streams;  // whether the result would push its source out of L2
   Span32 span;  // the bytes of x that may be touched
   Lookup_r1_o32 lookup;
 };
@@ -653,7 +671,7 @@ struct GatherRowsParams_r1_o32 {
 struct GatherRowsParams_r9_o32 {
   i32 out_bytes;
   Divisor32 row_bytes;
-  u32 streams;  // whether the result would push x out of L2
+  u32 streams;  // whether the result would push its source out of L2
   Span32 span;  // the bytes of x that may be touched
   Lookup_r9_o32 lookup;
 };
@@ -661,7 +679,7 @@ struct GatherRowsParams_r9_o32 {
 struct GatherRowsParams_r9_o64 {
   i64 out_bytes;
   Divisor64 row_bytes;
-  u32 streams;  // whether the result would push x out of L2
+  u32 streams;  // whether the result would push its source out of L2
   Span64 span;  // the bytes of x that may be touched
   Lookup_r9_o64 lookup;
 };
@@ -700,7 +718,7 @@ struct GatherWordsParams_r1_o32 {
   u32 words;  // in all slices
   Divisor32 band_words;
   Divisor32 rows;
-  u32 streams;  // whether the result would push x out of L2
+  u32 streams;  // whether the result would push its source out of L2
   Slice_r1_o32 slice;
   Lookup_r1_o32 lookup;
 };
@@ -728,7 +746,7 @@ struct GatherWordsParams_r1_o64 {
   u64 words;  // in all slices
   Divisor64 band_words;
   Divisor64 rows;
-  u32 streams;  // whether the result would push x out of L2
+  u32 streams;  // whether the result would push its source out of L2
   Slice_r1_o64 slice;
   Lookup_r1_o64 lookup;
 };
@@ -738,7 +756,7 @@ struct GatherWordsParams_r9_o32 {
   u32 words;  // in all slices
   Divisor32 band_words;
   Divisor32 rows;
-  u32 streams;  // whether the result would push x out of L2
+  u32 streams;  // whether the result would push its source out of L2
   Slice_r9_o32 slice;
   Lookup_r9_o32 lookup;
 };
@@ -748,7 +766,7 @@ struct GatherWordsParams_r9_o64 {
   u64 words;  // in all slices
   Divisor64 band_words;
   Divisor64 rows;
-  u32 streams;  // whether the result would push x out of L2
+  u32 streams;  // whether the result would push its source out of L2
   Slice_r9_o64 slice;
   Lookup_r9_o64 lookup;
 };
@@ -861,6 +879,8 @@ struct HotParams_r1_o32 {
 struct PrivateParams_r1_o32 {
   u32 pool_bytes;
   u32 block_rows;
+  Divisor32 bands;  // blocks that share their rows
+  Divisor32 band_words;
   u32 crews;  // in a block
   u32 targets;  // the slices of x
   u32 copies;  // of each; a power of two

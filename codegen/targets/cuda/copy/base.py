@@ -132,8 +132,8 @@ def copy_width(program: CudaProgram, pairing: Pairing) -> int:
 def prefetch_pays(program: CudaProgram, pairing: Pairing) -> bool:
     """For the sectors that a copy leaves half written.
 
-    A small destination is often in L2 already. And a prefetch takes a whole line, which
-    is a loss where small pieces come in short stretches, with sectors between those.
+    A small destination is often in L2 already. And beside small pieces a prefetch takes
+    a whole line: a loss where they come in short stretches, with sectors between those.
     """
     span = pairing.dst_span.nbytes
     if span == pairing.dst_bytes or span <= program.target.kept_bytes:

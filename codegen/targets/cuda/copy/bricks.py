@@ -36,7 +36,7 @@ from codegen.targets.cuda.params import Room
 from codegen.targets.cuda.target import adjusted
 
 BRICK_WORDS = 2048  # of 16 bytes, that a block loads at a time
-BRICKS_PRICES = Prices(step=10, item=9, axis=50, fragment=160, pace=110, start=1700)
+BRICKS_PRICES = Prices(step=13, item=6, axis=21, fragment=160, pace=110, start=1416)
 
 
 class BrickAxis(NamedTuple):

@@ -43,7 +43,7 @@ MAX_CHANNELS = 8
 MAX_GROUP_BYTES = 192  # for each thread; 256 threads then fill 48 KB of shared memory
 
 NO_AXIS = -1
-CHANNELS_PRICES = Prices(step=63, item=22, axis=7, fragment=139, pace=99, start=2068)
+CHANNELS_PRICES = Prices(step=58, item=20, axis=10, fragment=139, pace=99, start=2281)
 
 
 class Form(StrEnum):

@@ -7,14 +7,13 @@ scripts/benchmark/prices.py fits the prices to measured times.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from codegen.layout.axes import LINE_BYTES, SECTOR_BYTES, Axis, Pairing
+from codegen.layout.axes import DRAM_GRANULE, LINE_BYTES, SECTOR_BYTES, Axis, Pairing
 from codegen.layout.touched import touched_by
 from codegen.targets.cuda.target import CudaTarget
 
 LOT_BYTES = 1 << 14
 WARP = 32
 LANES = 128  # instructions that a multiprocessor starts in a cycle
-DRAM_GRANULE = 2 * SECTOR_BYTES
 L2_BYTES_PER_CYCLE = 22
 LAUNCH_CYCLES = 2300  # that any kernel takes
 # What the ends of a row count as, if they stay half written and are not prefetched.
@@ -30,7 +29,7 @@ class Tolls(NamedTuple):
     piece: int
 
 
-TOLLS = Tolls(line=58, sector=78, split=257, piece=124)
+TOLLS = Tolls(line=65, sector=78, split=133, piece=102)
 
 
 class Prices(NamedTuple):
@@ -89,6 +88,11 @@ def read_bytes(pairing: Pairing, walk: Sequence[Axis], items: int, granule: int)
     return per_lot(touched.nbytes, touched.items * pairing.dst_size)
 
 
+def _room_in_l2(target: CudaTarget) -> int:
+    """For both sides of a copy together."""
+    return target.l2_bytes * 3 // 4
+
+
 def dram_bytes(target: CudaTarget, pairing: Pairing, walk: Sequence[Axis]) -> int:
     span = pairing.src_span.nbytes
     if span <= target.cached_bytes:  # it is fetched once
@@ -96,7 +100,7 @@ def dram_bytes(target: CudaTarget, pairing: Pairing, walk: Sequence[Axis]) -> in
             per_lot(span, pairing.dst_bytes),
             DRAM_GRANULE * LOT_BYTES // pairing.dst_size,
         )
-    kept = target.l2_bytes * 3 // 4 // (pairing.dst_size + pairing.src_size)
+    kept = _room_in_l2(target) // (pairing.dst_size + pairing.src_size)
     return read_bytes(pairing, walk, max(kept, LOT_BYTES), DRAM_GRANULE)
 
 
@@ -143,7 +147,7 @@ class Conditions(NamedTuple):
         return cls(
             nbytes=nbytes,
             written=LOT_BYTES + (halves if pairing.splits_sectors else 0),
-            cached=per_lot(target.l2_bytes * 3 // 4, nbytes),
+            cached=per_lot(_room_in_l2(target), nbytes),
             dram_speed=target.dram_bytes_per_cycle,
             # Without a least size to tune, small arrays stand for large ones.
             multiprocessors=target.multiprocessors if target.tuned_from_bytes else 0,

@@ -17,7 +17,7 @@ from codegen.targets.cuda.launch import CudaProgram
 # With this many repeats, the time that the first takes hardly shows.
 MIN_REPEATS = 12
 MIN_REPEATED_ROW_BYTES = 64  # so that the others are plain copies
-FIRST_REPEAT_PRICES = Prices(step=0, item=0, axis=0, fragment=0, pace=125, start=8000)
+FIRST_REPEAT_PRICES = Prices(step=0, item=0, axis=0, fragment=0, pace=105, start=12000)
 
 
 def _repeating_axes(pairing: Pairing) -> list[int]:

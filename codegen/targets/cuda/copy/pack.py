@@ -24,7 +24,7 @@ from codegen.targets.cuda.launch import (
 )
 from codegen.targets.cuda.scaling import with_factors
 
-PACK_PRICES = Prices(step=23, item=17, axis=9, fragment=74, pace=100, start=557)
+PACK_PRICES = Prices(step=13, item=17, axis=10, fragment=89, pace=100, start=653)
 
 
 class PackParams(NamedTuple):

@@ -35,7 +35,7 @@ from codegen.targets.cuda.launch import (
 from codegen.targets.cuda.scaling import FactorSteps, with_factors
 
 BLOCK_BYTES = 16 << 10  # of a run
-REPEAT_PRICES = Prices(step=6, item=11, axis=25, fragment=0, pace=107, start=3602)
+REPEAT_PRICES = Prices(step=0, item=13, axis=20, fragment=0, pace=104, start=2999)
 
 
 class RepeatParams(NamedTuple):

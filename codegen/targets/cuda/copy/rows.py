@@ -26,7 +26,7 @@ from codegen.targets.cuda.launch import (
 )
 
 MIN_ROW_BYTES = 16  # so that no word spans three rows
-ROWS_PRICES = Prices(step=118, item=55, axis=2, fragment=70, pace=97, start=2669)
+ROWS_PRICES = Prices(step=113, item=57, axis=3, fragment=31, pace=97, start=2037)
 
 
 class RowsParams(NamedTuple):

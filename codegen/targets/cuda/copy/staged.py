@@ -45,7 +45,7 @@ from codegen.targets.cuda.launch import (
 from codegen.targets.cuda.scaling import with_factors
 
 TILE_WORDS = 1024  # 16-byte words that a block loads
-STAGED_PRICES = Prices(step=91, item=7, axis=0, fragment=53, pace=97, start=2375)
+STAGED_PRICES = Prices(step=94, item=8, axis=4, fragment=114, pace=97, start=1794)
 
 
 class StagedParams(NamedTuple):
@@ -251,9 +251,10 @@ def _offer_staged(program: CudaProgram, job: base.CopyJob) -> Offer | None:
         axes=loads * (len(planes.a) + len(planes.b) - 2),
         splits=runs if aligned < SECTOR_BYTES else 0,
     )
-    if planes.pixel_items == 1 and not staging.is_one_run:
+    if planes.pixel_items == 1:
         # Lanes read whole rows apart, so several meet in a bank.
-        in_bank = max(min(each, WARP) * items // WARP, 1)
+        along_b = min(ceil_div(tile.b_step, items), WARP)
+        in_bank = max(along_b * items // WARP, 1)
         work = work._replace(items=work.items * (3 + in_bank) // 4)
     if aligned < 16:
         words = ceil_div(max(b_bytes, staging.owned_bytes), 16)

@@ -37,6 +37,7 @@ from codegen.targets.cuda.copy.scaled import FactorGrid, ScalableSpec, factor_gr
 from codegen.targets.cuda.launch import (
     AxisFields,
     CudaProgram,
+    Streams,
     axis_fields,
     launch,
 )
@@ -44,7 +45,7 @@ from codegen.targets.cuda.params import Room
 from codegen.targets.cuda.scaling import with_factors
 from codegen.targets.cuda.target import adjusted, overruled
 
-STRIDED_PRICES = Prices(step=15, item=5, axis=9, fragment=0, pace=101, start=0)
+STRIDED_PRICES = Prices(step=15, item=5, axis=9, fragment=0, pace=98, start=0)
 
 
 class StridedParams(NamedTuple):
@@ -52,6 +53,7 @@ class StridedParams(NamedTuple):
     copies: Annotated[Count, "stores of each word"]
     copy_stride: Offset
     prefetches: Annotated[Flag, "each sector, since most are left half written"]
+    streams: Streams
     axes: Annotated[Sequence[AxisFields], Room(counted=False), "innermost first"]
 
 
@@ -161,7 +163,7 @@ def _offer_strided(program: CudaProgram, job: base.CopyJob) -> Offer | None:
         copies = axes[looped]
         axes = (copies, *axes[:looped], *axes[looped + 1 :])
     loads = ceil_div(stores, copies.extent)
-    splits = stores // WARP if copies.dst % SECTOR_BYTES else 0
+    splits = 2 * stores // WARP if copies.dst % SECTOR_BYTES else 0  # at both ends
     if pairing.splits_sectors and not _has_short_pieces(pairing):
         splits = costs.per_lot(costs.UNFETCHED_SPLITS, job.row_bytes)
     work = Work(
@@ -216,6 +218,8 @@ def _launch_strided(program: CudaProgram, pairing: Pairing, vec_size: int) -> bo
         prefetches=pairing.splits_sectors
         and _has_short_pieces(pairing)
         and base.prefetch_pays(program, pairing),
+        streams=pairing.dst_bytes > program.target.l2_bytes
+        and any(axis.repeats for axis in pairing.axes),
         axes=axis_fields(axes),
     )
     blocks = ceil_div(count(axes), spec.threads * spec.per_thread)

@@ -68,7 +68,7 @@ OVERLAPPING_TILES = {
 MOST_NARROWING = 4
 # With more, a tile's rows would be under two sectors of the source.
 MOST_WIDENING = 4
-TRANSPOSE_PRICES = Prices(step=45, item=40, axis=2, fragment=121, pace=97, start=1472)
+TRANSPOSE_PRICES = Prices(step=48, item=37, axis=0, fragment=105, pace=97, start=1339)
 
 
 class Aligned(StrEnum):

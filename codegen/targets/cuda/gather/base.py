@@ -18,6 +18,7 @@ from codegen.targets.cuda.indexed import (
     IndexSpec,
 )
 from codegen.targets.cuda.ranking import Ranking
+from codegen.targets.cuda.target import CudaTarget
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,6 +105,9 @@ class GatherJob:
     @property
     def table_span(self) -> Span:
         return self.lookup.table.span.counted_from(self.pairing.src.offset)
+
+    def streams(self, target: CudaTarget) -> bool:
+        return self.lookup.slices.nbytes > target.l2_bytes
 
 
 GATHERS: Ranking[GatherJob, bool] = Ranking(__package__)

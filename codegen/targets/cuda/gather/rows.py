@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.dtypes import DType
 from codegen.ir.matrix import Matrix
 from codegen.ir.target import Target
-from codegen.ir.wire import Divisor, Flag, Offset
+from codegen.ir.wire import Divisor, Offset
 from codegen.layout.arithmetic import ceil_div, slots_in_run
 from codegen.targets.case_layouts import dense, flipped, padded
 from codegen.targets.cuda.gather.base import GATHERS, GatherJob, GatherSpec
@@ -22,6 +22,7 @@ from codegen.targets.cuda.indexed import (
 )
 from codegen.targets.cuda.launch import (
     CudaProgram,
+    Streams,
     launch,
 )
 from codegen.targets.cuda.target import overruled
@@ -30,7 +31,7 @@ from codegen.targets.cuda.target import overruled
 class GatherRowsParams(NamedTuple):
     out_bytes: Offset
     row_bytes: Divisor
-    streams: Annotated[Flag, "whether the result would push x out of L2"]
+    streams: Streams
     span: TableSpan
     lookup: LookupFields
 
@@ -106,7 +107,13 @@ def plan_gather_rows(program: CudaProgram, job: GatherJob) -> bool:
     has_parts = job.word in (4, 8) and job.row_bytes >= max(12, 2 * job.word)
     # A small call is over before it could gain from fewer, longer threads.
     is_large = job.lookup.slices.nbytes > program.target.kept_bytes
-    has_parts = has_parts and program.target.prefers("parts", is_large)
+    # Such rows each wait for DRAM, and then one load for a row beats one for each part.
+    are_far_apart = job.row_bytes < 16 and job.table_span.nbytes > max(
+        job.lookup.slices.nbytes, program.target.l2_bytes
+    )
+    has_parts = has_parts and program.target.prefers(
+        "parts", is_large and not are_far_apart
+    )
     if has_parts and _launch_gather_rows(program, job, job.word):
         return True
     if job.row_bytes < 16 or not program.target.prefers("rows", job.word < 8):
@@ -128,7 +135,7 @@ def _launch_gather_rows(program: CudaProgram, job: GatherJob, part: int) -> bool
     params = GatherRowsParams(
         out_bytes=lookup.slices.nbytes,
         row_bytes=job.row_bytes,
-        streams=lookup.slices.nbytes > program.target.l2_bytes,
+        streams=job.streams(program.target),
         span=job.table_span,
         lookup=lookup_fields(lookup, job.bounds),
     )

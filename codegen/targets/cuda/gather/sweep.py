@@ -16,10 +16,10 @@ from codegen.ir.spec import (
 from codegen.ir.target import Target
 from codegen.ir.wire import U32
 from codegen.layout.arithmetic import ceil_div
+from codegen.layout.axes import DRAM_GRANULE
 from codegen.layout.lookup import Lookup
 from codegen.targets.case_indices import draw_indices
 from codegen.targets.case_layouts import dense, flipped, padded
-from codegen.targets.cuda.copy.costs import DRAM_GRANULE
 from codegen.targets.cuda.gather.base import GATHERS, GatherJob, GatherSpec
 from codegen.targets.cuda.indexed import (
     LookupFields,

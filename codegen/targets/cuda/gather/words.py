@@ -17,12 +17,12 @@ from codegen.ir.view import MAX_BYTES
 from codegen.ir.wire import Count, Divisor, Flag
 from codegen.layout.arithmetic import ceil_div
 from codegen.layout.axes import (
+    DRAM_GRANULE,
     LINE_BYTES,
     count,
 )
 from codegen.layout.lookup import Lookup
 from codegen.targets.case_layouts import dense, flipped, padded, stepped
-from codegen.targets.cuda.copy.costs import DRAM_GRANULE
 from codegen.targets.cuda.gather.base import GatherJob, GatherSpec
 from codegen.targets.cuda.indexed import (
     LookupFields,
@@ -34,6 +34,7 @@ from codegen.targets.cuda.indexed import (
 )
 from codegen.targets.cuda.launch import (
     CudaProgram,
+    Streams,
     launch,
 )
 from codegen.targets.cuda.picks import Picks
@@ -55,7 +56,7 @@ class GatherWordsParams(NamedTuple):
     words: Annotated[Count, "in all slices"]
     band_words: Divisor
     rows: Divisor
-    streams: Annotated[Flag, "whether the result would push x out of L2"]
+    streams: Streams
     slice: SliceFields
     lookup: LookupFields
 
@@ -129,13 +130,12 @@ def _launch_words(program: CudaProgram, job: GatherJob, vec_size: int) -> bool:
         offset_bits=shape.offset_bits,
     )
     band_words = _words_in_band(program, lookup, count(axes), spec.word_bytes)
-    streams = lookup.slices.nbytes > program.target.l2_bytes
     params = GatherWordsParams(
         may_be_plain=lookup.depth == 1 and band_words == count(axes),
         words=lookup.rows * count(axes),
         band_words=band_words,
         rows=lookup.rows,
-        streams=streams,
+        streams=job.streams(program.target),
         slice=slice_fields(axes),
         lookup=lookup_fields(lookup, job.bounds),
     )

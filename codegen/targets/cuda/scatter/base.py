@@ -24,18 +24,8 @@ from codegen.targets.cuda.indexed import IndexSpec
 from codegen.targets.cuda.launch import CudaProgram
 from codegen.targets.cuda.picks import Picks
 from codegen.targets.cuda.ranking import Ranking
-from codegen.targets.cuda.scatter import costs
+from codegen.targets.cuda.scatter.costs import Outlook
 from codegen.targets.cuda.spec import CastingSpec
-from codegen.targets.cuda.target import CudaTarget
-
-# A sort takes several launches, so it needs this many times `tuned_from_bytes` to pay.
-TUNED_SIZES_TO_SORT = 256
-# And either a row costs much more than its key, or x much more than the updates.
-MIN_SLICE_BYTES_TO_SORT = 64
-MIN_ITEMS_PER_UPDATE_TO_SORT = 32
-# Of a block's pool, for more copies of hot targets. Each target has a byte there too.
-HOT_POOL_BYTES = 8 << 10
-POOL_THREADS = 1024  # of such a block, which needs one for each word of a row
 
 
 class Combining(NamedTuple):
@@ -93,6 +83,7 @@ class ScatterJob:
     include_self: bool
     bounds: Bounds
     needs_order: bool  # whether the updates must be applied in a fixed order
+    favourite: str = ""  # the strategy with the best outlook, once it is known
 
     @property
     def cast_from(self) -> DType | None:
@@ -129,25 +120,8 @@ class ScatterJob:
         return size
 
     @property
-    def x_bytes(self) -> int:
-        return self.x_size * self.lookup.table.dtype.itemsize
-
-    @property
     def picks(self) -> Picks:
         return Picks.of(self.lookup, self.x_size)
-
-    @property
-    def hot_rows(self) -> int:
-        """How many a block has room for."""
-        row = self.lookup.table_slice
-        return costs.HOT_CELL_BYTES // cell_type(row.dtype).itemsize // row.size
-
-    def fits_pool(self, target: CudaTarget) -> bool:
-        """Whether a block's shared memory holds x, and has room for hot targets."""
-        room, cell = target.pool_bytes - HOT_POOL_BYTES, cell_type(self.start.dtype)
-        if self.x_size > room // cell.itemsize:
-            return False
-        return self.x_size * cell.itemsize + self.picks.x_rows <= room
 
     def distinct(self, view: View) -> View:
         """The table or `start`, with each item once."""
@@ -180,42 +154,12 @@ def _reinterpreted(view: View, dtype: DType) -> View:
 WHOLE_SCATTERS: Ranking[ScatterJob, bool] = Ranking(__package__)
 # These are asked next. They work in place, on jobs that need no counts.
 SCATTERS: Ranking[ScatterJob, bool] = Ranking(__package__)
+# Those of them that vie with plain atomics, each None for a job that it cannot serve.
+OUTLOOKS: Ranking[ScatterJob, Outlook | None] = Ranking(__package__)
 
 
-def wants_sort(program: CudaProgram, job: ScatterJob) -> bool:
-    """For the same bits on every run, or where the alternative costs more."""
-    lookup, target = job.lookup, program.target
-    updates, dtype = lookup.slices, lookup.table.dtype
-    is_mean = job.reduce == Reduction.MEAN
-    swaps = dtype.kind == Kind.FLOAT and job.reduce in (Reduction.MIN, Reduction.MAX)
-    has_wide_rows = (
-        ((swaps and not job.include_self) or is_mean)
-        and lookup.table_slice.nbytes >= MIN_SLICE_BYTES_TO_SORT
-        and updates.nbytes // TUNED_SIZES_TO_SORT >= target.tuned_from_bytes
-    )
-    # Any other mean takes scratch memory of the size of x, and two passes over it.
-    is_sparse_mean = (
-        is_mean
-        and job.x_size // MIN_ITEMS_PER_UPDATE_TO_SORT >= updates.size
-        and job.x_bytes // TUNED_SIZES_TO_SORT >= target.tuned_from_bytes
-    )
-    pays = has_wide_rows or is_sparse_mean or _sort_beats_atomics(program, job)
-    return program.has_scratch and (job.needs_order or target.prefers("sort", pays))
-
-
-def _sort_beats_atomics(program: CudaProgram, job: ScatterJob) -> bool:
-    target, dtype = program.target, job.lookup.table.dtype
-    is_plain_sum = dtype.kind == Kind.FLOAT and job.reduce == Reduction.ADD
-    if not is_plain_sum or job.converts or not target.l2_bytes:
-        return False
-    is_large = (
-        job.lookup.slices.nbytes // TUNED_SIZES_TO_SORT >= target.tuned_from_bytes
-    )
-    if not is_large:
-        return False
-    if job.fits_pool(target) and job.lookup.table_slice.size <= POOL_THREADS:
-        return False
-    return costs.sort_pays(target, job.picks, job.hot_rows >= costs.MIN_HOT_ROWS)
+def is_favoured(program: CudaProgram, job: ScatterJob, strategy: str) -> bool:
+    return program.target.prefers(strategy, job.favourite == strategy)
 
 
 def try_copy_start(program: CudaProgram, job: ScatterJob) -> bool:

@@ -1,7 +1,8 @@
 """What a scatter would cost with each strategy, in the units of picks.py."""
 
-from codegen.layout.axes import LINE_BYTES, SECTOR_BYTES
-from codegen.targets.cuda.copy.costs import DRAM_GRANULE
+from typing import NamedTuple
+
+from codegen.layout.axes import DRAM_GRANULE, LINE_BYTES, SECTOR_BYTES
 from codegen.targets.cuda.picks import (
     PAGE_BYTES,
     Picks,
@@ -11,19 +12,37 @@ from codegen.targets.cuda.picks import (
 from codegen.targets.cuda.target import CudaTarget
 
 # Cycles, measured on Hopper.
-ATOMIC_TENTHS = 34  # of one multiprocessor, for a sector, when all send atomics
+LINE_TENTHS = 33  # of one multiprocessor, for atomics on one line, when all send some
+SECTOR_TENTHS = 32  # more, for each sector's worth of bytes
 QUEUE_CYCLES = 2  # for a sector, where all atomics go to one place
 QUEUE_BYTES = 1024  # that such a place may span
-SAMPLE_CYCLES = 5000  # before a block knows which of its targets are hot
-POOL_CYCLES = 3500  # to clear shared memory, and to begin to empty it
-SORT_CYCLES = 40_000  # for the launches of a sort
-SORT_ROW_CYCLES = 20  # of one multiprocessor
+LEAST_CYCLES = 3000  # that any launch takes
+SORT_CYCLES = 55_000  # for the launches of a sort
+SORT_ROW_CYCLES = 14  # of one multiprocessor
 
 # In text and in graphs, one of this many updates may go to the hottest row.
-SKEW = 12
-# A block keeps hot rows in this much. With room for fewer, it is no protection.
-HOT_CELL_BYTES = 20 << 10
-MIN_HOT_ROWS = 4
+SKEW = 16
+
+
+class Outlook(NamedTuple):
+    """A strategy's cost on each kind of indices, since a plan cannot see them."""
+
+    strategy: str
+    ordered: int
+    even: int
+    skewed: int
+
+    def beats(self, target: CudaTarget, other: "Outlook") -> bool:
+        """In the geometric mean of the times, in which even indices count twice."""
+        launch = all_waiting(target, LEAST_CYCLES)
+        ordered = _in_thousandths(self.ordered + launch, other.ordered + launch)
+        even = _in_thousandths(self.even + launch, other.even + launch)
+        skewed = _in_thousandths(self.skewed + launch, other.skewed + launch)
+        return ordered * even * even * skewed < 1_000_000_000_000
+
+
+def _in_thousandths(cost: int, whole: int) -> int:
+    return min(cost // max(whole // 1000, 1), 1 << 15)
 
 
 def in_order(picks: Picks) -> int:
@@ -31,13 +50,26 @@ def in_order(picks: Picks) -> int:
     return picks.streamed + 2 * picks.touched
 
 
+def of_atomics(target: CudaTarget, lines: int, nbytes: int) -> int:
+    """When they are spread over L2."""
+    tenths = lines * LINE_TENTHS + nbytes // SECTOR_BYTES * SECTOR_TENTHS
+    return all_working(target, tenths // 10)
+
+
+def in_l2(target: CudaTarget, picks: Picks) -> int:
+    """An atomic for every word, on evenly drawn rows."""
+    lines = picks.rows * picks.granules(LINE_BYTES) // LINE_BYTES
+    on_each_line = picks.sectors // max(picks.x_bytes // LINE_BYTES, 1)
+    spread = of_atomics(target, lines, picks.rows * picks.row_bytes)
+    return spread + in_queue(target, on_each_line)
+
+
 def in_bands(target: CudaTarget, picks: Picks, band_bytes: int) -> int:
     """Atomics on x, all rows of one band before the next."""
     bands = picks.row_bytes // band_bytes
     again = 2 * bands * picks.band(band_bytes).fetched_again(target)
     pieces = picks.rows * bands * (PAGE_BYTES + picks.index_bytes) if bands > 1 else 0
-    in_l2 = all_working(target, picks.sectors * ATOMIC_TENTHS // 10)
-    return max(in_order(picks) + again, in_l2) + pieces
+    return max(in_order(picks) + again, in_l2(target, picks)) + pieces
 
 
 def best_band(target: CudaTarget, picks: Picks) -> int:
@@ -55,54 +87,23 @@ def bands_pay(target: CudaTarget, picks: Picks) -> bool:
     return banded + banded // 8 < in_bands(target, picks, picks.row_bytes)
 
 
-def with_atomics(target: CudaTarget, picks: Picks) -> int:
-    band = best_band(target, picks) if bands_pay(target, picks) else picks.row_bytes
-    lines = max(picks.x_bytes // LINE_BYTES, 1)
-    return max(in_bands(target, picks, band), in_queue(target, picks.sectors // lines))
-
-
 def in_queue(target: CudaTarget, sectors: int) -> int:
     """Of atomics on one place."""
     return all_waiting(target, sectors * QUEUE_CYCLES)
 
 
-def _on_hottest_row(target: CudaTarget, picks: Picks) -> int:
-    sectors = min(picks.granules(SECTOR_BYTES), QUEUE_BYTES) // SECTOR_BYTES
-    return in_queue(target, picks.rows // SKEW * sectors)
+def with_atomics(target: CudaTarget, picks: Picks) -> Outlook:
+    band = best_band(target, picks) if bands_pay(target, picks) else picks.row_bytes
+    even = in_bands(target, picks, band)
+    # A queue spans part of one band, and each band has its own.
+    in_band = min(picks.band(band).granules(SECTOR_BYTES), QUEUE_BYTES) // SECTOR_BYTES
+    hottest = in_queue(target, picks.rows // SKEW * in_band * (picks.row_bytes // band))
+    return Outlook("atomic", in_order(picks), even, max(even, hottest))
 
 
-def in_pools(target: CudaTarget, picks: Picks, blocks: int) -> int:
-    """Each block adds all of x to x once."""
-    working = in_order(picks) * max(target.multiprocessors // (2 * blocks), 1)
-    sectors = blocks * picks.x_bytes // SECTOR_BYTES
-    emptying = all_working(target, sectors * ATOMIC_TENTHS // 10)
-    return working + emptying + all_waiting(target, POOL_CYCLES)
-
-
-def sample_pays(target: CudaTarget, picks: Picks) -> bool:
-    """If a hot row would set the pace, and looking for one costs the others little."""
-    # Where x has more rows than there are updates, few calls have a hot one.
-    samples = 2 if picks.rows >= picks.x_rows else 10
-    least = samples * all_waiting(target, SAMPLE_CYCLES)
-    skewed = _on_hottest_row(target, picks)
-    if skewed < least:
-        return False
-    even = with_atomics(target, picks)
-    return even >= least and skewed > even + even // 4
-
-
-def _with_sort(target: CudaTarget, picks: Picks) -> int:
-    """It goes through all of x."""
+def with_sort(target: CudaTarget, picks: Picks) -> Outlook:
+    """It goes through all of x, and costs the same on any indices."""
     moving = picks.streamed + 2 * picks.x_bytes
     sorting = all_working(target, picks.rows * SORT_ROW_CYCLES)
-    return moving + sorting + all_waiting(target, SORT_CYCLES)
-
-
-def sort_pays(target: CudaTarget, picks: Picks, can_sample: bool) -> bool:
-    """It costs the same on any indices. Atomics may get sorted, even or skewed ones."""
-    even = with_atomics(target, picks)
-    skewed = max(even, _on_hottest_row(target, picks))
-    if can_sample and sample_pays(target, picks):  # that kernel has no bands
-        even = in_bands(target, picks, picks.row_bytes)
-        skewed = even
-    return 3 * _with_sort(target, picks) < in_order(picks) + even + skewed
+    cost = moving + sorting + all_waiting(target, SORT_CYCLES)
+    return Outlook("sort", cost, cost, cost)

@@ -51,7 +51,7 @@ class HalvesSpec(IndexedScatterSpec):
     strategy = "halves"
     template = "cuda/scatter_halves.j2"
     record = HalvesParams
-    headers = ("scatter_rows.h", "unaligned.h")  # type: ignore[assignment]
+    headers = ("scatter_rows.h",)
     stretches = 2
 
     tiling_key: int = 31

@@ -27,17 +27,26 @@ from codegen.targets.cuda.indexed import (
     slice_fields,
 )
 from codegen.targets.cuda.launch import CudaProgram, launch
+from codegen.targets.cuda.picks import all_waiting
 from codegen.targets.cuda.scatter import costs
 from codegen.targets.cuda.scatter.atomic import widest_atomic
 from codegen.targets.cuda.scatter.base import (
+    OUTLOOKS,
     SCATTERS,
     IndexedScatterSpec,
     ScatterJob,
+    cell_type,
+    is_favoured,
     scatter_case,
 )
+from codegen.targets.cuda.scatter.costs import Outlook
 from codegen.targets.cuda.target import adjusted, overruled
 
 MOST_SLOTS = 256  # as in hot_targets.h
+# A block keeps hot rows in this much. With room for fewer, it is no protection.
+HOT_CELL_BYTES = 20 << 10
+MIN_HOT_ROWS = 4
+SAMPLE_CYCLES = 5000  # before a block knows which of its targets are hot
 
 
 class HotParams(NamedTuple):
@@ -57,7 +66,7 @@ class HotSpec(IndexedScatterSpec):
     headers = ("cells.h", "hot_targets.h", "scatter_rows.h")  # type: ignore[assignment]
     stretches = 2
     per_thread = 4
-    shared_bytes = costs.HOT_CELL_BYTES + (13 << 10)
+    shared_bytes = HOT_CELL_BYTES + (13 << 10)
 
     tiling_key: int = 19
 
@@ -68,7 +77,7 @@ class HotSpec(IndexedScatterSpec):
 
     @property
     def cells(self) -> int:
-        return costs.HOT_CELL_BYTES // self.cell.itemsize
+        return HOT_CELL_BYTES // self.cell.itemsize
 
     def case_target(self, target: Target) -> Target:
         two_blocks = adjusted(
@@ -110,23 +119,37 @@ def specs(matrix: Matrix) -> Iterator[HotSpec]:
                 )
 
 
-def _hot_pays(program: CudaProgram, job: ScatterJob) -> bool:
-    if not costs.sample_pays(program.target, job.picks):
-        return False
+def _room_for_rows(job: ScatterJob) -> int:
+    row = job.lookup.table_slice
+    return min(HOT_CELL_BYTES // cell_type(row.dtype).itemsize // row.size, MOST_SLOTS)
+
+
+@OUTLOOKS.at(25)
+def outlook_of_hot(program: CudaProgram, job: ScatterJob) -> Outlook | None:
+    if not job.can_combine_first or _room_for_rows(job) < MIN_HOT_ROWS:
+        return None
     row, size = job.lookup.table_slice, job.lookup.table.dtype.itemsize
-    # Odd rows of halves have a kernel that adds them in whole words.
-    has_words = size >= 4 or row.size == 1 or row.nbytes % 4 == 0
-    return has_words and job.hot_rows >= costs.MIN_HOT_ROWS
+    if size < 4 and row.size > 1 and row.nbytes % 4:
+        return None  # odd rows of halves have a kernel that adds them in whole words
+    target, picks = program.target, job.picks
+    ordered, sample = costs.in_order(picks), all_waiting(target, SAMPLE_CYCLES)
+    even = costs.in_bands(target, picks, picks.row_bytes)
+    # Where x has more rows than there are updates, few calls have a hot one.
+    if picks.rows < picks.x_rows and even < 10 * sample:
+        return None
+    # The hot rows spare L2 a quarter of its atomics, and half of its misses.
+    missing = ordered + picks.fetched_again(target)
+    skewed = max(missing, costs.in_l2(target, picks) * 3 // 4)
+    return Outlook("hot", ordered + sample, even + sample, skewed + sample)
 
 
 @SCATTERS.at(25)
 def plan_hot(program: CudaProgram, job: ScatterJob) -> bool:
-    """A plan cannot see the indices, but the sample costs little where none is hot."""
     if job.scale is not None or not job.can_combine_first:
         return False
-    lookup = job.lookup
-    if not program.target.prefers("hot", _hot_pays(program, job)):
+    if not is_favoured(program, job, "hot"):
         return False
+    lookup = job.lookup
     pairing = Pairing.of(lookup.table_slice, lookup.one_slice)
     widest = pairing.vec_size(lookup.table_step, lookup.slices_step)
     vec_size = widest_atomic(job.reduce, pairing.dst_type, widest)
@@ -148,7 +171,7 @@ def plan_hot(program: CudaProgram, job: ScatterJob) -> bool:
     params = HotParams(
         tasks=tasks,
         sample_step=lookup.rows // blocks,
-        slots=min(job.hot_rows, MOST_SLOTS),
+        slots=_room_for_rows(job),
         span=lookup.table.span.counted_from(pairing.dst.offset),
         slice=slice_fields(axes),
         lookup=lookup_fields(lookup, job.bounds),

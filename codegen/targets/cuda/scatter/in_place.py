@@ -5,8 +5,11 @@ from dataclasses import replace
 from codegen.ir.scaling import Scaling
 from codegen.targets.cuda.copy.select import plan_copy, plan_scaled_copy
 from codegen.targets.cuda.launch import CudaProgram
+from codegen.targets.cuda.picks import all_waiting
+from codegen.targets.cuda.scatter import costs
 from codegen.targets.cuda.scatter.atomic import plan_atomic
-from codegen.targets.cuda.scatter.base import SCATTERS, ScatterJob
+from codegen.targets.cuda.scatter.base import OUTLOOKS, SCATTERS, ScatterJob
+from codegen.targets.cuda.scatter.costs import Outlook
 
 
 def reduce_in_place(program: CudaProgram, job: ScatterJob) -> bool:
@@ -19,9 +22,23 @@ def reduce_in_place(program: CudaProgram, job: ScatterJob) -> bool:
     return _try_in_place(program, plain)
 
 
+def best_outlook(program: CudaProgram, job: ScatterJob) -> Outlook:
+    """Among the strategies that work in place."""
+    target = program.target
+    best = costs.with_atomics(target, job.picks)
+    if best.skewed < all_waiting(target, costs.LEAST_CYCLES):
+        return best  # no other would have begun by then
+    for outlook_for in OUTLOOKS:
+        outlook = outlook_for(program, job)
+        if outlook and outlook.beats(target, best):
+            best = outlook
+    return best
+
+
 def _try_in_place(program: CudaProgram, job: ScatterJob) -> bool:
+    judged = replace(job, favourite=best_outlook(program, job).strategy)
     for plan in SCATTERS:
-        if plan(program, job):
+        if plan(program, judged):
             return True
     return job.scale is None and plan_atomic(program, job)
 

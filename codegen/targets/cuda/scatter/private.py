@@ -1,4 +1,4 @@
-"""Many updates into an array that fits shared memory, reduced there first."""
+"""Many updates into few targets, reduced in shared memory first."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,9 +13,9 @@ from codegen.ir.matrix import Matrix
 from codegen.ir.steps import FAULT_RECORD
 from codegen.ir.target import Target
 from codegen.ir.view import View
-from codegen.ir.wire import U32, Count
+from codegen.ir.wire import U32, Count, Divisor32
 from codegen.layout.arithmetic import ceil_div
-from codegen.layout.axes import Pairing, count, numbered_axes
+from codegen.layout.axes import LINE_BYTES, Pairing, numbered_axes
 from codegen.targets.case_indices import draw_indices
 from codegen.targets.case_layouts import dense, flipped, padded
 from codegen.targets.cuda.indexed import (
@@ -33,28 +33,38 @@ from codegen.targets.cuda.launch import (
     axis_fields,
     launch,
 )
+from codegen.targets.cuda.picks import all_waiting, all_working
 from codegen.targets.cuda.scatter import costs
 from codegen.targets.cuda.scatter.atomic import atomic_widths
 from codegen.targets.cuda.scatter.base import (
-    POOL_THREADS,
+    OUTLOOKS,
     SCATTERS,
     IndexedScatterSpec,
     ScatterJob,
+    cell_type,
+    is_favoured,
     scatter_case,
+)
+from codegen.targets.cuda.scatter.costs import Outlook
+from codegen.targets.cuda.scatter.pools import (
+    MOST_HOT,
+    POOL_THREADS,
+    PoolBands,
+    pool_bands,
+    pool_shares,
 )
 from codegen.targets.cuda.target import adjusted, overruled
 
-MOST_COPIES = 32
-# With this many threads on the words of all its copies, a hot target holds up none.
-THREADS_FOR_COPIES = 128
-MOST_HOT = 32
-# A pool this large takes as long to clear and to read as a turn of all threads.
-TURN_BYTES = 32 << 10
+WORD_TENTHS = 4  # of a multiprocessor's cycle, to reduce a word in shared memory
+PIECE_BYTES = 16  # what it costs to read a band of a row apart from the rest
+POOL_CYCLES = 2600  # to clear shared memory, and to begin to empty it
 
 
 class PrivateParams(NamedTuple):
     pool_bytes: U32
     block_rows: Count
+    bands: Annotated[Divisor32, "blocks that share their rows"]
+    band_words: Divisor32
     crews: Annotated[U32, "in a block"]
     targets: Annotated[U32, "the slices of x"]
     copies: Annotated[U32, "of each; a power of two"]
@@ -97,6 +107,11 @@ class PrivateSpec(IndexedScatterSpec):
         tuples[2816:] = np.sort(tuples[2816:], axis=0)
         x, updates = dense((targets, 3 * vec), dst), dense((5601, 3 * vec), src)
         yield scatter_case("only the hot have copies", reduce, x, tuples, updates)
+        targets = (160 << 10) // (2 * vec * self.cell.itemsize)
+        tuples = draw_indices([2301], [targets], index)
+        tuples[::9] = targets - 1
+        x, updates = dense((targets, 3 * vec), dst), dense((2301, 3 * vec), src)
+        yield scatter_case("in uneven bands", reduce, x, tuples, updates)
         x = flipped(dense((2, 2, 3 * vec), dst), 0, 1)
         updates = padded((1030, 3 * vec), src, vec)
         for bounds in ("defer", "clip"):
@@ -120,73 +135,75 @@ def specs(matrix: Matrix) -> Iterator[PrivateSpec]:
                 )
 
 
-class PoolShares(NamedTuple):
-    """How a block's pool is shared out among the targets."""
-
-    copies: int
-    most_hot: int
-    hot_copies: int
-    marks_at: int
-    nbytes: int
-
-
-def _power_of_two_in(number: int) -> int:
-    return 1 << (max(number, 1).bit_length() - 1)
-
-
-def _pool_shares(
-    program: CudaProgram, targets: int, slot_bytes: int, words: int, turns: int
-) -> PoolShares:
-    target, x_bytes = program.target, targets * slot_bytes
-    wanted = min(_power_of_two_in(THREADS_FOR_COPIES // words), MOST_COPIES)
-    copies = min(
-        wanted, _power_of_two_in(min(target.pool_bytes, turns * TURN_BYTES) // x_bytes)
+def _bands_for(
+    program: CudaProgram, job: ScatterJob, vec_size: int
+) -> PoolBands | None:
+    row = job.lookup.table_slice
+    return pool_bands(
+        program.target,
+        job.x_size // row.size,
+        row.size // vec_size,
+        vec_size * row.dtype.itemsize,
+        vec_size * cell_type(row.dtype).itemsize,
     )
-    marks = ceil_div(targets, 4) * 4
-    most_hot = min(
-        (target.pool_bytes - marks - x_bytes) // (wanted * slot_bytes), MOST_HOT
-    )
-    is_crowded = most_hot > 0 and 4 * copies < wanted
-    if not is_crowded or not target.prefers("hot_copies", turns >= 2):
-        return PoolShares(copies, 0, 0, 0, copies * x_bytes)
-    marks_at = x_bytes + most_hot * wanted * slot_bytes
-    return PoolShares(1, most_hot, wanted, marks_at, marks_at + marks)
 
 
-def suits_private(program: CudaProgram, job: ScatterJob) -> bool:
-    target = program.target
-    if not job.fits_pool(target) or not job.can_combine_first:
-        return False
-    picks = job.picks
-    blocks = ceil_div(picks.rows * picks.row_bytes, PrivateSpec.threads * 4)
-    own = costs.in_pools(target, picks, min(blocks, target.multiprocessors))
-    is_large = job.lookup.slices.nbytes >= target.tuned_from_bytes
-    return target.prefers(
-        "private", is_large and own < costs.with_atomics(target, picks)
-    )
+def _vec_sizes(job: ScatterJob) -> list[int]:
+    """Widest first."""
+    lookup = job.lookup
+    pairing = Pairing.of(lookup.table_slice, lookup.one_slice)
+    widest = pairing.vec_size(lookup.table_step, lookup.slices_step)
+    return [n for n in atomic_widths(job.reduce, pairing.dst_type) if n <= widest]
+
+
+@OUTLOOKS.at(20)
+def outlook_of_private(program: CudaProgram, job: ScatterJob) -> Outlook | None:
+    if not job.can_combine_first:
+        return None
+    for vec_size in _vec_sizes(job):
+        bands = _bands_for(program, job, vec_size)
+        if bands:
+            cost = _cost_in_pools(program, job, bands, vec_size)
+            return Outlook("private", cost, cost, cost)
+    return None
+
+
+def _cost_in_pools(
+    program: CudaProgram, job: ScatterJob, bands: PoolBands, vec_size: int
+) -> int:
+    target, picks = program.target, job.picks
+    pieces = picks.rows * bands.bands
+    cycles = pieces * bands.words * WORD_TENTHS // 10
+    working = max(costs.in_order(picks), all_working(target, cycles))
+    working += pieces * PIECE_BYTES if bands.bands > 1 else 0
+    stretches = min(ceil_div(picks.rows * bands.words, POOL_THREADS), bands.stretches)
+    # Half of the multiprocessors can keep DRAM busy.
+    working *= max(target.multiprocessors // (2 * stretches * bands.bands), 1)
+    in_pools = stretches * job.x_size * job.lookup.table.dtype.itemsize
+    emptying = costs.of_atomics(target, in_pools // LINE_BYTES, in_pools)
+    return working + emptying + all_waiting(target, POOL_CYCLES)
 
 
 @SCATTERS.at(20)
 def plan_private(program: CudaProgram, job: ScatterJob) -> bool:
-    """With the widest word for which there is a kernel."""
-    if job.scale is not None or not suits_private(program, job):
+    """With the widest word that fits, and for which there is a kernel."""
+    if job.scale is not None or not job.can_combine_first:
         return False
-    lookup = job.lookup
-    pairing = Pairing.of(lookup.table_slice, lookup.one_slice)
-    widest = pairing.vec_size(lookup.table_step, lookup.slices_step)
-    for vec_size in atomic_widths(job.reduce, pairing.dst_type):
-        if vec_size <= widest and _launch_private(program, job, pairing, vec_size):
+    if not is_favoured(program, job, "private"):
+        return False
+    for vec_size in _vec_sizes(job):
+        bands = _bands_for(program, job, vec_size)
+        if bands and _launch_private(program, job, bands, vec_size):
             return True
     return False
 
 
 def _launch_private(
-    program: CudaProgram, job: ScatterJob, pairing: Pairing, vec_size: int
+    program: CudaProgram, job: ScatterJob, bands: PoolBands, vec_size: int
 ) -> bool:
-    lookup, axes = job.lookup, pairing.axes_in_words(vec_size)
-    crews = PrivateSpec.threads // count(axes)
-    if not crews:
-        return False
+    lookup = job.lookup
+    pairing = Pairing.of(lookup.table_slice, lookup.one_slice)
+    axes, crews = pairing.axes_in_words(vec_size), POOL_THREADS // bands.words
     targets = job.distinct(lookup.table).axes(0, lookup.batch_dims + lookup.depth)
     target_axes = numbered_axes(targets)
     needed = kernel_shape(program, lookup, axes)
@@ -200,14 +217,15 @@ def _launch_private(
         cast_from=job.cast_from,
         reduce=job.reduce,
     )
-    share = ceil_div(lookup.rows, program.target.multiprocessors)
+    share = ceil_div(lookup.rows, bands.stretches)
     block_rows = max(ceil_div(share, 32) * 32, crews)
-    blocks = ceil_div(lookup.rows, block_rows)
+    blocks = ceil_div(lookup.rows, block_rows) * bands.bands
     turns = min(ceil_div(block_rows, crews * spec.per_thread), 1 << 20)
-    slot_bytes = lookup.table_slice.size * spec.cell.itemsize
-    shares = _pool_shares(program, targets.size, slot_bytes, count(axes), turns)
+    slot_bytes = bands.words * vec_size * spec.cell.itemsize
+    shares = pool_shares(program.target, targets.size, slot_bytes, bands.words, turns)
     program.notes.append(
-        f"x fits shared memory, so each of {blocks} blocks reduces into its own copy"
+        f"each of {blocks} blocks reduces {bands.words * vec_size} items of every row"
+        " into its own copy in shared memory"
     )
     numbers = View.dense(targets.shape, dtypes.UINT8).steps
     steps = numbers + (0,) * lookup.table_slice.rank
@@ -215,6 +233,8 @@ def _launch_private(
     params = PrivateParams(
         pool_bytes=shares.nbytes,
         block_rows=block_rows,
+        bands=bands.bands,
+        band_words=bands.words,
         crews=crews,
         targets=targets.size,
         copies=shares.copies,

@@ -49,8 +49,7 @@ from codegen.targets.cuda.scatter.atomic import (
     row_bands,
     widest_atomic,
 )
-from codegen.targets.cuda.scatter.base import SCATTERS, ScatterJob
-from codegen.targets.cuda.scatter.private import suits_private
+from codegen.targets.cuda.scatter.base import SCATTERS, ScatterJob, is_favoured
 
 
 class ScaledScatterParams(NamedTuple):
@@ -147,7 +146,7 @@ def plan_scaled_scatter(program: CudaProgram, job: ScatterJob) -> bool:
     """With the widest word that the layout allows, if its factors lie evenly."""
     if job.scale is None:
         return False
-    if program.has_scratch and suits_private(program, job):
+    if program.has_scratch and is_favoured(program, job, "private"):
         return False  # atomics would queue for longer than a pass that scales takes
     lookup = job.lookup
     pairing = Pairing.of(lookup.table_slice, lookup.one_slice)

@@ -16,7 +16,6 @@ from codegen.targets.cuda.scatter.base import (
     WHOLE_SCATTERS,
     ScatterJob,
     shared_form,
-    wants_sort,
 )
 from codegen.targets.cuda.scatter.counted import plan_counted
 from codegen.targets.cuda.scatter.in_place import (
@@ -24,6 +23,7 @@ from codegen.targets.cuda.scatter.in_place import (
     reduce_in_place,
     with_plain_updates,
 )
+from codegen.targets.cuda.scatter.sorted import wants_sort
 
 
 def plan_scatter(

@@ -1,21 +1,63 @@
 """The scatter with no atomics: sort the rows by target, then reduce each segment."""
 
+from codegen.ir.dtypes import Kind
+from codegen.ir.indexing import Reduction
 from codegen.targets.cuda.launch import CudaProgram
+from codegen.targets.cuda.scatter import costs
 from codegen.targets.cuda.scatter.base import (
     WHOLE_SCATTERS,
     ScatterJob,
     try_copy_start,
-    wants_sort,
 )
+from codegen.targets.cuda.scatter.in_place import best_outlook
 from codegen.targets.cuda.scatter.keys import keyed_slices, sort_by_target
 from codegen.targets.cuda.scatter.radix import SortedRows
 from codegen.targets.cuda.scatter.segmented import try_as_segments
 from codegen.targets.cuda.scatter.tree import try_sorted_rows
 
+# A sort takes several launches, so it needs this many times `tuned_from_bytes` to pay.
+TUNED_SIZES_TO_SORT = 256
+# And either a row costs much more than its key, or x much more than the updates.
+MIN_SLICE_BYTES_TO_SORT = 64
+MIN_ITEMS_PER_UPDATE_TO_SORT = 32
 # The walk along segments reads each update once and has no tree to build. But it takes
 # a step for every slice of x, and it lists each row, which only a wide one pays for.
 MIN_SLICE_BYTES_TO_WALK = 64
 MAX_SLICES_PER_ROW_TO_WALK = 4
+
+
+def wants_sort(program: CudaProgram, job: ScatterJob) -> bool:
+    """For the same bits on every run, or where the alternative costs more."""
+    lookup, target = job.lookup, program.target
+    updates, dtype = lookup.slices, lookup.table.dtype
+    is_mean = job.reduce == Reduction.MEAN
+    swaps = dtype.kind == Kind.FLOAT and job.reduce in (Reduction.MIN, Reduction.MAX)
+    has_wide_rows = (
+        ((swaps and not job.include_self) or is_mean)
+        and lookup.table_slice.nbytes >= MIN_SLICE_BYTES_TO_SORT
+        and updates.nbytes // TUNED_SIZES_TO_SORT >= target.tuned_from_bytes
+    )
+    # Any other mean takes scratch memory of the size of x, and two passes over it.
+    is_sparse_mean = (
+        is_mean
+        and job.x_size // MIN_ITEMS_PER_UPDATE_TO_SORT >= updates.size
+        and job.picks.x_bytes // TUNED_SIZES_TO_SORT >= target.tuned_from_bytes
+    )
+    pays = has_wide_rows or is_sparse_mean or _sort_beats_atomics(program, job)
+    return program.has_scratch and (job.needs_order or target.prefers("sort", pays))
+
+
+def _sort_beats_atomics(program: CudaProgram, job: ScatterJob) -> bool:
+    target, dtype = program.target, job.lookup.table.dtype
+    is_plain_sum = dtype.kind == Kind.FLOAT and job.reduce == Reduction.ADD
+    if not is_plain_sum or job.converts or not target.l2_bytes:
+        return False
+    is_large = (
+        job.lookup.slices.nbytes // TUNED_SIZES_TO_SORT >= target.tuned_from_bytes
+    )
+    if not is_large:
+        return False
+    return costs.with_sort(target, job.picks).beats(target, best_outlook(program, job))
 
 
 @WHOLE_SCATTERS.at(20)
