@@ -67,6 +67,12 @@ def test_short_rows_of_bytes_between_small_gaps_are_not_written_in_fragments():
     assert first_launch("copy", dst, np.empty_like(dst)).spec.strategy == "strided"
 
 
+def test_long_rows_between_small_gaps_have_their_ends_prefetched():
+    dst = np.empty((300, 302, 302), "f8")[1:-1, 1:-1, 1:-1]
+    launch = first_launch("copy", dst, np.empty(dst.shape))
+    assert launch.fields["runs"]["prefetches"]
+
+
 def test_bricks_of_a_tile_share_their_loads():
     launch = first_launch("tile", np.empty((13079, 96, 9), "u1"), (4, 4, 2))
     assert (launch.spec.strategy, launch.fields["repeats"]) == ("bricks", True)
