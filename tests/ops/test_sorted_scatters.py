@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import codegen
-from codegen.targets.cuda.scatter.base import TUNED_SIZES_TO_SORT
+from codegen.targets.cuda.scatter.sorted import TUNED_SIZES_TO_SORT
 from codegen.targets.cuda.target import CudaTarget
 from tests.proof.devices import device_named
 from tests.proof.rounds import ROUNDS
