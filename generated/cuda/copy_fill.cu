@@ -104,13 +104,13 @@ extern "C" __global__ void __launch_bounds__(256) copy_fill_w4_r9_o64(
 extern "C" __global__ void __launch_bounds__(256) copy_fill_w8_r9_o32(
     char* __restrict__ dst,
     const __grid_constant__ FillParams_r9_o32 p) {
-  copy_fill<u32, i32, /*kBytes=*/8, /*kWords=*/4, /*kThreads=*/256>(dst, p);
+  copy_fill<u32, i32, /*kBytes=*/8, /*kWords=*/2, /*kThreads=*/256>(dst, p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) copy_fill_w8_r9_o64(
     char* __restrict__ dst,
     const __grid_constant__ FillParams_r9_o64 p) {
-  copy_fill<u64, i64, /*kBytes=*/8, /*kWords=*/4, /*kThreads=*/256>(dst, p);
+  copy_fill<u64, i64, /*kBytes=*/8, /*kWords=*/2, /*kThreads=*/256>(dst, p);
 }
 
 }  // namespace stridegen

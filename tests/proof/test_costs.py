@@ -73,6 +73,29 @@ def test_long_rows_between_small_gaps_have_their_ends_prefetched():
     assert launch.fields["runs"]["prefetches"]
 
 
+# On an H100, the other answer took at least 1.1 times as long.
+@pytest.mark.parametrize(
+    "shape, dtype, window, prefetches",
+    [
+        ((1440963, 8, 7), "f4", np.s_[:, 1:-1, 1:-1], True),
+        ((553333, 7, 3, 15), "f2", np.s_[:, :, :-1, :-1], True),
+        ((177868, 28, 12, 5), "u1", np.s_[:, ::2, :, :-1], True),
+        ((9344151, 8), "f4", np.s_[::2, ::2], False),
+    ],
+)
+def test_small_pieces_prefetch_only_lines_that_they_mostly_need(
+    shape, dtype, window, prefetches
+):
+    launch = first_launch("copy", np.empty(shape, dtype)[window], 7)
+    assert launch.fields["runs"]["prefetches"] == prefetches
+
+
+@pytest.mark.parametrize("dtype, row, word", [("f4", 64, 16), ("f2", 76, 4)])
+def test_a_fill_takes_wide_words_sooner_where_its_ends_are_lanes(dtype, row, word):
+    dst = np.empty((1_000_000, row), dtype)[:, 8:-3]
+    assert first_launch("copy", dst, 7).spec.word_bytes == word
+
+
 def test_bricks_of_a_tile_share_their_loads():
     launch = first_launch("tile", np.empty((13079, 96, 9), "u1"), (4, 4, 2))
     assert (launch.spec.strategy, launch.fields["repeats"]) == ("bricks", True)

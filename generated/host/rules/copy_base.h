@@ -30,17 +30,21 @@ inline std::optional<DType> cast_source(const Pairing& pairing) {
   return pairing.casts() ? std::optional(pairing.src_type) : std::nullopt;
 }
 
-// For the sectors that a copy leaves half written.
-//
-// A small destination is often in L2 already. And beside small pieces a prefetch takes
-// a whole line: a loss where they come in short stretches, with sectors between those.
+// Whether stretches of small pieces need most of the lines that they prefetch.
+inline bool fills_lines(Int piece, Int stretch, Int pitch) {
+  if (stretch >= 4 * kLineBytes || (stretch >= kLineBytes && pitch <= 2 * stretch)) return true;
+  // Those that start anywhere touch an extra sector. Wide words are no faster for it.
+  return stretch > kSectorBytes && floor_mod(pitch, kSectorBytes) > 0 && floor_mod(piece, 8) > 0;
+}
+
+// For the sectors that a copy leaves half written. A small one is often in L2.
 inline bool prefetch_pays(Program& program, const Pairing& pairing) {
   const Int span = pairing.dst_span().nbytes();
   if (span == pairing.dst_bytes() || span <= program.target.kept_bytes()) return false;
   Int piece = pairing.dst_size();
   Int stretch = pairing.dst_size();
   for (const Axis& axis : pairing.axes) {
-    if (axis.dst >= stretch + kSectorBytes) return piece > kSectorBytes || stretch >= 4 * kLineBytes;
+    if (axis.dst >= stretch + kSectorBytes) return piece > kSectorBytes || fills_lines(piece, stretch, axis.dst);
     piece *= (axis.dst == piece ? axis.extent : 1);
     stretch += (axis.extent - 1) * axis.dst;
   }

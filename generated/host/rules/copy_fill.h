@@ -14,6 +14,8 @@
 
 namespace stridegen::host {
 
+constexpr Int kMinRunOfLanesFor16 = 96;  // its ends take no store under 4 bytes
+
 constexpr Int kMinRunBytesFor16 = 256;
 
 // From these lengths, a run is worth words of 4 and 16 bytes, with narrower stores at
@@ -31,7 +33,7 @@ struct FillSpec {
   static constexpr Int threads = 256;
 
   // More narrow words, or a block would do too little to be worth starting.
-  Int per_thread() const { return min(floor_div(32, word_bytes()), 8); }
+  Int per_thread() const { return word_bytes() >= 8 ? 2 : 8; }
 
   Int word_bytes() const { return info(dtype).itemsize * vec_size; }
 
@@ -66,7 +68,8 @@ inline bool try_fill(Program& program, const View& dst, const List<Int>& value) 
   const Int aligned = alignment(List<Int>{run_bytes, pairing.dst.offset} + dst_steps(outer));
   const Int bits = copy_width(program, pairing);
   Int word = aligned;
-  if (program.target.prefers("wide_words", run_bytes >= kMinRunBytesFor16)) {
+  const Int least = aligned == 4 ? kMinRunOfLanesFor16 : kMinRunBytesFor16;
+  if (program.target.prefers("wide_words", run_bytes >= least)) {
     word = 16;
   } else if (word < 4 && program.target.prefers("words", run_bytes >= kMinRunBytesFor4)) {
     word = 4;

@@ -130,21 +130,25 @@ def copy_width(program: CudaProgram, pairing: Pairing) -> int:
 
 
 def prefetch_pays(program: CudaProgram, pairing: Pairing) -> bool:
-    """For the sectors that a copy leaves half written.
-
-    A small destination is often in L2 already. And beside small pieces a prefetch takes
-    a whole line: a loss where they come in short stretches, with sectors between those.
-    """
+    """For the sectors that a copy leaves half written. A small one is often in L2."""
     span = pairing.dst_span.nbytes
     if span == pairing.dst_bytes or span <= program.target.kept_bytes:
         return False
     piece, stretch = pairing.dst_size, pairing.dst_size
     for axis in pairing.axes:
         if axis.dst >= stretch + SECTOR_BYTES:
-            return piece > SECTOR_BYTES or stretch >= 4 * LINE_BYTES
+            return piece > SECTOR_BYTES or _fills_lines(piece, stretch, axis.dst)
         piece *= axis.extent if axis.dst == piece else 1
         stretch += (axis.extent - 1) * axis.dst
     return True
+
+
+def _fills_lines(piece: int, stretch: int, pitch: int) -> bool:
+    """Whether stretches of small pieces need most of the lines that they prefetch."""
+    if stretch >= 4 * LINE_BYTES or (stretch >= LINE_BYTES and pitch <= 2 * stretch):
+        return True
+    # Those that start anywhere touch an extra sector. Wide words are no faster for it.
+    return stretch > SECTOR_BYTES and pitch % SECTOR_BYTES > 0 and piece % 8 > 0
 
 
 class Runs(NamedTuple):

@@ -33,6 +33,7 @@ from codegen.targets.cuda.launch import (
 # its ends. Those are requests to L2 of their own, and more of them for the wider word.
 MIN_RUN_BYTES_FOR_4 = 40
 MIN_RUN_BYTES_FOR_16 = 256
+MIN_RUN_OF_LANES_FOR_16 = 96  # its ends take no store under 4 bytes
 
 
 class FillParams(NamedTuple):
@@ -54,7 +55,7 @@ class FillSpec(base.CopySpec):
     @property
     def per_thread(self) -> int:
         """More narrow words, or a block would do too little to be worth starting."""
-        return min(32 // self.word_bytes, 8)
+        return 2 if self.word_bytes >= 8 else 8
 
     @property
     def items(self) -> str:
@@ -112,7 +113,8 @@ def try_fill(program: CudaProgram, dst: View, value: bytes) -> bool:
     aligned = alignment([run_bytes, pairing.dst.offset, *dst_steps(outer)])
     bits = base.copy_width(program, pairing)
     word = aligned
-    if program.target.prefers("wide_words", run_bytes >= MIN_RUN_BYTES_FOR_16):
+    least = MIN_RUN_OF_LANES_FOR_16 if aligned == 4 else MIN_RUN_BYTES_FOR_16
+    if program.target.prefers("wide_words", run_bytes >= least):
         word = 16
     elif word < 4 and program.target.prefers("words", run_bytes >= MIN_RUN_BYTES_FOR_4):
         word = 4
