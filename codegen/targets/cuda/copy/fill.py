@@ -78,7 +78,8 @@ class FillSpec(base.CopySpec):
                 layouts[f"{n} bytes off"] = dense([run + 2 + 2 * n], u8, n)
             for dtype in dtypes.OF_SIZE.values():
                 if dtype.itemsize <= word:
-                    layouts[f"window of {dtype}"] = padded((9, run + 5), dtype, 2, 1)
+                    items = run // dtype.itemsize + 5
+                    layouts[f"window of {dtype}"] = padded((9, items), dtype, 2, 1)
         for label, dst in layouts.items():
             value = bytes(range(0xA1, 0xA1 + dst.dtype.itemsize))
             options = {"shape": dst.shape, "dtype": dst.dtype, "value": value}
