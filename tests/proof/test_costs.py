@@ -96,6 +96,11 @@ def test_a_fill_takes_wide_words_sooner_where_its_ends_are_lanes(dtype, row, wor
     assert first_launch("copy", dst, 7).spec.word_bytes == word
 
 
+def test_short_stretches_between_long_gaps_are_not_prefetched():
+    dst = np.empty((843681, 3, 3, 7), "f4")[:, 1:-1, ::2]
+    assert not first_launch("copy", dst, np.empty_like(dst)).fields["prefetches"]
+
+
 def test_bricks_of_a_tile_share_their_loads():
     launch = first_launch("tile", np.empty((13079, 96, 9), "u1"), (4, 4, 2))
     assert (launch.spec.strategy, launch.fields["repeats"]) == ("bricks", True)

@@ -33,6 +33,7 @@ inline std::optional<DType> cast_source(const Pairing& pairing) {
 // Whether stretches of small pieces need most of the lines that they prefetch.
 inline bool fills_lines(Int piece, Int stretch, Int pitch) {
   if (stretch >= 4 * kLineBytes || (stretch >= kLineBytes && pitch <= 2 * stretch)) return true;
+  if (pitch > 2 * stretch + kSectorBytes) return false;
   // Those that start anywhere touch an extra sector. Wide words are no faster for it.
   return stretch > kSectorBytes && floor_mod(pitch, kSectorBytes) > 0 && floor_mod(piece, 8) > 0;
 }

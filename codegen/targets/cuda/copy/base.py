@@ -147,6 +147,8 @@ def _fills_lines(piece: int, stretch: int, pitch: int) -> bool:
     """Whether stretches of small pieces need most of the lines that they prefetch."""
     if stretch >= 4 * LINE_BYTES or (stretch >= LINE_BYTES and pitch <= 2 * stretch):
         return True
+    if pitch > 2 * stretch + SECTOR_BYTES:
+        return False
     # Those that start anywhere touch an extra sector. Wide words are no faster for it.
     return stretch > SECTOR_BYTES and pitch % SECTOR_BYTES > 0 and piece % 8 > 0
 
