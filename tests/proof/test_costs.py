@@ -141,6 +141,7 @@ def scatter_launch(shape, rows, **figures):
         ((200_000, 128), 4_000_000, "keys"),
         ((262_144, 64), 2_097_152, "hot"),  # a sort would lose more on sorted rows
         ((50_000, 768), 80_000, "hot"),  # a hot row would hold up each band in turn
+        ((128_000, 1024), 65_536, "hot"),  # 2% slower on even rows, and safe on skewed
         ((128_000, 4096), 32_768, "atomic"),  # blocks have no room for such rows
         ((789_095, 1), 282_562, "atomic"),  # a search for hot rows would add a third
         ((100_000, 64), 4096, "atomic"),
