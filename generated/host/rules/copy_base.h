@@ -38,7 +38,7 @@ inline bool fills_lines(Int piece, Int stretch, Int pitch) {
   return stretch > kSectorBytes && floor_mod(pitch, kSectorBytes) > 0 && floor_mod(piece, 8) > 0;
 }
 
-// For the sectors that a copy leaves half written. A small one is often in L2.
+// For sectors that stay half written. A small destination is often in L2.
 inline bool prefetch_pays(Program& program, const Pairing& pairing) {
   const Int span = pairing.dst_span().nbytes();
   if (span == pairing.dst_bytes() || span <= program.target.kept_bytes()) return false;

@@ -28,11 +28,12 @@ inline List<Int> atomic_widths(Reduction reduce, DType dtype) {
   return adds && info(dtype).itemsize < 4 ? List<Int>{floor_div(4, info(dtype).itemsize), 1} : List<Int>{1};
 }
 
-// The items that one atomic takes, where the layout allows a word of `most`.
-inline Int widest_atomic(Reduction reduce, DType dtype, Int most) {
-  const List<Int> widths = atomic_widths(reduce, dtype).where([&](Int n) { return n <= most; });
-  return widths[0];
+// Those of them that a layout with a word of `most` items allows.
+inline List<Int> allowed_widths(Reduction reduce, DType dtype, Int most) {
+  return atomic_widths(reduce, dtype).where([&](Int n) { return n <= most; });
 }
+
+inline Int widest_atomic(Reduction reduce, DType dtype, Int most) { return allowed_widths(reduce, dtype, most)[0]; }
 
 // Threads count through a band's words, then the groups of rows, then the bands.
 struct RowBands {
@@ -136,8 +137,7 @@ inline bool plan_atomic(Program& program, const ScatterJob& job) {
   const Lookup& lookup = job.lookup;
   const Pairing pairing = Pairing::of(lookup.table_slice(), lookup.one_slice());
   const Int widest = pairing.vec_size(lookup.table_step(), lookup.slices_step());
-  for (Int vec_size : atomic_widths(job.reduce, pairing.dst_type)) {
-    if (vec_size > widest) continue;
+  for (Int vec_size : allowed_widths(job.reduce, pairing.dst_type, widest)) {
     if (launch_atomic(program, job, pairing, vec_size)) return true;
   }
   return false;

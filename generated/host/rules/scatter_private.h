@@ -24,7 +24,7 @@ inline List<Int> vec_sizes(const ScatterJob& job) {
   const Lookup& lookup = job.lookup;
   const Pairing pairing = Pairing::of(lookup.table_slice(), lookup.one_slice());
   const Int widest = pairing.vec_size(lookup.table_step(), lookup.slices_step());
-  return atomic_widths(job.reduce, pairing.dst_type).where([&](Int n) { return n <= widest; });
+  return allowed_widths(job.reduce, pairing.dst_type, widest);
 }
 
 inline std::optional<PoolBands> bands_for(Program& program, const ScatterJob& job, Int vec_size) {

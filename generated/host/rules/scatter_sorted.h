@@ -23,6 +23,10 @@ constexpr Int kMinSliceBytesToSort = 64;
 // A sort takes several launches, so it needs this many times `tuned_from_bytes` to pay.
 constexpr Int kTunedSizesToSort = 256;
 
+inline bool repays_a_sort(Program& program, Int nbytes) {
+  return floor_div(nbytes, kTunedSizesToSort) >= program.target.tuned_from_bytes;
+}
+
 constexpr Int kMinItemsPerUpdateToSort = 32;
 
 inline bool sort_beats_atomics(Program& program, const ScatterJob& job) {
@@ -30,8 +34,7 @@ inline bool sort_beats_atomics(Program& program, const ScatterJob& job) {
   const DType dtype = job.lookup.table.dtype;
   const bool is_plain_sum = info(dtype).kind == Kind::kFloat && job.reduce == Reduction::kAdd;
   if (!is_plain_sum || job.converts() || !target.l2_bytes) return false;
-  const bool is_large = floor_div(job.lookup.slices.nbytes(), kTunedSizesToSort) >= target.tuned_from_bytes;
-  if (!is_large) return false;
+  if (!repays_a_sort(program, job.lookup.slices.nbytes())) return false;
   return with_sort(target, job.picks()).beats(target, best_outlook(program, job));
 }
 
@@ -45,11 +48,10 @@ inline bool wants_sort(Program& program, const ScatterJob& job) {
   const bool swaps = info(dtype).kind == Kind::kFloat &&
       (job.reduce == Reduction::kMin || job.reduce == Reduction::kMax);
   const bool has_wide_rows = ((swaps && !job.include_self) || is_mean) &&
-      lookup.table_slice().nbytes() >= kMinSliceBytesToSort &&
-      floor_div(updates.nbytes(), kTunedSizesToSort) >= target.tuned_from_bytes;
+      lookup.table_slice().nbytes() >= kMinSliceBytesToSort && repays_a_sort(program, updates.nbytes());
   // Any other mean takes scratch memory of the size of x, and two passes over it.
   const bool is_sparse_mean = is_mean && floor_div(job.x_size(), kMinItemsPerUpdateToSort) >= updates.size() &&
-      floor_div(job.picks().x_bytes(), kTunedSizesToSort) >= target.tuned_from_bytes;
+      repays_a_sort(program, job.picks().x_bytes());
   const bool pays = has_wide_rows || is_sparse_mean || sort_beats_atomics(program, job);
   return program.has_scratch && (job.needs_order || target.prefers("sort", pays));
 }

@@ -130,7 +130,7 @@ def copy_width(program: CudaProgram, pairing: Pairing) -> int:
 
 
 def prefetch_pays(program: CudaProgram, pairing: Pairing) -> bool:
-    """For the sectors that a copy leaves half written. A small one is often in L2."""
+    """For sectors that stay half written. A small destination is often in L2."""
     span = pairing.dst_span.nbytes
     if span == pairing.dst_bytes or span <= program.target.kept_bytes:
         return False

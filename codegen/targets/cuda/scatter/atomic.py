@@ -172,10 +172,13 @@ def atomic_widths(reduce: Reduction, dtype: DType) -> list[int]:
     return [4 // dtype.itemsize, 1] if adds and dtype.itemsize < 4 else [1]
 
 
+def allowed_widths(reduce: Reduction, dtype: DType, most: int) -> list[int]:
+    """Those of them that a layout with a word of `most` items allows."""
+    return [n for n in atomic_widths(reduce, dtype) if n <= most]
+
+
 def widest_atomic(reduce: Reduction, dtype: DType, most: int) -> int:
-    """The items that one atomic takes, where the layout allows a word of `most`."""
-    widths = [n for n in atomic_widths(reduce, dtype) if n <= most]
-    return widths[0]
+    return allowed_widths(reduce, dtype, most)[0]
 
 
 def specs(matrix: Matrix) -> Iterator[AtomicSpec]:
@@ -218,9 +221,7 @@ def plan_atomic(program: CudaProgram, job: ScatterJob) -> bool:
     lookup = job.lookup
     pairing = Pairing.of(lookup.table_slice, lookup.one_slice)
     widest = pairing.vec_size(lookup.table_step, lookup.slices_step)
-    for vec_size in atomic_widths(job.reduce, pairing.dst_type):
-        if vec_size > widest:
-            continue
+    for vec_size in allowed_widths(job.reduce, pairing.dst_type, widest):
         program.notes.append(
             pairing.why_vec_size(lookup.table_step, lookup.slices_step)
             if vec_size == widest

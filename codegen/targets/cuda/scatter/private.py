@@ -35,7 +35,7 @@ from codegen.targets.cuda.launch import (
 )
 from codegen.targets.cuda.picks import all_waiting, all_working
 from codegen.targets.cuda.scatter import costs
-from codegen.targets.cuda.scatter.atomic import atomic_widths
+from codegen.targets.cuda.scatter.atomic import allowed_widths
 from codegen.targets.cuda.scatter.base import (
     OUTLOOKS,
     SCATTERS,
@@ -153,7 +153,7 @@ def _vec_sizes(job: ScatterJob) -> list[int]:
     lookup = job.lookup
     pairing = Pairing.of(lookup.table_slice, lookup.one_slice)
     widest = pairing.vec_size(lookup.table_step, lookup.slices_step)
-    return [n for n in atomic_widths(job.reduce, pairing.dst_type) if n <= widest]
+    return allowed_widths(job.reduce, pairing.dst_type, widest)
 
 
 @OUTLOOKS.at(20)

@@ -35,16 +35,20 @@ def wants_sort(program: CudaProgram, job: ScatterJob) -> bool:
     has_wide_rows = (
         ((swaps and not job.include_self) or is_mean)
         and lookup.table_slice.nbytes >= MIN_SLICE_BYTES_TO_SORT
-        and updates.nbytes // TUNED_SIZES_TO_SORT >= target.tuned_from_bytes
+        and _repays_a_sort(program, updates.nbytes)
     )
     # Any other mean takes scratch memory of the size of x, and two passes over it.
     is_sparse_mean = (
         is_mean
         and job.x_size // MIN_ITEMS_PER_UPDATE_TO_SORT >= updates.size
-        and job.picks.x_bytes // TUNED_SIZES_TO_SORT >= target.tuned_from_bytes
+        and _repays_a_sort(program, job.picks.x_bytes)
     )
     pays = has_wide_rows or is_sparse_mean or _sort_beats_atomics(program, job)
     return program.has_scratch and (job.needs_order or target.prefers("sort", pays))
+
+
+def _repays_a_sort(program: CudaProgram, nbytes: int) -> bool:
+    return nbytes // TUNED_SIZES_TO_SORT >= program.target.tuned_from_bytes
 
 
 def _sort_beats_atomics(program: CudaProgram, job: ScatterJob) -> bool:
@@ -52,10 +56,7 @@ def _sort_beats_atomics(program: CudaProgram, job: ScatterJob) -> bool:
     is_plain_sum = dtype.kind == Kind.FLOAT and job.reduce == Reduction.ADD
     if not is_plain_sum or job.converts or not target.l2_bytes:
         return False
-    is_large = (
-        job.lookup.slices.nbytes // TUNED_SIZES_TO_SORT >= target.tuned_from_bytes
-    )
-    if not is_large:
+    if not _repays_a_sort(program, job.lookup.slices.nbytes):
         return False
     return costs.with_sort(target, job.picks).beats(target, best_outlook(program, job))
 
