@@ -27,11 +27,11 @@ STRIDEGEN_INLINE Word<16> collect(const char (&shared)[kSharedBytes], const u32 
   return word;
 }
 
-// Where a byte lies in shared memory. A spare cell follows each round of the banks, which spreads
-// even strides. Another follows when those make up a round, which spreads long ones.
-template <int kCell> STRIDEGEN_INLINE constexpr u32 with_gaps(u32 at) {
+// Where a byte lies in shared memory. Spare cells follow each round of the banks, which spreads
+// even strides. Another follows a round of such rounds, which spreads long ones.
+template <int kCell> STRIDEGEN_INLINE constexpr u32 with_gaps(u32 at, u32 spare_cells) {
   constexpr u32 kBankBytes = 128;
-  return at + (at / kBankBytes + at / (kBankBytes * kBankBytes / kCell)) * kCell;
+  return at + (at / kBankBytes * spare_cells + at / (kBankBytes * kBankBytes / kCell)) * kCell;
 }
 
 // Rearranges layouts whose inner axes are short. It cuts the copy into bricks, each a stretch
@@ -44,7 +44,8 @@ template <int kCell> STRIDEGEN_INLINE constexpr u32 with_gaps(u32 at) {
 template <typename Count, typename Offset, typename Dst, typename Src, int kWords, int kThreads, typename Params>
 STRIDEGEN_BODY void copy_bricks(char* dst, const char* src, const Params& p) {
   constexpr int kItems = 16 / sizeof(Dst), kCell = sizeof(Src) < 4 ? 4 : sizeof(Src);
-  alignas(16) __shared__ char shared[with_gaps<kCell>(16 * kWords * kThreads)];
+  alignas(16) __shared__ char shared[with_gaps<kCell>(16 * kWords * kThreads, kCell == 4 ? 2 : 1)];
+  const auto spread = [&](u32 at) { return with_gaps<kCell>(at, kCell == 4 && p.has_wide_gaps ? 2 : 1); };
   __shared__ SharedArray<Offset, kThreads> src_of_turn, dst_of_turn;
 
   const Count in_a_row = blockIdx.x * p.turns + lesser(blockIdx.x, p.with_one_more) + threadIdx.x;
@@ -99,7 +100,7 @@ STRIDEGEN_BODY void copy_bricks(char* dst, const char* src, const Params& p) {
     }
     locate(item, p.item_axes, p.item_rank);
 #pragma unroll
-    for (int k = 0; k < kItems; ++k) places[i][k / 2] |= with_gaps<kCell>(item[k].src) << k % 2 * 16;
+    for (int k = 0; k < kItems; ++k) places[i][k / 2] |= spread(item[k].src) << k % 2 * 16;
   }
 
   const auto store_word = [&](char* origin, int i, Word<16> word) {
@@ -125,7 +126,7 @@ STRIDEGEN_BODY void copy_bricks(char* dst, const char* src, const Params& p) {
 #pragma unroll
     for (int i = 0; i < kWords; ++i) {
       const Word<16> word = window[i].bytes();
-      const u32 to = with_gaps<kCell>(16 * i * kThreads) + with_gaps<kCell>(16 * threadIdx.x);
+      const u32 to = i * spread(16 * kThreads) + spread(16 * threadIdx.x);
 #pragma unroll
       for (int k = 0; k < 16 / kCell; ++k) store_shared(shared, to + k * kCell, part<kCell>(word, k));
     }
@@ -134,9 +135,10 @@ STRIDEGEN_BODY void copy_bricks(char* dst, const char* src, const Params& p) {
     while (p.repeats && next < turns && src_of_turn.get(next) == src_of_turn.get(turn)) ++next;
     if (next < turns) fetch(next);
 
-    Word<16> word[kWords];
+    Word<16> word[kWords] = {};
 #pragma unroll
     for (int i = 0; i < kWords; ++i) {
+      if (i >= kWords / 2 && (i * kThreads + threadIdx.x) / 32 * 31 >= p.slots) break;  // a brick may be half full
 #pragma unroll
       for (u32& pair : places[i]) asm volatile("" : "+r"(pair));  // unpacked ahead of the loop, they would spill
       word[i] = collect<Dst, Src>(shared, places[i]);

@@ -28,13 +28,14 @@ STRIDEGEN_BODY void copy_fill(char* dst, const Params& p) {
     const bool is_wanted = first + i * kThreads < p.runs.slots;
     if constexpr (kBytes == 16) {
       const Piece<Offset> piece = piece_of_run<kBytes>(dst + at[i].dst, slot[i], p.runs.bytes);
-      if (p.runs.prefetches) prepare_run_edge</*kSparesLine=*/true>(dst + at[i].dst, piece, p.runs.bytes);
+      if (p.runs.prefetches) prepare_run_edge(dst + at[i].dst, piece, p.runs.bytes, p.runs.spares_lines);
       if (is_wanted) store_some(dst + at[i].dst + piece.first, word, piece.bytes);
     } else if (kBytes == 4 && p.is_ragged) {
       const Piece<Offset> piece = piece_of_run<4>(dst + at[i].dst, slot[i], p.runs.bytes);
       char* to = dst + (at[i].dst + piece.first);
       if (!is_wanted || !piece.bytes) continue;
-      if (p.runs.prefetches && (piece.first == 0 || piece.first + piece.bytes == p.runs.bytes)) prepare_partial_write(to);
+      if (p.runs.spares_lines) prepare_run_edge(dst + at[i].dst, piece, p.runs.bytes, /*spares_line=*/true);
+      else if (p.runs.prefetches && (piece.first == 0 || piece.first + piece.bytes == p.runs.bytes)) prepare_partial_write(to);
       if (piece.bytes == 4) store(to, word);
       // Each store is a request to L2, so two bytes go in one where they can.
       const int odd = misalignment<2>(to), left = piece.bytes % 4 - odd;
@@ -43,8 +44,8 @@ STRIDEGEN_BODY void copy_fill(char* dst, const Params& p) {
       if (left & 1) store(to + odd + (left & 2), part<1>(pattern, 0));
     } else {
       char* to = dst + (at[i].dst + Offset(slot[i]) * kBytes);
-      if (kBytes == 8 && p.runs.prefetches) {
-        prepare_run_edge</*kSparesLine=*/true>(dst + at[i].dst, Piece<Offset>{Offset(slot[i]) * kBytes, kBytes}, p.runs.bytes);
+      if (p.runs.spares_lines) {
+        prepare_run_edge(dst + at[i].dst, Piece<Offset>{Offset(slot[i]) * kBytes, kBytes}, p.runs.bytes, /*spares_line=*/true);
       } else if (p.runs.prefetches && (slot[i] == 0 || slot[i] == p.runs.slots_each.value - 1)) {
         prepare_partial_write(to);
       }

@@ -28,7 +28,7 @@ STRIDEGEN_BODY void copy_rows(char* dst, const char* src, const Params& p) {
 #pragma unroll
   for (int i = 0; i < kWords; ++i) {
     piece[i] = piece_of_run<16>(dst + at[i].dst, slot[i], p.runs.bytes);
-    if (p.runs.prefetches) prepare_run_edge</*kSparesLine=*/true>(dst + at[i].dst, piece[i], p.runs.bytes);
+    if (p.runs.prefetches) prepare_run_edge(dst + at[i].dst, piece[i], p.runs.bytes, p.runs.spares_lines);
     Count row = piece[i].first;
     const Count column = peel(row, p.row_bytes);
     at[i].src += Offset(row) * p.row_stride;

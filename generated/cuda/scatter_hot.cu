@@ -36,8 +36,12 @@ STRIDEGEN_BODY void scatter_hot(char* x, const char* updates, const char* indice
   }
   __syncthreads();
 
-  // A warp stays together. Tasks past the end have no rows.
-  for (Count task = first_of_thread<Count, 1, kThreads>(); task - threadIdx.x % 32 < p.tasks; task += Count(gridDim.x) * kThreads) {
+  // Multiprocessors differ in speed, so the last tasks go to late blocks, which start wherever
+  // others have ended. A warp stays together. Tasks past the end have no rows.
+  const bool is_late = blockIdx.x >= p.early_blocks;
+  const Count end = is_late ? p.tasks : p.early_tasks, step = Count(p.early_blocks) * kThreads;
+  const Count first = first_of_thread<Count, 1, kThreads>() + (is_late ? p.early_tasks - step : 0);
+  for (Count task = first; task - threadIdx.x % 32 < end; task += step) {
     Count group = task;
     const Count column = peel(group, p.slice.words);
     const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);

@@ -67,3 +67,19 @@ def test_untouched_rows_and_negative_zeros_keep_their_bits(backend, in_place):
     x, picks = bits.view(np.float32), np.int32([0, 0])
     got = run(backend, x, picks, x[:, picks], "add", in_place, deterministic=True)
     assert got.tobytes() == bits.tobytes()
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+@pytest.mark.parametrize("width", [1, 19, 64])
+def test_a_sum_in_place_that_sorts_for_speed_ends_in_atomics(backend, dtype, width):
+    rng, device = np.random.default_rng(width), device_named(backend)
+    picks = rng.integers(0, 2, 3000) * rng.integers(0, 150, 3000) * 2
+    updates = rng.integers(-1, 2, (3000, width)).astype(dtype)
+    want = np.full((300, width), -0.0, dtype)
+    recorder, x = device.recorder(answers={"sort": True}), device.put(want)
+    indices = device.put(picks[:, None])
+    codegen.scatter_nd_add(x, indices, device.put(updates), out=x, backend=recorder)
+    np.add.at(want, picks, updates)
+    assert device.get(x).tobytes() == want.tobytes()
+    writers = [spec for spec in recorder.specs if spec.strategy in ("walk", "join")]
+    assert writers and all(spec.is_added for spec in writers)

@@ -12,6 +12,7 @@ import pytest
 
 import codegen
 from codegen.runtime import direct
+from tests.proof.devices import device_named
 
 WORKERS = 8
 
@@ -64,6 +65,26 @@ def test_threads_share_plans_but_not_results(device, backend, monkeypatch):
 
 
 @pytest.mark.usefixtures("frequent_switches")
+@pytest.mark.gpu
+@pytest.mark.parametrize("choice", ["sort", "hot", "private"])
+def test_streams_add_into_one_array_at_once(choice):
+    device, turns = device_named("cuda"), 20
+    picks = np.random.default_rng(0).integers(0, 400, 50_000)
+    x, indices = device.put(np.zeros((400, 64), "f4")), device.put(picks[:, None])
+    updates = device.put(np.ones((len(picks), 64), "f4"))
+    answers = {"sort": False, "hot": False, "private": False, choice: True}
+    device.xp.cuda.Device().synchronize()
+
+    def work(number):
+        options = {"bounds": "drop", "backend": device.recorder(answers=answers)}
+        for _ in range(turns):
+            codegen.scatter_nd_add(x, indices, updates, out=x, **options)
+        device.xp.cuda.get_current_stream().synchronize()
+
+    in_threads(work, device)
+    assert (WORKERS * turns * np.bincount(picks) == device.get(x).T).all()
+
+
 def test_bad_index_reaches_only_the_call_that_passed_it(device, backend):
     """Half the threads pass good indices, three raise their own, and one defers."""
 

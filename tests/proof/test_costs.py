@@ -77,9 +77,8 @@ def test_long_rows_between_small_gaps_have_their_ends_prefetched():
 @pytest.mark.parametrize(
     "shape, dtype, window, prefetches",
     [
-        ((1440963, 8, 7), "f4", np.s_[:, 1:-1, 1:-1], True),
         ((553333, 7, 3, 15), "f2", np.s_[:, :, :-1, :-1], True),
-        ((177868, 28, 12, 5), "u1", np.s_[:, ::2, :, :-1], True),
+        ((229693, 5, 24, 7), "f2", np.s_[:, ::2, :, ::2], True),
         ((9344151, 8), "f4", np.s_[::2, ::2], False),
     ],
 )
@@ -88,17 +87,49 @@ def test_small_pieces_prefetch_only_lines_that_they_mostly_need(
 ):
     launch = first_launch("copy", np.empty(shape, dtype)[window], 7)
     assert launch.fields["runs"]["prefetches"] == prefetches
+    assert launch.spec.is_brief != prefetches
 
 
-@pytest.mark.parametrize("dtype, row, word", [("f4", 64, 16), ("f2", 76, 4)])
-def test_a_fill_takes_wide_words_sooner_where_its_ends_are_lanes(dtype, row, word):
-    dst = np.empty((1_000_000, row), dtype)[:, 8:-3]
-    assert first_launch("copy", dst, 7).spec.word_bytes == word
+@pytest.mark.parametrize(
+    "shape, dtype, window, spares_lines",
+    [
+        ((2235325, 80), "f2", np.s_[::2, 5:-2], True),
+        ((3000000, 68), "u1", np.s_[:, 1:-2], False),
+        ((1000000, 64), "f4", np.s_[:, 8:-5], True),
+    ],
+)
+def test_a_fill_asks_for_single_sectors_where_it_has_time(
+    shape, dtype, window, spares_lines
+):
+    launch = first_launch("copy", np.empty(shape, dtype)[window], 7)
+    assert launch.spec.word_bytes == 4
+    assert launch.fields["runs"]["spares_lines"] == spares_lines
 
 
-def test_short_stretches_between_long_gaps_are_not_prefetched():
-    dst = np.empty((843681, 3, 3, 7), "f4")[:, 1:-1, ::2]
-    assert not first_launch("copy", dst, np.empty_like(dst)).fields["prefetches"]
+def test_short_ragged_rows_write_each_end_in_one_store():
+    dst = np.empty((3703021, 48), "f2")[::2, 1:-1]
+    launch = first_launch("copy", dst, np.empty_like(dst))
+    assert (launch.spec.strategy, launch.fields["row_bytes"]) == ("strided", 92)
+
+
+@pytest.mark.parametrize("rows, is_brief", [(843681, True), (8436, False)])
+def test_short_stretches_between_long_gaps_are_not_prefetched(rows, is_brief):
+    dst = np.empty((rows, 3, 3, 7), "f4")[:, 1:-1, ::2]
+    launch = first_launch("copy", dst, np.empty_like(dst))
+    assert (launch.fields["prefetches"], launch.spec.is_brief) == (False, is_brief)
+
+
+@pytest.mark.parametrize(
+    "shape, order, has_wide_gaps",
+    [
+        ((64, 44375, 7, 13), (1, 2, 0, 3), True),  # a brick's rows are 31 words long
+        ((60598, 36, 93), (0, 2, 1), True),
+        ((60598, 36, 91), (0, 2, 1), False),
+    ],
+)
+def test_bricks_spread_multiples_of_31_over_the_banks(shape, order, has_wide_gaps):
+    launch = first_launch("contiguous", np.empty(shape, "u1").transpose(order))
+    assert launch.fields["has_wide_gaps"] == has_wide_gaps
 
 
 def test_bricks_of_a_tile_share_their_loads():

@@ -4,6 +4,7 @@
 
 #include "../program.h"
 #include "copy_costs.h"
+#include "copy_gaps.h"
 #include "cuda_launch.h"
 #include "cuda_target.h"
 #include "ir_dtypes.h"
@@ -28,28 +29,6 @@ inline Int copy_width(Program& program, const Pairing& pairing) {
 
 inline std::optional<DType> cast_source(const Pairing& pairing) {
   return pairing.casts() ? std::optional(pairing.src_type) : std::nullopt;
-}
-
-// Whether stretches of small pieces need most of the lines that they prefetch.
-inline bool fills_lines(Int piece, Int stretch, Int pitch) {
-  if (stretch >= 4 * kLineBytes || (stretch >= kLineBytes && pitch <= 2 * stretch)) return true;
-  if (pitch > 2 * stretch + kSectorBytes) return false;
-  // Those that start anywhere touch an extra sector. Wide words are no faster for it.
-  return stretch > kSectorBytes && floor_mod(pitch, kSectorBytes) > 0 && floor_mod(piece, 8) > 0;
-}
-
-// For sectors that stay half written. A small destination is often in L2.
-inline bool prefetch_pays(Program& program, const Pairing& pairing) {
-  const Int span = pairing.dst_span().nbytes();
-  if (span == pairing.dst_bytes() || span <= program.target.kept_bytes()) return false;
-  Int piece = pairing.dst_size();
-  Int stretch = pairing.dst_size();
-  for (const Axis& axis : pairing.axes) {
-    if (axis.dst >= stretch + kSectorBytes) return piece > kSectorBytes || fills_lines(piece, stretch, axis.dst);
-    piece *= (axis.dst == piece ? axis.extent : 1);
-    stretch += (axis.extent - 1) * axis.dst;
-  }
-  return true;
 }
 
 // A copy worth a tuned kernel. `items.axes[0]` is dense in the destination.
@@ -110,6 +89,7 @@ struct Runs {
   Int slots_each;  // aligned words that a run may touch
   Int bytes;  // of one run
   bool prefetches;  // the sectors that are left half written
+  bool spares_lines;  // whether it prefetches nothing around them
   List<AxisFields> axes;  // from run to run, innermost first
 
   static constexpr Int kAlignedTo = Packer::kAsOffsets;
@@ -118,6 +98,7 @@ struct Runs {
     to.divisor(slots_each);
     to.offset(bytes);
     to.u32(prefetches);
+    to.u32(spares_lines);
     to.u32(axes.size());
     to.array(axes, to.rank(), [&](const auto& item) { to.record(item); });
   }
@@ -125,8 +106,14 @@ struct Runs {
 
 inline Runs runs_of(Program& program, const Pairing& pairing, Int run_bytes, const List<Axis>& outer, Int word) {
   const Int each = slots_in_run(run_bytes, word, pairing.dst.offset, dst_steps(outer));
-  const Int slots = each * count(outer);
-  return Runs{slots, each, run_bytes, prefetch_pays(program, pairing), axis_fields(outer)};
+  const bool prefetches = prefetch_pays(program.target, pairing);
+  return Runs{
+      /*slots=*/each * count(outer),
+      /*slots_each=*/each,
+      run_bytes,
+      prefetches,
+      /*spares_lines=*/prefetches && spares_lines(pairing, run_bytes, outer),
+      /*axes=*/axis_fields(outer)};
 }
 
 }  // namespace stridegen::host

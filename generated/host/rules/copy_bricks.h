@@ -5,6 +5,7 @@
 #include "../program.h"
 #include "copy_base.h"
 #include "copy_costs.h"
+#include "copy_gaps.h"
 #include "cuda_launch.h"
 #include "cuda_target.h"
 #include "ir_dtypes.h"
@@ -154,6 +155,7 @@ struct BricksParams {
   bool repeats;  // whether a block takes bricks in a row, to share loads
   bool is_ragged;  // whether runs end inside words, or prefetch
   bool prefetches;  // the sectors that runs leave half written
+  bool has_wide_gaps;  // in shared memory, of two cells and not one
   Span span;  // the bytes of src that may be touched
   List<BrickAxis> brick_axes;
   List<AxisFields> row_axes;
@@ -175,6 +177,7 @@ struct BricksParams {
     to.u32(repeats);
     to.u32(is_ragged);
     to.u32(prefetches);
+    to.u32(has_wide_gaps);
     to.record(span);
     to.u32(brick_axes.size());
     to.array(brick_axes, to.rank(), [&](const auto& item) { to.record(item); });
@@ -186,6 +189,15 @@ struct BricksParams {
     to.array(item_axes, to.rank(), [&](const auto& item) { to.record(item); });
   }
 };
+
+// Gaps of one cell act as if there were 31 banks, which such strides would not
+// go round.
+inline bool crowds_banks(const List<Axis>& axes) {
+  const List<Int> strides = axes.where(
+      [&](const Axis& axis) { return axis.extent > 1 && axis.src; }).map(
+          [&](const Axis& axis) -> Int { return axis.src; });
+  return any(strides.map([&](Int stride) { return floor_mod(stride, 31) == 0; }));
+}
 
 inline List<InBrickAxis> in_brick_fields(const List<Axis>& axes) {
   const List<AxisFields> fields = axis_fields(merge(axes));
@@ -202,7 +214,7 @@ inline bool plan_bricks(Program& program, const CopyJob& job) {
   const Int bricks = brick.number();
   const Int resident = program.target.resident_blocks(BricksSpec::min_blocks);
   const Int blocks = min(bricks, resident * ceil_div(bricks, resident * BricksSpec::threads));
-  const bool prefetches = pairing.splits_sectors() && prefetch_pays(program, pairing);
+  const bool prefetches = pairing.splits_sectors() && prefetch_pays(program.target, pairing);
   const BricksParams params = BricksParams{
       bricks,
       /*turns=*/floor_div(bricks, blocks),
@@ -217,6 +229,7 @@ inline bool plan_bricks(Program& program, const CopyJob& job) {
       /*repeats=*/brick.copies() > 1,
       /*is_ragged=*/prefetches || brick.alignment() < 16,
       prefetches,
+      /*has_wide_gaps=*/crowds_banks(axes),
       pairing.src_span(),
       brick_axes,
       /*row_axes=*/axis_fields(merge(rows)),

@@ -142,6 +142,9 @@ inline std::optional<Reading> best_reading(const Pairing& pairing) {
   return found;
 }
 
+// What the ends of a row count as, since they stay half written and are not prefetched.
+constexpr Int kUnfetchedSplits = 28;
+
 inline Work work_of(const Pairing& pairing, const Reading& reading, const ChannelsSpec& spec) {
   const Axis& pixels = pairing.axes[reading.pixel_axis];
   const List<Axis> lines = reading.lines(pairing);

@@ -67,9 +67,6 @@ inline Int least_cost(const Conditions& conditions, const Pairing& pairing) {
 
 constexpr Int kWarp = 32;
 
-// What the ends of a row count as, if they stay half written and are not prefetched.
-constexpr Int kUnfetchedSplits = 28;
-
 // For each lot, over all threads, idle ones too.
 struct Work {
   Int steps;  // words, or whatever else a thread goes through

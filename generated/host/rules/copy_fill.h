@@ -4,6 +4,7 @@
 
 #include "../program.h"
 #include "copy_base.h"
+#include "copy_gaps.h"
 #include "cuda_launch.h"
 #include "cuda_target.h"
 #include "ir_dtypes.h"
@@ -14,13 +15,17 @@
 
 namespace stridegen::host {
 
-constexpr Int kMinRunOfLanesFor16 = 96;  // its ends take no store under 4 bytes
-
 constexpr Int kMinRunBytesFor16 = 256;
 
 // From these lengths, a run is worth words of 4 and 16 bytes, with narrower stores at
 // its ends. Those are requests to L2 of their own, and more of them for the wider word.
 constexpr Int kMinRunBytesFor4 = 40;
+
+// Narrow words have time to ask for single sectors only beside wide gaps.
+inline bool is_too_busy_to_spare(Int word, Int aligned, Int run_bytes, const List<Axis>& outer) {
+  if (word >= 8 || (aligned == 4 && run_bytes >= kMinRaggedBytesToSpare)) return false;
+  return outer.empty() || outer[0].dst < run_bytes + kLineBytes;
+}
 
 struct FillSpec {
   Int rank;  // axes after merging; the most it serves, if it counts them at run time
@@ -29,18 +34,22 @@ struct FillSpec {
   std::optional<DType> index_type = std::nullopt;
   Int offset_bits = 32;
   std::optional<DType> cast_from = std::nullopt;
+  bool is_brief = false;  // see gaps.wants_brief_blocks; made on demand
 
   static constexpr Int threads = 256;
 
   // More narrow words, or a block would do too little to be worth starting.
-  Int per_thread() const { return word_bytes() >= 8 ? 2 : 8; }
+  Int per_thread() const {
+    if (word_bytes() >= 8) return is_brief ? 1 : 2;
+    return is_brief ? 2 : 8;
+  }
 
   Int word_bytes() const { return info(dtype).itemsize * vec_size; }
 
   static constexpr char kName[] = "codegen.targets.cuda.copy.fill:FillSpec";
   static constexpr Int kThreads = 256;
   template <typename P> static Int pool_bytes(const P&) { return 0; }
-  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, cast_from); }
+  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, is_brief); }
 };
 
 struct FillParams {
@@ -56,6 +65,11 @@ struct FillParams {
   }
 };
 
+inline bool launch_fill(Program& program, const FillSpec& spec, const Pairing& pairing, const FillParams& params) {
+  const Int blocks = ceil_div(params.runs.slots, spec.threads * spec.per_thread());
+  return launch(program, spec, blocks, {pairing.dst}, params);
+}
+
 // With the widest word for which there is a kernel.
 inline bool try_fill(Program& program, const View& dst, const List<Int>& value) {
   const Pairing pairing = Pairing::of(dst, replace(dst, &View::strides, List<Int>{0} * dst.rank()));
@@ -68,20 +82,24 @@ inline bool try_fill(Program& program, const View& dst, const List<Int>& value) 
   const Int aligned = alignment(List<Int>{run_bytes, pairing.dst.offset} + dst_steps(outer));
   const Int bits = copy_width(program, pairing);
   Int word = aligned;
-  const Int least = aligned == 4 ? kMinRunOfLanesFor16 : kMinRunBytesFor16;
-  if (program.target.prefers("wide_words", run_bytes >= least)) {
+  if (program.target.prefers("wide_words", run_bytes >= kMinRunBytesFor16)) {
     word = 16;
   } else if (word < 4 && program.target.prefers("words", run_bytes >= kMinRunBytesFor4)) {
     word = 4;
   }
   while (word >= pairing.dst_size()) {
-    const Runs runs = runs_of(program, pairing, run_bytes, outer, word);
+    Runs runs = runs_of(program, pairing, run_bytes, outer, word);
+    if (runs.spares_lines && is_too_busy_to_spare(word, aligned, runs.bytes, outer)) {
+      runs = replace(runs, &Runs::spares_lines, false);
+    }
     const DType dtype = look_up(kOfSize, word);
     const FillSpec spec = FillSpec{
         /*rank=*/runs.axes.size(), dtype, /*vec_size=*/1, /*index_type=*/std::nullopt, /*offset_bits=*/bits};
-    const Int blocks = ceil_div(runs.slots, spec.threads * spec.per_thread());
     const FillParams params = FillParams{value, word > aligned, runs};
-    if (launch(program, spec, blocks, {pairing.dst}, params)) return true;
+    const bool has_time = word >= 8 || !runs.prefetches;
+    const bool is_brief = wants_brief_blocks(program.target, pairing, has_time);
+    if (is_brief && launch_fill(program, replace(spec, &FillSpec::is_brief, true), pairing, params)) return true;
+    if (launch_fill(program, spec, pairing, params)) return true;
     word = min(floor_div(word, 2), aligned);
   }
   return false;

@@ -5,6 +5,7 @@
 #include "../program.h"
 #include "copy_base.h"
 #include "copy_costs.h"
+#include "copy_gaps.h"
 #include "copy_scaled.h"
 #include "cuda_launch.h"
 #include "cuda_scaling.h"
@@ -49,10 +50,15 @@ struct StridedSpec {
   std::optional<DType> scale_type = std::nullopt;  // of its array
   FactorForm bias_form = FactorForm::kNone;
   std::optional<DType> bias_type = std::nullopt;
+  bool is_brief = false;  // see gaps.wants_brief_blocks; made on demand
 
   static constexpr Int threads = 256;
   DType source() const { return cast_from.value_or(dtype); }
-  Int per_thread() const { return words_per_thread(info(source()).itemsize * vec_size); }
+
+  Int per_thread() const {
+    const Int loaded_bytes = info(source()).itemsize * vec_size;
+    return is_brief ? 2 : words_per_thread(loaded_bytes);
+  }
 
   static constexpr char kName[] = "codegen.targets.cuda.copy.strided:StridedSpec";
   static constexpr Int kThreads = 256;
@@ -60,14 +66,15 @@ struct StridedSpec {
   Key key() const {
        return key_of(
            kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, scale_form, scale_type, bias_form,
-           bias_type); }
+           bias_type, is_brief); }
 };
 
 struct StridedParams {
   Int words;
   Int copies;  // stores of each word
   Int copy_stride;
-  bool prefetches;  // each sector, since most are left half written
+  bool prefetches;  // the line of each word
+  Int row_bytes;  // if not 0, it prefetches only the sectors at their ends
   bool streams;  // whether the result would push its source out of L2
   List<AxisFields> axes;  // innermost first
 
@@ -77,15 +84,21 @@ struct StridedParams {
     to.count(copies);
     to.offset(copy_stride);
     to.u32(prefetches);
+    to.offset(row_bytes);
     to.u32(streams);
     to.array(axes, to.rank(), [&](const auto& item) { to.record(item); });
   }
 };
 
-// Whether the destination's contiguous pieces are under two sectors long.
-inline bool has_short_pieces(const Pairing& pairing) {
+// Its bytes, or 0 if each word is to prefetch its line.
+inline Int row_to_spare(const Pairing& pairing) {
   const Axis& inner = pairing.axes[0];
-  return inner.dst != pairing.dst_size() || inner.extent * inner.dst < 2 * kSectorBytes;
+  const Int row_bytes = inner.dst == pairing.dst_size() ? inner.extent * inner.dst : 0;
+  return spares_lines(pairing, row_bytes, pairing.axes.from(1)) ? row_bytes : 0;
+}
+
+inline Int strided_blocks(const StridedSpec& spec, const StridedParams& params) {
+  return ceil_div(params.words, spec.threads * spec.per_thread());
 }
 
 struct ScaledStridedParams {
@@ -114,21 +127,38 @@ inline bool launch_strided(Program& program, const Pairing& pairing, Int vec_siz
       /*index_type=*/std::nullopt,
       /*offset_bits=*/copy_width(program, pairing),
       /*cast_from=*/cast_source(pairing)};
+  const CudaTarget& target = program.target;
+  const bool prefetches = pairing.splits_sectors() && prefetch_pays(target, pairing);
   const StridedParams params = StridedParams{
       /*words=*/count(axes),
       /*copies=*/copies.extent,
       /*copy_stride=*/copies.dst,
-      /*prefetches=*/pairing.splits_sectors() && has_short_pieces(pairing) && prefetch_pays(program, pairing),
+      prefetches,
+      /*row_bytes=*/prefetches ? row_to_spare(pairing) : 0,
       /*streams=*/pairing.dst_bytes() > program.target.l2_bytes &&
           any(pairing.axes.map([&](const Axis& axis) { return axis.repeats(); })),
       /*axes=*/axis_fields(axes)};
-  const Int blocks = ceil_div(count(axes), spec.threads * spec.per_thread());
   const List<Pointer> pointers = List<Pointer>{pairing.dst, pairing.src};
-  if (!pairing.factors.has_value()) return launch(program, spec, blocks, pointers, params, /*usual_rank=*/1);
+  if (!pairing.factors.has_value()) {
+    const bool has_brief_twin = !pairing.casts() &&
+        (vec_size * pairing.dst_size() == 2 || vec_size * pairing.dst_size() == 4);
+    const bool is_unfetched = pairing.splits_sectors() && !prefetches;
+    if (has_brief_twin && wants_brief_blocks(target, pairing, is_unfetched)) {
+      const StridedSpec brief = replace(spec, &StridedSpec::is_brief, true);
+      if (launch(program, brief, strided_blocks(brief, params), pointers, params, 1)) return true;
+    }
+    return launch(program, spec, strided_blocks(spec, params), pointers, params, 1);
+  }
   const Axis in_word = vec_size > 1 ? pairing.axes[0] : kUnitAxis;
   const FactorGrid grid = factor_grid(*pairing.factors, {in_word}, axes);
   const ScaledStridedParams scaled = ScaledStridedParams{params, grid};
-  return launch(program, with_factors(spec, *pairing.factors, grid.inner), blocks, pointers, scaled, /*usual_rank=*/1);
+  return launch(
+      program,
+      with_factors(spec, *pairing.factors, grid.inner),
+      strided_blocks(spec, params),
+      pointers,
+      scaled,
+      /*usual_rank=*/1);
 }
 
 // With the widest word for which there is a kernel.
@@ -156,7 +186,9 @@ inline std::optional<Offer> offer_strided(Program& program, const CopyJob& job) 
   }
   const Int loads = ceil_div(stores, copies.extent);
   Int splits = floor_mod(copies.dst, kSectorBytes) ? floor_div(2 * stores, kWarp) : 0;  // at both ends
-  if (pairing.splits_sectors() && !has_short_pieces(pairing)) splits = per_lot(kUnfetchedSplits, job.row_bytes());
+  if (pairing.splits_sectors() && job.row_bytes() >= kLineBytes) {
+    splits = floor_div(4 * stores, kWarp);  // between gaps, each costs as much as two
+  }
   // Narrow words are measured to be no faster along one axis than along two.
   const Work work = Work{
       /*steps=*/loads, /*items=*/stores, /*axes=*/loads * max(job.items.axes.size() - 1, 1), /*fragments=*/0, splits};

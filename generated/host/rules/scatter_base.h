@@ -70,6 +70,13 @@ struct ScatterJob {
   // Whether it matters which slices get updates.
   bool needs_counts() const { return reduce == Reduction::kMean || !include_self; }
 
+  // Whether it is a sum of floats that calls on other streams may join in.
+  bool adds_in_place() const {
+    const bool is_sum = reduce == Reduction::kAdd && info(start.dtype).kind == Kind::kFloat;
+    const bool is_plain = include_self && !needs_order;
+    return is_sum && is_plain && is_in_place();
+  }
+
   // Whether updates may meet each other in shared memory before they meet x.
   bool can_combine_first() const {
     const Kind kind = info(lookup.table.dtype).kind;

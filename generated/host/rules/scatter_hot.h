@@ -76,8 +76,12 @@ struct HotSpec {
   Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, cast_from, reduce); }
 };
 
+constexpr Int kLateShare = 8;  // one in so many tasks is left to late blocks
+
 struct HotParams {
   Int tasks;  // each is one word of several rows
+  Int early_tasks;
+  Int early_blocks;  // if there are late ones, there are as many of those
   Int sample_step;  // rows from one block's sample to the next
   Int slots;  // rows that the cells hold
   Span span;  // the bytes of x that may be touched
@@ -87,6 +91,8 @@ struct HotParams {
   static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.count(tasks);
+    to.count(early_tasks);
+    to.u32(early_blocks);
     to.count(sample_step);
     to.u32(slots);
     to.record(span);
@@ -115,9 +121,14 @@ inline bool plan_hot(Program& program, const ScatterJob& job) {
       job.reduce};
   // blocks combine the rows that recur most in shared memory
   const Int resident = program.target.resident_blocks(spec.min_blocks(), spec.shared_bytes);
-  const Int blocks = min(resident, ceil_div(tasks, spec.threads));
+  const Int early = min(resident, ceil_div(tasks, spec.threads));
+  const Int rounds = floor_div(tasks, early * spec.threads);
+  const Int late_rounds = floor_div(rounds, kLateShare);
+  const Int blocks = late_rounds ? 2 * early : early;
   const HotParams params = HotParams{
       tasks,
+      /*early_tasks=*/late_rounds ? (rounds - late_rounds) * early * spec.threads : tasks,
+      /*early_blocks=*/early,
       /*sample_step=*/floor_div(lookup.rows(), blocks),
       /*slots=*/room_for_rows(job),
       /*span=*/lookup.table.span().counted_from(pairing.dst.offset),

@@ -89,6 +89,7 @@ inline bool try_as_segments(Program& program, const ScatterJob& job, const Sorte
   if (!offsets.has_value()) return false;
   const Segments segments = Segments{*offsets, job.reduce, rows.order, std::nullopt, Bounds::kDrop, Negative::kWrap};
   const View first = !start.has_value() ? out : *start;
+  if (job.adds_in_place()) return try_walk(program, SegmentJob{out, updates, segments, out, false, /*is_added=*/true});
   return try_walk(program, SegmentJob{out, updates, segments, first, job.include_self});
 }
 

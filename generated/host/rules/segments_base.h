@@ -19,7 +19,9 @@ struct SegmentJob {
   Segments segments;
   std::optional<View> start;  // within a row, it has the strides of `out`
   bool include_self;  // whether a segment that is not empty also reduces its start
+  bool is_added = false;  // whether sums are added to `out`, with atomics
 
+  Span out_span() const { return out.span().counted_from(row_pairing().dst.offset); }
   Pairing row_pairing() const { return Pairing::of(out.axes(1, out.rank()), x.axes(1, x.rank())); }
 
   // A kernel is told at run time whether its integers have a sign.

@@ -23,14 +23,16 @@ struct JoinSpec {
   std::optional<DType> index_type = std::nullopt;
   Int offset_bits = 64;  // it has too little work for their width to matter
   Int words = 4;
+  bool is_added = false;
 
   static constexpr char kName[] = "codegen.targets.cuda.segments.join:JoinSpec";
   static constexpr Int kThreads = 256;
   template <typename P> static Int pool_bytes(const P&) { return 0; }
-  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, words); }
+  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, words, is_added); }
 };
 
 struct JoinParams {
+  Span out_span;  // the bytes of out that may be touched
   Int out_stride;
   FoldFields fold;
   CarryFields carries;
@@ -38,6 +40,7 @@ struct JoinParams {
 
   static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
+    to.record(out_span);
     to.offset(out_stride);
     to.record(fold);
     to.record(carries);
@@ -48,8 +51,15 @@ struct JoinParams {
 inline bool try_join(Program& program, const SegmentJob& job, const CarryFields& carries, const Pointer& scratch) {
   const Pairing pairing = job.row_pairing();
   const TeamFields teams = team_fields(pairing, 1, kJoinWords, kJoinLanes);
-  const JoinSpec spec = JoinSpec{/*rank=*/teams.line_axes.size(), /*dtype=*/job.kernel_type()};
-  const JoinParams params = JoinParams{job.out.steps()[0], fold_fields(job), carries, teams};
+  const JoinSpec spec = JoinSpec{
+      /*rank=*/teams.line_axes.size(),
+      /*dtype=*/job.kernel_type(),
+      /*vec_size=*/1,
+      /*index_type=*/std::nullopt,
+      /*offset_bits=*/64,
+      /*words=*/4,
+      job.is_added};
+  const JoinParams params = JoinParams{job.out_span(), job.out.steps()[0], fold_fields(job), carries, teams};
   const Int blocks = ceil_div(carries.shares, teams.per_block) * teams.bands;
   return launch(program, spec, blocks, {pairing.dst, scratch}, params);
 }

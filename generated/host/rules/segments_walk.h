@@ -23,11 +23,12 @@ struct WalkSpec {
   std::optional<DType> index_type = std::nullopt;
   Int offset_bits = 32;
   Int words;  // of a row, for each thread
+  bool is_added = false;
 
   static constexpr char kName[] = "codegen.targets.cuda.segments.walk:WalkSpec";
   static constexpr Int kThreads = 256;
   template <typename P> static Int pool_bytes(const P&) { return 0; }
-  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, words); }
+  Key key() const { return key_of(kName, rank, dtype, vec_size, index_type, offset_bits, words, is_added); }
 };
 
 constexpr Int kMostFoldedItems = 8;  // of a row, for each thread; each takes a register
@@ -64,6 +65,7 @@ struct StartFields {
 };
 
 struct WalkParams {
+  Span out_span;  // the bytes of out that may be touched
   Int out_stride;
   Int x_stride;
   bool cuts_segments;  // if not, each is left whole to one block
@@ -75,6 +77,7 @@ struct WalkParams {
 
   static constexpr Int kAlignedTo = 8;
   void pack(Packer& to) const {
+    to.record(out_span);
     to.offset(out_stride);
     to.offset(x_stride);
     to.u32(cuts_segments);
@@ -99,6 +102,7 @@ inline WalkParams walk_params(Program& program, const SegmentJob& job, const Wal
   // A second launch takes longer than a few shares do.
   const bool is_long = shares > 1 && ranges.entries > 2 * least_share;
   return WalkParams{
+      job.out_span(),
       /*out_stride=*/job.out.steps()[0],
       /*x_stride=*/job.x.steps()[0],
       /*cuts_segments=*/is_long && program.has_scratch,
@@ -152,7 +156,8 @@ inline WalkSpec tuned_walk(Program& program, const SegmentJob& job, const WalkSp
 
 // For a result that is not empty.
 inline bool try_walk(Program& program, const SegmentJob& job) {
-  const WalkSpec general = general_walk(job.kernel_type(), max(job.row_pairing().axes.size() - 1, 1));
+  WalkSpec general = general_walk(job.kernel_type(), max(job.row_pairing().axes.size() - 1, 1));
+  general = replace(general, &WalkSpec::is_added, job.is_added);
   const Int steps = job.out.shape[0] + count_entries(job.x, job.segments);
   const bool is_large = times(steps, job.row_pairing().dst_bytes()) >= program.target.tuned_from_bytes;
   if (is_large && try_kernel(program, job, tuned_walk(program, job, general))) return true;

@@ -277,6 +277,7 @@ struct BricksParams_r9_o32 {
   u32 repeats;  // whether a block takes bricks in a row, to share loads
   u32 is_ragged;  // whether runs end inside words, or prefetch
   u32 prefetches;  // the sectors that runs leave half written
+  u32 has_wide_gaps;  // in shared memory, of two cells and not one
   Span32 span;  // the bytes of src that may be touched
   u32 brick_rank;
   BrickAxis32 brick_axes[9];
@@ -303,6 +304,7 @@ struct Runs_r9_o32 {
   Divisor32 slots_each;  // aligned words that a run may touch
   i32 bytes;  // of one run
   u32 prefetches;  // the sectors that are left half written
+  u32 spares_lines;  // whether it prefetches nothing around them
   u32 rank;
   Axis32 axes[9];  // from run to run, innermost first
 };
@@ -318,6 +320,7 @@ struct Runs_r9_o64 {
   Divisor64 slots_each;  // aligned words that a run may touch
   i64 bytes;  // of one run
   u32 prefetches;  // the sectors that are left half written
+  u32 spares_lines;  // whether it prefetches nothing around them
   u32 rank;
   Axis64 axes[9];  // from run to run, innermost first
 };
@@ -416,7 +419,8 @@ struct StridedParams_r1_o32 {
   u32 words;
   u32 copies;  // stores of each word
   i32 copy_stride;
-  u32 prefetches;  // each sector, since most are left half written
+  u32 prefetches;  // the line of each word
+  i32 row_bytes;  // if not 0, it prefetches only the sectors at their ends
   u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[1];  // innermost first
 };
@@ -425,7 +429,8 @@ struct StridedParams_r1_o64 {
   u64 words;
   u64 copies;  // stores of each word
   i64 copy_stride;
-  u32 prefetches;  // each sector, since most are left half written
+  u32 prefetches;  // the line of each word
+  i64 row_bytes;  // if not 0, it prefetches only the sectors at their ends
   u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[1];  // innermost first
 };
@@ -434,7 +439,8 @@ struct StridedParams_r2_o32 {
   u32 words;
   u32 copies;  // stores of each word
   i32 copy_stride;
-  u32 prefetches;  // each sector, since most are left half written
+  u32 prefetches;  // the line of each word
+  i32 row_bytes;  // if not 0, it prefetches only the sectors at their ends
   u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[2];  // innermost first
 };
@@ -443,7 +449,8 @@ struct StridedParams_r2_o64 {
   u64 words;
   u64 copies;  // stores of each word
   i64 copy_stride;
-  u32 prefetches;  // each sector, since most are left half written
+  u32 prefetches;  // the line of each word
+  i64 row_bytes;  // if not 0, it prefetches only the sectors at their ends
   u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[2];  // innermost first
 };
@@ -452,7 +459,8 @@ struct StridedParams_r3_o32 {
   u32 words;
   u32 copies;  // stores of each word
   i32 copy_stride;
-  u32 prefetches;  // each sector, since most are left half written
+  u32 prefetches;  // the line of each word
+  i32 row_bytes;  // if not 0, it prefetches only the sectors at their ends
   u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[3];  // innermost first
 };
@@ -461,7 +469,8 @@ struct StridedParams_r3_o64 {
   u64 words;
   u64 copies;  // stores of each word
   i64 copy_stride;
-  u32 prefetches;  // each sector, since most are left half written
+  u32 prefetches;  // the line of each word
+  i64 row_bytes;  // if not 0, it prefetches only the sectors at their ends
   u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[3];  // innermost first
 };
@@ -470,7 +479,8 @@ struct StridedParams_r4_o32 {
   u32 words;
   u32 copies;  // stores of each word
   i32 copy_stride;
-  u32 prefetches;  // each sector, since most are left half written
+  u32 prefetches;  // the line of each word
+  i32 row_bytes;  // if not 0, it prefetches only the sectors at their ends
   u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[4];  // innermost first
 };
@@ -479,7 +489,8 @@ struct StridedParams_r4_o64 {
   u64 words;
   u64 copies;  // stores of each word
   i64 copy_stride;
-  u32 prefetches;  // each sector, since most are left half written
+  u32 prefetches;  // the line of each word
+  i64 row_bytes;  // if not 0, it prefetches only the sectors at their ends
   u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[4];  // innermost first
 };
@@ -488,7 +499,8 @@ struct StridedParams_r5_o32 {
   u32 words;
   u32 copies;  // stores of each word
   i32 copy_stride;
-  u32 prefetches;  // each sector, since most are left half written
+  u32 prefetches;  // the line of each word
+  i32 row_bytes;  // if not 0, it prefetches only the sectors at their ends
   u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[5];  // innermost first
 };
@@ -497,7 +509,8 @@ struct StridedParams_r5_o64 {
   u64 words;
   u64 copies;  // stores of each word
   i64 copy_stride;
-  u32 prefetches;  // each sector, since most are left half written
+  u32 prefetches;  // the line of each word
+  i64 row_bytes;  // if not 0, it prefetches only the sectors at their ends
   u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[5];  // innermost first
 };
@@ -506,7 +519,8 @@ struct StridedParams_r6_o32 {
   u32 words;
   u32 copies;  // stores of each word
   i32 copy_stride;
-  u32 prefetches;  // each sector, since most are left half written
+  u32 prefetches;  // the line of each word
+  i32 row_bytes;  // if not 0, it prefetches only the sectors at their ends
   u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[6];  // innermost first
 };
@@ -515,7 +529,8 @@ struct StridedParams_r6_o64 {
   u64 words;
   u64 copies;  // stores of each word
   i64 copy_stride;
-  u32 prefetches;  // each sector, since most are left half written
+  u32 prefetches;  // the line of each word
+  i64 row_bytes;  // if not 0, it prefetches only the sectors at their ends
   u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[6];  // innermost first
 };
@@ -524,7 +539,8 @@ struct StridedParams_r7_o32 {
   u32 words;
   u32 copies;  // stores of each word
   i32 copy_stride;
-  u32 prefetches;  // each sector, since most are left half written
+  u32 prefetches;  // the line of each word
+  i32 row_bytes;  // if not 0, it prefetches only the sectors at their ends
   u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[7];  // innermost first
 };
@@ -533,7 +549,8 @@ struct StridedParams_r7_o64 {
   u64 words;
   u64 copies;  // stores of each word
   i64 copy_stride;
-  u32 prefetches;  // each sector, since most are left half written
+  u32 prefetches;  // the line of each word
+  i64 row_bytes;  // if not 0, it prefetches only the sectors at their ends
   u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[7];  // innermost first
 };
@@ -542,7 +559,8 @@ struct StridedParams_r8_o32 {
   u32 words;
   u32 copies;  // stores of each word
   i32 copy_stride;
-  u32 prefetches;  // each sector, since most are left half written
+  u32 prefetches;  // the line of each word
+  i32 row_bytes;  // if not 0, it prefetches only the sectors at their ends
   u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[8];  // innermost first
 };
@@ -551,7 +569,8 @@ struct StridedParams_r8_o64 {
   u64 words;
   u64 copies;  // stores of each word
   i64 copy_stride;
-  u32 prefetches;  // each sector, since most are left half written
+  u32 prefetches;  // the line of each word
+  i64 row_bytes;  // if not 0, it prefetches only the sectors at their ends
   u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[8];  // innermost first
 };
@@ -560,7 +579,8 @@ struct StridedParams_r9_o32 {
   u32 words;
   u32 copies;  // stores of each word
   i32 copy_stride;
-  u32 prefetches;  // each sector, since most are left half written
+  u32 prefetches;  // the line of each word
+  i32 row_bytes;  // if not 0, it prefetches only the sectors at their ends
   u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[9];  // innermost first
 };
@@ -569,7 +589,8 @@ struct StridedParams_r9_o64 {
   u64 words;
   u64 copies;  // stores of each word
   i64 copy_stride;
-  u32 prefetches;  // each sector, since most are left half written
+  u32 prefetches;  // the line of each word
+  i64 row_bytes;  // if not 0, it prefetches only the sectors at their ends
   u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[9];  // innermost first
 };
@@ -869,6 +890,8 @@ struct HalvesParams_r1_o32 {
 
 struct HotParams_r1_o32 {
   u32 tasks;  // each is one word of several rows
+  u32 early_tasks;
+  u32 early_blocks;  // if there are late ones, there are as many of those
   u32 sample_step;  // rows from one block's sample to the next
   u32 slots;  // rows that the cells hold
   Span32 span;  // the bytes of x that may be touched
@@ -1047,46 +1070,10 @@ struct Team_r9_o64 {
 };
 
 struct JoinParams_r9_o64 {
+  Span64 out_span;  // the bytes of out that may be touched
   i64 out_stride;
   Fold64 fold;
   Carry64 carries;
-  Team_r9_o64 teams;
-};
-
-struct Start64 {
-  u32 is_given;  // then an empty segment gives its start, not 0
-  u32 is_copied;  // whether the start is another array than the result
-  u32 is_reduced;  // with the rows of its segment
-  i64 stride;
-};
-
-struct Numbers64 {
-  u64 first;
-  i64 stride;
-  u32 item_bytes;  // 0 if there is no such array
-  u32 is_signed;
-};
-
-struct Ranges64 {
-  u64 segments;
-  u64 entries;  // what offsets count: indices, or else rows
-  u64 rows;  // of x
-  u32 bounds;  // a value of Bounds
-  u32 skips_negative;
-  u32 weights_are_bf16;
-  Numbers64 offsets;
-  Numbers64 indices;
-  Numbers64 weights;
-};
-
-struct WalkParams_r9_o64 {
-  i64 out_stride;
-  i64 x_stride;
-  u32 cuts_segments;  // if not, each is left whole to one block
-  Fold64 fold;
-  Start64 start;
-  Carry64 carries;
-  Ranges64 ranges;
   Team_r9_o64 teams;
 };
 
@@ -1143,6 +1130,7 @@ struct Team_r9_o32 {
 };
 
 struct WalkParams_r9_o32 {
+  Span32 out_span;  // the bytes of out that may be touched
   i32 out_stride;
   i32 x_stride;
   u32 cuts_segments;  // if not, each is left whole to one block
@@ -1151,6 +1139,44 @@ struct WalkParams_r9_o32 {
   Carry32 carries;
   Ranges32 ranges;
   Team_r9_o32 teams;
+};
+
+struct Start64 {
+  u32 is_given;  // then an empty segment gives its start, not 0
+  u32 is_copied;  // whether the start is another array than the result
+  u32 is_reduced;  // with the rows of its segment
+  i64 stride;
+};
+
+struct Numbers64 {
+  u64 first;
+  i64 stride;
+  u32 item_bytes;  // 0 if there is no such array
+  u32 is_signed;
+};
+
+struct Ranges64 {
+  u64 segments;
+  u64 entries;  // what offsets count: indices, or else rows
+  u64 rows;  // of x
+  u32 bounds;  // a value of Bounds
+  u32 skips_negative;
+  u32 weights_are_bf16;
+  Numbers64 offsets;
+  Numbers64 indices;
+  Numbers64 weights;
+};
+
+struct WalkParams_r9_o64 {
+  Span64 out_span;  // the bytes of out that may be touched
+  i64 out_stride;
+  i64 x_stride;
+  u32 cuts_segments;  // if not, each is left whole to one block
+  Fold64 fold;
+  Start64 start;
+  Carry64 carries;
+  Ranges64 ranges;
+  Team_r9_o64 teams;
 };
 
 }  // namespace stridegen

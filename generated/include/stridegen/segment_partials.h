@@ -112,6 +112,18 @@ template <typename Count, typename Offset, int kWords> struct Lane {
   }
 };
 
+// Writes the rows of a result that is the kernel's own.
+struct StoredRows {
+  char* out;
+
+  template <typename Span> STRIDEGEN_INLINE StoredRows(char* result, const Span&) : out(result) {}
+
+  template <typename T, typename Lane, typename Offset, typename Row>
+  STRIDEGEN_INLINE void write(const Lane& lane, Offset row, const Row& values) const {
+    lane.store_row(out + row, values);
+  }
+};
+
 // What a share of the path leaves in scratch memory: these four u64, and then the items of
 // its head and of its tail. The head is its part of a segment that began before it and ends
 // in it. The tail is its part of one that goes on.
@@ -149,8 +161,9 @@ template <typename Count, typename T, int kVec, int kWords> struct Partial {
     count += other.count;
   }
 
-  // Stores it as the result of a whole segment. One with no rows gives 0.
-  template <typename Lane> STRIDEGEN_INLINE void finish(const Fold<T>& fold, const Lane& lane, char* out_row) {
+  // Writes it as the result of a whole segment. One with no rows gives 0.
+  template <typename Lane, typename Writer, typename Offset>
+  STRIDEGEN_INLINE void finish(const Fold<T>& fold, const Lane& lane, const Writer& writer, Offset out_row) {
     using Real = typename Fold<T>::Real;
     if (kIsFloat<T> && fold.divides && count > 1) {
 #pragma unroll
@@ -164,7 +177,7 @@ template <typename Count, typename T, int kVec, int kWords> struct Partial {
 #pragma unroll
       for (int i = 0; i < kItems; ++i) set_item(row[i / kVec], i % kVec, fold.of_rank(bits[i]));
     }
-    lane.store_row(out_row, row);
+    writer.template write<T>(lane, out_row, row);
   }
 
   // `part` is kHeadCount or kTailCount. Items lie in the row's order, whichever thread has them.

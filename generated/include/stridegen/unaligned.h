@@ -158,15 +158,13 @@ STRIDEGEN_INLINE Piece<Offset> piece_of_run(const char* run, Count slot, Offset 
   return clip_to_run<Bytes>(Offset(Offset(slot) * Bytes - misalignment<Bytes>(run)), run_bytes);
 }
 
-// Prepares the sector of a piece if its run starts or ends inside that sector. With short runs, the
-// rest of its line would be much of the traffic. Only kernels that store wide words have time to spare it.
-template <bool kSparesLine = false, typename Offset>
-STRIDEGEN_INLINE void prepare_run_edge(const char* run, Piece<Offset> piece, Offset run_bytes) {
-  constexpr int kShortest = 56, kLongest = 700;
+// Prepares the sector of a piece if its run starts or ends inside that sector.
+template <typename Offset>
+STRIDEGEN_INLINE void prepare_run_edge(const char* run, Piece<Offset> piece, Offset run_bytes, bool spares_line = false) {
   const bool opens = piece.first == 0 && misalignment<32>(run);
   const bool closes = piece.first + piece.bytes == run_bytes && misalignment<32>(run + run_bytes);
   if (piece.bytes == 0 || !(opens || closes)) return;
-  if (kSparesLine && run_bytes >= kShortest && run_bytes <= kLongest) prepare_only_sector(run + piece.first);
+  if (spares_line) prepare_only_sector(run + piece.first);
   else prepare_partial_write(run + piece.first);
 }
 

@@ -15,7 +15,6 @@ from codegen.ir.view import Span, View
 from codegen.ir.wire import Count, Divisor, Flag, Offset
 from codegen.layout.arithmetic import alignment, slots_in_run
 from codegen.layout.axes import (
-    LINE_BYTES,
     SECTOR_BYTES,
     Axis,
     Pairing,
@@ -24,6 +23,7 @@ from codegen.layout.axes import (
     merge,
 )
 from codegen.layout.planes import Planes
+from codegen.targets.cuda.copy import gaps
 from codegen.targets.cuda.copy.costs import Offer, Work, in_warps, per_lot
 from codegen.targets.cuda.launch import (
     Axes,
@@ -129,30 +129,6 @@ def copy_width(program: CudaProgram, pairing: Pairing) -> int:
     return offset_width(program, max(span, factors_span))
 
 
-def prefetch_pays(program: CudaProgram, pairing: Pairing) -> bool:
-    """For sectors that stay half written. A small destination is often in L2."""
-    span = pairing.dst_span.nbytes
-    if span == pairing.dst_bytes or span <= program.target.kept_bytes:
-        return False
-    piece, stretch = pairing.dst_size, pairing.dst_size
-    for axis in pairing.axes:
-        if axis.dst >= stretch + SECTOR_BYTES:
-            return piece > SECTOR_BYTES or _fills_lines(piece, stretch, axis.dst)
-        piece *= axis.extent if axis.dst == piece else 1
-        stretch += (axis.extent - 1) * axis.dst
-    return True
-
-
-def _fills_lines(piece: int, stretch: int, pitch: int) -> bool:
-    """Whether stretches of small pieces need most of the lines that they prefetch."""
-    if stretch >= 4 * LINE_BYTES or (stretch >= LINE_BYTES and pitch <= 2 * stretch):
-        return True
-    if pitch > 2 * stretch + SECTOR_BYTES:
-        return False
-    # Those that start anywhere touch an extra sector. Wide words are no faster for it.
-    return stretch > SECTOR_BYTES and pitch % SECTOR_BYTES > 0 and piece % 8 > 0
-
-
 class Runs(NamedTuple):
     """Contiguous runs of the destination. A slot is an aligned word of one."""
 
@@ -160,6 +136,7 @@ class Runs(NamedTuple):
     slots_each: Annotated[Divisor, "aligned words that a run may touch"]
     bytes: Annotated[Offset, "of one run"]
     prefetches: Annotated[Flag, "the sectors that are left half written"]
+    spares_lines: Annotated[Flag, "whether it prefetches nothing around them"]
     axes: Annotated[Axes, "from run to run, innermost first"]
 
 
@@ -171,9 +148,14 @@ def runs_of(
     word: int,
 ) -> Runs:
     each = slots_in_run(run_bytes, word, pairing.dst.offset, dst_steps(outer))
-    slots = each * count(outer)
+    prefetches = gaps.prefetch_pays(program.target, pairing)
     return Runs(
-        slots, each, run_bytes, prefetch_pays(program, pairing), axis_fields(outer)
+        slots=each * count(outer),
+        slots_each=each,
+        bytes=run_bytes,
+        prefetches=prefetches,
+        spares_lines=prefetches and gaps.spares_lines(pairing, run_bytes, outer),
+        axes=axis_fields(outer),
     )
 
 

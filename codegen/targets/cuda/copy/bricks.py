@@ -21,7 +21,7 @@ from codegen.layout.axes import (
 )
 from codegen.layout.bricks import Brick, find_brick
 from codegen.targets.case_layouts import dense, flipped, padded, stepped
-from codegen.targets.cuda.copy import base, costs
+from codegen.targets.cuda.copy import base, costs, gaps
 from codegen.targets.cuda.copy.costs import (
     WARP,
     Offer,
@@ -67,6 +67,7 @@ class BricksParams(NamedTuple):
     repeats: Annotated[Flag, "whether a block takes bricks in a row, to share loads"]
     is_ragged: Annotated[Flag, "whether runs end inside words, or prefetch"]
     prefetches: Annotated[Flag, "the sectors that runs leave half written"]
+    has_wide_gaps: Annotated[Flag, "in shared memory, of two cells and not one"]
     span: base.SrcSpan
     brick_axes: Annotated[Sequence[BrickAxis], Room()]
     row_axes: Axes
@@ -114,6 +115,8 @@ class BricksSpec(base.CopySpec):
         yield case("misaligned runs", dense(source.shape, dst, 1), source)
         source = stepped((32, 32, 16 // src.itemsize), src, 2).transpose(2, 1, 0)
         yield case("shared memory full", dense(source.shape, dst), source)
+        source = dense((32 // src.itemsize, 31, 31), src).transpose(2, 1, 0)
+        yield case("wide gaps", dense(source.shape, dst), source)
         if self.rank >= 5:
             source = dense((2, 96 // src.itemsize + 1, 23, 3, 5), src)
             source = flipped(source, 0).transpose(0, 2, 4, 1, 3)
@@ -135,6 +138,13 @@ def _in_shared(brick: Brick) -> list[Axis]:
         axes[number] = axes[number]._replace(src=pitch)
         pitch *= axes[number].extent
     return axes
+
+
+def _crowds_banks(axes: Sequence[Axis]) -> bool:
+    """Gaps of one cell act as if there were 31 banks, which such strides would not
+    go round."""
+    strides = [axis.src for axis in axes if axis.extent > 1 and axis.src]
+    return any(stride % 31 == 0 for stride in strides)
 
 
 def _in_brick_fields(axes: Sequence[Axis]) -> list[InBrickAxis]:
@@ -214,7 +224,7 @@ def _plan_bricks(program: CudaProgram, job: base.CopyJob) -> bool:
     bricks = brick.number
     resident = program.target.resident_blocks(BricksSpec.min_blocks)
     blocks = min(bricks, resident * ceil_div(bricks, resident * BricksSpec.threads))
-    prefetches = pairing.splits_sectors and base.prefetch_pays(program, pairing)
+    prefetches = pairing.splits_sectors and gaps.prefetch_pays(program.target, pairing)
     params = BricksParams(
         bricks=bricks,
         turns=bricks // blocks,
@@ -229,6 +239,7 @@ def _plan_bricks(program: CudaProgram, job: base.CopyJob) -> bool:
         repeats=brick.copies > 1,
         is_ragged=prefetches or brick.alignment < 16,
         prefetches=prefetches,
+        has_wide_gaps=_crowds_banks(axes),
         span=pairing.src_span,
         brick_axes=brick_axes,
         row_axes=axis_fields(merge(rows)),

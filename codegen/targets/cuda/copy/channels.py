@@ -43,6 +43,8 @@ MAX_CHANNELS = 8
 MAX_GROUP_BYTES = 192  # for each thread; 256 threads then fill 48 KB of shared memory
 
 NO_AXIS = -1
+# What the ends of a row count as, since they stay half written and are not prefetched.
+UNFETCHED_SPLITS = 28
 CHANNELS_PRICES = Prices(step=58, item=20, axis=10, fragment=139, pace=99, start=2281)
 
 
@@ -273,7 +275,7 @@ def _work_of(pairing: Pairing, reading: Reading, spec: ChannelsSpec) -> Work:
     splits = is_ragged or (
         alignment(edges, SECTOR_BYTES) < SECTOR_BYTES and not adjoins
     )
-    ends = 2 * costs.UNFETCHED_SPLITS if pairing.splits_sectors else 1  # in fragments
+    ends = 2 * UNFETCHED_SPLITS if pairing.splits_sectors else 1  # in fragments
     # Threads that hold many words of one piece leave room for fewer threads.
     excess = max(spec.src_bytes // spec.src_planes - 48, spec.dst_bytes - 80, 0)
     shifted = groups * stores * 2 // 3 + in_warps(groups, line_groups) * planes

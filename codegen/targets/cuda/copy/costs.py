@@ -16,8 +16,6 @@ WARP = 32
 LANES = 128  # instructions that a multiprocessor starts in a cycle
 L2_BYTES_PER_CYCLE = 22
 LAUNCH_CYCLES = 2300  # that any kernel takes
-# What the ends of a row count as, if they stay half written and are not prefetched.
-UNFETCHED_SPLITS = 28
 
 
 class Tolls(NamedTuple):

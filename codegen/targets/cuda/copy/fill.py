@@ -1,6 +1,6 @@
 """Every item set to one value, which travels in the parameters."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, NamedTuple
 
@@ -12,28 +12,30 @@ from codegen.ir.spec import (
     WORD_SIZES,
     points_of_word,
 )
-from codegen.ir.target import Primitive
+from codegen.ir.target import Primitive, Target
 from codegen.ir.view import View
 from codegen.ir.wire import Flag, Pattern
 from codegen.layout.arithmetic import alignment, ceil_div
 from codegen.layout.axes import (
+    LINE_BYTES,
+    Axis,
     Pairing,
     dst_steps,
 )
 from codegen.targets.case_layouts import dense, flipped, padded, stepped
-from codegen.targets.cuda.copy import base
+from codegen.targets.cuda.copy import base, gaps
 from codegen.targets.cuda.launch import (
     CudaProgram,
     NotBuiltError,
     check_served,
     launch,
 )
+from codegen.targets.cuda.target import overruled
 
 # From these lengths, a run is worth words of 4 and 16 bytes, with narrower stores at
 # its ends. Those are requests to L2 of their own, and more of them for the wider word.
 MIN_RUN_BYTES_FOR_4 = 40
 MIN_RUN_BYTES_FOR_16 = 256
-MIN_RUN_OF_LANES_FOR_16 = 96  # its ends take no store under 4 bytes
 
 
 class FillParams(NamedTuple):
@@ -51,11 +53,18 @@ class FillSpec(base.CopySpec):
     buffers = ("dst",)  # type: ignore[assignment]
 
     tiling_key: int = 3
+    is_brief: bool = False  # see gaps.wants_brief_blocks; made on demand
 
     @property
     def per_thread(self) -> int:
         """More narrow words, or a block would do too little to be worth starting."""
-        return 2 if self.word_bytes >= 8 else 8
+        if self.word_bytes >= 8:
+            return 1 if self.is_brief else 2
+        return 2 if self.is_brief else 8
+
+    @property
+    def shape_suffix(self) -> str:
+        return ("brief_" if self.is_brief else "") + super().shape_suffix
 
     @property
     def items(self) -> str:
@@ -64,6 +73,9 @@ class FillSpec(base.CopySpec):
     @property
     def points(self) -> Mapping[DType, int]:
         return points_of_word(self.word_bytes)
+
+    def case_target(self, target: Target) -> Target:
+        return overruled(super().case_target(target), brief=self.is_brief)
 
     def cases(self) -> Iterator[Case]:
         word, u8 = self.word_bytes, dtypes.UINT8
@@ -114,18 +126,42 @@ def try_fill(program: CudaProgram, dst: View, value: bytes) -> bool:
     aligned = alignment([run_bytes, pairing.dst.offset, *dst_steps(outer)])
     bits = base.copy_width(program, pairing)
     word = aligned
-    least = MIN_RUN_OF_LANES_FOR_16 if aligned == 4 else MIN_RUN_BYTES_FOR_16
-    if program.target.prefers("wide_words", run_bytes >= least):
+    if program.target.prefers("wide_words", run_bytes >= MIN_RUN_BYTES_FOR_16):
         word = 16
     elif word < 4 and program.target.prefers("words", run_bytes >= MIN_RUN_BYTES_FOR_4):
         word = 4
     while word >= pairing.dst_size:
         runs = base.runs_of(program, pairing, run_bytes, outer, word)
+        if runs.spares_lines and _is_too_busy_to_spare(
+            word, aligned, runs.bytes, outer
+        ):
+            runs = runs._replace(spares_lines=False)
         dtype = dtypes.OF_SIZE[word]
         spec = FillSpec(rank=len(runs.axes), dtype=dtype, offset_bits=bits)
-        blocks = ceil_div(runs.slots, spec.threads * spec.per_thread)
         params = FillParams(value, word > aligned, runs)
-        if launch(program, spec, blocks, [pairing.dst], params):
+        has_time = word >= 8 or not runs.prefetches
+        is_brief = gaps.wants_brief_blocks(program.target, pairing, has_time)
+        if is_brief and _launch_fill(
+            program, replace(spec, is_brief=True), pairing, params
+        ):
+            return True
+        if _launch_fill(program, spec, pairing, params):
             return True
         word = min(word // 2, aligned)
     return False
+
+
+def _is_too_busy_to_spare(
+    word: int, aligned: int, run_bytes: int, outer: Sequence[Axis]
+) -> bool:
+    """Narrow words have time to ask for single sectors only beside wide gaps."""
+    if word >= 8 or (aligned == 4 and run_bytes >= gaps.MIN_RAGGED_BYTES_TO_SPARE):
+        return False
+    return not outer or outer[0].dst < run_bytes + LINE_BYTES
+
+
+def _launch_fill(
+    program: CudaProgram, spec: FillSpec, pairing: Pairing, params: FillParams
+) -> bool:
+    blocks = ceil_div(params.runs.slots, spec.threads * spec.per_thread)
+    return launch(program, spec, blocks, [pairing.dst], params)

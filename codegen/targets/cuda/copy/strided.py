@@ -1,7 +1,7 @@
 """The general copy: any two layouts, in aligned words."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, NamedTuple
 
 from codegen.ir import dtypes
@@ -17,6 +17,7 @@ from codegen.ir.view import times
 from codegen.ir.wire import Count, Flag, Offset
 from codegen.layout.arithmetic import ceil_div
 from codegen.layout.axes import (
+    LINE_BYTES,
     SECTOR_BYTES,
     UNIT_AXIS,
     Axis,
@@ -25,7 +26,7 @@ from codegen.layout.axes import (
     merge,
 )
 from codegen.targets.case_layouts import flipped, padded, small_extents, stepped
-from codegen.targets.cuda.copy import base, costs
+from codegen.targets.cuda.copy import base, costs, gaps
 from codegen.targets.cuda.copy.costs import (
     LOT_BYTES,
     WARP,
@@ -52,7 +53,10 @@ class StridedParams(NamedTuple):
     words: Count
     copies: Annotated[Count, "stores of each word"]
     copy_stride: Offset
-    prefetches: Annotated[Flag, "each sector, since most are left half written"]
+    prefetches: Annotated[Flag, "the line of each word"]
+    row_bytes: Annotated[
+        Offset, "if not 0, it prefetches only the sectors at their ends"
+    ]
     streams: Streams
     axes: Annotated[Sequence[AxisFields], Room(counted=False), "innermost first"]
 
@@ -76,14 +80,16 @@ class StridedSpec(ScalableSpec):
     scaled_record = ScaledStridedParams
 
     tiling_key: int = 1
+    is_brief: bool = False  # see gaps.wants_brief_blocks; made on demand
 
     @property
     def per_thread(self) -> int:
-        return _words_per_thread(self.source.itemsize * self.vec_size)
+        loaded_bytes = self.source.itemsize * self.vec_size
+        return 2 if self.is_brief else _words_per_thread(loaded_bytes)
 
     @property
-    def headers(self) -> tuple[str, ...]:  # type: ignore[override]
-        return ("axes.h", *self.number_headers)
+    def shape_suffix(self) -> str:
+        return ("brief_" if self.is_brief else "") + super().shape_suffix
 
     @property
     def items(self) -> str:
@@ -103,7 +109,7 @@ class StridedSpec(ScalableSpec):
 
     def case_target(self, target: Target) -> Target:
         own_rank = adjusted(super().case_target(target), min_rank=0)
-        return overruled(own_rank, tuning=False)
+        return overruled(own_rank, tuning=False, brief=self.is_brief)
 
     def unscaled_cases(self) -> Iterator[Case]:
         # Without a cast, bytes reach every word size.
@@ -164,8 +170,8 @@ def _offer_strided(program: CudaProgram, job: base.CopyJob) -> Offer | None:
         axes = (copies, *axes[:looped], *axes[looped + 1 :])
     loads = ceil_div(stores, copies.extent)
     splits = 2 * stores // WARP if copies.dst % SECTOR_BYTES else 0  # at both ends
-    if pairing.splits_sectors and not _has_short_pieces(pairing):
-        splits = costs.per_lot(costs.UNFETCHED_SPLITS, job.row_bytes)
+    if pairing.splits_sectors and job.row_bytes >= LINE_BYTES:
+        splits = 4 * stores // WARP  # between gaps, each costs as much as two
     work = Work(
         steps=loads,
         items=stores,
@@ -211,38 +217,51 @@ def _launch_strided(program: CudaProgram, pairing: Pairing, vec_size: int) -> bo
         offset_bits=base.copy_width(program, pairing),
         cast_from=base.cast_source(pairing),
     )
+    target = program.target
+    prefetches = pairing.splits_sectors and gaps.prefetch_pays(target, pairing)
     params = StridedParams(
         words=count(axes),
         copies=copies.extent,
         copy_stride=copies.dst,
-        prefetches=pairing.splits_sectors
-        and _has_short_pieces(pairing)
-        and base.prefetch_pays(program, pairing),
+        prefetches=prefetches,
+        row_bytes=_row_to_spare(pairing) if prefetches else 0,
         streams=pairing.dst_bytes > program.target.l2_bytes
         and any(axis.repeats for axis in pairing.axes),
         axes=axis_fields(axes),
     )
-    blocks = ceil_div(count(axes), spec.threads * spec.per_thread)
     pointers = [pairing.dst, pairing.src]
     if pairing.factors is None:
-        return launch(program, spec, blocks, pointers, params, usual_rank=1)
+        has_brief_twin = not pairing.casts and vec_size * pairing.dst_size in (2, 4)
+        is_unfetched = pairing.splits_sectors and not prefetches
+        if has_brief_twin and gaps.wants_brief_blocks(target, pairing, is_unfetched):
+            brief = replace(spec, is_brief=True)
+            if launch(
+                program, brief, _strided_blocks(brief, params), pointers, params, 1
+            ):
+                return True
+        return launch(program, spec, _strided_blocks(spec, params), pointers, params, 1)
     in_word = pairing.axes[0] if vec_size > 1 else UNIT_AXIS
     grid = factor_grid(pairing.factors, [in_word], axes)
     scaled = ScaledStridedParams(params, grid)
     return launch(
         program,
         with_factors(spec, pairing.factors, grid.inner),
-        blocks,
+        _strided_blocks(spec, params),
         pointers,
         scaled,
         usual_rank=1,
     )
 
 
-def _has_short_pieces(pairing: Pairing) -> bool:
-    """Whether the destination's contiguous pieces are under two sectors long."""
+def _row_to_spare(pairing: Pairing) -> int:
+    """Its bytes, or 0 if each word is to prefetch its line."""
     inner = pairing.axes[0]
-    return inner.dst != pairing.dst_size or inner.extent * inner.dst < 2 * SECTOR_BYTES
+    row_bytes = inner.extent * inner.dst if inner.dst == pairing.dst_size else 0
+    return row_bytes if gaps.spares_lines(pairing, row_bytes, pairing.axes[1:]) else 0
+
+
+def _strided_blocks(spec: StridedSpec, params: StridedParams) -> int:
+    return ceil_div(params.words, spec.threads * spec.per_thread)
 
 
 def _axis_to_loop_over(program: CudaProgram, axes: Sequence[Axis]) -> int:

@@ -104,6 +104,13 @@ class ScatterJob:
         return self.reduce == Reduction.MEAN or not self.include_self
 
     @property
+    def adds_in_place(self) -> bool:
+        """Whether it is a sum of floats that calls on other streams may join in."""
+        is_sum = self.reduce == Reduction.ADD and self.start.dtype.kind == Kind.FLOAT
+        is_plain = self.include_self and not self.needs_order
+        return is_sum and is_plain and self.is_in_place
+
+    @property
     def can_combine_first(self) -> bool:
         """Whether updates may meet each other in shared memory before they meet x."""
         kind = self.lookup.table.dtype.kind

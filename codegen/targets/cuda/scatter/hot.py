@@ -46,11 +46,14 @@ MOST_SLOTS = 256  # as in hot_targets.h
 # A block keeps hot rows in this much. With room for fewer, it is no protection.
 HOT_CELL_BYTES = 20 << 10
 MIN_HOT_ROWS = 4
+LATE_SHARE = 8  # one in so many tasks is left to late blocks
 SAMPLE_CYCLES = 5000  # before a block knows which of its targets are hot
 
 
 class HotParams(NamedTuple):
     tasks: Annotated[Count, "each is one word of several rows"]
+    early_tasks: Count
+    early_blocks: Annotated[U32, "if there are late ones, there are as many of those"]
     sample_step: Annotated[Count, "rows from one block's sample to the next"]
     slots: Annotated[U32, "rows that the cells hold"]
     span: TableSpan
@@ -167,9 +170,16 @@ def plan_hot(program: CudaProgram, job: ScatterJob) -> bool:
     )
     program.notes.append("blocks combine the rows that recur most in shared memory")
     resident = program.target.resident_blocks(spec.min_blocks, spec.shared_bytes)
-    blocks = min(resident, ceil_div(tasks, spec.threads))
+    early = min(resident, ceil_div(tasks, spec.threads))
+    rounds = tasks // (early * spec.threads)
+    late_rounds = rounds // LATE_SHARE
+    blocks = 2 * early if late_rounds else early
     params = HotParams(
         tasks=tasks,
+        early_tasks=(
+            (rounds - late_rounds) * early * spec.threads if late_rounds else tasks
+        ),
+        early_blocks=early,
         sample_step=lookup.rows // blocks,
         slots=_room_for_rows(job),
         span=lookup.table.span.counted_from(pairing.dst.offset),

@@ -85,6 +85,10 @@ def try_as_segments(program: CudaProgram, job: ScatterJob, rows: SortedRows) -> 
         offsets, job.reduce, rows.order, None, Bounds.DROP, Negative.WRAP
     )
     first = out if start is None else start
+    if job.adds_in_place:
+        return try_walk(
+            program, SegmentJob(out, updates, segments, out, False, is_added=True)
+        )
     return try_walk(
         program, SegmentJob(out, updates, segments, first, job.include_self)
     )

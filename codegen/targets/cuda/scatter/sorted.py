@@ -1,4 +1,4 @@
-"""The scatter with no atomics: sort the rows by target, then reduce each segment."""
+"""The scatter in order: sort the rows by target, then reduce each segment."""
 
 from codegen.ir.dtypes import Kind
 from codegen.ir.indexing import Reduction
@@ -75,6 +75,8 @@ def plan_sorted(program: CudaProgram, job: ScatterJob) -> bool:
 
 
 def _reduce_sorted(program: CudaProgram, job: ScatterJob, rows: SortedRows) -> bool:
+    if job.adds_in_place:  # only the walk can finish with atomics
+        return try_as_segments(program, job, rows)
     lookup, mark = job.lookup, program.mark()
     walk_pays = (
         lookup.table_slice.nbytes >= MIN_SLICE_BYTES_TO_WALK

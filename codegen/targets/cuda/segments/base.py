@@ -8,13 +8,14 @@ from codegen.ir import dtypes
 from codegen.ir.dtypes import DType, Kind
 from codegen.ir.indexing import Reduction
 from codegen.ir.segments import Segments
-from codegen.ir.target import Primitive
-from codegen.ir.view import MAX_BYTES, View, times
+from codegen.ir.target import Primitive, Target
+from codegen.ir.view import MAX_BYTES, Span, View, times
 from codegen.ir.wire import U32, Count, Divisor, Divisor32, Flag, Offset
 from codegen.layout.arithmetic import ceil_div
 from codegen.layout.axes import Pairing, count
 from codegen.targets.cuda.launch import Axes, axis_fields
 from codegen.targets.cuda.spec import CudaSpec
+from codegen.targets.cuda.target import overruled
 
 # As in segment_partials.h.
 TEAM_THREADS = 256
@@ -23,6 +24,8 @@ CARRY_HEADER_BYTES = 32
 
 LANES_PER_LINE = 8  # of 16 bytes each, in a line of the cache
 FOLDED_TYPES = (*dtypes.FLOATS, *(dtypes.OF_SIZE[size] for size in (1, 2, 4, 8)))
+
+OutSpan = Annotated[Span, "the bytes of out that may be touched"]
 
 
 class SegmentJob(NamedTuple):
@@ -33,6 +36,11 @@ class SegmentJob(NamedTuple):
     segments: Segments
     start: View | None  # within a row, it has the strides of `out`
     include_self: bool  # whether a segment that is not empty also reduces its start
+    is_added: bool = False  # whether sums are added to `out`, with atomics
+
+    @property
+    def out_span(self) -> Span:
+        return self.out.span.counted_from(self.row_pairing.dst.offset)
 
     @property
     def row_pairing(self) -> Pairing:
@@ -55,6 +63,23 @@ class FoldingSpec(CudaSpec):
 
     op: str = "segment_reduce"
     words: int  # of a row, for each thread
+    is_added: bool = False
+
+    @property
+    def writer(self) -> str:
+        return "AddedRows" if self.is_added else "StoredRows"
+
+    @property
+    def writer_headers(self) -> tuple[str, ...]:
+        return ("added_rows.h",) if self.is_added else ()
+
+    @property
+    def stem(self) -> str:
+        return f"segment_{self.strategy}" + ("_added" if self.is_added else "")
+
+    def case_target(self, target: Target) -> Target:
+        usual = super().case_target(target)
+        return overruled(usual, sort=True) if self.is_added else usual
 
     @property
     def group(self) -> str:

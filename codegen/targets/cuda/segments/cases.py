@@ -165,6 +165,19 @@ def sorted_scatter_cases(width: int) -> Iterator[Case]:
         yield Case(label, "scatter_nd", inputs, options, out, values)
 
 
+def added_cases(dtype: DType, vec: int, words: int) -> Iterator[Case]:
+    """Sums in place. One row's updates span shares, and some rows get none."""
+    tuples = draw_indices([2500], [900], dtypes.INT32, bad=True)
+    tuples[::2] = 7
+    width = (2 * words + 3) * vec
+    x, updates = dense((900, width), dtype, vec), dense((2500, width), dtype)
+    random = np.random.default_rng(0)
+    old, new = random.integers(-8, 9, x.shape), random.integers(-1, 2, updates.shape)
+    inputs = x, dense(tuples.shape, dtypes.INT32), updates
+    options = {"reduce": "add", "bounds": "drop", "deterministic": False}
+    yield Case("added", "scatter_nd", inputs, options, x, {0: old, 1: tuples, 2: new})
+
+
 def joining_cases(dtype: DType, rank: int) -> Iterator[Case]:
     # The first is cut into more shares than one step of a block gathers.
     offsets = offsets_of([9000, 3, 70, 0, 300, 64, 2500, 1])

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from codegen.ir import dtypes
 from codegen.ir.case import Case
 from codegen.ir.matrix import Matrix
 from codegen.ir.view import Pointer
@@ -16,12 +17,13 @@ from codegen.targets.cuda.segments.base import (
     CarryFields,
     FoldFields,
     FoldingSpec,
+    OutSpan,
     SegmentJob,
     TeamFields,
     fold_fields,
     team_fields,
 )
-from codegen.targets.cuda.segments.cases import joining_cases
+from codegen.targets.cuda.segments.cases import added_cases, joining_cases
 
 # Narrow teams, so that many of them share the tails of a very long segment.
 JOIN_LANES = LANES_PER_LINE
@@ -29,6 +31,7 @@ JOIN_WORDS = 4
 
 
 class JoinParams(NamedTuple):
+    out_span: OutSpan
     out_stride: Offset
     fold: FoldFields
     carries: CarryFields
@@ -39,7 +42,6 @@ class JoinParams(NamedTuple):
 class JoinSpec(FoldingSpec):
     strategy = "join"
     template = "cuda/segment_join.j2"
-    headers = ("segment_partials.h",)
     record = JoinParams
     buffers = ("out", "carries")
 
@@ -48,10 +50,16 @@ class JoinSpec(FoldingSpec):
     words: int = JOIN_WORDS
 
     @property
+    def headers(self) -> tuple[str, ...]:  # type: ignore[override]
+        return ("segment_partials.h", *self.writer_headers)
+
+    @property
     def name(self) -> str:
-        return f"segment_join_{self.dtype.ctype}_r{self.rank}"
+        return f"{self.stem}_{self.dtype.ctype}_r{self.rank}"
 
     def cases(self) -> Iterator[Case]:
+        if self.is_added:
+            return added_cases(self.dtype, 16 // self.dtype.itemsize, 1)
         return joining_cases(self.dtype, self.rank)
 
 
@@ -59,6 +67,8 @@ def specs(matrix: Matrix) -> Iterator[JoinSpec]:
     for rank in matrix.top_ranks:
         for dtype in FOLDED_TYPES:
             yield JoinSpec(rank=rank, dtype=dtype)
+        for dtype in dtypes.FLOATS:
+            yield JoinSpec(rank=rank, dtype=dtype, is_added=True)
 
 
 def try_join(
@@ -66,7 +76,11 @@ def try_join(
 ) -> bool:
     pairing = job.row_pairing
     teams = team_fields(pairing, 1, JOIN_WORDS, JOIN_LANES)
-    spec = JoinSpec(rank=len(teams.line_axes), dtype=job.kernel_type)
-    params = JoinParams(job.out.steps[0], fold_fields(job), carries, teams)
+    spec = JoinSpec(
+        rank=len(teams.line_axes), dtype=job.kernel_type, is_added=job.is_added
+    )
+    params = JoinParams(
+        job.out_span, job.out.steps[0], fold_fields(job), carries, teams
+    )
     blocks = ceil_div(carries.shares, teams.per_block) * teams.bands
     return launch(program, spec, blocks, [pairing.dst, scratch], params)

@@ -20,13 +20,14 @@ from codegen.targets.cuda.segments.base import (
     CarryFields,
     FoldFields,
     FoldingSpec,
+    OutSpan,
     SegmentJob,
     TeamFields,
     carry_fields,
     fold_fields,
     team_fields,
 )
-from codegen.targets.cuda.segments.cases import walking_cases
+from codegen.targets.cuda.segments.cases import added_cases, walking_cases
 from codegen.targets.cuda.segments.join import try_join
 from codegen.targets.cuda.segments.ranges import (
     RangesFields,
@@ -50,6 +51,7 @@ class StartFields(NamedTuple):
 
 
 class WalkParams(NamedTuple):
+    out_span: OutSpan
     out_stride: Offset
     x_stride: Offset
     cuts_segments: Annotated[Flag, "if not, each is left whole to one block"]
@@ -64,7 +66,6 @@ class WalkParams(NamedTuple):
 class WalkSpec(FoldingSpec):
     strategy = "walk"
     template = "cuda/segment_walk.j2"
-    headers = ("segment_window.h",)
     record = WalkParams
     buffers = ("out", "out_carries", "x", "start", "fault")
     may_alias = ("out", "start")
@@ -73,9 +74,13 @@ class WalkSpec(FoldingSpec):
     tiling_key: int = 60
 
     @property
+    def headers(self) -> tuple[str, ...]:  # type: ignore[override]
+        return ("segment_window.h", *self.writer_headers)
+
+    @property
     def name(self) -> str:
         items = f"{self.dtype.ctype}_v{self.vec_size}x{self.words}"
-        return f"segment_walk_{items}_r{self.rank}_o{self.offset_bits}"
+        return f"{self.stem}_{items}_r{self.rank}_o{self.offset_bits}"
 
     @property
     def batch(self) -> int:
@@ -88,6 +93,8 @@ class WalkSpec(FoldingSpec):
         return adjusted(super().case_target(target), multiprocessors=1)
 
     def cases(self) -> Iterator[Case]:
+        if self.is_added:
+            return added_cases(self.dtype, self.vec_size, self.words)
         return walking_cases(self.dtype, self.vec_size, self.words, self.rank)
 
 
@@ -105,14 +112,17 @@ def specs(matrix: Matrix) -> Iterator[WalkSpec]:
         for dtype in FOLDED_TYPES:
             yield general_walk(dtype, rank)
         for dtype in dtypes.FLOATS:
-            yield WalkSpec(
+            wide = WalkSpec(
                 rank=rank, dtype=dtype, vec_size=folded_items(dtype), words=1
             )
+            yield wide
+            yield replace(wide, is_added=True)
 
 
 def try_walk(program: CudaProgram, job: SegmentJob) -> bool:
     """For a result that is not empty."""
     general = general_walk(job.kernel_type, max(len(job.row_pairing.axes) - 1, 1))
+    general = replace(general, is_added=job.is_added)
     steps = job.out.shape[0] + count_entries(job.x, job.segments)
     is_large = (
         times(steps, job.row_pairing.dst_bytes) >= program.target.tuned_from_bytes
@@ -162,6 +172,7 @@ def _walk_params(program: CudaProgram, job: SegmentJob, spec: WalkSpec) -> WalkP
     # A second launch takes longer than a few shares do.
     is_long = shares > 1 and ranges.entries > 2 * least_share
     return WalkParams(
+        out_span=job.out_span,
         out_stride=job.out.steps[0],
         x_stride=job.x.steps[0],
         cuts_segments=is_long and program.has_scratch,
