@@ -38,17 +38,20 @@ STRIDEGEN_BODY void scatter_hot(char* x, const char* updates, const char* indice
 
   // Multiprocessors differ in speed, so the last tasks go to late blocks, which start wherever
   // others have ended. A warp stays together. Tasks past the end have no rows.
+  const u32 lane = threadIdx.x % 32;
   const bool is_late = blockIdx.x >= p.early_blocks;
   const Count end = is_late ? p.tasks : p.early_tasks, step = Count(p.early_blocks) * kThreads;
   const Count first = first_of_thread<Count, 1, kThreads>() + (is_late ? p.early_tasks - step : 0);
-  for (Count task = first; task - threadIdx.x % 32 < end; task += step) {
-    Count group = task;
+  for (Count task = first; task - lane < end; task += step) {
+    Count group = task / 32 * p.lanes + lesser(lane, p.lanes - 1);
     const Count column = peel(group, p.slice.words);
     const auto within = place_of<Count, Offset>(column, p.slice.axes, p.slice.rank);
     Target<Offset> row[kRows];
     Word<kBytes> word[kRows];
     constexpr bool kHasRegistersToSpare = kBytes != 8;
     read_rows<kHasRegistersToSpare, Index, T, Update>(row, word, Count(group * kRows), p.lookup.rows, updates, within.src, indices, p.lookup, fault);
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) row[i].found &= lane < p.lanes;
     merge_neighbours<kReduce, T>(row, word);
     if (p.slice.words.value < 32) merge_lanes<kReduce, T>(row[kRows - 1], word[kRows - 1], u32(p.slice.words.value));
 #pragma unroll

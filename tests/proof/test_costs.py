@@ -79,6 +79,7 @@ def test_long_rows_between_small_gaps_have_their_ends_prefetched():
     [
         ((553333, 7, 3, 15), "f2", np.s_[:, :, :-1, :-1], True),
         ((229693, 5, 24, 7), "f2", np.s_[:, ::2, :, ::2], True),
+        ((22290, 9, 133, 6), "f2", np.s_[:, :, 8:-6, 1:-1], True),
         ((9344151, 8), "f4", np.s_[::2, ::2], False),
     ],
 )
@@ -130,6 +131,26 @@ def test_short_stretches_between_long_gaps_are_not_prefetched(rows, is_brief):
 def test_bricks_spread_multiples_of_31_over_the_banks(shape, order, has_wide_gaps):
     launch = first_launch("contiguous", np.empty(shape, "u1").transpose(order))
     assert launch.fields["has_wide_gaps"] == has_wide_gaps
+
+
+def test_rows_of_whole_sectors_may_still_start_inside_one():
+    dst = np.empty((1131798, 4, 10), "f8")[:, 1:-1]
+    launch = first_launch("copy", dst, np.empty_like(dst))
+    assert launch.fields["prefetches"] and launch.fields["row_bytes"] == 160
+
+
+def test_bricks_with_short_ragged_runs_stay_in_step():
+    x = np.empty((7539, 9, 9, 157, 2), "u1").transpose(2, 3, 0, 4, 1)
+    launch = first_launch("contiguous", x, "float16")
+    assert (launch.spec.strategy, launch.fields["turns"]) == ("bricks", 11)
+
+
+def test_three_wide_rows_are_room_enough_to_protect_hot_ones():
+    x, updates = np.empty((5212, 768)), np.empty((38422, 768))
+    launch = first_launch(
+        "scatter_nd_add", x, np.empty((38422, 1), "i8"), updates, out=x, bounds="defer"
+    )
+    assert launch.spec.strategy == "hot"
 
 
 def test_bricks_of_a_tile_share_their_loads():

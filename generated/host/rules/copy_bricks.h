@@ -128,6 +128,17 @@ inline List<BrickAxis> brick_axes(const Brick& brick) {
   return numbers.map([&](Int n) { return brick_axis(brick.whole[n], brick.extents[n]); });
 }
 
+constexpr Int kShortRunBytes = 300;
+
+constexpr Int kTurnsInStep = 12;
+
+// Blocks drift apart as they go, until sectors that two of them share leave L2
+// half written. With short runs, that costs more than starting new blocks.
+inline Int most_turns(const Brick& brick) {
+  const bool shares_many = brick.alignment() < kSectorBytes && brick.run_bytes() < kShortRunBytes;
+  return shares_many ? kTurnsInStep : BricksSpec::threads;
+}
+
 struct InBrickAxis {
   Int extent;
   Int src_stride;  // in shared memory
@@ -213,7 +224,7 @@ inline bool plan_bricks(Program& program, const CopyJob& job) {
   const List<BrickAxis> brick_axes = host::brick_axes(brick);
   const Int bricks = brick.number();
   const Int resident = program.target.resident_blocks(BricksSpec::min_blocks);
-  const Int blocks = min(bricks, resident * ceil_div(bricks, resident * BricksSpec::threads));
+  const Int blocks = min(bricks, resident * ceil_div(bricks, resident * most_turns(brick)));
   const bool prefetches = pairing.splits_sectors() && prefetch_pays(program.target, pairing);
   const BricksParams params = BricksParams{
       bricks,

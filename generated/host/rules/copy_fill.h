@@ -89,16 +89,16 @@ inline bool try_fill(Program& program, const View& dst, const List<Int>& value) 
   }
   while (word >= pairing.dst_size()) {
     Runs runs = runs_of(program, pairing, run_bytes, outer, word);
-    if (runs.spares_lines && is_too_busy_to_spare(word, aligned, runs.bytes, outer)) {
-      runs = replace(runs, &Runs::spares_lines, false);
-    }
+    if (is_too_busy_to_spare(word, aligned, run_bytes, outer)) runs = replace(runs, &Runs::spares_lines, false);
     const DType dtype = look_up(kOfSize, word);
     const FillSpec spec = FillSpec{
         /*rank=*/runs.axes.size(), dtype, /*vec_size=*/1, /*index_type=*/std::nullopt, /*offset_bits=*/bits};
     const FillParams params = FillParams{value, word > aligned, runs};
     const bool has_time = word >= 8 || !runs.prefetches;
-    const bool is_brief = wants_brief_blocks(program.target, pairing, has_time);
-    if (is_brief && launch_fill(program, replace(spec, &FillSpec::is_brief, true), pairing, params)) return true;
+    if (wants_brief_blocks(program.target, pairing, has_time)) {
+      const FillSpec brief = replace(spec, &FillSpec::is_brief, true);
+      if (launch_fill(program, brief, pairing, params)) return true;
+    }
     if (launch_fill(program, spec, pairing, params)) return true;
     word = min(floor_div(word, 2), aligned);
   }

@@ -10,6 +10,16 @@
 
 namespace stridegen::host {
 
+// Asking for a sector alone is slow, so runs that have two ends to ask for must be long.
+constexpr Int kMinRaggedBytesToSpare = 56;
+
+// Whether to prefetch only the sectors at the ends of runs.
+inline bool spares_lines(const Pairing& pairing, Int run_bytes, const List<Axis>& outer) {
+  const Int aligned = alignment(List<Int>{run_bytes, pairing.dst.offset} + dst_steps(outer));
+  if (aligned < 4) return run_bytes >= kMinRaggedBytesToSpare;
+  return run_bytes > kSectorBytes;
+}
+
 // Whether the destination has gaps, and is too large to be in L2 already.
 inline bool leaves_cache(const CudaTarget& target, const Pairing& pairing) {
   const Int span = pairing.dst_span().nbytes();
@@ -22,8 +32,11 @@ inline Int in_granules(Int stretch, Int pitch, Int granule) {
   return stretch + (-stretch & (aligned - 1)) + granule - aligned;
 }
 
-// A prefetch brings a whole line. That may read this much of what the sectors would.
+// A prefetch brings a whole line. It pays while the lines hold at most this share of
+// the bytes in the sectors that are written.
 constexpr Int kMostPrefetchedPercent = 130;
+
+constexpr Int kMostPrefetchedPercentOfWideItems = 105;
 
 inline bool prefetch_pays(const CudaTarget& target, const Pairing& pairing) {
   if (!leaves_cache(target, pairing)) return false;
@@ -33,23 +46,14 @@ inline bool prefetch_pays(const CudaTarget& target, const Pairing& pairing) {
     if (axis.dst >= stretch + kSectorBytes) {
       const Int lines = min(in_granules(stretch, axis.dst, kLineBytes), axis.dst);
       const Int sectors = in_granules(stretch, axis.dst, kSectorBytes);
-      const Int most = floor_div(sectors * kMostPrefetchedPercent, 100);
-      return piece > kSectorBytes || lines <= most;
+      Int percent = kMostPrefetchedPercent;
+      if (pairing.dst_size() >= 8) percent = kMostPrefetchedPercentOfWideItems;
+      return piece > kSectorBytes || lines <= floor_div(sectors * percent, 100);
     }
     piece *= (axis.dst == piece ? axis.extent : 1);
     stretch += (axis.extent - 1) * axis.dst;
   }
   return true;
-}
-
-// Asking for a sector alone is slow, so runs that have two ends to ask for must be long.
-constexpr Int kMinRaggedBytesToSpare = 56;
-
-// Whether to prefetch only the sectors at the ends of runs.
-inline bool spares_lines(const Pairing& pairing, Int run_bytes, const List<Axis>& outer) {
-  const Int aligned = alignment(List<Int>{run_bytes, pairing.dst.offset} + dst_steps(outer));
-  if (aligned < 4) return run_bytes >= kMinRaggedBytesToSpare;
-  return run_bytes > kSectorBytes;
 }
 
 // With fewer words a thread, the GPU is at work on a shorter stretch of memory.

@@ -60,6 +60,8 @@ struct StridedSpec {
     return is_brief ? 2 : words_per_thread(loaded_bytes);
   }
 
+  Int word_bytes() const { return info(dtype).itemsize * vec_size; }
+
   static constexpr char kName[] = "codegen.targets.cuda.copy.strided:StridedSpec";
   static constexpr Int kThreads = 256;
   template <typename P> static Int pool_bytes(const P&) { return 0; }
@@ -69,12 +71,21 @@ struct StridedSpec {
            bias_type, is_brief); }
 };
 
+// Its bytes, or 0 if each word is to prefetch its line.
+inline Int row_to_spare(const Pairing& pairing) {
+  const Axis& inner = pairing.axes[0];
+  const List<Axis> outer = pairing.axes.from(1);
+  const Int row_bytes = inner.extent * inner.dst;
+  if (inner.dst != pairing.dst_size() || outer.empty() || outer[0].dst == row_bytes) return 0;
+  return spares_lines(pairing, row_bytes, outer) ? row_bytes : 0;
+}
+
 struct StridedParams {
   Int words;
   Int copies;  // stores of each word
   Int copy_stride;
   bool prefetches;  // the line of each word
-  Int row_bytes;  // if not 0, it prefetches only the sectors at their ends
+  Int row_bytes;  // or, if not 0, only the sectors where rows end
   bool streams;  // whether the result would push its source out of L2
   List<AxisFields> axes;  // innermost first
 
@@ -90,15 +101,15 @@ struct StridedParams {
   }
 };
 
-// Its bytes, or 0 if each word is to prefetch its line.
-inline Int row_to_spare(const Pairing& pairing) {
-  const Axis& inner = pairing.axes[0];
-  const Int row_bytes = inner.dst == pairing.dst_size() ? inner.extent * inner.dst : 0;
-  return spares_lines(pairing, row_bytes, pairing.axes.from(1)) ? row_bytes : 0;
-}
-
 inline Int strided_blocks(const StridedSpec& spec, const StridedParams& params) {
   return ceil_div(params.words, spec.threads * spec.per_thread());
+}
+
+inline bool launch_unscaled(
+    Program& program, const StridedSpec& spec, const Pairing& pairing, const StridedParams& params) {
+  const Int blocks = strided_blocks(spec, params);
+  const List<Pointer> pointers = List<Pointer>{pairing.dst, pairing.src};
+  return launch(program, spec, blocks, pointers, params, /*usual_rank=*/1);
 }
 
 struct ScaledStridedParams {
@@ -128,26 +139,28 @@ inline bool launch_strided(Program& program, const Pairing& pairing, Int vec_siz
       /*offset_bits=*/copy_width(program, pairing),
       /*cast_from=*/cast_source(pairing)};
   const CudaTarget& target = program.target;
-  const bool prefetches = pairing.splits_sectors() && prefetch_pays(target, pairing);
+  // A plan sees addresses only up to 16, so the kernel tests the ends of all rows.
+  const Int spared_row = row_to_spare(pairing);
+  const bool may_split = pairing.splits_sectors() || (spared_row > 0 && spec.word_bytes() == 16);
+  const bool prefetches = may_split && prefetch_pays(target, pairing);
   const StridedParams params = StridedParams{
       /*words=*/count(axes),
       /*copies=*/copies.extent,
       /*copy_stride=*/copies.dst,
       prefetches,
-      /*row_bytes=*/prefetches ? row_to_spare(pairing) : 0,
+      /*row_bytes=*/prefetches ? spared_row : 0,
       /*streams=*/pairing.dst_bytes() > program.target.l2_bytes &&
           any(pairing.axes.map([&](const Axis& axis) { return axis.repeats(); })),
       /*axes=*/axis_fields(axes)};
-  const List<Pointer> pointers = List<Pointer>{pairing.dst, pairing.src};
   if (!pairing.factors.has_value()) {
     const bool has_brief_twin = !pairing.casts() &&
         (vec_size * pairing.dst_size() == 2 || vec_size * pairing.dst_size() == 4);
     const bool is_unfetched = pairing.splits_sectors() && !prefetches;
     if (has_brief_twin && wants_brief_blocks(target, pairing, is_unfetched)) {
       const StridedSpec brief = replace(spec, &StridedSpec::is_brief, true);
-      if (launch(program, brief, strided_blocks(brief, params), pointers, params, 1)) return true;
+      if (launch_unscaled(program, brief, pairing, params)) return true;
     }
-    return launch(program, spec, strided_blocks(spec, params), pointers, params, 1);
+    return launch_unscaled(program, spec, pairing, params);
   }
   const Axis in_word = vec_size > 1 ? pairing.axes[0] : kUnitAxis;
   const FactorGrid grid = factor_grid(*pairing.factors, {in_word}, axes);
@@ -156,7 +169,7 @@ inline bool launch_strided(Program& program, const Pairing& pairing, Int vec_siz
       program,
       with_factors(spec, *pairing.factors, grid.inner),
       strided_blocks(spec, params),
-      pointers,
+      {pairing.dst, pairing.src},
       scaled,
       /*usual_rank=*/1);
 }

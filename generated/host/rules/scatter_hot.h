@@ -3,6 +3,7 @@
 #pragma once
 
 #include "../program.h"
+#include "copy_costs.h"
 #include "cuda_indexed.h"
 #include "cuda_launch.h"
 #include "cuda_picks.h"
@@ -28,7 +29,7 @@ inline Int room_for_rows(const ScatterJob& job) {
   return min(floor_div(floor_div(kHotCellBytes, info(cell_type(row.dtype)).itemsize), row.size()), kMostSlots);
 }
 
-constexpr Int kMinHotRows = 4;
+constexpr Int kMinHotRows = 3;
 
 constexpr Int kSampleCycles = 5000;  // before a block knows which of its targets are hot
 
@@ -51,6 +52,9 @@ inline std::optional<Outlook> outlook_of_hot(Program& program, const ScatterJob&
   const Int skewed = max(missing, floor_div(in_l2(target, picks) * 3, 4));
   return Outlook{"hot", ordered + sample, even + sample, skewed + sample};
 }
+
+// A row that two warps share takes L2 two requests, so a few lanes may idle.
+inline Int lanes_for(Int words) { return floor_mod(kWarp, words) <= 2 ? kWarp - floor_mod(kWarp, words) : kWarp; }
 
 struct HotSpec {
   Int rank;  // axes after merging; the most it serves, if it counts them at run time
@@ -80,6 +84,7 @@ constexpr Int kLateShare = 8;  // one in so many tasks is left to late blocks
 
 struct HotParams {
   Int tasks;  // each is one word of several rows
+  Int lanes;  // of a warp, whose tasks have rows
   Int early_tasks;
   Int early_blocks;  // if there are late ones, there are as many of those
   Int sample_step;  // rows from one block's sample to the next
@@ -91,6 +96,7 @@ struct HotParams {
   static constexpr Int kAlignedTo = Packer::kAsOffsets;
   void pack(Packer& to) const {
     to.count(tasks);
+    to.u32(lanes);
     to.count(early_tasks);
     to.u32(early_blocks);
     to.count(sample_step);
@@ -109,7 +115,9 @@ inline bool plan_hot(Program& program, const ScatterJob& job) {
   const Int widest = pairing.vec_size(lookup.table_step(), lookup.slices_step());
   const Int vec_size = widest_atomic(job.reduce, pairing.dst_type, widest);
   const List<Axis> axes = pairing.axes_in_words(vec_size);
-  const Int tasks = times(ceil_div(lookup.rows(), HotSpec::per_thread), count(axes));
+  const Int lanes = lanes_for(count(axes));
+  const Int words = times(ceil_div(lookup.rows(), HotSpec::per_thread), count(axes));
+  const Int tasks = times(ceil_div(words, lanes), kWarp);
   const KernelShape shape = kernel_shape(program, lookup, axes);
   const HotSpec spec = HotSpec{
       shape.rank,
@@ -124,10 +132,12 @@ inline bool plan_hot(Program& program, const ScatterJob& job) {
   const Int early = min(resident, ceil_div(tasks, spec.threads));
   const Int rounds = floor_div(tasks, early * spec.threads);
   const Int late_rounds = floor_div(rounds, kLateShare);
+  const Int early_tasks = (rounds - late_rounds) * early * spec.threads;
   const Int blocks = late_rounds ? 2 * early : early;
   const HotParams params = HotParams{
       tasks,
-      /*early_tasks=*/late_rounds ? (rounds - late_rounds) * early * spec.threads : tasks,
+      lanes,
+      /*early_tasks=*/late_rounds ? early_tasks : tasks,
       /*early_blocks=*/early,
       /*sample_step=*/floor_div(lookup.rows(), blocks),
       /*slots=*/room_for_rows(job),

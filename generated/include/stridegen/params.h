@@ -420,7 +420,7 @@ struct StridedParams_r1_o32 {
   u32 copies;  // stores of each word
   i32 copy_stride;
   u32 prefetches;  // the line of each word
-  i32 row_bytes;  // if not 0, it prefetches only the sectors at their ends
+  i32 row_bytes;  // or, if not 0, only the sectors where rows end
   u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[1];  // innermost first
 };
@@ -430,7 +430,7 @@ struct StridedParams_r1_o64 {
   u64 copies;  // stores of each word
   i64 copy_stride;
   u32 prefetches;  // the line of each word
-  i64 row_bytes;  // if not 0, it prefetches only the sectors at their ends
+  i64 row_bytes;  // or, if not 0, only the sectors where rows end
   u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[1];  // innermost first
 };
@@ -440,7 +440,7 @@ struct StridedParams_r2_o32 {
   u32 copies;  // stores of each word
   i32 copy_stride;
   u32 prefetches;  // the line of each word
-  i32 row_bytes;  // if not 0, it prefetches only the sectors at their ends
+  i32 row_bytes;  // or, if not 0, only the sectors where rows end
   u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[2];  // innermost first
 };
@@ -450,7 +450,7 @@ struct StridedParams_r2_o64 {
   u64 copies;  // stores of each word
   i64 copy_stride;
   u32 prefetches;  // the line of each word
-  i64 row_bytes;  // if not 0, it prefetches only the sectors at their ends
+  i64 row_bytes;  // or, if not 0, only the sectors where rows end
   u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[2];  // innermost first
 };
@@ -460,7 +460,7 @@ struct StridedParams_r3_o32 {
   u32 copies;  // stores of each word
   i32 copy_stride;
   u32 prefetches;  // the line of each word
-  i32 row_bytes;  // if not 0, it prefetches only the sectors at their ends
+  i32 row_bytes;  // or, if not 0, only the sectors where rows end
   u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[3];  // innermost first
 };
@@ -470,7 +470,7 @@ struct StridedParams_r3_o64 {
   u64 copies;  // stores of each word
   i64 copy_stride;
   u32 prefetches;  // the line of each word
-  i64 row_bytes;  // if not 0, it prefetches only the sectors at their ends
+  i64 row_bytes;  // or, if not 0, only the sectors where rows end
   u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[3];  // innermost first
 };
@@ -480,7 +480,7 @@ struct StridedParams_r4_o32 {
   u32 copies;  // stores of each word
   i32 copy_stride;
   u32 prefetches;  // the line of each word
-  i32 row_bytes;  // if not 0, it prefetches only the sectors at their ends
+  i32 row_bytes;  // or, if not 0, only the sectors where rows end
   u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[4];  // innermost first
 };
@@ -490,7 +490,7 @@ struct StridedParams_r4_o64 {
   u64 copies;  // stores of each word
   i64 copy_stride;
   u32 prefetches;  // the line of each word
-  i64 row_bytes;  // if not 0, it prefetches only the sectors at their ends
+  i64 row_bytes;  // or, if not 0, only the sectors where rows end
   u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[4];  // innermost first
 };
@@ -500,7 +500,7 @@ struct StridedParams_r5_o32 {
   u32 copies;  // stores of each word
   i32 copy_stride;
   u32 prefetches;  // the line of each word
-  i32 row_bytes;  // if not 0, it prefetches only the sectors at their ends
+  i32 row_bytes;  // or, if not 0, only the sectors where rows end
   u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[5];  // innermost first
 };
@@ -510,7 +510,7 @@ struct StridedParams_r5_o64 {
   u64 copies;  // stores of each word
   i64 copy_stride;
   u32 prefetches;  // the line of each word
-  i64 row_bytes;  // if not 0, it prefetches only the sectors at their ends
+  i64 row_bytes;  // or, if not 0, only the sectors where rows end
   u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[5];  // innermost first
 };
@@ -520,7 +520,7 @@ struct StridedParams_r6_o32 {
   u32 copies;  // stores of each word
   i32 copy_stride;
   u32 prefetches;  // the line of each word
-  i32 row_bytes;  // if not 0, it prefetches only the sectors at their ends
+  i32 row_bytes;  // or, if not 0, only the sectors where rows end
   u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[6];  // innermost first
 };
@@ -530,7 +530,7 @@ struct StridedParams_r6_o64 {
   u64 copies;  // stores of each word
   i64 copy_stride;
   u32 prefetches;  // the line of each word
-  i64 row_bytes;  // if not 0, it prefetches only the sectors at their ends
+  i64 row_bytes;  // or, if not 0, only the sectors where rows end
   u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[6];  // innermost first
 };
@@ -540,7 +540,7 @@ struct StridedParams_r7_o32 {
   u32 copies;  // stores of each word
   i32 copy_stride;
   u32 prefetches;  // the line of each word
-  i32 row_bytes;  // if not 0, it prefetches only the sectors at their ends
+  i32 row_bytes;  // or, if not 0, only the sectors where rows end
   u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[7];  // innermost first
 };
@@ -550,7 +550,7 @@ struct StridedParams_r7_o64 {
   u64 copies;  // stores of each word
   i64 copy_stride;
   u32 prefetches;  // the line of each word
-  i64 row_bytes;  // if not 0, it prefetches only the sectors at their ends
+  i64 row_bytes;  // or, if not 0, only the sectors where rows end
   u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[7];  // innermost first
 };
@@ -560,7 +560,7 @@ struct StridedParams_r8_o32 {
   u32 copies;  // stores of each word
   i32 copy_stride;
   u32 prefetches;  // the line of each word
-  i32 row_bytes;  // if not 0, it prefetches only the sectors at their ends
+  i32 row_bytes;  // or, if not 0, only the sectors where rows end
   u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[8];  // innermost first
 };
@@ -570,7 +570,7 @@ struct StridedParams_r8_o64 {
   u64 copies;  // stores of each word
   i64 copy_stride;
   u32 prefetches;  // the line of each word
-  i64 row_bytes;  // if not 0, it prefetches only the sectors at their ends
+  i64 row_bytes;  // or, if not 0, only the sectors where rows end
   u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[8];  // innermost first
 };
@@ -580,7 +580,7 @@ struct StridedParams_r9_o32 {
   u32 copies;  // stores of each word
   i32 copy_stride;
   u32 prefetches;  // the line of each word
-  i32 row_bytes;  // if not 0, it prefetches only the sectors at their ends
+  i32 row_bytes;  // or, if not 0, only the sectors where rows end
   u32 streams;  // whether the result would push its source out of L2
   Axis32 axes[9];  // innermost first
 };
@@ -590,7 +590,7 @@ struct StridedParams_r9_o64 {
   u64 copies;  // stores of each word
   i64 copy_stride;
   u32 prefetches;  // the line of each word
-  i64 row_bytes;  // if not 0, it prefetches only the sectors at their ends
+  i64 row_bytes;  // or, if not 0, only the sectors where rows end
   u32 streams;  // whether the result would push its source out of L2
   Axis64 axes[9];  // innermost first
 };
@@ -890,6 +890,7 @@ struct HalvesParams_r1_o32 {
 
 struct HotParams_r1_o32 {
   u32 tasks;  // each is one word of several rows
+  u32 lanes;  // of a warp, whose tasks have rows
   u32 early_tasks;
   u32 early_blocks;  // if there are late ones, there are as many of those
   u32 sample_step;  // rows from one block's sample to the next

@@ -36,6 +36,8 @@ from codegen.targets.cuda.params import Room
 from codegen.targets.cuda.target import adjusted
 
 BRICK_WORDS = 2048  # of 16 bytes, that a block loads at a time
+SHORT_RUN_BYTES = 300
+TURNS_IN_STEP = 12
 BRICKS_PRICES = Prices(step=13, item=6, axis=21, fragment=160, pace=110, start=1416)
 
 
@@ -183,6 +185,13 @@ def _brick_for(pairing: Pairing) -> Brick:
     return find_brick(pairing, BRICK_WORDS, BRICK_WORDS // WARP * (WARP - 1))
 
 
+def _most_turns(brick: Brick) -> int:
+    """Blocks drift apart as they go, until sectors that two of them share leave L2
+    half written. With short runs, that costs more than starting new blocks."""
+    shares_many = brick.alignment < SECTOR_BYTES and brick.run_bytes < SHORT_RUN_BYTES
+    return TURNS_IN_STEP if shares_many else BricksSpec.threads
+
+
 def _offer_bricks(program: CudaProgram, job: base.CopyJob) -> Offer | None:
     pairing, nbytes = _in_widest_items(job.items), job.items.dst_bytes
     if pairing.factors is not None or pairing.axes[0].dst != pairing.dst_size:
@@ -223,7 +232,7 @@ def _plan_bricks(program: CudaProgram, job: base.CopyJob) -> bool:
     brick_axes = _brick_axes(brick)
     bricks = brick.number
     resident = program.target.resident_blocks(BricksSpec.min_blocks)
-    blocks = min(bricks, resident * ceil_div(bricks, resident * BricksSpec.threads))
+    blocks = min(bricks, resident * ceil_div(bricks, resident * _most_turns(brick)))
     prefetches = pairing.splits_sectors and gaps.prefetch_pays(program.target, pairing)
     params = BricksParams(
         bricks=bricks,

@@ -132,19 +132,16 @@ def try_fill(program: CudaProgram, dst: View, value: bytes) -> bool:
         word = 4
     while word >= pairing.dst_size:
         runs = base.runs_of(program, pairing, run_bytes, outer, word)
-        if runs.spares_lines and _is_too_busy_to_spare(
-            word, aligned, runs.bytes, outer
-        ):
+        if _is_too_busy_to_spare(word, aligned, run_bytes, outer):
             runs = runs._replace(spares_lines=False)
         dtype = dtypes.OF_SIZE[word]
         spec = FillSpec(rank=len(runs.axes), dtype=dtype, offset_bits=bits)
         params = FillParams(value, word > aligned, runs)
         has_time = word >= 8 or not runs.prefetches
-        is_brief = gaps.wants_brief_blocks(program.target, pairing, has_time)
-        if is_brief and _launch_fill(
-            program, replace(spec, is_brief=True), pairing, params
-        ):
-            return True
+        if gaps.wants_brief_blocks(program.target, pairing, has_time):
+            brief = replace(spec, is_brief=True)
+            if _launch_fill(program, brief, pairing, params):
+                return True
         if _launch_fill(program, spec, pairing, params):
             return True
         word = min(word // 2, aligned)

@@ -6,8 +6,10 @@ from codegen.layout.arithmetic import alignment
 from codegen.layout.axes import LINE_BYTES, SECTOR_BYTES, Axis, Pairing, dst_steps
 from codegen.targets.cuda.target import CudaTarget
 
-# A prefetch brings a whole line. That may read this much of what the sectors would.
+# A prefetch brings a whole line. It pays while the lines hold at most this share of
+# the bytes in the sectors that are written.
 MOST_PREFETCHED_PERCENT = 130
+MOST_PREFETCHED_PERCENT_OF_WIDE_ITEMS = 105
 # Asking for a sector alone is slow, so runs that have two ends to ask for must be long.
 MIN_RAGGED_BYTES_TO_SPARE = 56
 
@@ -26,8 +28,10 @@ def prefetch_pays(target: CudaTarget, pairing: Pairing) -> bool:
         if axis.dst >= stretch + SECTOR_BYTES:
             lines = min(_in_granules(stretch, axis.dst, LINE_BYTES), axis.dst)
             sectors = _in_granules(stretch, axis.dst, SECTOR_BYTES)
-            most = sectors * MOST_PREFETCHED_PERCENT // 100
-            return piece > SECTOR_BYTES or lines <= most
+            percent = MOST_PREFETCHED_PERCENT
+            if pairing.dst_size >= 8:
+                percent = MOST_PREFETCHED_PERCENT_OF_WIDE_ITEMS
+            return piece > SECTOR_BYTES or lines <= sectors * percent // 100
         piece *= axis.extent if axis.dst == piece else 1
         stretch += (axis.extent - 1) * axis.dst
     return True

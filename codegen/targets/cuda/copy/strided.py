@@ -54,9 +54,7 @@ class StridedParams(NamedTuple):
     copies: Annotated[Count, "stores of each word"]
     copy_stride: Offset
     prefetches: Annotated[Flag, "the line of each word"]
-    row_bytes: Annotated[
-        Offset, "if not 0, it prefetches only the sectors at their ends"
-    ]
+    row_bytes: Annotated[Offset, "or, if not 0, only the sectors where rows end"]
     streams: Streams
     axes: Annotated[Sequence[AxisFields], Room(counted=False), "innermost first"]
 
@@ -218,28 +216,28 @@ def _launch_strided(program: CudaProgram, pairing: Pairing, vec_size: int) -> bo
         cast_from=base.cast_source(pairing),
     )
     target = program.target
-    prefetches = pairing.splits_sectors and gaps.prefetch_pays(target, pairing)
+    # A plan sees addresses only up to 16, so the kernel tests the ends of all rows.
+    spared_row = _row_to_spare(pairing)
+    may_split = pairing.splits_sectors or (spared_row > 0 and spec.word_bytes == 16)
+    prefetches = may_split and gaps.prefetch_pays(target, pairing)
     params = StridedParams(
         words=count(axes),
         copies=copies.extent,
         copy_stride=copies.dst,
         prefetches=prefetches,
-        row_bytes=_row_to_spare(pairing) if prefetches else 0,
+        row_bytes=spared_row if prefetches else 0,
         streams=pairing.dst_bytes > program.target.l2_bytes
         and any(axis.repeats for axis in pairing.axes),
         axes=axis_fields(axes),
     )
-    pointers = [pairing.dst, pairing.src]
     if pairing.factors is None:
         has_brief_twin = not pairing.casts and vec_size * pairing.dst_size in (2, 4)
         is_unfetched = pairing.splits_sectors and not prefetches
         if has_brief_twin and gaps.wants_brief_blocks(target, pairing, is_unfetched):
             brief = replace(spec, is_brief=True)
-            if launch(
-                program, brief, _strided_blocks(brief, params), pointers, params, 1
-            ):
+            if _launch_unscaled(program, brief, pairing, params):
                 return True
-        return launch(program, spec, _strided_blocks(spec, params), pointers, params, 1)
+        return _launch_unscaled(program, spec, pairing, params)
     in_word = pairing.axes[0] if vec_size > 1 else UNIT_AXIS
     grid = factor_grid(pairing.factors, [in_word], axes)
     scaled = ScaledStridedParams(params, grid)
@@ -247,17 +245,26 @@ def _launch_strided(program: CudaProgram, pairing: Pairing, vec_size: int) -> bo
         program,
         with_factors(spec, pairing.factors, grid.inner),
         _strided_blocks(spec, params),
-        pointers,
+        [pairing.dst, pairing.src],
         scaled,
         usual_rank=1,
     )
 
 
+def _launch_unscaled(
+    program: CudaProgram, spec: StridedSpec, pairing: Pairing, params: StridedParams
+) -> bool:
+    blocks, pointers = _strided_blocks(spec, params), [pairing.dst, pairing.src]
+    return launch(program, spec, blocks, pointers, params, usual_rank=1)
+
+
 def _row_to_spare(pairing: Pairing) -> int:
     """Its bytes, or 0 if each word is to prefetch its line."""
-    inner = pairing.axes[0]
-    row_bytes = inner.extent * inner.dst if inner.dst == pairing.dst_size else 0
-    return row_bytes if gaps.spares_lines(pairing, row_bytes, pairing.axes[1:]) else 0
+    inner, outer = pairing.axes[0], pairing.axes[1:]
+    row_bytes = inner.extent * inner.dst
+    if inner.dst != pairing.dst_size or not outer or outer[0].dst == row_bytes:
+        return 0
+    return row_bytes if gaps.spares_lines(pairing, row_bytes, outer) else 0
 
 
 def _strided_blocks(spec: StridedSpec, params: StridedParams) -> int:

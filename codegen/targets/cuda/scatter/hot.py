@@ -18,6 +18,7 @@ from codegen.layout.arithmetic import ceil_div
 from codegen.layout.axes import Pairing, count
 from codegen.targets.case_indices import draw_indices
 from codegen.targets.case_layouts import dense, flipped, padded
+from codegen.targets.cuda.copy.costs import WARP
 from codegen.targets.cuda.indexed import (
     LookupFields,
     SliceFields,
@@ -45,13 +46,14 @@ from codegen.targets.cuda.target import adjusted, overruled
 MOST_SLOTS = 256  # as in hot_targets.h
 # A block keeps hot rows in this much. With room for fewer, it is no protection.
 HOT_CELL_BYTES = 20 << 10
-MIN_HOT_ROWS = 4
+MIN_HOT_ROWS = 3
 LATE_SHARE = 8  # one in so many tasks is left to late blocks
 SAMPLE_CYCLES = 5000  # before a block knows which of its targets are hot
 
 
 class HotParams(NamedTuple):
     tasks: Annotated[Count, "each is one word of several rows"]
+    lanes: Annotated[U32, "of a warp, whose tasks have rows"]
     early_tasks: Count
     early_blocks: Annotated[U32, "if there are late ones, there are as many of those"]
     sample_step: Annotated[Count, "rows from one block's sample to the next"]
@@ -95,6 +97,9 @@ class HotSpec(IndexedScatterSpec):
         yield scatter_case("none is hot", reduce, x, np.sort(tuples, 0), updates)
         tuples[::13], tuples[101:123] = 7, 5
         yield scatter_case("some are hot", reduce, x, tuples, updates)
+        x = dense((120, 3 * vec), self.dtype, vec)
+        updates = dense((1300, 3 * vec), self.source)
+        yield scatter_case("idle lanes", reduce, x, tuples, updates)
         row = (self.cells // (3 * vec) - 1) * vec
         x, updates = padded((5, row), self.dtype, vec), padded((1, row), self.source)
         tuples = np.resize(np.array([4, 0, 4, 1, 4, 2], index.numpy), (50, 1))
@@ -127,6 +132,11 @@ def _room_for_rows(job: ScatterJob) -> int:
     return min(HOT_CELL_BYTES // cell_type(row.dtype).itemsize // row.size, MOST_SLOTS)
 
 
+def _lanes_for(words: int) -> int:
+    """A row that two warps share takes L2 two requests, so a few lanes may idle."""
+    return WARP - WARP % words if WARP % words <= 2 else WARP
+
+
 @OUTLOOKS.at(25)
 def outlook_of_hot(program: CudaProgram, job: ScatterJob) -> Outlook | None:
     if not job.can_combine_first or _room_for_rows(job) < MIN_HOT_ROWS:
@@ -157,7 +167,9 @@ def plan_hot(program: CudaProgram, job: ScatterJob) -> bool:
     widest = pairing.vec_size(lookup.table_step, lookup.slices_step)
     vec_size = widest_atomic(job.reduce, pairing.dst_type, widest)
     axes = pairing.axes_in_words(vec_size)
-    tasks = times(ceil_div(lookup.rows, HotSpec.per_thread), count(axes))
+    lanes = _lanes_for(count(axes))
+    words = times(ceil_div(lookup.rows, HotSpec.per_thread), count(axes))
+    tasks = times(ceil_div(words, lanes), WARP)
     shape = kernel_shape(program, lookup, axes)
     spec = HotSpec(
         rank=shape.rank,
@@ -173,12 +185,12 @@ def plan_hot(program: CudaProgram, job: ScatterJob) -> bool:
     early = min(resident, ceil_div(tasks, spec.threads))
     rounds = tasks // (early * spec.threads)
     late_rounds = rounds // LATE_SHARE
+    early_tasks = (rounds - late_rounds) * early * spec.threads
     blocks = 2 * early if late_rounds else early
     params = HotParams(
         tasks=tasks,
-        early_tasks=(
-            (rounds - late_rounds) * early * spec.threads if late_rounds else tasks
-        ),
+        lanes=lanes,
+        early_tasks=early_tasks if late_rounds else tasks,
         early_blocks=early,
         sample_step=lookup.rows // blocks,
         slots=_room_for_rows(job),
